@@ -1,0 +1,1 @@
+"""Text in, values out: normalising, sentences, words, dates, secrets and transcripts."""
