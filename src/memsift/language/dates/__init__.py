@@ -1,0 +1,6 @@
+"""Dates in English and Chinese text: find them, and pin the relative ones to the day they were said."""
+
+from .anchors import anchor_dates
+from .mentions import DateMention, find_dates
+
+__all__ = ["DateMention", "anchor_dates", "find_dates"]
