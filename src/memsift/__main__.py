@@ -1,0 +1,3 @@
+from memsift.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The records, states and errors that every other layer speaks in."""

@@ -1,0 +1,63 @@
+"""A bank, and whose memories in it belong together."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from secrets import token_hex
+from typing import Any
+
+from memsift.domain.config import BankConfig
+from memsift.domain.tags import TagFilter
+
+NOBODY = ""
+PROVENANCE_PREFIXES = ("session:", "parent:")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bank:
+    key: int = 0
+    id: str
+    name: str
+    overrides: dict[str, Any] = field(default_factory=dict)
+    owners: list[str] = field(default_factory=list)
+    """Every `metadata.user_id` that it has seen."""
+    salt: str = field(default_factory=lambda: token_hex(16))
+    """The key of its rulings' hashes."""
+    revision: int = 0
+    """Moves with every write to its memories."""
+    removed_at_revision: int = 0
+    created_at: datetime
+    updated_at: datetime
+
+    @cached_property
+    def config(self) -> BankConfig:
+        return BankConfig.of(self.overrides)
+
+    def ids_of(self, owner: str) -> frozenset[str]:
+        """Every id under which this owner's memories are stored.
+
+        While a bank has seen one owner only, what has no owner is theirs: it came from the same person's terminal.
+        """
+        aliases = self.config.owner_aliases
+        ids = {NOBODY, owner, *self.owners}
+        people = {name: aliases.get(name, name) for name in ids}
+        if len(set(people.values()) - {NOBODY}) <= 1:
+            return frozenset(ids)
+        return frozenset(name for name in ids if people[name] == people[owner])
+
+    def isolating(self, tags: list[str]) -> frozenset[str]:
+        return frozenset(tag for tag in tags if tag.startswith(tuple(self.config.isolating_tag_prefixes)))
+
+    def audience(self, tags: TagFilter | None = None, owner: str | None = None) -> "Audience":
+        return Audience(tags, None if owner is None else self.ids_of(owner))
+
+
+@dataclass(frozen=True, slots=True)
+class Audience:
+    """What a reader may see. It limits every part of a reply, not the results alone."""
+
+    tags: TagFilter | None = None
+    owners: frozenset[str] | None = None
+
+
+EVERYONE = Audience()

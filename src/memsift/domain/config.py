@@ -1,0 +1,129 @@
+"""A bank's settings: Hindsight's 57 keys and memsift's own."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from memsift.domain.errors import InvalidError
+from memsift.domain.labels import DEFAULT_TOPICS, EntityLabels, Topic, topics_in
+
+Trait = Annotated[int, Field(ge=1, le=5)]
+Count = Annotated[int, Field(ge=1, le=1_000_000)]
+Days = Annotated[float, Field(gt=0, le=36_500)]
+Examples = Annotated[list[Annotated[str, Field(min_length=1, max_length=500)]], Field(max_length=200)]
+Json = dict[str, Any]
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("expected an IANA time zone, such as Asia/Shanghai") from None
+    return name
+
+
+class InertConfig(BaseModel):
+    """Hindsight's keys that are stored and echoed, so that its clients work, but that change nothing here."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True, allow_inf_nan=False)
+
+    retain_mission: str | None = None
+    retain_custom_instructions: str | None = None
+    retain_structured_chunk_size: int | None = None
+    retain_chunk_batch_size: int = 100
+    retain_max_attachments_per_chunk: int = 8
+    store_document_text: bool = True
+    memory_defense: Json | None = None
+    recall_max_tokens: int = 2048
+    recall_include_chunks: bool = True
+    recall_chunks_max_tokens: int = 1000
+    recall_budget_function: Literal["fixed", "adaptive"] = "fixed"
+    recall_budget_min: int = 20
+    recall_budget_max: int = 2000
+    recall_budget_adaptive_low: float = 0.025
+    recall_budget_adaptive_mid: float = 0.075
+    recall_budget_adaptive_high: float = 0.25
+    observations_mission: str | None = None
+    default_observation_scopes: str | list[list[str]] | None = None
+    observation_scope_limits: list[Json] | None = None
+    max_observations_per_scope: int = -1
+    consolidation_strategies: list[Json] | None = None
+    consolidation_llm_batch_size: int = 8
+    consolidation_llm_parallelism: int = 4
+    consolidation_max_memories_per_round: int = 100
+    consolidation_source_facts_max_tokens: int = 4096
+    consolidation_source_facts_max_tokens_per_observation: int = 256
+    consolidation_use_decision_model: bool = True
+    reflect_mission: str | None = None
+    reflect_default_options: Json | None = None
+    reflect_source_facts_max_tokens: int = -1
+    reflect_use_decision_model: bool = True
+    disposition_skepticism: Trait | None = None
+    disposition_literalism: Trait | None = None
+    disposition_empathy: Trait | None = None
+    mental_model_min_refresh_interval_seconds: int = 0
+    mental_model_refresh_use_decision_model: bool = True
+    mental_model_delta_use_decision_model: bool = True
+    knowledge_page_default_trigger: Json | None = None
+    mcp_enabled_tools: list[str] | None = None
+    audit_log_enabled: bool = True
+    llm_gemini_safety_settings: list[Json] | None = None
+
+
+class BankConfig(InertConfig):
+    retain_extraction_mode: Literal["concise", "verbose", "custom", "verbatim", "chunks"] = "concise"
+    retain_chunk_size: Annotated[int, Field(ge=100, le=1_000_000)] = 3000
+    retain_strategies: dict[str, Json] | None = None
+    retain_default_strategy: str | None = None
+    entity_labels: EntityLabels | None = None
+    entities_allow_free_form: bool = True
+    enable_text_search: bool = True
+    enable_graph_retrieval: bool = True
+    enable_temporal_retrieval: bool = True
+    enable_reranking: bool = True
+    enable_observations: bool = True
+    enable_auto_consolidation: bool = True
+    recall_prefer_observations: bool = True
+    recall_budget_fixed_low: Count = 100
+    recall_budget_fixed_mid: Count = 300
+    recall_budget_fixed_high: Count = 1000
+
+    # memsift's own.
+    timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
+    owner_aliases: dict[str, str] = {}
+    isolating_tag_prefixes: list[str] = ["user:", "tenant:", "team:", "agent:", "project:"]
+    recall_min_relevance: Annotated[float, Field(ge=0, le=2)] = 0.4
+    keep_examples: Examples = []
+    ignore_examples: Examples = []
+    process_lifetime_days: Days = 7
+    reference_lifetime_days: Days = 30
+    purge_expired_after_days: Days | None = None
+
+    @classmethod
+    def of(cls, overrides: Mapping[str, Any]) -> "BankConfig":
+        try:
+            return cls.model_validate(overrides)
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = "no such bank setting" if first["type"] == "extra_forbidden" else first["msg"]
+            raise InvalidError(f"{first['loc'][0]}: {problem}") from None
+
+    def for_strategy(self, name: str | None) -> "BankConfig":
+        """These settings under a named retain strategy. An unknown name changes nothing."""
+        overrides = (self.retain_strategies or {}).get(name or self.retain_default_strategy or "")
+        return self.of(self.model_dump() | overrides) if overrides else self
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    @property
+    def topics(self) -> tuple[Topic, ...]:
+        return topics_in(self.entity_labels) or DEFAULT_TOPICS
+
+    def lifetime(self, stage: str | None) -> timedelta | None:
+        days = {"process": self.process_lifetime_days, "reference": self.reference_lifetime_days}.get(stage or "")
+        return timedelta(days=days) if days else None

@@ -1,0 +1,82 @@
+"""Who changed what, and the decisions of people that later writes must respect."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from memsift.domain.memory import new_id
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    name: str
+    transport: str = "http"
+
+
+SYSTEM = Actor("memsift", "system")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Action:
+    """One entry of the audit trail. It holds ids and counts; the text is in its changes."""
+
+    key: int = 0
+    id: str = field(default_factory=new_id)
+    bank: int
+    name: str
+    actor: str
+    transport: str
+    at: datetime
+    document_id: str | None = None
+    memory_id: str | None = None
+    operation_id: str | None = None
+    added: int = 0
+    removed: int = 0
+    undone_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Change:
+    """What an action did to one memory: the fields that differ. `before` is None where it made the memory."""
+
+    key: int = 0
+    action: int
+    memory: int
+    reason: str | None = None
+    before: dict[str, Any] | None
+    after: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Ruling:
+    """A person's word that a statement is wrong, kept apart from the memory so that it outlives it."""
+
+    key: int = 0
+    bank: int
+    action: int | None
+    verdict: Literal["edited", "corrected", "invalidated"]
+    memory: int | None
+    digest: str
+    """A keyed hash of the words that were ruled wrong."""
+    text: str | None
+    """The words themselves, which catch a rewording. They go when their document is deleted."""
+    replacement: str | None = None
+    document_ids: list[str]
+    owner: str
+    tags: list[str]
+    made_at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ReviewItem:
+    """A proposed change that waits for a person."""
+
+    key: int = 0
+    id: str = field(default_factory=new_id)
+    bank: int
+    question: Literal["conflict", "duplicate", "reinstate", "too_many_decisions"]
+    memory: int
+    other: int | None = None
+    confidence: float | None = None
+    created_at: datetime
+    closed_at: datetime | None = None

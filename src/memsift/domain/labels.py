@@ -1,0 +1,59 @@
+"""The topics and stages that a bank allows, as its `entity_labels` setting names them."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError, model_validator
+
+OTHER = "other"
+
+
+class Topic(BaseModel, frozen=True):
+    """One allowed value of a label."""
+
+    value: Annotated[str, Field(min_length=1, max_length=100)]
+    description: str | None = None
+    examples: Annotated[tuple[str, ...], Field(max_length=50)] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        return {"value": given} if isinstance(given, str) else given
+
+
+@dataclass(frozen=True)
+class _Group:
+    key: str
+    type: Literal["value", "multi-values", "text", "multi-text", "map"] | None = None
+    values: Annotated[tuple[Topic, ...], Field(max_length=100)] | None = None
+
+
+_GROUPS = TypeAdapter(list[_Group])
+DEFAULT_TOPICS = tuple(
+    Topic(value=name) for name in ("business", "infra", "dev_tools", "code", "content", "research", "personal", OTHER)
+)
+
+
+def label_groups(labels: Any) -> dict[str, tuple[Topic, ...]]:
+    """Read Hindsight's list of groups, its `attributes` wrapper, or the short form `{"topic": ["infra"]}`."""
+    if isinstance(labels, dict):
+        labels = labels.get("attributes", [{"key": key, "values": values} for key, values in labels.items()])
+    try:
+        return {group.key.casefold(): group.values or () for group in _GROUPS.validate_python(labels or [])}
+    except ValidationError:
+        raise ValueError('expected [{"key": "topic", "values": [{"value": "infra"}]}] or {"topic": ["infra"]}') from None
+
+
+def topics_in(labels: Any) -> tuple[Topic, ...]:
+    """The bank's own topics, with `other` among them; or none if it has set none."""
+    topics = label_groups(labels).get("topic", ())
+    return (*topics, Topic(value=OTHER)) if topics and all(topic.value != OTHER for topic in topics) else topics
+
+
+def _readable(labels: Any) -> Any:
+    label_groups(labels)
+    return labels
+
+
+EntityLabels = Annotated[Any, AfterValidator(_readable)]
+"""Kept as it was sent, since clients expect to read back what they wrote."""

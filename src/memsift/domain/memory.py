@@ -1,0 +1,95 @@
+"""Memories, and the evidence that they rest on."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+from uuid import NAMESPACE_OID, uuid4, uuid5
+
+MemoryType = Literal["world", "experience", "observation"]
+Kind = Literal["fact", "preference", "decision", "lesson", "event"]
+Stage = Literal["decision", "knowledge", "process", "reference"]
+State = Literal["valid", "superseded", "expired", "invalidated"]
+Origin = Literal["user", "assistant"]
+"""Who vouches for it. The user's words, an edit and a "remember" call all count as `user`."""
+
+FACT_TYPES: tuple[MemoryType, ...] = ("world", "experience")
+MEMORY_TYPES: tuple[MemoryType, ...] = (*FACT_TYPES, "observation")
+
+
+def new_id() -> str:
+    return str(uuid4())
+
+
+def entity_id(name: str) -> str:
+    return str(uuid5(NAMESPACE_OID, name.casefold()))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Memory:
+    key: int = 0
+    id: str = field(default_factory=new_id)
+    bank: int
+    type: MemoryType = "world"
+    text: str
+    context: str = ""
+    metadata: dict[str, str] = field(default_factory=dict)
+    tags: list[str] = field(default_factory=list)
+    entities: list[str] = field(default_factory=list)
+    owner: str = ""
+    speaker: str = ""
+    origin: Origin = "user"
+
+    # A memory that was stored as it is has no labels.
+    kind: Kind | None = None
+    topic: str | None = None
+    stage: Stage | None = None
+
+    # Its first source. The others are in its evidence.
+    passage: int | None = None
+    document_id: str | None = None
+    position: int | None = None
+    episode: int | None = None
+
+    state: State = "valid"
+    """As stored. Expiry needs no write, so ask `state_at`."""
+    reason: str | None = None
+    superseded_by: int | None = None
+    pinned: bool = False
+
+    said_at: datetime | None
+    """When it was last said, if that is known."""
+    recorded_at: datetime
+    true_from: datetime
+    true_until: datetime | None = None
+
+    occurred_start: datetime | None = None
+    occurred_end: datetime | None = None
+    expires_at: datetime | None = None
+    updated_at: datetime
+    edited_at: datetime | None = None
+    retired_at: datetime | None = None
+
+    def state_at(self, now: datetime) -> State:
+        expired = self.state == "valid" and self.expires_at is not None and self.expires_at <= now
+        return "expired" if expired else self.state
+
+    @property
+    def last_said(self) -> datetime:
+        """Its place in time: an undated memory counts from when it arrived."""
+        return self.said_at or self.true_from
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Evidence:
+    """A passage's support for a memory, with the statement as it was taken from that passage."""
+
+    key: int = 0
+    memory: int
+    passage: int
+    text: str
+    origin: Origin
+    said_at: datetime | None
+    step: Literal["cause", "fix"] | None = None
+    """The part that it plays in its passage's episode."""
+    promoted: bool = False
+    """A person put it there, so the gate may not take it away."""

@@ -1,0 +1,74 @@
+"""What was retained, as it was sent but for its secrets."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+Role = Literal["user", "assistant", "tool", "system", "text"]
+"""Who a passage is from. `text` is plain text that was sent on purpose, outside any conversation."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Document:
+    key: int = 0
+    bank: int
+    id: str
+    tags: list[str]
+    created_at: datetime
+    updated_at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Part:
+    """What one retained item said about itself. A document is one part, or several after appends."""
+
+    key: int = 0
+    document: int
+    context: str = ""
+    metadata: dict[str, str] = field(default_factory=dict)
+    tags: list[str] = field(default_factory=list)
+    entities: dict[str, str] = field(default_factory=dict)
+    """The caller's entities: name to type."""
+    owner: str = ""
+    said_at: datetime | None = None
+    length: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Passage:
+    """One message or paragraph. On the wire it is a chunk."""
+
+    key: int = 0
+    bank: int
+    document: int
+    document_id: str = ""
+    part: int | None
+    position: int | None
+    """None once a newer version of the document has withdrawn it. It stays until that version is processed."""
+    role: Role
+    speaker: str = ""
+    text: str
+    digest: str
+    said_at: datetime | None
+    utc_offset: int = 0
+    """Minutes, as the caller wrote the time: "yesterday" is counted from the speaker's day."""
+    recorded_at: datetime
+    as_is: bool = False
+    """It becomes one memory, word for word, with no sifting or reconciling."""
+    job: int | None = None
+    """The job that has yet to process it."""
+    left_out: str | None = None
+    """Why the gate kept nothing of it."""
+    episode: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Episode:
+    """One stretch of work in a document, from the report of a problem onwards."""
+
+    key: int = 0
+    bank: int
+    document: int
+    problem: str
+    opened_by: int
+    solved: bool = False

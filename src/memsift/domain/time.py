@@ -1,0 +1,26 @@
+"""Time is an input: one clock is passed in, and every instant is aware of its offset."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, tzinfo
+
+Clock = Callable[[], datetime]
+
+# A year inside either end of what `datetime` holds, so that no offset or lifetime overflows it.
+EARLIEST = datetime(2, 1, 1, tzinfo=UTC)
+LATEST = datetime(9000, 1, 1, tzinfo=UTC)
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+def parse_time(text: str, zone: tzinfo = UTC) -> datetime:
+    """Read an ISO 8601 date or time. One with no offset is taken to be in `zone`."""
+    try:
+        moment = datetime.fromisoformat(text.strip().upper())
+    except ValueError:
+        raise ValueError("expected an ISO 8601 time, such as 2026-03-05T14:30:00+08:00") from None
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=zone)
+    if not EARLIEST <= moment < LATEST:
+        raise ValueError(f"the year must be from {EARLIEST.year} to {LATEST.year - 1}")
+    return moment

@@ -1,0 +1,1 @@
+"""The local models, each behind a small interface. They propose; the use cases decide."""

@@ -1,0 +1,69 @@
+"""Fetching a model and converting it, once for each user of the machine."""
+
+import logging
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from memsift.domain.errors import ModelError
+from memsift.language.text import digest
+
+log = logging.getLogger(__name__)
+
+GRAPH_VERSION = 1
+CHECKPOINT_FILES = ("config.json", "sentencepiece.bpe.model", "model.safetensors")
+
+
+@dataclass(frozen=True, slots=True)
+class ModelCache:
+    folder: Path
+    mirror: str | None = None
+
+    def converted(self, model: str) -> Path:
+        """The folder that holds a model ready to run. `model` is its name on the hub, or a local folder."""
+        target = self.folder / f"{Path(model).name}-{digest(_identity(model))[:8]}-v{GRAPH_VERSION}"
+        if target.is_dir():
+            return target
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(target.with_name(f"{target.name}.lock")):
+                if not target.is_dir():
+                    self._convert(self._checkpoint(model), target)
+        except OSError as error:
+            raise ModelError(f"cannot prepare {model}: {error}") from error
+        return target
+
+    def _checkpoint(self, model: str) -> Path:
+        if Path(model).is_dir():
+            if missing := [name for name in CHECKPOINT_FILES if not (Path(model) / name).is_file()]:
+                raise ModelError(f"the model folder {model} lacks {', '.join(missing)}")
+            return Path(model)
+        from huggingface_hub import hf_hub_download  # Slow to import, and needed on first use only.
+
+        log.info("Fetching %s; this happens once", model)
+        try:
+            paths = [hf_hub_download(model, name, endpoint=self.mirror) for name in CHECKPOINT_FILES]
+        except Exception as error:  # The hub's client lets through its own errors, its HTTP library's and ValueError.
+            raise ModelError(f"cannot download {model} ({type(error).__name__})") from error
+        return Path(paths[0]).parent
+
+    def _convert(self, checkpoint: Path, target: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            built = Path(scratch) / "model"
+            built.mkdir()
+            command = [sys.executable, "-m", "memsift.inference.graph", str(checkpoint), str(built)]
+            result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+            if result.returncode:
+                cause = result.stderr.strip().rpartition("\n")[2]
+                raise ModelError(f"cannot convert the model in {checkpoint}: {cause}")
+            built.rename(target)
+
+
+def _identity(model: str) -> str:
+    """A local folder's weights can change under the same name."""
+    weights = Path(model) / "model.safetensors"
+    return f"{weights.resolve()} {weights.stat().st_mtime_ns}" if weights.is_file() else model

@@ -1,0 +1,73 @@
+"""Texts to vectors of length one: by the local model, or by an OpenAI-compatible endpoint."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import httpx2
+import numpy as np
+
+from memsift.domain.errors import ModelError
+from memsift.inference.transformer import Floats, Transformer, in_parallel
+from memsift.language.sentences import pieces
+from memsift.language.text import simplify
+
+WINDOW = 126  # The model was trained on 128 tokens, its start and end marks included.
+
+
+class Encoder(Protocol):
+    @property
+    def name(self) -> str:
+        """Differs between any two encoders whose vectors must not be compared."""
+
+    def encode(self, texts: Sequence[str]) -> list[Floats]: ...
+
+
+def unit(vector: Floats) -> Floats:
+    return np.asarray(vector / max(float(np.linalg.norm(vector)), 1e-9), np.float32)
+
+
+class LocalEncoder:
+    def __init__(self, folder: Path) -> None:
+        self.name = folder.name
+        self.model = Transformer(folder)
+
+    def encode(self, texts: Sequence[str]) -> list[Floats]:
+        return in_parallel(self._encode_one, texts)
+
+    def _encode_one(self, text: str) -> Floats:
+        # In one script, so that a sentence and its twin in the other have one vector.
+        tokens = self.model.tokenize(simplify(text))
+        windows = np.array_split(np.array(tokens, np.intp), max(1, -(-len(tokens) // WINDOW)))
+        return unit(np.sum([self.model.states(w.tolist(), [self.model.depth])[0].sum(axis=0) for w in windows], axis=0))
+
+
+class RemoteEncoder:
+    # Within every common server's limits: some take 10 inputs at a time, and some models 512 tokens of Chinese.
+    INPUTS_AT_ONCE = 10
+    LONGEST_INPUT = 480
+
+    def __init__(self, url: str, model: str, key: str | None) -> None:
+        self.name = f"remote:{model}"
+        self._model = model
+        self._url = f"{url.rstrip('/').removesuffix('/embeddings')}/embeddings"
+        self._client = httpx2.Client(headers={"Authorization": f"Bearer {key}"} if key else {}, timeout=20)
+
+    def encode(self, texts: Sequence[str]) -> list[Floats]:
+        cut = [pieces(text, self.LONGEST_INPUT) or ["."] for text in texts]
+        inputs = [piece for text in cut for piece in text]
+        batches = (inputs[at : at + self.INPUTS_AT_ONCE] for at in range(0, len(inputs), self.INPUTS_AT_ONCE))
+        vectors = (vector for batch in batches for vector in self._request(batch))
+        return [unit(np.sum([next(vectors) * len(piece) for piece in text], axis=0)) for text in cut]
+
+    def _request(self, inputs: list[str]) -> list[Floats]:
+        try:
+            reply = self._client.post(self._url, json={"model": self._model, "input": inputs})
+            if reply.is_error:
+                raise ModelError(f"the embedding endpoint answered {reply.status_code}")
+            rows = {row["index"]: row["embedding"] for row in reply.json()["data"]}
+            return [unit(row) for row in np.array([rows[number] for number in range(len(inputs))], np.float32)]
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise ModelError(f"cannot reach the embedding endpoint ({type(error).__name__})") from error
+        except (ValueError, KeyError, TypeError) as error:
+            raise ModelError("the embedding endpoint's reply is not a list of embeddings") from error

@@ -1,0 +1,53 @@
+"""The models that one process uses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memsift.domain.errors import ModelError
+from memsift.inference.cache import ModelCache
+from memsift.inference.encoder import Encoder, LocalEncoder, RemoteEncoder
+from memsift.inference.loading import OnDemand
+from memsift.inference.reranker import Reranker
+from memsift.inference.transformer import Floats
+from memsift.settings import Settings
+
+IDLE_SECONDS = 600
+
+
+@dataclass(frozen=True, slots=True)
+class Vector:
+    """A text's meaning, with the name of the encoder: vectors of two encoders are never compared."""
+
+    encoder: str
+    values: Floats
+
+
+class Models:
+    def __init__(self, settings: Settings) -> None:
+        cache, retry = ModelCache(settings.model_cache, settings.model_mirror), settings.model_retry_seconds
+        self.local = OnDemand("the encoder", lambda: LocalEncoder(cache.converted(settings.encoder)), retry)
+        self.reranker = OnDemand("the reranker", lambda: Reranker(cache.converted(settings.reranker)), retry)
+        self.encoder: OnDemand[LocalEncoder] | OnDemand[RemoteEncoder] = self.local
+        if url := settings.embedding_url:
+            self.encoder = OnDemand("the embedding endpoint", lambda: _connect(url, settings), retry)
+
+    def encode(self, texts: Sequence[str], wait: float | None = None) -> Sequence[Vector | None]:
+        """A vector for each text, or None for each while there is no encoder."""
+        encoder: Encoder | None = self.encoder.get(wait)
+        try:
+            if encoder:
+                return [Vector(encoder.name, values) for values in encoder.encode(texts)]
+        except ModelError as error:
+            self.encoder.give_up(error)
+        return [None] * len(texts)
+
+    def unload_idle(self) -> None:
+        self.reranker.unload_if_idle(IDLE_SECONDS)
+
+
+def _connect(url: str, settings: Settings) -> RemoteEncoder:
+    key = settings.embedding_key
+    encoder = RemoteEncoder(url, settings.embedding_model, key.get_secret_value() if key else None)
+    # The same name may stand for another model tomorrow; its width, at least, can be checked.
+    encoder.name += f":{len(encoder.encode(['memsift'])[0])}"
+    return encoder

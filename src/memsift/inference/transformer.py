@@ -1,0 +1,60 @@
+"""Running a converted model on one text."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from sentencepiece import SentencePieceProcessor
+
+from memsift.domain.errors import ModelError
+
+Floats = NDArray[np.float32]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+START, END, UNKNOWN = 0, 2, 3
+
+_POOL = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), thread_name_prefix="inference")
+
+
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """One text to a core. It is faster than batches, needs no padding, and no result depends on its batch."""
+    return list(_POOL.map(work, items)) if len(items) > 1 else [work(item) for item in items]
+
+
+class Transformer:
+    def __init__(self, folder: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        # The graph is fused already, and the runtime's own fusion of the layer norms is slower than none.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.enable_mem_pattern = False  # It keeps a plan for every length of text.
+        try:
+            self._session = onnxruntime.InferenceSession(folder / "graph.onnx", options, ["CPUExecutionProvider"])
+            self._tokenizer = SentencePieceProcessor(model_proto=(folder / "tokenizer.model").read_bytes())
+            self._table = np.asarray(np.load(folder / "tokens.npy", mmap_mode="r"))
+            with np.load(folder / "extras.npz") as extras:
+                self.extras: dict[str, Floats] = dict(extras)
+        except Exception as error:  # onnxruntime's errors share no base but this.
+            raise ModelError(f"the model in {folder} is damaged; delete that folder to fetch it again") from error
+        self.depth = len(self._session.get_outputs())
+
+    def tokenize(self, text: str) -> list[int]:
+        # XLM-R numbers its tokens one higher than its sentencepiece model does.
+        return [token + 1 if token else UNKNOWN for token in self._tokenizer.encode(text)]
+
+    def embed_tokens(self, tokens: Sequence[int]) -> Floats:
+        """Each token's own vector, which knows nothing of its neighbours."""
+        rows = np.asarray(tokens, np.intp)
+        return np.asarray(self._table[rows] * self.extras["scales"][rows, None], np.float32)
+
+    def states(self, tokens: Sequence[int], layers: Sequence[int]) -> list[Floats]:
+        """A row for each token, between a start and an end row, after each of the layers (counted from 1)."""
+        embedded = self.embed_tokens([START, *tokens, END]) + self.extras["positions"][: len(tokens) + 2]
+        outputs = self._session.run([f"layer{number}" for number in layers], {"embedded": embedded[None]})
+        return [output[0] for output in outputs]

@@ -1,0 +1,54 @@
+"""Cleaning text on entry, and the form in which two texts are compared."""
+
+import hashlib
+import re
+import unicodedata
+from functools import cache
+
+import opencc
+
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+_HAN_RUN = re.compile(f"[{HAN}]+")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_EDGE_PUNCTUATION = re.compile(r"[.,:;!?\"'()]+(?!\w)|(?<!\w)[,:;!?\"'()]+|[。、「」『』“”…~]")
+_SPACE_BY_HAN = re.compile(f"[ ,:;!?]+(?=[{HAN}])|(?<=[{HAN}])[ ,:;!?]+")
+
+
+def clean(text: str) -> str:
+    """Drop NUL and replace lone surrogates: neither can be stored everywhere or written as UTF-8."""
+    return _SURROGATE.sub("\ufffd", text.replace("\x00", ""))
+
+
+def has_han(text: str) -> bool:
+    return _HAN_RUN.search(text) is not None
+
+
+def simplify(text: str) -> str:
+    """The same text in Simplified script."""
+    return _HAN_RUN.sub(lambda run: _converter().convert(run[0]), text)
+
+
+def fold(text: str) -> str:
+    """Remove the differences that a search ignores: case, width, Chinese script and spacing."""
+    text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    return " ".join(simplify(text).split())
+
+
+def wording(text: str) -> str:
+    """`fold`, and without the punctuation around words: equal for two spellings of the same sentence."""
+    return _SPACE_BY_HAN.sub("", " ".join(_EDGE_PUNCTUATION.sub(" ", fold(text)).split()))
+
+
+def digest(text: str, salt: str = "") -> str:
+    return hashlib.blake2b(text.encode(), key=salt.encode(), digest_size=16).hexdigest()
+
+
+def count_tokens(text: str) -> int:
+    """Estimate what an LLM's tokenizer would count. The exact ones must download their tables."""
+    han = sum(map(len, _HAN_RUN.findall(text)))
+    return han + (len(text) - han + 3) // 4
+
+
+@cache
+def _converter() -> opencc.OpenCC:
+    return opencc.OpenCC("t2s")

@@ -1,0 +1,142 @@
+"""Reading a conversation out of retained content: JSON turns, or text with "User:" and "Assistant:" labels."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from memsift.domain.source import Role
+from memsift.domain.time import parse_time
+from memsift.language.text import HAN, clean
+
+_ROLES: dict[str, Role] = {
+    **dict.fromkeys(("user", "human", "用户", "用戶", "使用者"), "user"),
+    **dict.fromkeys(("assistant", "ai", "agent", "bot", "model", "助手", "助理"), "assistant"),
+    **dict.fromkeys(("tool", "function", "工具"), "tool"),
+    **dict.fromkeys(("system", "developer", "系统", "系統"), "system"),
+}
+_STAMP = r"(?:\[(?P<time>\d{4}-[-\d:.+TZ ]{5,30})\][ \t]*)?"
+_LINE_LABEL = re.compile(
+    rf"^[ \t]*{_STAMP}\**(?P<role>user|human|assistant|ai|tool|system|用户|用戶|使用者|助手|助理|工具|系统|系統)\**[ \t]*[:：]\**",
+    re.IGNORECASE | re.MULTILINE,
+)
+_INLINE_LABEL = re.compile(
+    rf"{_STAMP}(?<![A-Za-z{HAN}])(?P<role>User|Human|Assistant|USER|ASSISTANT|用户|用戶|使用者|助手|助理)[:：]"
+)
+_NAME_LABEL = re.compile(rf"([A-Z][^\W\d_]{{1,19}}(?: [A-Z][^\W\d_]{{1,19}})?): |([{HAN}]{{2,4}})：")
+_TEXT_KEYS = ("content", "text", "message")
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    role: Role
+    text: str
+    speaker: str = ""
+    said_at: datetime | None = None
+
+
+def read_turns(content: str) -> list[Turn] | None:
+    """The turns of a conversation, or None if the content is not one."""
+    content = normalise_lines(content)
+    tree = read_json(content)
+    return _labelled_turns(content) if tree is None else _json_turns(tree)
+
+
+def normalise_lines(content: str) -> str:
+    return content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_json(content: str) -> Any:
+    """The value of a JSON or JSON Lines text, or None."""
+    content = content.removeprefix("\ufeff").strip()
+    if content.startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(content)
+        with suppress(ValueError, RecursionError):
+            return [json.loads(line) for line in content.split("\n") if line.strip()]
+    return None
+
+
+def leading_name(text: str) -> tuple[str, str]:
+    """Split "Mei: hello" into the speaker and their words. With no such label the speaker is empty."""
+    label = _NAME_LABEL.match(text)
+    return (label[1] or label[2], text[label.end() :]) if label else ("", text)
+
+
+def _json_turns(tree: Any) -> list[Turn] | None:
+    messages = list(_flatten(tree))
+    if not messages or not all(_is_message(message) for message in messages):
+        return None
+    return [turn for message in messages for turn in _message_turns(message) if turn.text]
+
+
+def _flatten(tree: Any) -> Iterator[Any]:
+    pending = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, dict):
+            node = node.get("messages", node)
+        if isinstance(node, list):
+            pending += reversed(node)
+        else:
+            yield node
+
+
+def _is_message(node: Any) -> bool:
+    if not isinstance(node, dict) or not isinstance(node.get("role", node.get("speaker")), str):
+        return False
+    return any(key in node for key in (*_TEXT_KEYS, "tool_calls"))
+
+
+def _message_turns(message: dict[str, Any]) -> Iterator[Turn]:
+    who = clean(message.get("role", message.get("speaker"))).strip()
+    role = _ROLES.get(who.casefold(), "user")
+    name = message.get("name") if who.casefold() in _ROLES else who
+    said_at = _time(message.get("timestamp", message.get("created_at")))
+    content = next((message[key] for key in _TEXT_KEYS if message.get(key) is not None), "")
+    for block in content if isinstance(content, list) else [content]:
+        # Some APIs return a tool's result inside a message of the user's.
+        is_result = isinstance(block, dict) and block.get("type") == "tool_result"
+        text = _without_label(normalise_lines(clean(_block_text(block))).strip(), role)
+        speaker = clean(name)[:100] if isinstance(name, str) else leading_name(text)[0] if role == "user" else ""
+        yield Turn("tool" if is_result else role, text, speaker, said_at)
+
+
+def _block_text(block: Any) -> str:
+    if isinstance(block, dict) and "type" in block:
+        block = block.get("text", block.get("content", ""))
+    return block if isinstance(block, str) else json.dumps(block, ensure_ascii=False)
+
+
+def _without_label(text: str, role: Role) -> str:
+    """Hermes writes the role into the text as well."""
+    label = _LINE_LABEL.match(text)
+    return text[label.end() :].strip() if label and _ROLES.get(label["role"].casefold()) == role else text
+
+
+def _time(value: Any) -> datetime | None:
+    with suppress(ValueError, OverflowError, OSError):
+        if isinstance(value, str):
+            return parse_time(value)
+        if isinstance(value, int | float) and value > 0:
+            seconds = value / 1000 if value > 1e11 else value  # Past the year 5000, it must be milliseconds.
+            return parse_time(datetime.fromtimestamp(seconds, UTC).isoformat())
+    return None
+
+
+def _labelled_turns(content: str) -> list[Turn] | None:
+    for pattern in (_LINE_LABEL, _INLINE_LABEL):
+        labels = list(pattern.finditer(content))
+        roles = [_ROLES.get(label["role"].casefold(), "user") for label in labels]
+        # One label alone may be a field of a note: "User: root".
+        if not {"user", "assistant"} <= set(roles):
+            continue
+        ends = [label.start() for label in labels[1:]] + [len(content)]
+        turns = [Turn("system", content[: labels[0].start()].strip())]
+        for label, role, end in zip(labels, roles, ends, strict=True):
+            turns.append(Turn(role, content[label.end() : end].strip(), said_at=_time(label["time"])))
+        return [turn for turn in turns if turn.text]
+    return None

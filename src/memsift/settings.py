@@ -1,0 +1,67 @@
+"""The server's settings. Each is declared here once, and is a flag, a variable and a key of the TOML file."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import platformdirs
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from memsift.domain.errors import InvalidError
+
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="MEMSIFT_", env_ignore_empty=True, extra="forbid", frozen=True)
+
+    home: Folder = Field(
+        default_factory=lambda: platformdirs.user_data_path("memsift", appauthor=False),
+        description="The folder that holds the store and memsift.toml.",
+    )
+    host: str = Field("127.0.0.1", description="The address to listen on.")
+    port: int = Field(8888, ge=0, le=65535, description="The port to listen on; 0 picks a free one.")
+    api_key: SecretStr | None = Field(None, description="The key that every request must carry.")
+    url: str | None = Field(None, description="The server that the command line talks to.")
+    bank: str = Field("default", description="The bank that the command line works in.")
+
+    model_cache: Folder = Field(
+        default_factory=lambda: platformdirs.user_cache_path("memsift", appauthor=False) / "models",
+        description="The folder that holds the converted models.",
+    )
+    model_mirror: str | None = Field(None, description="A mirror of huggingface.co to download models from.")
+    encoder: str = Field(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        description="The encoder: its name on the hub, or a local folder.",
+    )
+    reranker: str = Field(
+        "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
+        description="The reranker for budget=high: its name on the hub, or a local folder.",
+    )
+    model_retry_seconds: float = Field(60, gt=0, description="How long to do without a model before trying it again.")
+    embedding_url: str | None = Field(None, description="An OpenAI-compatible base URL to use for vectors.")
+    embedding_model: str = Field("text-embedding-3-small", description="The model to ask that endpoint for.")
+    embedding_key: SecretStr | None = Field(None, description="That endpoint's key.")
+
+    @classmethod
+    def load(cls, **flags: Any) -> "Settings":
+        """Flags win over the environment, which wins over the file."""
+        given = EnvSettingsSource(cls)() | {name: value for name, value in flags.items() if value is not None}
+        try:
+            named = os.environ.get("MEMSIFT_CONFIG")
+            path = Path(named) if named else cls(**given).home / "memsift.toml"
+            return cls(**(_read_toml(path) if named or path.exists() else {}) | given)
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = "no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+            raise InvalidError(f"setting '{first['loc'][0]}': {problem}") from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InvalidError(f"cannot read {path} as UTF-8 TOML: {error}") from None
+    return {key.lower().replace("-", "_"): value for key, value in table.items()}
