@@ -1,0 +1,1 @@
+"""The write path: store the source, then sift, label, reconcile and consolidate."""
