@@ -1,0 +1,110 @@
+"""The gate: which words of a passage are worth keeping, and under which labels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta, timezone
+
+from memsift.domain.config import BankConfig
+from memsift.domain.labels import label_groups
+from memsift.domain.memory import Stage, Step
+from memsift.domain.source import Passage
+from memsift.domain.statement import Fate, Statement
+from memsift.inference import gate
+from memsift.inference.encoder import LocalEncoder
+from memsift.inference.models import Models
+from memsift.inference.sentence import Sentence
+from memsift.language.blocks import Block
+from memsift.language.dates import anchor_dates
+from memsift.retain.clauses import Clause, read_passages
+from memsift.retain.drafts import BLOCK_REASONS, Draft, draft, worded
+from memsift.retain.topics import choose_topics
+from memsift.retain.verdicts import MEANINGS, Verdict, judge, kept_label, steering
+
+EARLIER = 2
+LONGEST_STATEMENT = 450
+
+_UNREAD = {"tool": BLOCK_REASONS["output"], "system": BLOCK_REASONS["system"]}
+_STEPS: dict[str, Step] = {"cause": "cause", "fix": "fix"}
+
+
+@dataclass(frozen=True, slots=True)
+class InContext:
+    passage: Passage
+    earlier: Sequence[Passage] = ()
+    """The passages just before it in its document, oldest first."""
+    working: bool = False
+    """An unsolved problem was reported earlier in the document."""
+
+
+def sift(passages: Sequence[InContext], config: BankConfig, models: Models) -> list[list[Fate]]:
+    """The fate of every sentence and block of each passage, in order."""
+    spoken = [given for given in passages if given.passage.role not in _UNREAD]
+    fates = iter(_sift(spoken, config, models.local.get()) if spoken else [])
+    return [
+        [Fate(sentence=passage.text, label=passage.role, why=why)]
+        if (why := _UNREAD.get(passage.role))
+        else next(fates)
+        for passage in (given.passage for given in passages)
+    ]
+
+
+def label(texts: Sequence[str], config: BankConfig, models: Models) -> list[Statement]:
+    """Label texts that a person vouches for. Each becomes one statement, word for word."""
+    encoder = models.local.get()
+    readings = gate.read([Sentence(text, "note") for text in texts], encoder)
+    topics = choose_topics(texts, readings, config.topics, encoder)
+    return [
+        _statement(text, kept_label(reading), topic, config)
+        for text, reading, topic in zip(texts, readings, topics, strict=True)
+    ]
+
+
+def _sift(spoken: list[InContext], config: BankConfig, encoder: LocalEncoder | None) -> Iterator[list[Fate]]:
+    read = read_passages([(given.passage, _answered(given)) for given in spoken], encoder)
+    steers = iter(
+        steering([part.text for parts in read for part in parts if isinstance(part, Clause)], config, encoder)
+    )
+
+    def judged(part: Clause | Block) -> tuple[Clause, Verdict] | Block:
+        return part if isinstance(part, Block) else (part, judge(part.reading, part.sentence.voice, next(steers)))
+
+    drafted = [list(draft([judged(part) for part in parts])) for parts in read]
+    drafts = [part for parts in drafted for part in parts if isinstance(part, Draft)]
+    texts, readings = [worded(one)[0] for one in drafts], [one.reading for one in drafts]
+    topics = iter(choose_topics(texts, readings, config.topics, encoder))
+    for given, parts in zip(spoken, drafted, strict=True):
+        yield [part if isinstance(part, Fate) else _kept(part, next(topics), given.passage, config) for part in parts]
+
+
+def _answered(given: InContext) -> Passage | None:
+    return next((passage for passage in reversed(given.earlier) if passage.role not in _UNREAD), None)
+
+
+def _kept(kept: Draft, topic: str, passage: Passage, config: BankConfig) -> Fate:
+    verdict, wordings = kept.verdict, worded(kept)
+    if passage.said_at:
+        said = passage.said_at.astimezone(timezone(timedelta(minutes=passage.utc_offset)))
+        wordings = [*(anchor_dates(text, said) for text in wordings), kept.text]
+    name = f"{passage.speaker}: " if passage.speaker and passage.role != "assistant" else ""
+    text = name + next((text for text in wordings if len(name + text) <= LONGEST_STATEMENT), kept.text)
+    statement = _statement(text, verdict.label, topic, config, by_assistant=passage.role == "assistant")
+    return Fate(
+        sentence=kept.sentence, label=verdict.label, why=verdict.why, confidence=verdict.confidence, statement=statement
+    )
+
+
+def _statement(text: str, label: str, topic: str, config: BankConfig, *, by_assistant: bool = False) -> Statement:
+    return Statement(
+        text=text,
+        type="experience" if by_assistant else "world",
+        origin="assistant" if by_assistant else "user",
+        kind=MEANINGS[label].kind,
+        topic=topic,
+        stage=_allowed(MEANINGS[label].stage, config),
+        step=_STEPS.get(label),
+    )
+
+
+def _allowed(stage: Stage, config: BankConfig) -> Stage:
+    stages = {allowed.value.casefold() for allowed in label_groups(config.entity_labels).get("stage", ())}
+    return stage if not stages or stage in stages else "knowledge"

@@ -1,0 +1,35 @@
+"""Choosing one of a bank's topics for a statement."""
+
+from collections.abc import Sequence
+
+from memsift.domain.labels import OTHER, Topic
+from memsift.inference.encoder import LocalEncoder
+from memsift.inference.sentence import TOPICS, Reading
+from memsift.retain.likeness import likeness
+
+LEAST_LIKENESS = 0.2
+# What a certain vote of the learned head is worth in likeness: more than a bare name, less than a close example.
+LEARNED = 0.35
+
+
+def choose_topics(
+    texts: Sequence[str], readings: Sequence[Reading], topics: Sequence[Topic], encoder: LocalEncoder | None
+) -> list[str]:
+    names = [topic.value for topic in topics if topic.value != OTHER]
+    scores = [{name: LEARNED * reading.topics.get(name.casefold(), 0) for name in names} for reading in readings]
+    clues = [(topic.value, clue) for topic in topics for clue in _clues(topic)]
+    if not clues and set(TOPICS) <= {topic.value for topic in topics}:
+        return [max(TOPICS, key=reading.topics.__getitem__) for reading in readings]
+    if clues and texts:
+        for score, row in zip(scores, likeness(texts, [clue for _, clue in clues], encoder).tolist(), strict=True):
+            for (name, _), alike in zip(clues, row, strict=True):
+                score[name] = max(score.get(name, 0), alike)
+    floor = {OTHER: LEAST_LIKENESS}
+    return [max([*floor.items(), *score.items()], key=lambda item: item[1])[0] for score in scores]
+
+
+def _clues(topic: Topic) -> list[str]:
+    """The texts that a topic is recognised by. A default topic's name is not one, since the head has learned it."""
+    name = topic.value.replace("_", " ").replace("-", " ")
+    described = [f"{name}: {topic.description}"] if topic.description else []
+    return [*([] if topic.value.casefold() in TOPICS else [name]), *described, *topic.examples]
