@@ -56,3 +56,15 @@ def fit_screen(comparisons: Sequence[Comparison], labels: Sequence[int], seed: i
             optimiser.step()
             schedule.step()
     return {name: w.detach().half().numpy() for name, w in (weights | {"centre": centre, "spread": spread}).items()}
+
+
+def fit_blend(screened: np.ndarray, entailed: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """The weighted sum of the two models' logits that is best calibrated on pairs that neither was trained on."""
+    logits = torch.tensor(np.stack([screened, entailed], axis=-1))
+    blend, bias = torch.tensor([0.0, 1.0], requires_grad=True), torch.zeros(3, requires_grad=True)
+    optimiser = torch.optim.Adam([blend, bias], 0.02)
+    for _ in range(500):
+        optimiser.zero_grad()
+        functional.cross_entropy(logits @ blend + bias, torch.tensor(labels)).backward()
+        optimiser.step()
+    return {"blend": blend.detach().numpy(), "blend_bias": bias.detach().numpy()}

@@ -21,6 +21,8 @@ class Settings(BaseSettings):
         default_factory=lambda: platformdirs.user_data_path("memsift", appauthor=False),
         description="The folder that holds the store and memsift.toml.",
     )
+    backup_dir: Folder | None = Field(None, description="The folder for backups; by default beside the home folder.")
+    backups_kept: int = Field(7, ge=0, description="How many automatic backups of each kind to keep; 0 makes none.")
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int = Field(8888, ge=0, le=65535, description="The port to listen on; 0 picks a free one.")
     api_key: SecretStr | None = Field(None, description="The key that every request must carry.")
@@ -40,10 +42,21 @@ class Settings(BaseSettings):
         "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
         description="The reranker for budget=high: its name on the hub, or a local folder.",
     )
+    entailment: str = Field(
+        "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
+        description="The model that tells a repeat from an update: a local folder that holds this one, or `off`.",
+    )
     model_retry_seconds: float = Field(60, gt=0, description="How long to do without a model before trying it again.")
     embedding_url: str | None = Field(None, description="An OpenAI-compatible base URL to use for vectors.")
     embedding_model: str = Field("text-embedding-3-small", description="The model to ask that endpoint for.")
     embedding_key: SecretStr | None = Field(None, description="That endpoint's key.")
+
+    @property
+    def backups(self) -> Path:
+        folder = self.backup_dir or self.home.with_name(f"{self.home.name}-backups")
+        if folder.resolve().is_relative_to(self.home.resolve()):
+            raise InvalidError("setting 'backup_dir': it must be outside the home folder, or both are lost together")
+        return folder
 
     @classmethod
     def load(cls, **flags: Any) -> "Settings":

@@ -34,6 +34,9 @@ class Checkpoint:
     def __getitem__(self, name: str) -> Weights:
         return np.asarray(self._file.get_tensor(self._names[name]), np.float32)
 
+    def rows(self, name: str, start: int, end: int) -> Weights:
+        return np.asarray(self._file.get_slice(self._names[name])[start:end], np.float32)
+
     def layer(self, name: str) -> tuple[Weights, Weights]:
         return self[f"{name}.weight"], self[f"{name}.bias"]
 

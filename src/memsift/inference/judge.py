@@ -1,20 +1,31 @@
-"""Whether a later statement says the same as an earlier one, replaces it, or stands beside it."""
+"""Whether a later statement says the same as an earlier one, replaces it, or stands beside it.
 
+The screen looks at every pair. The entailment model, a hundred times as costly, reads those that it finds plausible.
+"""
+
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from memsift.domain.statement import Bearing
-from memsift.inference.comparison import Meaning, Words
+from memsift.inference.comparison import LONGEST, Meaning, Words
 from memsift.inference.encoder import LocalEncoder
+from memsift.inference.entailment import Entailment
 from memsift.inference.models import Models, Vector
-from memsift.inference.screen import Comparison, load_screen
+from memsift.inference.screen import Comparison, load_screen, probabilities
+from memsift.inference.transformer import Floats, in_parallel
 from memsift.language.text import wording
+from memsift.language.transcripts import leading_name
 
-SAME = 0.7
+# Chosen on the tuning split; training/JUDGE.md gives the precision and recall at each.
+SAME = 0.6
 REPLACES = 0.6
-UNSURE = 0.35
+UNSURE = 0.3
+PLAUSIBLE = 0.02
+
+_FIRST_PERSON = re.compile(r"\b(?:i|im|me|my|mine)\b|我(?![们們])", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,15 +36,9 @@ class Claim:
 
 def bearings(pairs: Sequence[tuple[Claim, Claim]], models: Models) -> list[Bearing]:
     """How the second claim of each pair bears on the first, which was made earlier."""
-    if not pairs:
-        return []
-    encoder = models.local.get()
-    logits = load_screen(with_meaning=encoder is not None).logits(compare(pairs, encoder))
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return [
-        Bearing(same=1.0) if wording(old.text) == wording(new.text) else Bearing(same, replaces)
-        for (old, new), (same, _, replaces) in zip(pairs, (odds / odds.sum(1, keepdims=True)).tolist(), strict=True)
-    ]
+    evident = [_evident(old.text, new.text) for old, new in pairs]
+    judged = iter(_judge([pair for pair, bearing in zip(pairs, evident, strict=True) if bearing is None], models))
+    return [bearing or next(judged) for bearing in evident]
 
 
 def compare(pairs: Sequence[tuple[Claim, Claim]], encoder: LocalEncoder | None) -> list[Comparison]:
@@ -45,6 +50,37 @@ def compare(pairs: Sequence[tuple[Claim, Claim]], encoder: LocalEncoder | None) 
         Comparison.of((words[old], words[new]), (meanings[old], meanings[new]) if meanings else None)
         for old, new in texts
     ]
+
+
+def _evident(old: str, new: str) -> Bearing | None:
+    """The bearing, where it takes no model to see it."""
+    if wording(old) == wording(new):
+        return Bearing(same=1.0)
+    if max(len(old), len(new)) > LONGEST:
+        return Bearing()
+    (one, said), (other, answered) = leading_name(old), leading_name(new)
+    if one and other and wording(one) != wording(other) and all(map(_FIRST_PERSON.search, (said, answered))):
+        return Bearing()
+    return None
+
+
+def _judge(pairs: Sequence[tuple[Claim, Claim]], models: Models) -> list[Bearing]:
+    if not pairs:
+        return []
+    encoder = models.local.get()
+    screen = load_screen(with_meaning=encoder is not None)
+    screened = screen.logits(compare(pairs, encoder))
+    logits = screen.alone(screened)
+    plausible = np.flatnonzero(1 - probabilities(screened)[:, 1] >= PLAUSIBLE).tolist()
+    if encoder and plausible and (entailment := models.entailment.get()):
+        for row, read in zip(plausible, _read([pairs[row] for row in plausible], entailment), strict=True):
+            if read is not None:
+                logits[row] = screen.blended(screened[row], read)
+    return [Bearing(same, replaces) for same, _, replaces in probabilities(logits).tolist()]
+
+
+def _read(pairs: Sequence[tuple[Claim, Claim]], entailment: Entailment) -> list[Floats | None]:
+    return in_parallel(lambda pair: entailment.logits(pair[0].text, pair[1].text), pairs)
 
 
 def _meanings(vectors: dict[str, Vector | None], encoder: LocalEncoder) -> dict[str, Meaning]:

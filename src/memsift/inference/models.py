@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from memsift.domain.errors import ModelError
 from memsift.inference.cache import ModelCache
 from memsift.inference.encoder import Encoder, LocalEncoder, RemoteEncoder
+from memsift.inference.entailment import DEBERTA, Entailment
 from memsift.inference.loading import OnDemand
 from memsift.inference.reranker import Reranker
 from memsift.inference.transformer import Floats
@@ -27,6 +28,7 @@ class Models:
         cache, retry = ModelCache(settings.model_cache, settings.model_mirror), settings.model_retry_seconds
         self.local = OnDemand("the encoder", lambda: LocalEncoder(cache.converted(settings.encoder)), retry)
         self.reranker = OnDemand("the reranker", lambda: Reranker(cache.converted(settings.reranker)), retry)
+        self.entailment = OnDemand("the entailment model", lambda: _load_entailment(cache, settings.entailment), retry)
         self.encoder: OnDemand[LocalEncoder] | OnDemand[RemoteEncoder] = self.local
         if url := settings.embedding_url:
             self.encoder = OnDemand("the embedding endpoint", lambda: _connect(url, settings), retry)
@@ -43,6 +45,13 @@ class Models:
 
     def unload_idle(self) -> None:
         self.reranker.unload_if_idle(IDLE_SECONDS)
+        self.entailment.unload_if_idle(IDLE_SECONDS)
+
+
+def _load_entailment(cache: ModelCache, model: str) -> Entailment:
+    if model == "off":
+        raise ModelError("it is turned off")
+    return Entailment(cache.converted(model, DEBERTA))
 
 
 def _connect(url: str, settings: Settings) -> RemoteEncoder:

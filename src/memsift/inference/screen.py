@@ -1,6 +1,6 @@
 """A small network that reads a comparison. It sets most pairs aside, and judges alone when nothing better can."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,8 +9,6 @@ import numpy as np
 
 from memsift.inference.comparison import Meaning, Words, compare_meanings, compare_words
 from memsift.inference.transformer import Floats
-
-WEIGHTS = Path(__file__).with_name("weights")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,13 +27,12 @@ class Comparison:
 
 
 class Screen:
-    def __init__(self, path: Path) -> None:
-        with np.load(path) as stored:
-            self.weights: dict[str, Floats] = {name: stored[name].astype(np.float32) for name in stored}
+    def __init__(self, weights: Mapping[str, Floats]) -> None:
+        self._weights = {name: values.astype(np.float32) for name, values in weights.items()}
 
     def logits(self, comparisons: Sequence[Comparison]) -> Floats:
         """A row for each pair: same, both, replaces."""
-        weights = self.weights
+        weights = self._weights
         measures = np.stack([pair.measures for pair in comparisons])
         hidden = (measures - weights["centre"]) / weights["spread"] @ weights["measures"] + weights["bias"]
         hidden += np.stack([pair.vectors for pair in comparisons]) @ weights["vectors"]
@@ -44,7 +41,25 @@ class Screen:
         hidden = np.maximum(hidden @ weights["middle"] + weights["middle_bias"], 0)
         return np.asarray(hidden @ weights["out"] + weights["out_bias"], np.float32)
 
+    def alone(self, logits: Floats) -> Floats:
+        """Its logits as a verdict. It errs far more often than the entailment model, so it leans to "both"."""
+        return logits - self._weights["caution"]
+
+    def blended(self, logits: Floats, entailed: Floats) -> Floats:
+        own, other = self._weights["blend"]
+        return np.asarray(own * logits + other * entailed + self._weights["blend_bias"], np.float32)
+
+
+def probabilities(logits: Floats) -> Floats:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float32)
+
 
 @cache
 def load_screen(*, with_meaning: bool) -> Screen:
-    return Screen(WEIGHTS / ("judge_screen.npz" if with_meaning else "judge_words.npz"))
+    with np.load(screen_path(with_meaning=with_meaning)) as weights:
+        return Screen(weights)
+
+
+def screen_path(*, with_meaning: bool) -> Path:
+    return Path(__file__).with_name("weights") / ("judge_screen.npz" if with_meaning else "judge_words.npz")

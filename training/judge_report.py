@@ -1,0 +1,48 @@
+"""The judge's precision and recall on pairs that it was not trained on, through the code that serves."""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+
+from memsift.domain.errors import ModelError
+from memsift.inference import judge
+from memsift.inference.models import Models
+from memsift.language.text import has_han
+from memsift.settings import Settings
+from training.judge_frames import framed
+from training.judge_neighbours import Claims, neighbours
+from training.judge_pairs import REPLACES, SAME, Pair, Split, read_groups, written
+
+
+def report(split: Split, settings: Settings, claims: Claims) -> None:
+    chance = random.Random(split)
+    groups = read_groups(split)
+    pairs = written(groups)
+    sets = {
+        "written": pairs,
+        "written, across languages": [pair for pair in pairs if has_han(pair.old) != has_han(pair.new)],
+        "frames": framed("reference", 200, chance) + framed("everyday", 200, chance),
+        "neighbours": neighbours(groups, split, claims, 1, chance),
+    }
+    models = Models(settings.model_copy(update={"model_retry_seconds": float("inf")}))
+    print(f"| {split} | Pairs | Same: precision | recall | Replaces: precision | recall | Wrong actions | Reviews |")
+    for name, chosen in sets.items():
+        print(_row(name, chosen, claims, models))
+    for name, model in (("no entailment model", models.entailment), ("no model", models.local)):
+        model.give_up(ModelError("left out of this measurement"))
+        print(_row(f"written, {name}", pairs, claims, models))
+        print(_row(f"neighbours, {name}", sets["neighbours"], claims, models))
+
+
+def _row(name: str, pairs: Sequence[Pair], claims: Claims, models: Models) -> str:
+    labels = np.array([pair.label for pair in pairs])
+    same, replaces = np.array([(one.same, one.replaces) for one in judge.bearings(claims.paired(pairs), models)]).T
+    actions = {SAME: same >= judge.SAME, REPLACES: replaces >= judge.REPLACES}
+    cells = [name, len(pairs)]
+    for label, acted in actions.items():
+        due = labels == label
+        cells += [f"{np.mean(due[acted]):.3f}", f"{np.mean(acted[due]):.3f}"] if (due & acted).any() else ["", ""]
+    wrong = sum(np.sum(acted & (labels != label)) for label, acted in actions.items())
+    reviews = np.sum((np.maximum(same, replaces) >= judge.UNSURE) & ~actions[SAME] & ~actions[REPLACES])
+    return f"| {' | '.join(map(str, [*cells, wrong, reviews]))} |"
