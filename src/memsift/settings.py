@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     )
     backup_dir: Folder | None = Field(None, description="The folder for backups; by default beside the home folder.")
     backups_kept: int = Field(7, ge=0, description="How many automatic backups of each kind to keep; 0 makes none.")
+    upkeep_seconds: float = Field(600, gt=0, description="How often to see whether a backup, purge or check is due.")
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int = Field(8888, ge=0, le=65535, description="The port to listen on; 0 picks a free one.")
     api_key: SecretStr | None = Field(None, description="The key that every request must carry.")
@@ -57,6 +58,15 @@ class Settings(BaseSettings):
         if folder.resolve().is_relative_to(self.home.resolve()):
             raise InvalidError("setting 'backup_dir': it must be outside the home folder, or both are lost together")
         return folder
+
+    @property
+    def server_file(self) -> Path:
+        """Holds the URL of the server that last ran on this home folder."""
+        return self.home / "server.url"
+
+    @property
+    def server_lock(self) -> Path:
+        return self.home / "server.lock"
 
     @classmethod
     def load(cls, **flags: Any) -> "Settings":

@@ -4,13 +4,20 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from secrets import token_hex
-from typing import Any
+from typing import Any, Protocol
 
 from memsift.domain.config import BankConfig
 from memsift.domain.tags import TagFilter
 
 NOBODY = ""
 PROVENANCE_PREFIXES = ("session:", "parent:")
+
+
+class Scoped(Protocol):
+    @property
+    def owner(self) -> str: ...
+    @property
+    def tags(self) -> list[str]: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +54,15 @@ class Bank:
 
     def isolating(self, tags: list[str]) -> frozenset[str]:
         return frozenset(tag for tag in tags if tag.startswith(tuple(self.config.isolating_tag_prefixes)))
+
+    def same_scope(self, one: Scoped, other: Scoped) -> bool:
+        same_owner = one.owner == other.owner or other.owner in self.ids_of(one.owner)
+        return same_owner and self.isolating(one.tags) == self.isolating(other.tags)
+
+    def tags_agree(self, one: Scoped, other: Scoped) -> bool:
+        """False when each has a tag that the other lacks, provenance aside: they may be about different things."""
+        ours, theirs = ({tag for tag in each.tags if not tag.startswith(PROVENANCE_PREFIXES)} for each in (one, other))
+        return ours <= theirs or theirs <= ours
 
     def audience(self, tags: TagFilter | None = None, owner: str | None = None) -> "Audience":
         return Audience(tags, None if owner is None else self.ids_of(owner))

@@ -111,6 +111,10 @@ class BankConfig(InertConfig):
             problem = "no such bank setting" if first["type"] == "extra_forbidden" else first["msg"]
             raise InvalidError(f"{first['loc'][0]}: {problem}") from None
 
+    @staticmethod
+    def inert_keys() -> frozenset[str]:
+        return frozenset(InertConfig.model_fields)
+
     def for_strategy(self, name: str | None) -> "BankConfig":
         """These settings under a named retain strategy. An unknown name changes nothing."""
         overrides = (self.retain_strategies or {}).get(name or self.retain_default_strategy or "")

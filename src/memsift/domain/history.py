@@ -6,6 +6,9 @@ from typing import Any, Literal
 
 from memsift.domain.memory import new_id
 
+Verdict = Literal["edited", "corrected", "invalidated"]
+Question = Literal["conflict", "duplicate", "reinstate", "too_many_decisions"]
+
 
 @dataclass(frozen=True, slots=True)
 class Actor:
@@ -30,6 +33,8 @@ class Action:
     document_id: str | None = None
     memory_id: str | None = None
     operation_id: str | None = None
+    copy: str | None = None
+    """The name of the clone or export that it made, which an erasure cannot reach."""
     added: int = 0
     removed: int = 0
     undone_at: datetime | None = None
@@ -40,6 +45,7 @@ class Change:
     """What an action did to one memory: the fields that differ. `before` is None where it made the memory."""
 
     key: int = 0
+    bank: int
     action: int
     memory: int
     reason: str | None = None
@@ -54,7 +60,7 @@ class Ruling:
     key: int = 0
     bank: int
     action: int | None
-    verdict: Literal["edited", "corrected", "invalidated"]
+    verdict: Verdict
     memory: int | None
     digest: str
     """A keyed hash of the words that were ruled wrong."""
@@ -65,6 +71,36 @@ class Ruling:
     owner: str
     tags: list[str]
     made_at: datetime
+    lifted_by: int | None = None
+    """The action that took it back."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Erasure:
+    """The ruling that an erased sentence leaves: keyed hashes of its words and of the document that held it."""
+
+    key: int = 0
+    bank: int
+    sentence: str
+    document: str
+    made_at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Check:
+    """A saved expectation: this query must, or must never, recall these words."""
+
+    key: int = 0
+    id: str = field(default_factory=new_id)
+    bank: int
+    query: str
+    text: str
+    must: bool
+    tags: list[str] = field(default_factory=list)
+    owner: str | None = None
+    created_at: datetime
+    ran_at: datetime | None = None
+    passed: bool | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -74,7 +110,7 @@ class ReviewItem:
     key: int = 0
     id: str = field(default_factory=new_id)
     bank: int
-    question: Literal["conflict", "duplicate", "reinstate", "too_many_decisions"]
+    question: Question
     memory: int
     other: int | None = None
     confidence: float | None = None

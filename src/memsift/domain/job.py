@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from memsift.domain.memory import new_id
 
-JobType = Literal["batch_retain", "consolidation"]
+JobType = Literal["batch_retain", "consolidation", "clone_bank"]
 JobStatus = Literal["pending", "processing", "completed", "failed", "cancelled"]
 UNFINISHED: tuple[JobStatus, ...] = ("pending", "processing")
 
@@ -18,8 +18,8 @@ class Job:
     bank: int
     type: JobType
     status: JobStatus = "pending"
-    documents: dict[str, str] = field(default_factory=dict)
-    """The id of each document that it concerns, and what happened to it: retain, append or reprocess."""
+    document_id: str | None = None
+    """Set when it concerns one document only."""
     items_count: int = 0
     awaited: bool = False
     """A caller is waiting, so it leaves no operation behind unless it fails."""
@@ -30,3 +30,7 @@ class Job:
     created_at: datetime
     updated_at: datetime
     completed_at: datetime | None = None
+
+    @classmethod
+    def new(cls, bank: int, kind: JobType, now: datetime, **more: Any) -> "Job":
+        return cls(bank=bank, type=kind, due_at=now, created_at=now, updated_at=now, **more)

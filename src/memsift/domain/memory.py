@@ -9,9 +9,12 @@ MemoryType = Literal["world", "experience", "observation"]
 Kind = Literal["fact", "preference", "decision", "lesson", "event"]
 Stage = Literal["decision", "knowledge", "process", "reference"]
 State = Literal["valid", "superseded", "expired", "invalidated"]
+Step = Literal["cause", "fix"]
 Origin = Literal["user", "assistant"]
 """Who vouches for it. The user's words, an edit and a "remember" call all count as `user`."""
 
+STATES: tuple[State, ...] = ("valid", "superseded", "expired", "invalidated")
+LASTING: tuple[Stage, ...] = ("decision", "knowledge")
 FACT_TYPES: tuple[MemoryType, ...] = ("world", "experience")
 MEMORY_TYPES: tuple[MemoryType, ...] = (*FACT_TYPES, "observation")
 
@@ -53,7 +56,8 @@ class Memory:
     state: State = "valid"
     """As stored. Expiry needs no write, so ask `state_at`."""
     reason: str | None = None
-    superseded_by: int | None = None
+    superseded_by: str | None = None
+    """The id of its successor."""
     pinned: bool = False
 
     said_at: datetime | None
@@ -75,8 +79,8 @@ class Memory:
 
     @property
     def last_said(self) -> datetime:
-        """Its place in time: an undated memory counts from when it arrived."""
-        return self.said_at or self.true_from
+        """Its place in time: an undated memory counts from when it arrived, and an edit counts as saying it."""
+        return max(self.said_at or self.true_from, self.edited_at or self.true_from)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -84,12 +88,18 @@ class Evidence:
     """A passage's support for a memory, with the statement as it was taken from that passage."""
 
     key: int = 0
+    bank: int
     memory: int
     passage: int
     text: str
     origin: Origin
     said_at: datetime | None
-    step: Literal["cause", "fix"] | None = None
-    """The part that it plays in its passage's episode."""
+    sentence: str
+    """The passage's own words, before they were trimmed or dated."""
+    episode: int | None = None
+    step: Step | None = None
+    """The part that it plays in that episode."""
+    ruled_out: bool = False
+    """It came after a ruling, and says what was ruled wrong."""
     promoted: bool = False
     """A person put it there, so the gate may not take it away."""

@@ -23,6 +23,7 @@ class Part:
     """What one retained item said about itself. A document is one part, or several after appends."""
 
     key: int = 0
+    bank: int
     document: int
     context: str = ""
     metadata: dict[str, str] = field(default_factory=dict)
@@ -70,5 +71,4 @@ class Episode:
     bank: int
     document: int
     problem: str
-    opened_by: int
     solved: bool = False

@@ -1,11 +1,8 @@
 """What the models propose. Code decides what becomes of it."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-from memsift.domain.memory import Kind, MemoryType, Origin, Stage
-
-Step = Literal["cause", "fix"]
+from memsift.domain.memory import Kind, MemoryType, Origin, Stage, Step
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
+from memsift.language.sentences import sentence_spans
+
 _HEADING = re.compile(r"(?:(?P<level>#{1,6})\s+(?P<title>.+)|\*\*(?P<bold>[^*]{1,60})\*\*[:：]?)")
 _BULLET = re.compile(r"(?:[-*+•]\s+(?:\[[ xX]\]\s+)?|\d{1,2}(?:[.)]\s+|[、）]\s*))")
 _EMPHASIS = re.compile(r"(?<![\w*/])\*\*(?=\w)([^*\n]+)\*\*|(?<=[^\x00-\x7f])\*\*([^*\n]+)\*\*")
@@ -36,12 +38,18 @@ def outline(text: str) -> list[Line]:
         for place in above:
             lines[place] = replace(lines[place], introduces=True)
         words = _EMPHASIS.sub(r"\1\2", raw[bullet.end() if bullet else 0 :]).strip()
-        lines.append(Line(words, " / ".join(lines[place].text.rstrip(":： ") for place in above[-2:])))
+        lines.append(Line(words, " / ".join(_title(lines[place].text) for place in above)))
         if heading:
             headings[depth] = len(lines) - 1
         elif words.endswith((":", "：")):
             introduction = [len(lines) - 1]
     return lines
+
+
+def _title(text: str) -> str:
+    """Only a line's last sentence introduces what follows: "We met on Monday. Decisions:"."""
+    spans = sentence_spans(text, len(text))
+    return text[spans[-1][0] :].rstrip(":： ") if spans else ""
 
 
 def _unwrapped(text: str) -> list[str]:

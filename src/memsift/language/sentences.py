@@ -10,7 +10,7 @@ Span = tuple[int, int]
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 _END = re.compile(
     rf"""
-    \n
+    \n | \[erased\]
     | [。！？；]+[」』”’）]*
     | (?<![.!?])[.!?]+["'”’)]*(?=\s|[{HAN}])
     """,

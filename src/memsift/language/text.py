@@ -43,6 +43,10 @@ def digest(text: str, salt: str = "") -> str:
     return hashlib.blake2b(text.encode(), key=salt.encode(), digest_size=16).hexdigest()
 
 
+def wording_digest(text: str, salt: str) -> str:
+    return digest(wording(text), salt)
+
+
 def count_tokens(text: str) -> int:
     """Estimate what an LLM's tokenizer would count. The exact ones must download their tables."""
     han = sum(map(len, _HAN_RUN.findall(text)))

@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import pairwise
 from typing import Any
 
 from memsift.domain.source import Role
@@ -19,8 +20,9 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("system", "developer", "系统", "系統"), "system"),
 }
 _STAMP = r"(?:\[(?P<time>\d{4}-[-\d:.+TZ ]{5,30})\][ \t]*)?"
+_LABELS = "user|human|assistant|ai|tool|system|用户|用戶|使用者|助手|助理|工具|系统|系統"
 _LINE_LABEL = re.compile(
-    rf"^[ \t]*{_STAMP}\**(?P<role>user|human|assistant|ai|tool|system|用户|用戶|使用者|助手|助理|工具|系统|系統)\**[ \t]*[:：]\**",
+    rf"^[ \t]*{_STAMP}\**(?P<role>{_LABELS})\**[ \t]*[:：]\**",
     re.IGNORECASE | re.MULTILINE,
 )
 _INLINE_LABEL = re.compile(
@@ -28,6 +30,7 @@ _INLINE_LABEL = re.compile(
 )
 _NAME_LABEL = re.compile(rf"([A-Z][^\W\d_]{{1,19}}(?: [A-Z][^\W\d_]{{1,19}})?): |([{HAN}]{{2,4}})：")
 _TEXT_KEYS = ("content", "text", "message")
+_FRAME_KEYS = frozenset({*_TEXT_KEYS, "messages", "role", "speaker", "name", "type", "timestamp"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +61,36 @@ def read_json(content: str) -> Any:
         with suppress(ValueError, RecursionError):
             return [json.loads(line) for line in content.split("\n") if line.strip()]
     return None
+
+
+def edit_texts(content: str, edit: Callable[[str], str], edit_field: Callable[[str, str], str] | None = None) -> str:
+    """Apply `edit` to each string of JSON content, or to the words of each labelled turn. The frame stays as it is."""
+    tree = read_json(content)
+    if tree is not None:
+        with suppress(RecursionError):
+            edited = edit_strings(tree, lambda text: _edit_turns(text, edit), edit_field)
+            return content if edited == tree else clean(json.dumps(edited, ensure_ascii=False))
+    return _edit_turns(content, edit)
+
+
+def edit_strings(tree: Any, edit: Callable[[str], str], edit_field: Callable[[str, str], str] | None = None) -> Any:
+    """Apply `edit` to every string of a JSON value, keys too. `edit_field` sees each field's name and value first."""
+    if isinstance(tree, list):
+        return [edit_strings(node, edit, edit_field) for node in tree]
+    if not isinstance(tree, dict):
+        return edit(tree) if isinstance(tree, str) else tree
+    edited = {}
+    for name, node in tree.items():
+        if edit_field and type(node) in (str, int) and (value := edit_field(name, str(node))) != str(node):
+            node = value
+        edited[name if name in _FRAME_KEYS else edit(name)] = edit_strings(node, edit, edit_field)
+    return edited
+
+
+def _edit_turns(content: str, edit: Callable[[str], str]) -> str:
+    labels = list(_LINE_LABEL.finditer(content)) or list(_INLINE_LABEL.finditer(content))
+    cuts = pairwise([0, *(edge for label in labels for edge in label.span()), len(content)])
+    return "".join(content[a:b] if number % 2 else edit(content[a:b]) for number, (a, b) in enumerate(cuts))
 
 
 def leading_name(text: str) -> tuple[str, str]:
@@ -92,7 +125,7 @@ def _is_message(node: Any) -> bool:
 
 
 def _message_turns(message: dict[str, Any]) -> Iterator[Turn]:
-    who = clean(message.get("role", message.get("speaker"))).strip()
+    who = clean(message["role" if "role" in message else "speaker"]).strip()
     role = _ROLES.get(who.casefold(), "user")
     name = message.get("name") if who.casefold() in _ROLES else who
     said_at = _time(message.get("timestamp", message.get("created_at")))

@@ -26,6 +26,10 @@ def anchor_dates(text: str, said: datetime) -> str:
     return "".join(bare[start:stop] + ("" if stop is None else anchors[stop]) for start, stop in cuts)
 
 
+def without_anchors(text: str) -> str:
+    return _ANCHORS.sub("", text)
+
+
 def _anchor(mention: DateMention, *, english: bool) -> str:
     label = _label(mention, " to " if english else "至")
     return f" ({label})" if english else f"（{label}）"

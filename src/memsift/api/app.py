@@ -1,0 +1,65 @@
+"""The application: its routes, and how errors become replies."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from anyio import CapacityLimiter
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from memsift import __version__
+from memsift.api.routes import (
+    audit_logs,
+    backups,
+    banks,
+    corrections,
+    documents,
+    erasure,
+    memories,
+    observations,
+    operations,
+    recall,
+    retain,
+    service,
+    verification,
+)
+from memsift.domain.errors import ConflictError, InvalidError, MemsiftError, NotFoundError, TooLargeError
+from memsift.runtime import running
+from memsift.services import Services
+
+_STATUSES = {TooLargeError: 413, InvalidError: 400, NotFoundError: 404, ConflictError: 409}
+WAITING_RETAINS = 64
+
+
+def create_app(services: Services) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        # Retains wait for the worker. With threads of their own, they cannot starve recall.
+        app.state.retains = CapacityLimiter(WAITING_RETAINS)
+        with running(services):
+            yield
+
+    # The interactive docs are off because their pages load scripts from another host.
+    app = FastAPI(title="memsift", version=__version__, lifespan=lifespan, docs_url=None, redoc_url=None)
+    app.state.services = services
+    app.add_exception_handler(MemsiftError, _refusal)
+    app.add_exception_handler(RequestValidationError, _malformed)
+    # Routes are tried in order, so the busiest come first, and fixed names before ids.
+    for module in (recall, retain, service, corrections, memories, documents, operations, observations):
+        app.include_router(module.routes)
+    for module in (erasure, verification, audit_logs, backups, banks):
+        app.include_router(module.routes)
+    return app
+
+
+async def _refusal(_: Request, error: Exception) -> JSONResponse:
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
+    return JSONResponse({"detail": str(error)}, status)
+
+
+async def _malformed(_: Request, error: Exception) -> JSONResponse:
+    """The input is not echoed: it may be huge, or a secret."""
+    problems = error.errors()[:20] if isinstance(error, RequestValidationError) else []
+    detail = [{"type": each["type"], "loc": each["loc"], "msg": each["msg"], "input": None} for each in problems]
+    return JSONResponse({"detail": detail}, 422)

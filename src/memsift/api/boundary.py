@@ -1,0 +1,103 @@
+"""What every request passes on its way in: the key, the limits, and the cleaning of its text."""
+
+import json
+import secrets
+from collections.abc import Awaitable, Callable
+from typing import Any
+from urllib.parse import quote
+
+from anyio import to_thread
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.routing import APIRoute
+
+from memsift.language.text import clean
+
+LARGEST_BODY = 64 * 1024 * 1024
+DEEPEST_JSON = 64
+_SMALL_BODY = 100_000
+BANKS = "/v1/default/banks"
+
+
+class GuardedRequest(Request):
+    async def body(self) -> bytes:
+        if not hasattr(self, "_body"):
+            size, blocks = 0, []
+            _limit(int(self.headers.get("content-length", 0)))
+            async for block in self.stream():
+                _limit(size := size + len(block))
+                blocks.append(block)
+            self._body = b"".join(blocks)
+        return self._body
+
+    async def json(self) -> Any:
+        if not hasattr(self, "_json"):
+            body = await self.body()
+            self._json = _parse(body) if len(body) < _SMALL_BODY else await to_thread.run_sync(_parse, body)
+        return self._json
+
+
+class GuardedRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+        parameters, fields = self._known_names()
+
+        async def guarded(request: Request) -> Response:
+            _authenticate(request)
+            request = GuardedRequest(request.scope, request.receive)
+            response = await handle(request)
+            body = getattr(request, "_json", None)
+            unknown_fields = body.keys() - fields if fields and isinstance(body, dict) else set()
+            if ignored := sorted({*request.query_params.keys() - parameters, *unknown_fields})[:20]:
+                response.headers["X-Ignored-Params"] = ", ".join(quote(name[:50]) for name in ignored)
+            return response
+
+        return guarded
+
+    def _known_names(self) -> tuple[set[str], set[str]]:
+        dependants, parameters = [self.dependant], set()
+        while dependants:
+            dependant = dependants.pop()
+            parameters |= {parameter.alias for parameter in dependant.query_params}
+            dependants += dependant.dependencies
+        models = [parameter.field_info.annotation for parameter in self.dependant.body_params]
+        return parameters, {
+            f.alias or name for model in models for name, f in getattr(model, "model_fields", {}).items()
+        }
+
+
+def router(prefix: str = f"{BANKS}/{{bank_id}}", *, tag: str) -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], route_class=GuardedRoute)
+
+
+def _authenticate(request: Request) -> None:
+    if key := request.app.state.services.settings.api_key:
+        given = request.headers.get("authorization", "")
+        given = given[7:] if given.lower().startswith("bearer ") else given
+        if not secrets.compare_digest(given.strip().encode("latin-1"), key.get_secret_value().encode()):
+            raise HTTPException(401, "the API key is missing or wrong", {"WWW-Authenticate": "Bearer"})
+
+
+def _limit(size: int) -> None:
+    if size > LARGEST_BODY:
+        raise HTTPException(413, f"body: it may be at most {LARGEST_BODY >> 20} MB")
+
+
+def _parse(body: bytes) -> Any:
+    try:
+        return _cleaned(json.loads(body), DEEPEST_JSON)
+    except RecursionError:
+        raise HTTPException(413, f"body: JSON may be nested at most {DEEPEST_JSON} deep") from None
+    except UnicodeDecodeError:
+        raise HTTPException(400, "body: it must be UTF-8") from None
+
+
+def _cleaned(node: Any, room: int) -> Any:
+    if isinstance(node, str):
+        return clean(node)
+    if not isinstance(node, list | dict):
+        return node
+    if room == 0:
+        raise RecursionError
+    if isinstance(node, list):
+        return [_cleaned(value, room - 1) for value in node]
+    return {clean(name): _cleaned(value, room - 1) for name, value in node.items()}

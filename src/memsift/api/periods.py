@@ -1,0 +1,39 @@
+"""The buckets of Hindsight's time series."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from memsift.store.tables import EPOCH
+
+PeriodName = Literal["1h", "12h", "1d", "7d", "30d", "90d"]
+_STEPS = {
+    "1h": ("minute", 60),
+    "12h": ("hour", 12),
+    "1d": ("hour", 24),
+    "7d": ("day", 7),
+    "30d": ("day", 30),
+    "90d": ("day", 90),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    unit: str
+    step: timedelta
+    starts: list[datetime]
+
+    @classmethod
+    def ending(cls, now: datetime, name: PeriodName) -> "Period":
+        unit, count = _STEPS[name]
+        step = timedelta(**{f"{unit}s": 1})
+        last = now - (now - EPOCH) % step
+        return cls(unit, step, [last - step * back for back in reversed(range(count))])
+
+    def count(self, events: Iterable[tuple[datetime, str]]) -> dict[datetime, Counter[str]]:
+        buckets = {start: Counter[str]() for start in self.starts}
+        for time, name in events:
+            buckets.get(time - (time - EPOCH) % self.step, Counter())[name] += 1
+        return buckets

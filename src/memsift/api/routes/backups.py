@@ -1,0 +1,56 @@
+"""The store as a whole: its status and its backups."""
+
+from pathlib import Path
+
+from memsift import __version__
+from memsift.api.boundary import router
+from memsift.api.fields import App, Body, Json, Words
+from memsift.api.shapes import iso
+from memsift.curate.backups import restore
+from memsift.store.backups import Backup
+
+routes = router("/v1/default", tag="Store")
+
+
+class RestoreRequest(Body):
+    path: Words
+
+
+@routes.get("/status")
+def status(services: App) -> Json:
+    encoder = services.models.encoder
+    loaded = encoder.get(wait=0)
+    with services.store.read() as tx:
+        lacking = tx.memories.count_without_vector(loaded.name) if loaded else None
+    return {
+        "version": __version__,
+        "home": services.settings.home,
+        "encoder": {"name": loaded and loaded.name, "status": encoder.status, "problem": encoder.problem},
+        "vectors_pending": lacking,
+        "last_backup": next(map(_backup, services.backups.all()), None),
+    }
+
+
+@routes.post("/backups", status_code=201)
+def create_backup(services: App) -> Json:
+    return _backup(services.backups.create("manual", services.clock()))
+
+
+@routes.get("/backups")
+def list_backups(services: App) -> Json:
+    return {"folder": services.backups.folder, "items": list(map(_backup, services.backups.all()))}
+
+
+@routes.post("/backups/restore")
+def restore_backup(body: RestoreRequest, services: App) -> Json:
+    """Replace every bank with those of a backup, named by its path on the server or its name in the backup folder."""
+    restored = restore(services, services.backups.folder / Path(body.path))
+    return {
+        "replaced_store_kept_at": restored.replaced.path,
+        "erasures_applied": restored.erasures,
+        "warning": "All other changes made after the backup are lost, except in the store that was replaced.",
+    }
+
+
+def _backup(backup: Backup) -> Json:
+    return {"path": backup.path, "occasion": backup.occasion, "taken_at": iso(backup.taken_at), "bytes": backup.size}

@@ -1,0 +1,217 @@
+"""Banks: their profile, settings, tags and figures."""
+
+import re
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+
+from memsift.api.boundary import BANKS, router
+from memsift.api.fields import App, Body, Json, Name, OwnerParameter, Paged, Who
+from memsift.api.periods import Period, PeriodName
+from memsift.api.routes.memories import TIME_COLUMNS, TimeField
+from memsift.api.shapes import envelope, iso
+from memsift.curate import banks
+from memsift.domain.bank import Bank
+from memsift.domain.config import BankConfig, Trait
+from memsift.domain.errors import InvalidError
+from memsift.domain.job import UNFINISHED
+from memsift.domain.memory import MEMORY_TYPES, STATES
+from memsift.domain.selection import MemoryFilter, Paging, Window
+
+routes = router(BANKS, tag="Banks")
+
+_TRAITS = ("skepticism", "literalism", "empathy")
+
+
+class BankRequest(Body):
+    name: Name | None = None
+    disposition: dict[Literal["skepticism", "literalism", "empathy"], Trait] | None = None
+    disposition_skepticism: Trait | None = None
+    disposition_literalism: Trait | None = None
+    disposition_empathy: Trait | None = None
+    mission: str | None = None
+    background: str | None = None
+    reflect_mission: str | None = None
+    retain_mission: str | None = None
+    retain_extraction_mode: str | None = None
+    retain_custom_instructions: str | None = None
+    retain_chunk_size: int | None = None
+    retain_structured_chunk_size: int | None = None
+    retain_max_attachments_per_chunk: int | None = None
+    observations_mission: str | None = None
+    enable_observations: bool | None = None
+    enable_text_search: bool | None = None
+    enable_temporal_retrieval: bool | None = None
+    enable_graph_retrieval: bool | None = None
+    enable_reranking: bool | None = None
+
+    def settings(self) -> dict[str, Any]:
+        older = {f"disposition_{trait}": value for trait, value in (self.disposition or {}).items()}
+        mission = self.background if self.mission is None else self.mission
+        named = self.model_dump(include=set(BankConfig.model_fields), exclude_none=True)
+        return older | ({} if mission is None else {"reflect_mission": mission}) | named
+
+
+@routes.get("")
+def list_banks(paging: Paged, services: App, q: str | None = None) -> Json:
+    with services.store.read() as tx:
+        page = tx.banks.page(q, paging)
+        rows: list[Json] = [
+            _profile(bank)
+            | {
+                "fact_count": sum(tx.memories.count_by("type", bank.key, MemoryFilter(), services.clock()).values()),
+                "last_document_at": iso(tx.documents.last_written(bank.key)),
+                "last_write_at": iso(bank.updated_at),
+                "display_alias": None,
+                "matched_aliases": [],
+            }
+            for bank in page.items
+        ]
+    return envelope(rows, page.total, paging, "banks")
+
+
+@routes.get("/{bank_id}")
+def get_bank(bank_id: str, services: App) -> Json:
+    with services.store.read() as tx:
+        return _profile(tx.banks.named(bank_id))
+
+
+@routes.put("/{bank_id}")
+def put_bank(bank_id: str, body: BankRequest, services: App, actor: Who) -> Json:
+    return _profile(banks.configure(services, bank_id, body.settings(), actor, name=body.name))
+
+
+@routes.patch("/{bank_id}")
+def patch_bank(bank_id: str, body: BankRequest, services: App, actor: Who) -> Json:
+    get_bank(bank_id, services)
+    return put_bank(bank_id, body, services, actor)
+
+
+@routes.delete("/{bank_id}")
+def delete_bank(bank_id: str, services: App) -> Json:
+    return {
+        "success": True,
+        "message": f"Deleted the bank '{bank_id}'",
+        "deleted_count": banks.delete(services, bank_id),
+    }
+
+
+@routes.post("/{bank_id}/clone", status_code=202)
+def clone_bank(
+    bank_id: str,
+    target_bank_id: str,
+    services: App,
+    actor: Who,
+    include_data: bool = True,
+    include_bank_config: bool = True,
+    include_history: bool = False,
+) -> Json:
+    """History always comes with the data, since rulings and undo rest on it."""
+    job = banks.clone(services, bank_id, target_bank_id, actor, data=include_data, config=include_bank_config)
+    return {"operation_id": job.id, "status": job.status}
+
+
+@routes.get("/{bank_id}/config")
+def get_config(bank_id: str, services: App) -> Json:
+    with services.store.read() as tx:
+        return _config(tx.banks.named(bank_id))
+
+
+@routes.patch("/{bank_id}/config")
+def patch_config(bank_id: str, body: Json, services: App, actor: Who) -> Json:
+    """Takes the settings with or without Hindsight's `updates` wrapper."""
+    updates = body["updates"] if body.keys() == {"updates"} else body
+    if not isinstance(updates, dict):
+        raise InvalidError("updates: expected an object of settings")
+    return _config(banks.configure(services, bank_id, updates, actor))
+
+
+@routes.delete("/{bank_id}/config")
+def reset_config(bank_id: str, services: App, actor: Who) -> Json:
+    with services.store.read() as tx:
+        if tx.banks.find(bank_id) is None:
+            return {"bank_id": bank_id, "config": BankConfig().model_dump(), "overrides": {}, "warnings": []}
+    return _config(banks.configure(services, bank_id, None, actor))
+
+
+@routes.get("/{bank_id}/tags")
+def list_tags(
+    bank_id: str,
+    paging: Paged,
+    services: App,
+    q: Name | None = None,
+    source: Literal["memories", "mental_models"] = "memories",
+    owner: OwnerParameter = None,
+) -> Json:
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        wanted = MemoryFilter(audience=bank.audience(owner=owner))
+        counts = tx.memories.count_tags(bank.key, wanted, services.clock()) if source == "memories" else {}
+    pattern = re.sub(r"[?\[]", r"[\g<0>]", (q or "*").casefold())  # Only the star is a wildcard.
+    names = sorted((tag for tag in counts if fnmatchcase(tag.casefold(), pattern)), key=lambda tag: (-counts[tag], tag))
+    return envelope(
+        [{"tag": tag, "count": counts[tag]} for tag in names[paging.offset :][: paging.limit]], len(names), paging
+    )
+
+
+@routes.get("/{bank_id}/stats")
+def bank_stats(bank_id: str, services: App, refresh: bool = False) -> Json:
+    with services.store.read() as tx:
+        bank, now = tx.banks.named(bank_id), services.clock()
+        types, stages, topics = (
+            tx.memories.count_by(by, bank.key, MemoryFilter(), now) for by in ("type", "stage", "topic")
+        )
+        jobs, links = tx.jobs.count_by_status(bank.key), tx.evidence.count(bank.key)
+        return {
+            "bank_id": bank_id,
+            "total_nodes": sum(types.values()),
+            "total_links": links,
+            "total_documents": tx.documents.count(bank.key),
+            "total_observations": types.get("observation", 0),
+            "nodes_by_fact_type": types,
+            "links_by_link_type": {"evidence": links},
+            "links_by_fact_type": {},
+            "links_breakdown": {},
+            "pending_operations": sum(jobs.get(status, 0) for status in UNFINISHED),
+            "failed_operations": jobs.get("failed", 0),
+            "operations_by_status": jobs,
+            "last_consolidated_at": None,
+            "last_memory_write_at": iso(tx.documents.last_written(bank.key)),
+            "pending_consolidation": 0,
+            "failed_consolidation": 0,
+            "nodes_by_state": tx.memories.count_by("state", bank.key, MemoryFilter(states=STATES), now),
+            "nodes_by_stage": {stage or "unlabelled": count for stage, count in stages.items()},
+            "nodes_by_topic": {topic or "unlabelled": count for topic, count in topics.items()},
+            "open_review_items": tx.reviews.open(bank.key, Paging(0)).total,
+            "failing_checks": sum(check.passed is False for check in tx.checks.of(bank.key)),
+            "warnings": banks.inert_settings(bank),
+        }
+
+
+@routes.get("/{bank_id}/stats/memories-timeseries")
+def memories_timeseries(
+    bank_id: str, services: App, period: PeriodName = "7d", time_field: TimeField = "created_at"
+) -> Json:
+    span, column = Period.ending(services.clock(), period), TIME_COLUMNS.get(time_field, time_field)
+    with services.store.read() as tx:
+        wanted = MemoryFilter(window=Window(column, span.starts[0]))
+        counted = span.count(tx.memories.times(column, tx.banks.named(bank_id).key, wanted, services.clock()))
+    buckets = [{"time": iso(start), **{kind: each[kind] for kind in MEMORY_TYPES}} for start, each in counted.items()]
+    return {"bank_id": bank_id, "period": period, "trunc": span.unit, "time_field": time_field, "buckets": buckets}
+
+
+def _profile(bank: Bank) -> Json:
+    mission = bank.config.reflect_mission or ""
+    return {
+        "bank_id": bank.id,
+        "name": bank.name,
+        "disposition": {trait: getattr(bank.config, f"disposition_{trait}") or 3 for trait in _TRAITS},
+        "mission": mission,
+        "background": mission,
+        "created_at": iso(bank.created_at),
+        "updated_at": iso(bank.updated_at),
+    }
+
+
+def _config(bank: Bank) -> Json:
+    warnings = banks.inert_settings(bank)
+    return {"bank_id": bank.id, "config": bank.config.model_dump(), "overrides": bank.overrides, "warnings": warnings}

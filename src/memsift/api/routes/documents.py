@@ -1,0 +1,175 @@
+"""Documents and their chunks."""
+
+import hashlib
+import json
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from memsift.api import shapes
+from memsift.api.boundary import router
+from memsift.api.fields import App, Body, Dated, Json, OwnerParameter, Paged, Tags, TagsParameter, Who
+from memsift.curate import documents
+from memsift.domain.bank import Audience, Bank
+from memsift.domain.errors import NotFoundError
+from memsift.domain.history import Action
+from memsift.domain.memory import MEMORY_TYPES
+from memsift.domain.source import Document
+from memsift.domain.tags import TagMatch, tag_filter
+from memsift.language.transcripts import read_json
+from memsift.retain import intake
+from memsift.store.store import Transaction
+
+routes = router("/v1/default", tag="Documents")
+ONE = "/banks/{bank_id}/documents/{document_id:path}"
+
+# Hindsight's clients accept these kinds and no others.
+_EVENT_KINDS = {
+    **{name: name for name in ("retain", "append", "reprocess", "retag", "consolidation")},
+    **dict.fromkeys(("edit", "correct", "pin"), "fact_edited"),
+    **dict.fromkeys(("restore", "promote"), "fact_restored"),
+    "invalidate": "fact_invalidated",
+    "delete_document": "fact_deleted",
+    "clear_observations": "observations_cleared",
+}
+
+
+class UpdateRequest(Body):
+    tags: Tags | None = None
+    observation_scopes: str | list[list[str]] | None = None
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if self.tags is None and self.observation_scopes is None:
+            raise ValueError("name at least one field to change")
+        return self
+
+
+@routes.get("/banks/{bank_id}/documents")
+def list_documents(
+    bank_id: str,
+    paging: Paged,
+    dates: Dated,
+    services: App,
+    q: str | None = None,
+    tags: TagsParameter = None,
+    tags_match: TagMatch = "any_strict",
+    time_field: Literal["created_at", "updated_at"] | None = None,
+    owner: OwnerParameter = None,
+) -> Json:
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        audience = bank.audience(tag_filter(tags, tags_match), owner)
+        page = tx.documents.page(bank.key, audience, q, dates.on(time_field, "updated_at"), paging)
+        saying = tx.documents.saying(q, (document.key for document in page.items)) if q else set()
+        rows = []
+        for document in page.items:
+            row = _document(tx, bank, document, Audience(owners=audience.owners))
+            matched = {"id": bool(q and q.lower() in document.id.lower()), "original_text": document.key in saying}
+            row |= {"text_length": len(row.pop("original_text")), "matched_fields": [n for n in matched if matched[n]]}
+            rows.append(row)
+    return shapes.envelope(rows, page.total, paging) | {"total_is_estimate": False}
+
+
+@routes.get(f"{ONE}/chunks")
+def list_chunks(bank_id: str, document_id: str, paging: Paged, services: App, owner: OwnerParameter = None) -> Json:
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        audience = bank.audience(owner=owner)
+        page = tx.passages.page(tx.documents.named(bank.key, document_id, audience).key, audience, paging)
+    return shapes.envelope([shapes.chunk(bank, passage) for passage in page.items], page.total, paging)
+
+
+@routes.get(f"{ONE}/history")
+def document_history(bank_id: str, document_id: str, paging: Paged, services: App) -> Json:
+    with services.store.read() as tx:
+        page = tx.actions.page(tx.banks.named(bank_id).key, paging=paging, document_id=document_id)
+    return {"document_id": document_id} | shapes.envelope(list(map(_event, page.items)), page.total, paging)
+
+
+@routes.post(f"{ONE}/reprocess")
+def reprocess_document(bank_id: str, document_id: str, services: App, actor: Who) -> Json:
+    job = intake.reprocess(services, bank_id, document_id, actor)
+    return {"success": True, "operation_id": job.id, "items_count": job.items_count}
+
+
+@routes.get(ONE)
+def get_document(bank_id: str, document_id: str, services: App, owner: OwnerParameter = None) -> Json:
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        audience = bank.audience(owner=owner)
+        return _document(tx, bank, tx.documents.named(bank.key, document_id, audience), audience)
+
+
+@routes.patch(ONE)
+def update_document(bank_id: str, document_id: str, body: UpdateRequest, services: App, actor: Who) -> Json:
+    with services.store.read() as tx:
+        tx.documents.named(tx.banks.named(bank_id).key, document_id)
+    if body.tags is not None:
+        documents.retag(services, bank_id, document_id, body.tags, actor)
+    return {"success": True}
+
+
+@routes.delete(ONE)
+def delete_document(bank_id: str, document_id: str, services: App, actor: Who) -> Json:
+    count = documents.delete(services, bank_id, document_id, actor)
+    message = f"Deleted the document, and {count} memories that rested on it alone"
+    return {"success": True, "message": message, "document_id": document_id, "memory_units_deleted": count}
+
+
+@routes.get("/chunks/{chunk_id:path}")
+def get_chunk(chunk_id: str, services: App, owner: OwnerParameter = None) -> Json:
+    bank_id, document_id, position = shapes.read_chunk_id(chunk_id)
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        document = tx.documents.named(bank.key, document_id)
+        for passage in tx.passages.between(document.key, position, position, bank.audience(owner=owner)):
+            return shapes.chunk(bank, passage)
+    raise NotFoundError("Chunk", chunk_id)
+
+
+def _document(tx: Transaction, bank: Bank, document: Document, audience: Audience) -> Json:
+    text, counts = _joined(tx.parts.texts(document.key, audience)), tx.evidence.types_in(document.key)
+    latest = tx.parts.of(document.key, audience)[-1]
+    entities = [{"text": name, "type": kind} for name, kind in latest.entities.items()]
+    sent = {
+        "context": latest.context,
+        "metadata": latest.metadata,
+        "entities": entities,
+        "event_date": shapes.iso(latest.said_at),
+    }
+    return {
+        "id": document.id,
+        "bank_id": bank.id,
+        "original_text": text,
+        "content_hash": hashlib.sha256(text.encode()).hexdigest(),
+        "created_at": shapes.iso(document.created_at),
+        "updated_at": shapes.iso(document.updated_at),
+        "memory_unit_count": sum(counts.values()),
+        "nodes_by_fact_type": dict.fromkeys(MEMORY_TYPES, 0) | counts,
+        "tags": document.tags,
+        "document_metadata": latest.metadata or None,
+        "retain_params": {name: value for name, value in sent.items() if value} or None,
+        "observation_scopes": None,
+        "attachments": None,
+    }
+
+
+def _joined(texts: list[str]) -> str:
+    """Appended arrays of turns read as one array."""
+    if len(texts) > 1 and all(isinstance(tree, list) for tree in map(read_json, texts)):
+        merged = json.dumps([turn for text in texts for turn in read_json(text)], ensure_ascii=False)
+        return merged.encode(errors="replace").decode()
+    return "\n".join(texts)
+
+
+def _event(action: Action) -> Json:
+    return {
+        "document_id": action.document_id,
+        "kind": _EVENT_KINDS.get(action.name, "fact_edited"),
+        "created_at": shapes.iso(action.at),
+        "operation_id": action.operation_id,
+        "fact_id": action.memory_id,
+        "facts_added": action.added,
+        "facts_removed": action.removed,
+    }

@@ -1,0 +1,87 @@
+"""Jobs, which the wire calls operations."""
+
+from typing import Annotated
+
+from fastapi import Query
+
+from memsift.api.boundary import router
+from memsift.api.fields import App, Count, Json, uuid_in
+from memsift.api.shapes import envelope, iso
+from memsift.domain.job import Job
+from memsift.domain.selection import Paging
+from memsift.jobs import operations
+
+routes = router(tag="Operations")
+
+
+@routes.get("/operations")
+def list_operations(
+    bank_id: str,
+    services: App,
+    status: str | None = None,
+    type: str | None = None,
+    limit: Annotated[int, Query(ge=0, le=100)] = 20,
+    offset: Count = 0,
+    exclude_parents: bool = False,
+) -> Json:
+    """A retain is one operation with no children, so it is listed under either of Hindsight's names for it."""
+    paging = Paging(limit, offset)
+    with services.store.read() as tx:
+        page = tx.jobs.page(tx.banks.named(bank_id).key, status, "batch_retain" if type == "retain" else type, paging)
+    return {"bank_id": bank_id} | envelope(list(map(operation, page.items)), page.total, paging, "operations")
+
+
+@routes.get("/operations/{operation_id}")
+def get_operation(bank_id: str, operation_id: str, services: App, include_payload: bool = False) -> Json:
+    """There is never a payload: a job holds ids, not text."""
+    with services.store.read() as tx:
+        job = operations.find(tx, bank_id, uuid_in("operation_id", operation_id))
+        if job is None:
+            return {"operation_id": operation_id, "status": "not_found"}
+        metadata = {"items_count": job.items_count, "passages_waiting": tx.passages.count_waiting(job.key)}
+    return operation(job) | {"result_metadata": metadata, "child_operations": [], "task_payload": None}
+
+
+@routes.delete("/operations/{operation_id}")
+def cancel_operation(bank_id: str, operation_id: str, services: App) -> Json:
+    with services.store.write() as tx:
+        operations.cancel(tx, bank_id, uuid_in("operation_id", operation_id), services.clock())
+    return _done(operation_id, "cancelled")
+
+
+@routes.post("/operations/{operation_id}/retry")
+def retry_operation(bank_id: str, operation_id: str, services: App) -> Json:
+    with services.store.write() as tx:
+        operations.retry(tx, bank_id, uuid_in("operation_id", operation_id), services.clock())
+    services.worker.wake()
+    return _done(operation_id, "queued again")
+
+
+@routes.delete("/operations/{operation_id}/delete")
+def delete_operation(bank_id: str, operation_id: str, services: App) -> Json:
+    with services.store.write() as tx:
+        operations.delete(tx, bank_id, uuid_in("operation_id", operation_id))
+    return _done(operation_id, "deleted")
+
+
+def operation(job: Job) -> Json:
+    return {
+        "id": job.id,
+        "operation_id": job.id,
+        "task_type": job.type,
+        "operation_type": job.type,
+        "status": job.status,
+        "items_count": job.items_count,
+        "document_id": job.document_id,
+        "created_at": iso(job.created_at),
+        "updated_at": iso(job.updated_at),
+        "completed_at": iso(job.completed_at),
+        "error_message": job.error,
+        "retry_count": job.failures,
+        "next_retry_at": iso(job.due_at) if job.status == "pending" and job.failures else None,
+        **dict.fromkeys(("filename", "mental_model_id", "details", "progress")),
+    }
+
+
+def _done(operation_id: str, outcome: str) -> Json:
+    return {"success": True, "message": f"The operation is {outcome}", "operation_id": operation_id}

@@ -1,0 +1,195 @@
+"""Recall, and the search of sources."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from memsift.api import shapes
+from memsift.api.boundary import router
+from memsift.api.fields import App, Body, Json, Name, Tags, Time, Words, time_in
+from memsift.api.tag_groups import Node, as_filter, size
+from memsift.domain.memory import MEMORY_TYPES, entity_id
+from memsift.domain.selection import Window
+from memsift.domain.tags import Group, TagFilter, TagMatch, tag_filter
+from memsift.language.text import count_tokens
+from memsift.recall.query import Budget, Query
+from memsift.recall.recall import Recall, Result, recall
+from memsift.recall.sources import marked, search_sources
+from memsift.services import Services
+
+routes = router(tag="Memory")
+
+LARGEST_FILTER = 500
+
+
+class Allowance(Body):
+    max_tokens: int | None = None
+
+
+class Include(Body):
+    entities: Allowance | None = Allowance()
+    chunks: Allowance | None = None
+    source_facts: Allowance | None = None
+
+
+class TemporalWindow(Body):
+    start: Time
+    end: Time
+
+
+class Filtered(Body):
+    tags: Tags | None = None
+    tags_match: TagMatch = "any"
+    tag_groups: list[Node] | None = None
+    owner: Name | None = Field(None, description="Only what belongs to this `metadata.user_id`.")
+
+    @model_validator(mode="after")
+    def _one_small_filter(self) -> Self:
+        if self.tag_groups is not None and self.tags is not None:
+            raise ValueError("send tags or tag_groups, not both")
+        if (wanted := self.tag_filter()) and size(wanted) > LARGEST_FILTER:
+            raise ValueError(f"tag_groups may hold at most {LARGEST_FILTER} groups and tags")
+        return self
+
+    def tag_filter(self) -> TagFilter | None:
+        if self.tag_groups:
+            return Group("and", tuple(map(as_filter, self.tag_groups)))
+        return tag_filter(self.tags, self.tags_match)
+
+
+class RecallRequest(Filtered):
+    query: str
+    types: list[Literal["world", "experience", "observation", "opinion"]] | None = None
+    prefer_observations: bool | None = None
+    budget: Budget = "mid"
+    max_tokens: int = 4096
+    trace: bool = False
+    query_timestamp: str | None = None
+    include: Include = Include()
+    min_scores: dict[Literal["semantic", "keyword", "reranker", "final"], float | None] | None = None
+    temporal_window: TemporalWindow | None = None
+    as_of: Time | None = Field(None, description="Recall what held at this time.")
+
+    @field_validator("query")
+    @classmethod
+    def _has_a_word(cls, query: str) -> str:
+        if not any(map(str.isalnum, query)):
+            raise ValueError("it must hold at least one letter or digit")
+        return query
+
+
+class SearchRequest(Filtered):
+    query: Words
+    document_id: str | None = None
+    limit: Annotated[int, Field(ge=1, le=200)] = 10
+    around: Annotated[int, Field(ge=0, le=20)] = 1
+
+
+@routes.post("/memories/recall")
+def recall_memories(bank_id: str, body: RecallRequest, services: App) -> Json:
+    window = body.temporal_window
+    query = Query(
+        text=body.query,
+        types=tuple(body.types or MEMORY_TYPES),
+        tags=body.tag_filter(),
+        owner=body.owner,
+        budget=body.budget,
+        max_tokens=body.max_tokens,
+        asked_at=time_in("query_timestamp", body.query_timestamp),
+        as_of=body.as_of,
+        window=Window("said_at", window.start, window.end) if window else None,
+        prefer_observations=body.prefer_observations,
+        min_scores={name: floor for name, floor in (body.min_scores or {}).items() if floor is not None},
+    )
+    found = recall(services, bank_id, query)
+    services.recalled.extend(memory.key for result in found.results for memory in (result.memory, *result.sources))
+    include = body.include
+    sources, truncated = _source_facts(found, include.source_facts) if include.source_facts else (None, None)
+    return {
+        "results": [_result(found, result, explained=body.trace) for result in found.results],
+        "trace": _trace(found) if body.trace else None,
+        "entities": (include.entities and _entities(found)) or None,
+        "chunks": (include.chunks and _chunks(services, found, include.chunks)) or None,
+        "source_facts": sources or None,
+        "source_facts_truncated": truncated,
+    }
+
+
+@routes.post("/sources/search")
+def search(bank_id: str, body: SearchRequest, services: App) -> Json:
+    """Find words in what was retained, with the turns around them, whether or not they became a memory."""
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        audience = bank.audience(body.tag_filter(), body.owner)
+        document = tx.documents.named(bank.key, body.document_id).key if body.document_id else None
+        matches = search_sources(
+            tx, bank, body.query, audience, document=document, limit=body.limit, around=body.around
+        )
+        passages = {each.key: each for match in matches for each in (match.passage, *match.before, *match.after)}
+        shown = {
+            key: shapes.chunk(bank, passages[key], text) for key, text in marked(tx, bank, passages.values()).items()
+        }
+    results = [
+        shown[match.passage.key]
+        | {
+            "verbatim": match.verbatim,
+            "before": [shown[passage.key] for passage in match.before],
+            "after": [shown[passage.key] for passage in match.after],
+        }
+        for match in matches
+    ]
+    return {"results": results}
+
+
+def _result(found: Recall, result: Result, *, explained: bool) -> Json:
+    score = result.score
+    scores: Json = {
+        "final": score.final,
+        "reranker": score.reranker,
+        "semantic": score.semantic,
+        "keyword": score.keyword,
+    }
+    if explained:
+        scores["parts"] = score.parts
+    sources = [source.id for source in result.sources] or None
+    return shapes.fact(found.bank, result.memory) | {"source_fact_ids": sources, "scores": scores, "attachments": None}
+
+
+def _trace(found: Recall) -> Json:
+    reading = found.reading
+    return {
+        "terms": reading.terms,
+        "dates": [{"start": shapes.iso(mention.start), "end": shapes.iso(mention.end)} for mention in reading.dates],
+        "encoder": reading.vector and reading.vector.encoder,
+        "over_budget": len(found.ranked) - len(found.results),
+    }
+
+
+def _entities(found: Recall) -> Json:
+    names = dict.fromkeys(name for result in found.results for name in result.memory.entities)
+    return {name: {"entity_id": entity_id(name), "canonical_name": name, "observations": []} for name in names}
+
+
+def _chunks(services: Services, found: Recall, allowance: Allowance) -> Json:
+    keys = [memory.passage for result in found.results or found.ranked for memory in result.sources or [result.memory]]
+    with services.store.read() as tx:
+        passages = tx.passages.seen_by(found.audience, keys)
+        texts = marked(tx, found.bank, passages.values())
+    chunks: Json = {}
+    room = 8192 if allowance.max_tokens is None else allowance.max_tokens
+    for passage in (passages[key] for key in dict.fromkeys(keys) if key in passages):
+        if room <= 0:
+            break
+        text, name = texts[passage.key], shapes.chunk_id(found.bank.id, passage.document_id, passage.position)
+        cost = count_tokens(text)
+        shown = text if cost <= room else text[: len(text) * room // cost]
+        chunks[name or ""] = {"id": name, "text": shown, "chunk_index": passage.position, "truncated": cost > room}
+        room -= cost
+    return chunks
+
+
+def _source_facts(found: Recall, allowance: Allowance) -> tuple[Json, bool]:
+    facts = [source for result in found.results for source in result.sources]
+    room = 4096 if allowance.max_tokens is None else allowance.max_tokens
+    fitting = facts if room < 0 else [fact for fact in facts if (room := room - count_tokens(fact.text)) >= 0]
+    return {fact.id: shapes.fact(found.bank, fact) for fact in fitting}, len(fitting) < len(facts)

@@ -1,0 +1,160 @@
+"""Retain, and its dry run."""
+
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from anyio import to_thread
+from fastapi import Request
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from memsift.api.boundary import router
+from memsift.api.fields import App, Body, Json, Name, NotBlank, Prose, Tags, Who
+from memsift.api.shapes import NO_USAGE, iso
+from memsift.domain.errors import TooLargeError
+from memsift.domain.source import Passage
+from memsift.domain.statement import Statement
+from memsift.domain.time import parse_time
+from memsift.language.entities import find_entities
+from memsift.retain import intake
+from memsift.retain.dry_run import dry_run
+from memsift.retain.item import LONGEST_SIFTED, Item
+
+routes = router(tag="Memory")
+
+MOST_ITEMS = 10_000
+LARGEST_METADATA = 32_000
+
+
+def _joined(content: Any) -> Any:
+    if not isinstance(content, list):
+        return content
+    if not all(isinstance(block, dict) and isinstance(block.get("text"), str) for block in content):
+        raise ValueError("only text blocks can be retained")
+    return "".join(block["text"] for block in content)
+
+
+def _timestamp(text: str) -> str:
+    if text and text.casefold() != "unset":
+        parse_time(text)
+    return text
+
+
+def _small(metadata: dict[str, str]) -> dict[str, str]:
+    if sum(len(name) + len(value) for name, value in metadata.items()) > LARGEST_METADATA:
+        raise ValueError(f"it may hold at most {LARGEST_METADATA} characters")
+    return metadata
+
+
+class Entity(Body):
+    text: Name
+    type: Name | None = None
+
+
+class Content(Body):
+    content: Annotated[str, NotBlank, BeforeValidator(_joined)]
+    timestamp: Annotated[str, AfterValidator(_timestamp)] | None = None
+    context: Prose | None = None
+    strategy: Name | None = None
+
+    def said_at(self, now: datetime) -> datetime | None:
+        if not self.timestamp:
+            return now
+        return None if self.timestamp.casefold() == "unset" else parse_time(self.timestamp)
+
+
+class MemoryItem(Content):
+    metadata: Annotated[dict[str, str], AfterValidator(_small)] | None = None
+    document_id: Annotated[str, Field(max_length=1024)] | None = None
+    entities: Annotated[list[Entity], Field(max_length=200)] | None = None
+    tags: Tags | None = None
+    update_mode: Literal["replace", "append"] | None = None
+
+    def item(self, now: datetime, document_tags: list[str]) -> Item:
+        return Item(
+            content=self.content,
+            said_at=self.said_at(now),
+            context=self.context or "",
+            metadata=self.metadata or {},
+            tags=[*(self.tags or []), *document_tags],
+            entities={entity.text: entity.type or "CONCEPT" for entity in self.entities or []},
+            document_id=self.document_id or None,
+            append=self.update_mode == "append",
+            strategy=self.strategy,
+        )
+
+
+class RetainRequest(Body):
+    items: Annotated[list[MemoryItem], Field(max_length=MOST_ITEMS)]
+    in_background: bool = Field(False, alias="async")
+    document_tags: Tags | None = None
+    operation_id: UUID | None = None
+
+
+class DryRunRequest(Content):
+    retain_extraction_mode: str | None = None
+    retain_chunk_size: int | None = None
+    entity_labels: Any = None
+    keep_examples: list[str] | None = None
+    ignore_examples: list[str] | None = None
+
+
+@routes.post("/memories")
+async def retain(bank_id: str, body: RetainRequest, services: App, actor: Who, request: Request) -> Json:
+    now, job = services.clock(), None
+    items = [each.item(now, body.document_tags or []) for each in body.items]
+    if items:
+        job_id = str(body.operation_id) if body.in_background and body.operation_id else None
+        work = partial(intake.retain, services, bank_id, items, actor, wait=not body.in_background, job_id=job_id)
+        job = await to_thread.run_sync(work, limiter=request.app.state.retains)
+    return {
+        "success": True,
+        "bank_id": bank_id,
+        "items_count": job.items_count if job else 0,
+        "async": body.in_background,
+        "operation_id": job.id if job and body.in_background else None,
+        "operation_ids": None,
+        "usage": None if body.in_background else NO_USAGE,
+        "warnings": sorted({warning for item in items if (warning := item.warning)}),
+    }
+
+
+@routes.post("/memories/dry-run-extract")
+def dry_run_extract(bank_id: str, body: DryRunRequest, services: App) -> Json:
+    """Each sentence's fate, and why. Nothing is stored."""
+    if len(body.content) > LONGEST_SIFTED:
+        raise TooLargeError(f"content: a dry run takes at most {LONGEST_SIFTED} characters")
+    item = Item(content=body.content, said_at=body.said_at(services.clock()), strategy=body.strategy)
+    overrides = body.model_dump(exclude=set(Content.model_fields), exclude_none=True)
+    sifted = dry_run(services, bank_id, item, overrides)
+    fates = [(passage, fate) for passage, found in sifted for fate in found]
+    return {
+        "facts": [_extracted(passage, fate.statement) for passage, fate in fates if fate.statement],
+        "chunks": [{"text": p.text, "fact_count": sum(bool(f.statement) for f in found)} for p, found in sifted],
+        "sentences": [
+            {
+                "text": fate.sentence,
+                "role": passage.role,
+                "chunk_index": passage.position,
+                "label": fate.label,
+                "why": fate.why,
+                "confidence": round(fate.confidence, 3),
+                "kept": fate.statement and _extracted(passage, fate.statement),
+            }
+            for passage, fate in fates
+        ],
+        "usage": NO_USAGE,
+    }
+
+
+def _extracted(passage: Passage, statement: Statement) -> Json:
+    return {
+        "text": statement.text,
+        "fact_type": statement.type,
+        "entities": find_entities(statement.text),
+        "chunk_index": passage.position,
+        "mentioned_at": iso(passage.said_at),
+        "attachments": [],
+        **{name: getattr(statement, name) for name in ("kind", "topic", "stage", "origin")},
+    }

@@ -1,0 +1,97 @@
+"""The commands on documents."""
+
+from typing import Annotated
+
+from typer import Argument, BadParameter, Option, Typer
+
+from memsift.cli import output
+from memsift.cli.client import connect, segment
+from memsift.cli.options import AsJson, Bank, Tags, Yes
+from memsift.cli.output import Json, counted, say, show
+
+commands = Typer(help="What was retained, and what was kept of it.", no_args_is_help=True)
+
+DocumentId = Annotated[str, Argument(metavar="ID", help="The document's id.")]
+
+
+@commands.command("list")
+def list_documents(
+    words: Annotated[str | None, Argument(help="Only documents whose id or text holds these words.")] = None,
+    limit: Annotated[int, Option("--limit", "-n", min=1, help="The most documents to show.")] = 50,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
+    """List documents, the last changed first."""
+    with connect(bank) as api:
+        show(api.get("~/documents", q=words, limit=limit), as_json, _print_documents)
+
+
+@commands.command("show")
+def show_document(document_id: DocumentId, bank: Bank = None, as_json: AsJson = False) -> None:
+    """Show a document's passages, with the reason for each that was left out."""
+    with connect(bank) as api:
+        show(api.get(f"{_path(document_id)}/chunks", limit=1_000_000), as_json, _print_passages)
+
+
+@commands.command()
+def update(
+    document_id: DocumentId,
+    text: Annotated[str | None, Argument(help="Its new text; - reads it from standard input.")] = None,
+    tag: Tags = None,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replace a document's text, its tags, or both. Unchanged passages keep their memories."""
+    if text is None and not tag:
+        raise BadParameter("give new text, --tag, or both")
+    with connect(bank) as api:
+        old = api.get(_path(document_id))
+        if text is None:
+            api.send("PATCH", _path(document_id), {"tags": tag})
+        else:
+            kept = {name: value for name, value in (old["retain_params"] or {}).items() if name != "event_date"}
+            item = {"content": output.read_input(text), "document_id": document_id, "tags": tag or old["tags"]}
+            api.post("~/memories", items=[kept | item])
+        show(api.get(_path(document_id)), as_json, _print_document)
+
+
+@commands.command()
+def reprocess(document_id: DocumentId, bank: Bank = None, as_json: AsJson = False) -> None:
+    """Sift a document again under the bank's present settings. Your corrections stay."""
+    with connect(bank) as api:
+        api.finish(api.post(f"{_path(document_id)}/reprocess")["operation_id"])
+        show(api.get(_path(document_id)), as_json, _print_document)
+
+
+@commands.command()
+def delete(document_id: DocumentId, yes: Yes = False, bank: Bank = None, as_json: AsJson = False) -> None:
+    """Delete a document and the facts that rest on it alone. To leave no trace, use `erase`."""
+    with connect(bank) as api:
+        facts = counted(api.get(_path(document_id))["memory_unit_count"], "fact")
+        output.confirm(f"Delete the document, which supports {facts}? It cannot be undone.", yes=yes)
+        show(api.send("DELETE", _path(document_id)), as_json, lambda reply: say(f"{reply['message']}."))
+
+
+def _path(document_id: str) -> str:
+    return f"~/documents/{segment(document_id)}"
+
+
+def _print_document(document: Json) -> None:
+    notes = [output.when(document["updated_at"]), counted(document["memory_unit_count"], "fact"), *document["tags"]]
+    say((document["id"], "bold"), "  ", ("  ".join(notes), "dim"))
+
+
+def _print_documents(reply: Json) -> None:
+    for document in reply["items"]:
+        _print_document(document)
+    if not reply["items"]:
+        say("No documents.")
+
+
+def _print_passages(reply: Json) -> None:
+    for passage in reply["items"]:
+        output.passage(passage, indent=0)
+        say(
+            (passage["chunk_id"] + (f"  left out: {passage['left_out']}" if passage["left_out"] else ""), "dim"),
+            indent=2,
+        )

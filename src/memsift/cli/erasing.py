@@ -1,0 +1,142 @@
+"""The commands that show what they would touch, and ask first: erase and bulk."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import BadParameter, Exit, Option, Typer
+
+from memsift.cli import output
+from memsift.cli.client import connect
+from memsift.cli.correcting import conclude
+from memsift.cli.options import AsJson, Bank, Owner, Queries, Reason, Tags, Verify, Yes
+from memsift.cli.output import Json, counted, say, show
+
+commands = Typer()
+
+SHOWN = 20
+DryRun = Annotated[bool, Option("--dry-run", help="Only show the preview.")]
+
+
+class Verb(StrEnum):
+    invalidate = "invalidate"
+    restore = "restore"
+    pin = "pin"
+    unpin = "unpin"
+
+
+@commands.command()
+def erase(
+    text: Annotated[
+        str | None, Option(help="Erase every sentence that holds these words; - reads them from standard input.")
+    ] = None,
+    memory: Annotated[
+        str | None, Option(metavar="ID", help="Erase a memory, and the sentences that it came from.")
+    ] = None,
+    document: Annotated[str | None, Option(metavar="ID", help="Erase a document, and what rests on it alone.")] = None,
+    look_alikes: Annotated[
+        bool, Option("--look-alikes", help="Also where the words are part of a longer one.")
+    ] = False,
+    purge_backups: Annotated[
+        bool, Option("--purge-backups", help="Also delete every backup in the backup folder.")
+    ] = False,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    query: Queries = None,
+    verify: Verify = True,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
+    """Remove something for good: from memories, sources, history and the files themselves."""
+    if sum(each is not None for each in (text, memory, document)) != 1:
+        raise BadParameter("give exactly one of --text, --memory and --document")
+    text = text and output.read_input(text).strip()
+    target = {"text": text, "memory_id": memory, "document_id": document, "look_alikes": look_alikes}
+    with connect(bank) as api:
+        preview = api.post("~/erase", **target, preview=True)
+        if dry_run:
+            show(preview, as_json, _print_preview)
+            return
+        if preview["matched"] and not yes:
+            _print_preview(preview, aside=as_json)
+            output.confirm("Erase this for good? It cannot be undone.", yes=yes)
+        elif purge_backups:
+            output.confirm("Delete every backup?", yes=yes)
+        receipt = api.post("~/erase", **target, confirm=True, purge_backups=purge_backups)
+        gone = [text] if text else None
+        conclude(api, receipt, as_json, _print_receipt, verify=verify and receipt["matched"], queries=query, gone=gone)
+    if not receipt["matched"]:
+        raise Exit(1)
+
+
+@commands.command()
+def bulk(
+    action: Verb,
+    words: Annotated[str | None, Option(help="Only facts that hold these words.")] = None,
+    tag: Tags = None,
+    owner: Owner = None,
+    document: Annotated[str | None, Option(help="Only facts from this document.")] = None,
+    since: Annotated[str | None, Option(help="Only facts said at or after this time.")] = None,
+    until: Annotated[str | None, Option(help="Only facts said before this time.")] = None,
+    state: Annotated[str | None, Option(help="As in `list`; by default valid, or invalidated for restore.")] = None,
+    reason: Reason = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    verify: Verify = True,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
+    """Act on every fact that a filter selects, as one batch that `undo` reverses."""
+    filters = {"q": words, "tags": tag, "tags_match": "all_strict", "owner": owner, "document_id": document}
+    filters |= {"start_date": since, "end_date": until, "time_field": "mentioned_at" if since or until else None}
+    filters["state"] = state or ("invalidated" if action is Verb.restore else "valid")
+    with connect(bank) as api:
+        plan = api.send("POST", "~/memories/bulk", {"action": action}, **filters)
+        many = counted(plan["count"], "memory", "memories")
+        if not as_json:
+            output.memories(plan["memories"][:SHOWN], "The filter selects nothing.")
+        if dry_run or not plan["count"]:
+            show(plan, as_json, lambda _: say(f"{many} selected."))
+            return
+        output.confirm(f"{action.capitalize()} {many}?", yes=yes)
+        done = api.send(
+            "POST", "~/memories/bulk", {"action": action, "reason": reason, "confirm": plan["confirm"]}, **filters
+        )
+        conclude(api, done, as_json, lambda _: say(f"Done for {many}; `memsift undo` takes it back."), verify=verify)
+
+
+def _print_preview(preview: Json, *, aside: bool = False) -> None:
+    if not preview["matched"]:
+        say("Nothing in the bank matches.", aside=aside)
+    lists = {
+        counted(len(preview["memory_ids"]), "memory", "memories"): [
+            f"{m['text']}  ({m['id']})" for m in preview["memories"]
+        ],
+        counted(preview["sentence_count"], "source sentence"): preview["sentences"],
+        "Look-alikes, which stay unless you add --look-alikes": [
+            f"{w} ({n})" for w, n in preview["look_alikes"].items()
+        ],
+    }
+    for title, lines in lists.items():
+        if lines:
+            say((title, "bold"), aside=aside)
+        for line in [*lines[:SHOWN], *(["…"] if lines[SHOWN:] else [])]:
+            say(line, indent=2, aside=aside)
+
+
+def _print_receipt(receipt: Json) -> None:
+    if receipt["matched"]:
+        rows = ", ".join(f"{count} in {table}" for table, count in receipt["rows"].items())
+        memories = counted(len(receipt["memory_ids"]), "memory", "memories")
+        say(("Erased ", "bold"), f"{memories} and {counted(receipt['sentence_count'], 'sentence')}; rows: {rows}.")
+    else:
+        say("Nothing in the bank matches, so nothing was erased. A backup that holds it loses it when restored.")
+    if receipt["look_alike_count"]:
+        say(f"Left alone: {counted(receipt['look_alike_count'], 'look-alike')}; --dry-run lists them.")
+    found = "a look-alike, another fact or another bank keeps the words in " + ", ".join(receipt["still_in"])
+    outcome = found if receipt["still_in"] else "none holds the words"
+    say(f"Scanned {counted(len(receipt['scanned']), 'file')}: {outcome}.")
+    if receipt["purged"]:
+        say(f"Deleted {counted(len(receipt['purged']), 'backup')}.")
+    say(("Out of memsift's reach", "bold"))
+    for place in receipt["out_of_reach"]:
+        say(place, indent=2)

@@ -1,0 +1,181 @@
+"""Remember, recall, search, list and status."""
+
+from enum import StrEnum
+from typing import Annotated
+from uuid import uuid4
+
+from typer import Argument, Option, Typer
+
+from memsift.cli import output
+from memsift.cli.client import RefusedError, connect
+from memsift.cli.options import AsJson, Bank, Owner, Tags
+from memsift.cli.output import Json, counted, say, show
+
+commands = Typer()
+
+
+class Budget(StrEnum):
+    low = "low"
+    mid = "mid"
+    high = "high"
+
+
+@commands.command()
+def remember(
+    text: Annotated[str, Argument(help="Plain text or a conversation; - reads it from standard input.")],
+    tag: Tags = None,
+    owner: Owner = None,
+    document: Annotated[str | None, Option(help="The document's id. One that exists is replaced.")] = None,
+    append: Annotated[bool, Option("--append", help="Add to that document instead.")] = False,
+    context: Annotated[str | None, Option(help="What the text is, such as 'team meeting'.")] = None,
+    at: Annotated[str | None, Option(help="When it was said, in ISO 8601.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show each sentence's fate, and store nothing.")] = False,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
+    """Store text, and show the memories that it makes."""
+    item = {"content": output.read_input(text), "timestamp": at, "context": context}
+    with connect(bank) as api:
+        if dry_run:
+            show(api.post("~/memories/dry-run-extract", **item), as_json, _print_fates)
+            return
+        document = document or str(uuid4())
+        home = {"document_id": document, "update_mode": "append" if append else None}
+        reply = api.post("~/memories", items=[item | home | {"tags": tag, "metadata": owner and {"user_id": owner}}])
+        made = api.get("~/memories/list", document_id=document, state="all", limit=1000)["items"][::-1]
+    output.warn(reply["warnings"])
+    nothing = "The text is stored, but nothing in it was worth a memory. --dry-run shows why."
+    show({"document_id": document, "memories": made}, as_json, lambda _: output.memories(made, nothing))
+
+
+@commands.command()
+def recall(
+    query: str,
+    limit: Annotated[int, Option("--limit", "-n", min=1, help="The most results to show.")] = 10,
+    tag: Tags = None,
+    owner: Owner = None,
+    as_of: Annotated[str | None, Option(help="Recall what held at this date or time.")] = None,
+    budget: Annotated[Budget, Option(help="high adds the reranker.")] = Budget.mid,
+    explain: Annotated[bool, Option("--explain", help="Show what each score is made of.")] = False,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the memories that bear on a query."""
+    with connect(bank) as api:
+        filters = {"tags": tag, "tags_match": "all_strict", "owner": owner, "as_of": as_of}
+        reply = api.post("~/memories/recall", query=query, budget=budget, trace=explain, **filters)
+    show(reply | {"results": reply["results"][:limit]}, as_json, _print_results)
+
+
+@commands.command()
+def search(
+    text: str,
+    limit: Annotated[int, Option("--limit", "-n", min=1, max=200, help="The most passages to show.")] = 10,
+    around: Annotated[int, Option(min=0, max=20, help="How many turns to show on each side.")] = 1,
+    tag: Tags = None,
+    owner: Owner = None,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find words in everything that was retained, including what never became a memory."""
+    with connect(bank) as api:
+        reply = api.post(
+            "~/sources/search", query=text, limit=limit, around=around, tags=tag, tags_match="all_strict", owner=owner
+        )
+    show(reply, as_json, _print_matches)
+
+
+@commands.command("list")
+def list_memories(
+    words: Annotated[str | None, Argument(help="Only memories that hold these words.")] = None,
+    state: Annotated[
+        str, Option(help="valid, superseded, expired, invalidated (any of those three) or all.")
+    ] = "valid",
+    limit: Annotated[int, Option("--limit", "-n", min=1, help="The most memories to show.")] = 50,
+    tag: Tags = None,
+    owner: Owner = None,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
+    """List memories, newest first."""
+    with connect(bank) as api:
+        reply = api.get(
+            "~/memories/list", q=words, state=state, limit=limit, tags=tag, tags_match="all_strict", owner=owner
+        )
+    show(reply, as_json, lambda _: output.memories(reply["items"]))
+    if reply["total"] > limit and not as_json:
+        say((f"{limit} of {reply['total']} shown; --limit shows more.", "dim"))
+
+
+@commands.command()
+def status(bank: Bank = None, as_json: AsJson = False) -> None:
+    """Show the server, the encoder, the banks, and anything that needs attention."""
+    with connect(bank) as api:
+        reply = api.get("/v1/default/status") | {"server": api.url, "banks": api.get("/v1/default/banks")["banks"]}
+        try:
+            reply["bank"] = api.get("~/stats")
+        except RefusedError as error:
+            if error.status != 404 or bank:
+                raise
+            reply["bank"] = None
+    show(reply, as_json, _print_status)
+
+
+def _print_fates(reply: Json) -> None:
+    for sentence in reply["sentences"]:
+        if kept := sentence["kept"]:
+            say(("keep  ", "green"), (kept["text"], "bold"))
+            say((f"{output.labels(kept)}  {sentence['why']}".strip(), "dim"), indent=6)
+        else:
+            say(("skip  ", "yellow"), sentence["text"])
+            say((sentence["why"], "dim"), indent=6)
+
+
+def _print_results(reply: Json) -> None:
+    for result in reply["results"]:
+        output.memory(result)
+        if parts := result["scores"].get("parts"):
+            made_of = " + ".join(f"{name} {value:.2f}" for name, value in parts.items())
+            say((f"{result['scores']['final']:.2f} = {made_of}", "dim"), indent=2)
+    if not reply["results"]:
+        say("Nothing relevant is remembered.")
+
+
+def _print_matches(reply: Json) -> None:
+    for match in reply["results"]:
+        notes = [
+            "" if match["verbatim"] else "not word for word",
+            match["left_out"] and f"left out: {match['left_out']}",
+        ]
+        say((match["chunk_id"], "bold"), "  ", ("  ".join(filter(None, notes)), "dim"))
+        for passage in (*match["before"], match, *match["after"]):
+            output.passage(passage, "bold" if passage is match else "dim")
+    if not reply["results"]:
+        say("No source holds those words.")
+
+
+def _print_status(reply: Json) -> None:
+    encoder, backup, stats = reply["encoder"], reply["last_backup"], reply["bank"]
+    rows = {
+        "memsift": reply["version"],
+        "Server": reply["server"] or "none is running; this command opened the store itself",
+        "Home": reply["home"],
+        "Encoder": encoder["name"] or encoder["problem"] or encoder["status"],
+        "Backup": output.when(backup["taken_at"]) if backup else "none yet",
+        "Banks": ", ".join(f"{bank['bank_id']} ({bank['fact_count']})" for bank in reply["banks"]) or "none yet",
+    }
+    warnings = (
+        [f"{reply['vectors_pending']} memories are waiting for their vectors"] if reply["vectors_pending"] else []
+    )
+    if stats:
+        rows["Bank"] = f"{stats['bank_id']}: {counted(stats['total_documents'], 'document')}"
+        for name in ("state", "stage", "topic"):
+            rows[f"  by {name}"] = ", ".join(f"{count} {value}" for value, count in stats[f"nodes_by_{name}"].items())
+        attention = ("pending_operations", "failed_operations", "open_review_items", "failing_checks")
+        warnings += [
+            *(f"{name.replace('_', ' ')}: {stats[name]}" for name in attention if stats[name]),
+            *stats["warnings"],
+        ]
+    for name, value in rows.items():
+        say((f"{name:<12}", "bold"), value)
+    output.warn(warnings)

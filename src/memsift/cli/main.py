@@ -1,0 +1,45 @@
+"""The `memsift` program. It exits with 0 for success, 1 for a failed check or request, and 2 for misuse."""
+
+import io
+import sys
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from memsift import __version__
+from memsift.cli import correcting, documents, erasing, everyday, upkeep, verifying
+from memsift.cli.output import say
+from memsift.cli.serving import serve
+from memsift.domain.errors import MemsiftError
+
+app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(serve)
+for module in (everyday, correcting, erasing, verifying, upkeep):
+    app.add_typer(module.commands)
+app.add_typer(documents.commands, name="document")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        say(f"memsift {__version__}")
+        raise Exit
+
+
+@app.callback()
+def memsift(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Long-term memory for AI agents that stays clean."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")  # Whatever the locale, a pipe must carry Chinese.
+    try:
+        app(prog_name="memsift")
+    except MemsiftError as error:
+        say(("error: ", "bold red"), str(error), aside=True)
+        sys.exit(1)

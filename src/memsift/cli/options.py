@@ -1,0 +1,15 @@
+"""The flags that many commands share."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+Bank = Annotated[str | None, Option("--bank", "-b", help="The bank; by default MEMSIFT_BANK, or 'default'.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
+Tags = Annotated[list[str] | None, Option("--tag", "-t", help="A tag, such as stage:decision. Repeat it for more.")]
+Owner = Annotated[str | None, Option(help="Whose memories: a metadata.user_id.")]
+Reason = Annotated[str | None, Option(help="Why, for the memory's history.")]
+Queries = Annotated[list[str] | None, Option("--query", "-q", help="A question to verify with. Repeat it for more.")]
+Verify = Annotated[bool, Option(help="Check afterwards that it worked.")]
+MemoryId = Annotated[str, Argument(metavar="ID", help="The memory's whole id.")]

@@ -1,0 +1,118 @@
+"""Verify, and saved checks."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Exit, Option, Typer
+
+from memsift.cli import output
+from memsift.cli.client import connect, segment
+from memsift.cli.options import AsJson, Bank, Owner, Queries, Tags
+from memsift.cli.output import Json, say, show
+from memsift.domain.errors import InvalidError
+
+commands = Typer()
+checks = Typer(help="Queries that must, or must never, recall something. They also run daily.", no_args_is_help=True)
+commands.add_typer(checks, name="check")
+
+
+@commands.command()
+def verify(
+    query: Queries = None,
+    gone: Annotated[list[str] | None, Option(help="Words that nothing may hold any more.")] = None,
+    present: Annotated[list[str] | None, Option(help="Words that the queries must recall.")] = None,
+    action: Annotated[str | None, Option(help="The action's id; by default the last correction.")] = None,
+    save: Annotated[Path | None, Option(dir_okay=False, help="Keep the evidence, as .json or Markdown.")] = None,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
+    """Prove that a correction or an erasure worked. Exits with 1 if it did not."""
+    with connect(bank) as api:
+        report = api.post("~/verify", queries=query, gone=gone, present=present, action_id=action)
+    show(report, as_json, print_report)
+    if save:
+        text = json.dumps(report, ensure_ascii=False, indent=2) if save.suffix.lower() == ".json" else _markdown(report)
+        try:
+            save.write_text(text + "\n", "utf-8")
+        except OSError as error:
+            raise InvalidError(f"cannot write {save}: {error.strerror}") from None
+    raise Exit(0 if report["passed"] else 1)
+
+
+@checks.command()
+def add(
+    query: str,
+    always: Annotated[str | None, Option(help="Words that it must recall.")] = None,
+    never: Annotated[str | None, Option(help="Words that it must never recall.")] = None,
+    tag: Tags = None,
+    owner: Owner = None,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
+    """Save a check, and run it once."""
+    if (always is None) == (never is None):
+        raise BadParameter("give one of --always and --never")
+    with connect(bank) as api:
+        expect = "always" if never is None else "never"
+        check = api.post("~/checks", query=query, text=always or never, expect=expect, tags=tag, owner=owner)
+    show(check, as_json, lambda _: _print_checks({"items": [check]}))
+
+
+@checks.command("list")
+def list_checks(bank: Bank = None, as_json: AsJson = False) -> None:
+    """Show the saved checks, each with its last result."""
+    with connect(bank) as api:
+        show(api.get("~/checks"), as_json, _print_checks)
+
+
+@checks.command()
+def run(bank: Bank = None, as_json: AsJson = False) -> None:
+    """Run every saved check. Exits with 1 if one fails."""
+    with connect(bank) as api:
+        reply = api.post("~/checks/run")
+    show(reply, as_json, _print_checks)
+    raise Exit(0 if reply["passed"] else 1)
+
+
+@checks.command()
+def remove(check_id: Annotated[str, Argument(metavar="ID")], bank: Bank = None, as_json: AsJson = False) -> None:
+    """Delete a saved check."""
+    with connect(bank) as api:
+        show(api.send("DELETE", f"~/checks/{segment(check_id)}"), as_json, lambda _: say("The check is deleted."))
+
+
+def print_report(report: Json) -> None:
+    for step in report["steps"]:
+        say(_verdict(step["passed"]), step["name"])
+        for failure in step["failures"]:
+            say(failure, indent=6)
+    say(("Verification passed.", "bold green") if report["passed"] else ("Verification failed.", "bold red"))
+
+
+def _print_checks(reply: Json) -> None:
+    for check in reply["items"]:
+        say(_verdict(check["passed"]), f"'{check['query']}' {check['expect']} recalls '{check['text']}'")
+        say((f"{check['id']}  run {output.when(check['ran_at'])}", "dim"), indent=6)
+    if not reply["items"]:
+        say("No checks are saved.")
+
+
+def _verdict(passed: bool) -> tuple[str, str]:
+    return ("pass  ", "green") if passed else ("FAIL  ", "bold red")
+
+
+def _markdown(report: Json) -> str:
+    """Users' text goes only inside the indented block, where nothing is read as markup."""
+    steps = [f"| {'pass' if step['passed'] else '**fail**'} | {step['name']} |" for step in report["steps"]]
+    details = json.dumps(report, ensure_ascii=False, indent=2).split("\n")
+    return "\n".join(
+        [
+            f"# Verification {'passed' if report['passed'] else 'failed'}",
+            f"\nRun at {report['verified_at']} by memsift {report['versions']['memsift']}.\n",
+            "| Result | Step |\n| --- | --- |",
+            *steps,
+            "\n## Evidence\n",
+            *(f"    {line}" for line in details),
+        ]
+    )

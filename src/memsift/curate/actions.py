@@ -1,0 +1,183 @@
+"""The distinct things that a person can do to one memory, named by its exact id."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from memsift.curate.acting import acting
+from memsift.curate.rulings import lift, rule_wrong
+from memsift.domain.errors import ConflictError, InvalidError
+from memsift.domain.history import Action, Actor
+from memsift.domain.memory import LASTING, Memory, new_id
+from memsift.domain.source import Document, Part, Passage
+from memsift.domain.statement import Statement
+from memsift.language.secrets import mask_secrets
+from memsift.language.text import wording
+from memsift.retain.compare import Proposal
+from memsift.retain.item import passage_digest
+from memsift.retain.journal import Journal
+from memsift.retain.reconcile import link, new_memory
+from memsift.retain.sift import label
+from memsift.retain.support import from_text
+from memsift.services import Services
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    bank_id: str
+    memory_id: str
+    actor: Actor
+    reason: str | None = None
+    seen_at: datetime | None = None
+    """The `updated_at` that the person was looking at. If the memory has changed since, the action is refused."""
+
+    @property
+    def why(self) -> str | None:
+        return self.reason and mask_secrets(self.reason)
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    action: Action
+    memory: Memory
+
+
+@contextmanager
+def _on_fact(services: Services, target: Target, name: str) -> Iterator[tuple[Journal, Memory]]:
+    with acting(services, target.bank_id, name, target.actor, memory_id=target.memory_id) as journal:
+        memory = journal.tx.memories.named(journal.bank.key, target.memory_id)
+        if memory.type == "observation":
+            raise InvalidError("an observation follows its facts: change one of those, or clear the observation")
+        if target.seen_at and target.seen_at != memory.updated_at:
+            raise ConflictError("the memory has changed since you read it; read it again")
+        journal.tx.actions.update(journal.action.key, document_id=memory.document_id)
+        yield journal, memory
+
+
+def update(services: Services, target: Target, values: dict[str, Any], state: str | None = None) -> Done:
+    """Restore, edit, pin and invalidate, in that order, as one action."""
+    pinned = values.pop("pinned", None)
+    name = {"valid": "restore", "invalidated": "invalidate"}.get(state or "", "edit" if values else "pin")
+    with _on_fact(services, target, name) as (journal, memory):
+        if state == "valid":
+            memory = restore(journal, memory, target.why)
+        if values:
+            memory = _edit(journal, memory, values, target.why)
+        if pinned is not None:
+            memory = pin(journal, memory, target.why, pinned=pinned)
+        if state == "invalidated":
+            memory = invalidate(journal, memory, target.why)
+    return Done(journal.action, memory)
+
+
+def invalidate(journal: Journal, memory: Memory, why: str | None) -> Memory:
+    if memory.state == "invalidated" and journal.tx.rulings.on([memory.key]):
+        return journal.change(memory, why, reason=why or memory.reason)
+    rule_wrong(journal, memory, "invalidated")
+    journal.tx.reviews.close(memory.key, journal.now)
+    if memory.state == "valid":
+        for earlier in journal.tx.memories.replaced_by(memory):
+            journal.ask("reinstate", earlier, memory)
+    return journal.invalidate(memory, why)
+
+
+def restore(journal: Journal, memory: Memory, why: str | None) -> Memory:
+    """The person now vouches for it, and its lifetime starts afresh."""
+    if memory.state_at(journal.now) == "valid":
+        return memory
+    lift(journal, memory, retirement=True)
+    journal.tx.reviews.close(memory.key, journal.now)
+    expires_at = journal.expiry(memory.stage, journal.now, pinned=memory.pinned)
+    return journal.reinstate(memory, why, origin="user", expires_at=expires_at)
+
+
+def pin(journal: Journal, memory: Memory, why: str | None, *, pinned: bool) -> Memory:
+    if pinned == memory.pinned:
+        return memory
+    return journal.change(
+        memory, why, pinned=pinned, expires_at=journal.expiry(memory.stage, journal.now, pinned=pinned)
+    )
+
+
+def _edit(journal: Journal, memory: Memory, values: dict[str, Any], why: str | None) -> Memory:
+    _require_current(memory)
+    values = {name: mask_secrets(value) if isinstance(value, str) else value for name, value in values.items()}
+    if (topic := values.get("topic")) and topic not in (topics := [each.value for each in journal.bank.config.topics]):
+        raise InvalidError(f"topic: expected one of {', '.join(topics)}")
+    if "text" in values:
+        text = _statement(values["text"])
+        unsaid = [entity for entity in memory.entities if entity not in memory.text]
+        values = (
+            from_text(text, memory.said_at, 0, unsaid, journal.bank.config) | values | {"text": text, "origin": "user"}
+        )
+        if wording(text) != wording(memory.text):
+            rule_wrong(journal, memory, "edited", text)
+            journal.tx.reviews.close(memory.key, journal.now)
+    if "stage" in values:
+        values["expires_at"] = journal.expiry(values["stage"], journal.now, pinned=memory.pinned)
+    if values.get("said_at"):
+        values["true_from"] = values["said_at"]
+    memory = journal.change(memory, why, **values, edited_at=journal.now)
+    lift(journal, memory, retirement=False)
+    return memory
+
+
+def correct(services: Services, target: Target, text: str) -> Done:
+    """A new current fact that supersedes the old one, whose history stays."""
+    text = _statement(mask_secrets(text))
+    with services.store.read() as tx:
+        config = tx.banks.named(target.bank_id).config
+    [labelled] = label([text], config, services.models)
+    with _on_fact(services, target, "correct") as (journal, old):
+        _require_current(old)
+        if wording(text) == wording(old.text):
+            raise InvalidError("text: it says what the memory already says")
+        links = journal.tx.evidence.of_memories([old.key])
+        episode, step = next(((found.episode, found.step) for found in links if found.step), (None, None))
+        stage = old.stage or (labelled.stage if labelled.stage in LASTING else "knowledge")
+        labels = {"kind": old.kind or labelled.kind, "topic": old.topic or labelled.topic, "stage": stage}
+        proposal = _as_source(journal, old, replace(labelled, type=old.type, origin="user", step=step, **labels))  # type: ignore[arg-type]
+        new = new_memory(journal, proposal, episode)
+        new = journal.add(replace(new, pinned=old.pinned, expires_at=None if old.pinned else new.expires_at), None)
+        link(journal, new, proposal, episode, promoted=True)
+        rule_wrong(journal, old, "corrected")
+        journal.supersede(old, new, journal.now, target.why or "corrected")
+    return Done(journal.action, new)
+
+
+def _as_source(journal: Journal, old: Memory, statement: Statement) -> Proposal:
+    """No fact is stored without a passage, so a correction is a small document of its own."""
+    tx, bank, now, text = journal.tx, old.bank, journal.now, statement.text
+    document = Document(bank=bank, id=f"correction-{new_id()}", tags=old.tags, created_at=now, updated_at=now)
+    document = tx.documents.add(document)
+    metadata = {"user_id": old.owner} if old.owner else {}
+    part = Part(bank=bank, document=document.key, tags=old.tags, owner=old.owner, metadata=metadata, said_at=now)
+    part = tx.parts.add(replace(part, length=len(text)), text=text)
+    passage = Passage(
+        bank=bank,
+        document=document.key,
+        document_id=document.id,
+        part=part.key,
+        position=0,
+        role="text",
+        text=text,
+        digest=passage_digest("text", text),
+        said_at=now,
+        recorded_at=now,
+    )
+    return Proposal(statement=statement, sentence=text, passage=tx.passages.add(passage), part=part, said_at=now)
+
+
+def _require_current(memory: Memory) -> None:
+    if memory.state == "invalidated":
+        raise InvalidError("the memory is invalidated; restore it first")
+    if memory.state == "superseded":
+        raise ConflictError(f"the memory has been superseded by {memory.superseded_by}; change that one instead")
+
+
+def _statement(text: str) -> str:
+    if not text.strip():
+        raise InvalidError("text: it must not be empty")
+    return text.strip()

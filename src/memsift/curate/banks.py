@@ -1,0 +1,127 @@
+"""Setting up, clearing, cloning and deleting banks."""
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from memsift.curate.acting import acting
+from memsift.domain.bank import Bank
+from memsift.domain.config import BankConfig
+from memsift.domain.errors import ConflictError, InvalidError
+from memsift.domain.history import Actor
+from memsift.domain.job import Job
+from memsift.domain.memory import STATES
+from memsift.domain.selection import MemoryFilter
+from memsift.language.secrets import mask_secrets
+from memsift.language.transcripts import edit_strings
+from memsift.retain.journal import Journal
+from memsift.services import Services
+
+SETTLE_SECONDS = 120
+_PREFIX = "hindsight_api_"
+_LARGE = 50  # Memories. Losing more than this by a slip is worth a backup first.
+
+
+def configure(
+    services: Services, bank_id: str, updates: dict[str, Any] | None, actor: Actor, *, name: str | None = None
+) -> Bank:
+    """Merge settings into a bank, making it if need be. A null removes one; no `updates` at all removes every one."""
+    with services.store.write() as tx:
+        now = services.clock()
+        bank = tx.banks.find_or_add(bank_id, now)
+        given = {
+            key.lower().removeprefix(_PREFIX): edit_strings(value, mask_secrets)
+            for key, value in (updates or {}).items()
+        }
+        if unknown := sorted(given.keys() - BankConfig.model_fields.keys()):
+            raise InvalidError(f"{unknown[0]}: no such bank setting")
+        merged = {} if updates is None else bank.overrides | given
+        overrides = {key: value for key, value in merged.items() if value is not None}
+        changed = replace(bank, name=name or bank.name, overrides=overrides, updated_at=now)
+        for strategy in changed.config.retain_strategies or {}:
+            changed.config.for_strategy(strategy)
+        tx.banks.update(bank.key, name=changed.name, overrides=overrides, updated_at=now)
+        for stage in ("process", "reference"):
+            if by := (changed.config.lifetime(stage) or timedelta()) - (bank.config.lifetime(stage) or timedelta()):
+                tx.memories.shift_expiry(bank.key, stage, by)
+        if overrides != bank.overrides:
+            Journal.begin(tx, changed, "configure", actor, now)
+    return changed
+
+
+def inert_settings(bank: Bank) -> list[str]:
+    """A warning for each setting that was accepted but changes nothing."""
+    warnings = []
+    for key in bank.overrides:
+        if key in ("retain_mission", "retain_custom_instructions"):
+            warnings.append(f"{key} needs an LLM to be followed; steer the gate with keep_examples and ignore_examples")
+        elif key in BankConfig.inert_keys():
+            warnings.append(f"{key} is stored, but has no effect in memsift")
+    return warnings
+
+
+def clear(services: Services, bank_id: str, memory_type: str | None, actor: Actor) -> int:
+    """Delete the memories of one type, or all memories and documents. Settings and rulings' hashes stay."""
+    if _size_after_backup(services, bank_id) is None:
+        return 0
+    with acting(services, bank_id, "clear", actor) as journal:
+        tx, bank = journal.tx, journal.bank.key
+        if memory_type:
+            doomed = tx.memories.page(bank, MemoryFilter(states=STATES, types=(memory_type,)), journal.now).items
+            for memory in doomed:
+                journal.remove(memory.key)
+            return len(doomed)
+        keys = tx.memories.keys(bank)
+        tx.rulings.forget_words(keys)
+        journal.removed = tx.memories.remove(bank, keys)
+        tx.documents.clear(bank)
+    services.indexes.forget(bank)
+    return journal.removed
+
+
+def delete(services: Services, bank_id: str) -> int:
+    size = _size_after_backup(services, bank_id)
+    with services.store.write() as tx:
+        if bank := tx.banks.find(bank_id):
+            tx.banks.delete([bank.key])
+            services.indexes.forget(bank.key)
+    return size or 0
+
+
+def clone(services: Services, bank_id: str, target_id: str, actor: Actor, *, data: bool, config: bool) -> Job:
+    """Copy a bank, with its rulings and the same memory ids, so that an action can be rehearsed."""
+    settle(services, bank_id)
+    with acting(services, bank_id, "clone", actor) as journal:
+        tx, source, now = journal.tx, journal.bank, journal.now
+        if tx.banks.find(target_id):
+            raise InvalidError(f"target_bank_id: the bank '{target_id}' already exists")
+        if tx.jobs.unfinished(source.key):
+            raise ConflictError("the bank has work in progress; clone it when that is done")
+        target = tx.banks.find_or_add(target_id, now)
+        settings = source.overrides if config else {}
+        tx.banks.update(
+            target.key, overrides=settings, owners=source.owners, salt=source.salt, revision=source.revision
+        )
+        if data:
+            tx.whole_bank.copy(source.key, target.key)
+            tx.actions.update(journal.action.key, copy=target_id)
+        return tx.jobs.add(Job.new(source.key, "clone_bank", now, status="completed", completed_at=now))
+
+
+def settle(services: Services, bank_id: str, seconds: float = SETTLE_SECONDS) -> bool:
+    """Wait for a bank's background work, and say whether it ended."""
+
+    def is_idle() -> bool:
+        with services.store.read() as tx:
+            return not tx.jobs.unfinished(tx.banks.named(bank_id).key)
+
+    return services.worker.wait(is_idle, seconds)
+
+
+def _size_after_backup(services: Services, bank_id: str) -> int | None:
+    with services.store.read() as tx:
+        bank = tx.banks.find(bank_id)
+        size = len(tx.memories.keys(bank.key)) if bank else None
+    if size and size > _LARGE:
+        services.backups.create_automatic("bulk", services.clock())
+    return size

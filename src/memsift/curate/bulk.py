@@ -1,0 +1,57 @@
+"""One action on every fact that a filter selects. It needs the token of its own preview."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from memsift.curate.acting import acting
+from memsift.curate.actions import invalidate, pin, restore
+from memsift.domain.errors import ConflictError
+from memsift.domain.history import Action, Actor
+from memsift.domain.memory import FACT_TYPES, Memory
+from memsift.domain.selection import MemoryFilter
+from memsift.language.secrets import mask_secrets
+from memsift.language.text import digest
+from memsift.services import Services
+from memsift.store.store import Transaction
+
+Verb = Literal["invalidate", "restore", "pin", "unpin"]
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    memories: list[Memory]
+    token: str
+    action: Action | None = None
+
+
+def preview(services: Services, bank_id: str, verb: Verb, wanted: MemoryFilter) -> Plan:
+    with services.store.read() as tx:
+        return _plan(services, tx, bank_id, verb, wanted)
+
+
+def apply(
+    services: Services, bank_id: str, verb: Verb, wanted: MemoryFilter, token: str, reason: str | None, actor: Actor
+) -> Plan:
+    _require(preview(services, bank_id, verb, wanted), token)
+    services.backups.create_automatic("bulk", services.clock())
+    why = reason and mask_secrets(reason)
+    with acting(services, bank_id, f"bulk_{verb}", actor) as journal:
+        plan = _require(_plan(services, journal.tx, bank_id, verb, wanted), token)
+        for memory in plan.memories:
+            if verb in ("pin", "unpin"):
+                pin(journal, memory, why, pinned=verb == "pin")
+            else:
+                (invalidate if verb == "invalidate" else restore)(journal, memory, why)
+    return replace(plan, action=journal.action)
+
+
+def _plan(services: Services, tx: Transaction, bank_id: str, verb: Verb, wanted: MemoryFilter) -> Plan:
+    facts = replace(wanted, types=tuple(kind for kind in wanted.types or FACT_TYPES if kind in FACT_TYPES))
+    memories = tx.memories.page(tx.banks.named(bank_id).key, facts, services.clock()).items
+    return Plan(memories, digest(" ".join([verb, *sorted(memory.id for memory in memories)])))
+
+
+def _require(plan: Plan, token: str) -> Plan:
+    if plan.token != token:
+        raise ConflictError("confirm: the filter no longer selects what the preview showed; preview it again")
+    return plan

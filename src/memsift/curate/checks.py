@@ -1,0 +1,40 @@
+"""Saved checks: a query that must, or must never, recall certain words."""
+
+from dataclasses import replace
+
+from memsift.domain.history import Check
+from memsift.domain.tags import tag_filter
+from memsift.language.secrets import mask_secrets
+from memsift.language.striking import Phrase
+from memsift.language.text import fold
+from memsift.recall.query import Query
+from memsift.recall.recall import recall
+from memsift.services import Services
+
+
+def save(
+    services: Services, bank_id: str, query: str, text: str, *, must: bool, tags: list[str], owner: str | None
+) -> Check:
+    with services.store.write() as tx:
+        bank, query, text = tx.banks.named(bank_id), mask_secrets(query), mask_secrets(text)
+        check = Check(
+            bank=bank.key, query=query, text=text, must=must, tags=tags, owner=owner, created_at=services.clock()
+        )
+        check = tx.checks.add(check)
+    return run(services, bank_id, check)
+
+
+def run_all(services: Services, bank_id: str) -> list[Check]:
+    with services.store.read() as tx:
+        saved = tx.checks.of(tx.banks.named(bank_id).key)
+    return [run(services, bank_id, check) for check in saved]
+
+
+def run(services: Services, bank_id: str, check: Check) -> Check:
+    query = Query(text=check.query, tags=tag_filter(check.tags, "any"), owner=check.owner)
+    phrase = Phrase(check.text)
+    found = any(phrase.is_in(fold(result.memory.text)) for result in recall(services, bank_id, query).results)
+    check = replace(check, ran_at=services.clock(), passed=found == check.must)
+    with services.store.write() as tx:
+        tx.checks.update(check.key, ran_at=check.ran_at, passed=check.passed)
+    return check

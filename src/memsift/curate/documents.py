@@ -1,0 +1,33 @@
+"""Retagging and deleting documents."""
+
+from memsift.curate.acting import acting
+from memsift.domain.history import Actor
+from memsift.domain.source import Document
+from memsift.retain.journal import Journal
+from memsift.retain.support import drop_passages, follow_evidence
+from memsift.services import Services
+
+
+def retag(services: Services, bank_id: str, document_id: str, tags: list[str], actor: Actor) -> None:
+    tags = list(dict.fromkeys(tags))
+    with acting(services, bank_id, "retag", actor, document_id=document_id) as journal:
+        tx = journal.tx
+        document = tx.documents.named(journal.bank.key, document_id)
+        tx.documents.update(document.key, tags=tags, updated_at=journal.now)
+        tx.parts.retag(document.key, tags)
+        follow_evidence(journal, {link.memory for link in tx.evidence.in_document(document.key)})
+
+
+def delete(services: Services, bank_id: str, document_id: str, actor: Actor) -> int:
+    """Returns how many facts rested on it alone, and went with it."""
+    with acting(services, bank_id, "delete_document", actor, document_id=document_id) as journal:
+        remove_document(journal, journal.tx.documents.named(journal.bank.key, document_id))
+    return journal.removed
+
+
+def remove_document(journal: Journal, document: Document) -> None:
+    tx = journal.tx
+    for episode in tx.episodes.of(document.key):
+        journal.drop_episode(episode.key)
+    drop_passages(journal, [*tx.passages.page(document.key).items, *tx.passages.withdrawn([document.key])])
+    tx.documents.delete([document.key])

@@ -1,0 +1,117 @@
+"""Taking what was found out of the tables."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from memsift.curate.documents import remove_document
+from memsift.curate.erasure.quarry import Find, Quarry, search
+from memsift.domain.config import BankConfig
+from memsift.domain.errors import InvalidError
+from memsift.domain.history import Erasure
+from memsift.domain.source import Document
+from memsift.language.entities import find_entities
+from memsift.language.striking import is_struck_out, sentences
+from memsift.language.text import digest, wording_digest
+from memsift.retain.item import passage_digest
+from memsift.retain.journal import Journal
+from memsift.retain.support import withdraw
+
+Mark = tuple[str, str]
+"""The keyed hashes of an erased sentence and of its document's id."""
+
+
+def sweep(journal: Journal, quarry: Quarry) -> set[Mark]:
+    tx = journal.tx
+    finds = search(tx, journal.bank, quarry)
+    documents = tx.documents.by_key(find.cell.document for find in finds)
+    marks = {
+        mark
+        for find in finds
+        if find.cell.document
+        for mark in _marks(journal, documents[find.cell.document], find.sentences)
+    }
+    emptied = [find.cell for find in finds if find.cell.column == "text" and is_struck_out(find.rest)]
+    for key in [quarry.memory, *(cell.key for cell in emptied if cell.table == "memories")]:
+        journal.remove(key or 0)
+    withdraw(journal, list(tx.evidence.by_key(cell.key for cell in emptied if cell.table == "evidence").values()))
+    # Removing a memory rewrites others, so what is left is looked for afresh.
+    rows: dict[tuple[str, int], list[Find]] = defaultdict(list)
+    for find in search(tx, journal.bank, quarry):
+        rows[find.cell.table, find.cell.key].append(find)
+    for (table, key), found in rows.items():
+        _rewrite(journal, table, key, found)
+    journal.consolidate()
+    return marks
+
+
+def sweep_document(journal: Journal, document: Document) -> set[Mark]:
+    passages = [*journal.tx.passages.page(document.key).items, *journal.tx.passages.withdrawn([document.key])]
+    remove_document(journal, document)
+    return _marks(journal, document, (sentence for passage in passages for sentence in sentences(passage.text)))
+
+
+def keep_out(journal: Journal, marks: Iterable[Mark]) -> None:
+    bank, now = journal.bank.key, journal.now
+    journal.tx.erasures.add_all(
+        [Erasure(bank=bank, sentence=words, document=home, made_at=now) for words, home in marks]
+    )
+
+
+def _marks(journal: Journal, document: Document, struck: Iterable[str]) -> set[Mark]:
+    salt = journal.bank.salt
+    return {
+        (wording_digest(sentence, salt), digest(document.id, salt))
+        for sentence in struck
+        if not is_struck_out(sentence)
+    }
+
+
+def _rewrite(journal: Journal, table: str, key: int, finds: list[Find]) -> None:
+    tx, values = journal.tx, {find.cell.column: find.rest for find in finds}
+    if table == "memories":
+        _rewrite_memory(journal, key, values)
+    elif table == "passages" and (passage := tx.passages.get(key)):
+        tx.passages.update(key, **values, digest=passage_digest(passage.role, values.get("text", passage.text)))
+    elif table == "checks":
+        tx.checks.delete([key])
+    elif table == "changes" and values.keys() != {"reason"}:
+        tx.changes.delete([key])  # Undoing it would bring back half a sentence.
+    else:
+        for find in finds:
+            tx.whole_bank.overwrite(find.cell, _valid(find.rest) if find.cell.column == "overrides" else find.rest)
+    if table == "rulings" and values.keys() & {"text", "replacement"}:
+        tx.rulings.forget_words_of([key])
+    elif table == "evidence" and "sentence" in values:
+        tx.evidence.update(key, promoted=True)  # The fact stays, but sifting again could no longer find it.
+    elif table == "episodes":
+        journal.episodes.add(key)
+
+
+def _rewrite_memory(journal: Journal, key: int, values: dict[str, Any]) -> None:
+    memory = journal.tx.memories.get(key)
+    if memory is None:
+        return
+    if memory.type == "observation":
+        journal.remove(key)
+        journal.episodes.update([memory.episode] if memory.episode else [])
+        return
+    text = values.get("text", memory.text)
+    names = [name for name in values.get("entities", memory.entities) if name in memory.entities]
+    names = [name for name in names if name in text or name not in memory.text]
+    values["entities"] = names if "text" not in values else list(dict.fromkeys([*names, *find_entities(text)]))
+    journal.tx.memories.save(memory, replace(memory, **values, updated_at=journal.now))
+    journal.without_vector.update([key] if "text" in values else [])
+
+
+def _valid(overrides: dict[str, Any]) -> dict[str, Any]:
+    """A setting that has lost the one word it allows goes back to its default."""
+    kept = {}
+    for name, value in overrides.items():
+        try:
+            BankConfig.of({name: value})
+        except InvalidError:
+            continue
+        kept[name] = value
+    return kept

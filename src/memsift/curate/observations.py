@@ -1,0 +1,39 @@
+"""Clearing observations, and making them again."""
+
+from memsift.curate.acting import acting
+from memsift.domain.history import SYSTEM, Actor
+from memsift.domain.job import Job
+from memsift.services import Services
+
+
+def clear(services: Services, bank_id: str, memory_id: str, actor: Actor) -> int:
+    """Delete an observation, or those built on a fact. The facts stay."""
+    with acting(services, bank_id, "clear_observations", actor, memory_id=memory_id) as journal:
+        tx = journal.tx
+        memory = tx.memories.named(journal.bank.key, memory_id)
+        keys = (
+            [memory.key] if memory.type == "observation" else tx.observations.built_on([memory.key]).get(memory.key, [])
+        )
+        tx.actions.update(journal.action.key, document_id=memory.document_id)
+        return tx.memories.remove(memory.bank, keys)
+
+
+def request_consolidation(services: Services, bank_id: str) -> tuple[Job, bool]:
+    """The job, and whether it was waiting already."""
+    with services.store.write() as tx:
+        bank = tx.banks.named(bank_id)
+        waiting = [
+            job for job in tx.jobs.unfinished(bank.key) if (job.type, job.status) == ("consolidation", "pending")
+        ]
+        job = waiting[0] if waiting else tx.jobs.add(Job.new(bank.key, "consolidation", services.clock()))
+    services.worker.wake()
+    return job, bool(waiting)
+
+
+def consolidate(services: Services, job: Job) -> bool:
+    with services.store.read() as tx:
+        bank = tx.banks.get(job.bank)
+    if bank:
+        with acting(services, bank.id, "consolidation", SYSTEM, operation_id=job.id) as journal:
+            journal.episodes.update(episode.key for episode in journal.tx.episodes.solved(bank.key))
+    return False

@@ -1,0 +1,48 @@
+"""Making a memory of words that the gate left out."""
+
+from dataclasses import replace
+
+from memsift.curate.acting import acting
+from memsift.curate.actions import Done
+from memsift.domain.errors import ConflictError, InvalidError, NotFoundError
+from memsift.domain.history import Actor
+from memsift.domain.memory import LASTING
+from memsift.language.striking import ERASED
+from memsift.retain.compare import Proposal, compare
+from memsift.retain.reconcile import reconcile
+from memsift.retain.sift import label
+from memsift.services import Services
+
+
+def promote(services: Services, bank_id: str, document_id: str, position: int, words: str | None, actor: Actor) -> Done:
+    """Promote a passage, or `words` out of it. The memory lasts, since a person asked for it."""
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        passages = tx.passages.between(tx.documents.named(bank.key, document_id).key, position, position)
+        part = tx.parts.get(passages[0].part) if passages else None
+    if part is None:
+        raise NotFoundError("Chunk", position)
+    [passage] = passages
+    text = (words or passage.text).replace(ERASED, "").strip()
+    if not text or (words and words.strip() not in passage.text):
+        raise InvalidError("text: expected words that are in the passage")
+    [statement] = label([text], bank.config, services.models)
+    statement = replace(statement, origin="user", stage=statement.stage if statement.stage in LASTING else "knowledge")
+    [vector] = services.models.encode([text])
+    proposal = Proposal(
+        statement=statement, sentence=text, passage=passage, part=part, said_at=passage.said_at, vector=vector
+    )
+    compare(services, bank.key, [proposal])
+    with acting(services, bank_id, "promote", actor, document_id=document_id) as journal:
+        tx = journal.tx
+        if tx.passages.get(passage.key) != passage:
+            raise ConflictError("the passage has just changed; read it again")
+        memory = reconcile(journal, proposal, None, {}).memory
+        if memory is None:
+            raise ConflictError("those words were ruled wrong; restore their memory instead")
+        for link in tx.evidence.in_passages([passage.key]):
+            if link.memory == memory.key:
+                tx.evidence.update(link.key, promoted=True)
+        tx.passages.update(passage.key, left_out=None)
+        tx.actions.update(journal.action.key, memory_id=memory.id)
+    return Done(journal.action, memory)

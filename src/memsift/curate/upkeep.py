@@ -1,0 +1,56 @@
+"""The chores that the worker does on a schedule."""
+
+import logging
+from collections import Counter
+from datetime import timedelta
+
+from memsift.curate import checks
+from memsift.curate.acting import acting
+from memsift.domain.history import SYSTEM
+from memsift.services import Services
+
+log = logging.getLogger(__name__)
+
+DAY = timedelta(days=1)
+
+
+def count_recalls(services: Services) -> None:
+    with services.store.paused():
+        if counts := Counter(services.recalled.popleft() for _ in range(len(services.recalled))):
+            with services.store.write() as tx:
+                tx.memories.add_recalls(counts)
+
+
+def purge_expired(services: Services) -> None:
+    """Expiry itself needs no sweep. This deletes for good, in the banks that ask for it."""
+    with services.store.read() as tx:
+        banks = tx.banks.page().items
+    for bank in banks:
+        if days := bank.config.purge_expired_after_days:
+            before = services.clock() - timedelta(days=days)
+            with services.store.read() as tx:
+                if not tx.memories.expired_before(bank.key, before):
+                    continue
+            with acting(services, bank.id, "purge", SYSTEM) as journal:
+                for memory in journal.tx.memories.expired_before(bank.key, before):
+                    journal.remove(memory.key)
+
+
+def back_up_daily(services: Services) -> None:
+    """An empty store is not backed up: after a loss, its backups would push out the good ones."""
+    now = services.clock()
+    if any(backup.occasion == "daily" and now - backup.taken_at < DAY for backup in services.backups.all()):
+        return
+    with services.store.read() as tx:
+        has_content = any(tx.documents.count(bank.key) for bank in tx.banks.page().items)
+    if has_content:
+        services.backups.create_automatic("daily", now)
+
+
+def rerun_checks(services: Services) -> None:
+    with services.store.read() as tx:
+        saved = [(bank, check) for bank in tx.banks.page().items for check in tx.checks.of(bank.key)]
+    for bank, check in saved:
+        is_due = check.ran_at is None or services.clock() - check.ran_at >= DAY
+        if is_due and not checks.run(services, bank.id, check).passed:
+            log.warning("Saved check %s of bank %r fails; see `memsift check run`", check.id, bank.id)

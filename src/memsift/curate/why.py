@@ -1,0 +1,52 @@
+"""All that is known of one memory: where it came from, and what became of it."""
+
+from dataclasses import dataclass
+
+from memsift.domain.bank import Audience, Bank
+from memsift.domain.history import Action, Change
+from memsift.domain.memory import Evidence, Memory
+from memsift.domain.source import Episode, Passage
+from memsift.store.store import Transaction
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    memory: Memory
+    sources: list[tuple[Evidence, Passage]]
+    episode: Episode | None
+    tried: list[Passage]
+    replaced: list[Memory]
+    successor: Memory | None
+    observations: list[Memory]
+    facts: list[Memory]
+    """Under an observation."""
+    history: list[tuple[Action, Change]]
+    recalls: int
+
+
+def explain(tx: Transaction, bank: Bank, memory_id: str, audience: Audience) -> Account:
+    memory = tx.memories.named(bank.key, memory_id, audience)
+    facts = tx.observations.sources([memory.key]).get(memory.key, [])
+    observations = tx.observations.built_on([memory.key]).get(memory.key, [])
+    links = tx.evidence.of_memories([memory.key, *facts])
+    passages = tx.passages.seen_by(audience, (link.passage for link in links))
+    episode = tx.episodes.get(memory.episode)
+    replaced = (earlier.key for earlier in tx.memories.replaced_by(memory))
+    return Account(
+        memory=memory,
+        sources=[(link, passages[link.passage]) for link in links if link.passage in passages],
+        episode=episode,
+        tried=[each for each in tx.passages.of_episode(episode.key, audience) if each.left_out] if episode else [],
+        replaced=list(tx.memories.seen_by(audience, replaced).values()),
+        successor=tx.memories.find(bank.key, memory.superseded_by, audience),
+        observations=list(tx.memories.seen_by(audience, observations).values()),
+        facts=list(tx.memories.seen_by(audience, facts).values()),
+        history=history(tx, memory),
+        recalls=tx.memories.recalls(memory.key),
+    )
+
+
+def history(tx: Transaction, memory: Memory) -> list[tuple[Action, Change]]:
+    changes = tx.changes.of_memory(memory.key)
+    actions = tx.actions.by_key(change.action for change in changes)
+    return [(actions[change.action], change) for change in changes]

@@ -1,0 +1,44 @@
+"""What a list is asked for."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Generic, TypeVar
+
+from memsift.domain.bank import EVERYONE, Audience
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True, slots=True)
+class Paging:
+    limit: int | None = None
+    offset: int = 0
+
+
+ALL = Paging()
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Generic[Item]):
+    items: list[Item]
+    total: int
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """From `start` up to but not including `end`, on the time that `field` names."""
+
+    field: str
+    start: datetime | None = None
+    end: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MemoryFilter:
+    audience: Audience = EVERYONE
+    states: tuple[str, ...] = ("valid",)
+    types: tuple[str, ...] | None = None
+    words: str | None = None
+    document_id: str | None = None
+    keys: tuple[int, ...] | None = None
+    window: Window | None = None

@@ -1,0 +1,46 @@
+"""Striking whole sentences out of a text."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from memsift.language.sentences import sentence_spans
+from memsift.language.text import HAN, fold
+
+ERASED = "[erased]"
+LONGEST_SENTENCE = 3000
+_LETTER = rf"[^\W_{HAN}]"
+
+
+def sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentence_spans(text, LONGEST_SENTENCE)]
+
+
+def strike(text: str, is_struck: Callable[[str], bool]) -> str:
+    kept, last = [], 0
+    for start, end in sentence_spans(text, LONGEST_SENTENCE):
+        if is_struck(text[start:end]):
+            kept += [text[last:start], ERASED]
+            last = end
+    return "".join(kept) + text[last:]
+
+
+def is_struck_out(text: str) -> bool:
+    return ERASED in text and not any(map(str.isalnum, text.replace(ERASED, "")))
+
+
+class Phrase:
+    """Words to look for in folded text. Inside a longer word or name (`node-7` in `node-71`) they are a look-alike."""
+
+    def __init__(self, text: str) -> None:
+        self.folded = fold(text)
+        before = rf"(?<!{_LETTER})(?<!{_LETTER}[-_.])" if re.match(_LETTER, self.folded) else ""
+        after = rf"(?![-_.]?{_LETTER})" if re.match(_LETTER, self.folded[-1:]) else ""
+        self._whole = re.compile(before + re.escape(self.folded) + after)
+        self._in_a_word = re.compile(rf"(?:{_LETTER}[-_.]?){{0,20}}{re.escape(self.folded)}(?:[-_.]?{_LETTER}){{0,20}}")
+
+    def is_in(self, folded: str, *, look_alikes: bool = False) -> bool:
+        return self.folded in folded and (look_alikes or self._whole.search(folded) is not None)
+
+    def look_alikes(self, folded: str) -> Iterator[str]:
+        if self.folded in folded:
+            yield from (found[0] for found in self._in_a_word.finditer(folded) if found[0] != self.folded)

@@ -1,0 +1,60 @@
+"""What a recall asks, and how its words are read."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from memsift.domain.bank import Bank
+from memsift.domain.memory import MEMORY_TYPES
+from memsift.domain.selection import Window
+from memsift.domain.tags import TagFilter
+from memsift.inference.models import Vector
+from memsift.language.dates import DateMention, find_dates
+from memsift.language.secrets import mask_secrets
+from memsift.language.words import search_terms
+from memsift.services import Services
+
+Budget = Literal["low", "mid", "high"]
+
+LONGEST_QUERY = 2000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Query:
+    text: str
+    types: tuple[str, ...] = MEMORY_TYPES
+    tags: TagFilter | None = None
+    owner: str | None = None
+    budget: Budget = "mid"
+    max_tokens: int = 4096
+    asked_at: datetime | None = None
+    """What "yesterday" is counted from, in the asker's own offset."""
+    as_of: datetime | None = None
+    window: Window | None = None
+    prefer_observations: bool | None = None
+    min_scores: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    text: str
+    terms: list[str]
+    date_terms: frozenset[str]
+    """Those of the terms that only spell a date."""
+    dates: list[DateMention]
+    vector: Vector | None
+
+
+def read_query(services: Services, query: Query, bank: Bank, now: datetime) -> Reading:
+    text = mask_secrets(query.text[:LONGEST_QUERY])  # The encoder may be another machine's.
+    asked_at = query.asked_at or (query.as_of or now).astimezone(bank.config.zone)
+    dates = find_dates(text, asked_at) if bank.config.enable_temporal_retrieval else []
+    undated = text
+    for mention in reversed(dates):
+        undated = f"{undated[: mention.span[0]]} {undated[mention.span[1] :]}"
+    if (window := query.window) and window.start and window.end:
+        dates = [DateMention((0, 0), window.start, window.end, relative=False, yearless=False)]
+    terms = list(dict.fromkeys(search_terms(text)))
+    date_terms = frozenset(terms) - set(search_terms(undated)) if dates else frozenset()
+    [vector] = services.models.encode([text], services.model_wait)
+    return Reading(text, terms, date_terms, dates, vector)

@@ -1,0 +1,122 @@
+"""The reasons for which a memory may answer a query. Each gives every row of an index a value from 0 to about 1."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsift.inference.transformer import Floats
+from memsift.language.dates import DateMention
+from memsift.language.words import is_identifier
+from memsift.recall.query import Reading
+from memsift.store.index import NEVER, BankIndex, Mask
+from memsift.store.tables import microseconds
+from memsift.store.terms import Field, hashed
+
+MINUTE = 60_000_000
+DAY = 24 * 60 * MINUTE
+
+DATE_WORD_WEIGHT = 0.3
+DAYS_TO_FADE = 3.0
+LONGEST_PAUSE = 30 * MINUTE
+HOP_SEEDS, COMMON_ENTITY = 3, 20
+FULL_LENGTH = 20
+
+
+def blank(index: BankIndex) -> Floats:
+    return np.zeros(index.size, np.float32)
+
+
+def words(index: BankIndex, reading: Reading, allowed: Mask, field: Field) -> Floats:
+    """BM25, as a share of what a memory holding every word of the query would get."""
+    found, whole = blank(index), 1e-9
+    matches = index.bm25(hashed(field, reading.terms), allowed)
+    for term, (rows, rarity, weights) in zip(reading.terms, matches, strict=True):
+        worth = rarity * (DATE_WORD_WEIGHT if term in reading.date_terms else 1)
+        found[rows] += worth * weights
+        whole += worth
+    return found / np.float32(whole)
+
+
+def identifiers(index: BankIndex, reading: Reading, allowed: Mask) -> Floats:
+    """The share of the query's identifiers that are there letter for letter."""
+    wanted = [term for term in reading.terms if is_identifier(term) and term not in reading.date_terms]
+    found = blank(index)
+    for term in hashed(Field.TEXT, wanted):
+        found[index.holding(term, allowed)] += 1 / len(wanted)
+    return found
+
+
+def speaker(index: BankIndex, reading: Reading, allowed: Mask) -> Floats:
+    """Said by someone whom the query names."""
+    found = blank(index)
+    for term in hashed(Field.SPEAKER, reading.terms):
+        found[index.holding(term, allowed)] = 1
+    return found
+
+
+def dates(index: BankIndex, mentions: Sequence[DateMention], allowed: Mask) -> Floats:
+    """Said, or about something that happened, in a stretch that the query names or in the days around it."""
+    found = blank(index)
+    said, first_said = index["said_at"], index["true_from"]
+    for start, end in _stretches(mentions, first_said[allowed]):
+        for begins, ends in ((said, said), (index["occurred_start"], index["occurred_end"])):
+            rows = np.flatnonzero(allowed & (begins != NEVER))
+            begins, ends = begins[rows], np.where(ends[rows] == NEVER, begins[rows], ends[rows])
+            days_off = np.maximum(np.maximum(begins - end, start - ends), 0) / DAY
+            # "This year" says little about one afternoon.
+            precision = np.sqrt(np.minimum((end - start + DAY) / (np.abs(ends - begins) + DAY), 1))
+            nearness = np.where(days_off > 0, 0.7 * np.exp(-days_off / DAYS_TO_FADE), 1)
+            found[rows] = np.maximum(found[rows], precision * nearness)
+    return found
+
+
+def _stretches(mentions: Sequence[DateMention], times: NDArray[np.int64]) -> list[tuple[int, int]]:
+    """A date with no year stands for that date in each year of the bank's life, up to the last ten."""
+    stretches = {(mention.start, mention.end) for mention in mentions[:8]}
+    if yearless := [mention for mention in mentions[:8] if mention.yearless]:
+        first, last = 1970 + np.array([times.min(), times.max()], "datetime64[us]").astype("datetime64[Y]").astype(int)
+        years = range(max(first, last - 10), last + 1)
+        stretches |= {found for mention in yearless for year in years if (found := mention.in_year(year))}
+    return [(microseconds(start), microseconds(end)) for start, end in stretches]
+
+
+def neighbours(index: BankIndex, scores: Floats, allowed: Mask, reach: Sequence[tuple[int, float]]) -> Floats:
+    """The best score among what was said just before and after, each weighed by its distance in `reach`."""
+    order = index.by_time[allowed[index.by_time]]
+    times, owners, ordered = index["true_from"][order], index["owner"][order], scores[order]
+    pauses = (np.diff(times) > LONGEST_PAUSE) | (np.diff(owners) != 0)
+    stretch = np.concatenate([[0], np.cumsum(pauses)])
+    best = np.zeros(len(order), np.float32)
+    for distance, weight in reach:
+        earlier, later = slice(None, -abs(distance)), slice(abs(distance), None)
+        giver, taker = (earlier, later) if distance < 0 else (later, earlier)
+        best[taker] = np.maximum(best[taker], weight * ordered[giver] * (stretch[giver] == stretch[taker]))
+    found = blank(index)
+    found[order] = best
+    return found
+
+
+def shared_entities(index: BankIndex, scores: Floats, allowed: Mask) -> Floats:
+    """One hop: names an entity that one of the best matches names. The rarer the entity, the more that says."""
+    found = blank(index)
+    for seed in best_rows(scores, HOP_SEEDS):
+        for entity in index.entities(seed):
+            rows = index.holding(entity, allowed)
+            rows = rows[rows != seed]
+            if 0 < len(rows) < COMMON_ENTITY:
+                found[rows] = np.maximum(found[rows], scores[seed] / np.sqrt(len(rows)))
+    return found
+
+
+def substance(index: BankIndex) -> Floats:
+    """Short remarks are near everything in meaning and answer nothing."""
+    return np.asarray(np.minimum(np.log1p(index["length"]) / np.log1p(FULL_LENGTH), 1), np.float32)
+
+
+def best_rows(scores: Floats, count: int) -> NDArray[np.intp]:
+    """The rows with the highest scores above zero, best first; of equals, the newer."""
+    rows = np.flatnonzero(scores > 0)
+    if len(rows) > count:
+        rows = rows[np.argpartition(scores[rows], -count)[-count:]]
+    return rows[np.lexsort((rows, scores[rows]))[::-1]]

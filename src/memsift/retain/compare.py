@@ -1,0 +1,160 @@
+"""Reconciling's slow half, outside any transaction: how each new statement bears on what is already there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+import numpy as np
+
+from memsift.domain.bank import Bank
+from memsift.domain.history import Ruling
+from memsift.domain.memory import FACT_TYPES
+from memsift.domain.source import Part, Passage
+from memsift.domain.statement import Bearing, Statement
+from memsift.inference.judge import Claim, bearings
+from memsift.inference.models import Vector
+from memsift.language.text import wording, wording_digest
+from memsift.language.words import search_terms
+from memsift.recall.signals import best_rows
+from memsift.services import Services
+from memsift.store.index import BankIndex
+from memsift.store.terms import Field, hashed
+
+BY_MEANING, BY_WORDS = 7, 5
+RULINGS_COMPARED = 3
+
+Other = tuple[Literal["memory", "proposal", "ruling"], int]
+"""A memory's key, the place of an earlier proposal of the same batch, or a ruling's key."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Proposal:
+    statement: Statement
+    sentence: str
+    passage: Passage
+    part: Part
+    said_at: datetime | None
+    vector: Vector | None = None
+    bearings: dict[Other, Bearing] = field(default_factory=dict)
+    """Each of the later on the earlier, whichever of the two this one is."""
+
+    @property
+    def time(self) -> datetime:
+        return self.said_at or self.passage.recorded_at
+
+    @property
+    def owner(self) -> str:
+        return self.part.owner
+
+    @property
+    def tags(self) -> list[str]:
+        return self.part.tags
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(self.statement.text, self.vector)
+
+
+@dataclass(frozen=True, slots=True)
+class _Candidate:
+    other: Other
+    claim: Claim
+    is_later: bool = False
+
+
+def compare(services: Services, bank_key: int, proposals: Sequence[Proposal]) -> int:
+    """Fill in each proposal's bearings, and return the bank's revision at which they hold."""
+    candidates: list[list[_Candidate]] = [[] for _ in proposals]
+    labelled = {place: proposal for place, proposal in enumerate(proposals) if proposal.statement.kind}
+    with services.store.read() as tx:
+        bank = tx.banks.get(bank_key)
+        if bank is None:
+            return 0
+        rulings = tx.rulings.in_force(bank.key)
+        ruled_vectors = tx.rulings.vectors(bank.key) if rulings else {}
+        nearest = {}
+        if labelled:
+            with services.indexes.open(tx, bank) as index:
+                nearest = {place: _nearest_stored(index, bank, proposal) for place, proposal in labelled.items()}
+        keys = {key for found in nearest.values() for key in found}
+        stored, vectors = tx.memories.by_key(keys), tx.memories.vectors(keys)
+    terms = {place: frozenset(search_terms(proposal.statement.text)) for place, proposal in labelled.items()}
+    for place, proposal in labelled.items():
+        known = [
+            _Candidate(("memory", key), Claim(memory.text, vectors[key]), memory.last_said > proposal.time)
+            for key in nearest[place]
+            if (memory := stored.get(key))
+        ]
+        in_batch = [
+            _Candidate(("proposal", earlier), other.claim, other.time > proposal.time)
+            for earlier, other in labelled.items()
+            if earlier < place and bank.same_scope(other, proposal)
+        ]
+        overlaps = [len(terms[place] & terms[each.other[1]]) / len(terms[place] | {""}) for each in in_batch]
+        ruled = [
+            _Candidate(("ruling", ruling.key), Claim(ruling.text, ruled_vectors[ruling.key]))
+            for ruling in rulings
+            if ruling.text and bank.same_scope(ruling, proposal)
+        ]
+        by_words = [in_batch[row] for row in best_rows(np.array(overlaps, np.float32), BY_WORDS - 2)]
+        found = [
+            *known,
+            *by_words,
+            *_nearest(proposal, in_batch, BY_MEANING - 3),
+            *_nearest(proposal, ruled, RULINGS_COMPARED),
+        ]
+        candidates[place] = list({each.other: each for each in found}.values())
+    _judge(services, proposals, candidates)
+    _match_digests(bank, proposals, rulings)
+    return bank.revision
+
+
+def _nearest_stored(index: BankIndex, bank: Bank, proposal: Proposal) -> list[int]:
+    """By words as well as by meaning: an old and a new value can be far apart, while subject and attribute stay."""
+    allowed = index["live"] & index.among("type", FACT_TYPES) & ~index.has_label("kind", None)
+    allowed &= index.among("owner", bank.ids_of(proposal.owner)) & index.among("scope", [bank.isolating(proposal.tags)])
+    cosines, comparable = index.cosines(proposal.vector)
+    words = np.zeros(index.size, np.float32)
+    for rows, rarity, weights in index.bm25(hashed(Field.TEXT, set(search_terms(proposal.statement.text))), allowed):
+        words[rows] += rarity * weights
+    # Of many versions of one fact, the one that holds now must not be crowded out.
+    boost = np.where(index.among("state", ["valid"]), np.float32(1.2), np.float32(1)) * allowed
+    nearest = [*best_rows((cosines + 1) * comparable * boost, BY_MEANING), *best_rows(words * boost, BY_WORDS)]
+    return list(dict.fromkeys(index["key"][nearest].tolist()))
+
+
+def _nearest(proposal: Proposal, candidates: list[_Candidate], count: int) -> list[_Candidate]:
+    def likeness(candidate: _Candidate) -> float:
+        ours, theirs = proposal.vector, candidate.claim.vector
+        if ours and theirs and ours.encoder == theirs.encoder:
+            return float(ours.values @ theirs.values)
+        shared = set(search_terms(proposal.statement.text)) & set(search_terms(candidate.claim.text))
+        return len(shared) / (len(shared) + 2)
+
+    return sorted(candidates, key=likeness, reverse=True)[:count]
+
+
+def _judge(services: Services, proposals: Sequence[Proposal], candidates: list[list[_Candidate]]) -> None:
+    asked, pairs = [], []
+    for proposal, found in zip(proposals, candidates, strict=True):
+        proposal.bearings, ours = {}, wording(proposal.statement.text)
+        for candidate in found:
+            if wording(candidate.claim.text) == ours:
+                proposal.bearings[candidate.other] = Bearing(same=1)
+            else:
+                asked.append((proposal, candidate.other))
+                pairs.append(
+                    (proposal.claim, candidate.claim) if candidate.is_later else (candidate.claim, proposal.claim)
+                )
+    for (proposal, other), bearing in zip(asked, bearings(pairs, services.models) if pairs else [], strict=True):
+        proposal.bearings[other] = bearing
+
+
+def _match_digests(bank: Bank, proposals: Sequence[Proposal], rulings: Sequence[Ruling]) -> None:
+    """A ruling stops its own words even when it has only their hash, and even in text that is stored as it is."""
+    for proposal in proposals if rulings else []:
+        ours = wording_digest(proposal.statement.text, bank.salt)
+        for ruling in rulings:
+            if ruling.digest == ours and bank.same_scope(ruling, proposal):
+                proposal.bearings["ruling", ruling.key] = Bearing(same=1)

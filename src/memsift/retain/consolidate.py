@@ -1,0 +1,60 @@
+"""The observation for a finished piece of work: its problem, cause and fix in one statement."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from memsift.domain.bank import Bank
+from memsift.domain.memory import Memory, new_id
+from memsift.language.entities import find_entities
+from memsift.language.text import count_tokens, has_han
+from memsift.store.store import Transaction
+
+LONGEST_OBSERVATION = 500
+_FRAMES = {False: "Problem: {} Cause: {} Fix: {}", True: "故障：{}成因：{}修正：{}"}  # Spelt alike in both scripts.
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    memory: Memory
+    sources: list[int]
+
+
+def summarise(tx: Transaction, bank: Bank, episode_key: int, now: datetime) -> Summary | None:
+    """None unless the episode has a valid cause and a valid fix, in one scope, that are short enough to join."""
+    episode = tx.episodes.get(episode_key)
+    if episode is None or not bank.config.enable_observations:
+        return None
+    links = [link for link in tx.evidence.of_episode(episode_key) if link.step]
+    found = tx.memories.by_key(link.memory for link in links)
+    latest = {link.step: found[link.memory] for link in links if found[link.memory].state_at(now) == "valid"}
+    cause, fix = latest.get("cause"), latest.get("fix")
+    if not cause or not fix or cause.key == fix.key or not bank.same_scope(cause, fix):
+        return None
+    chinese = has_han(fix.text) and count_tokens(fix.text) > len(fix.text) / 3
+    text = _FRAMES[chinese].format(
+        *(_closed(part, chinese=chinese) for part in (episode.problem, cause.text, fix.text))
+    )
+    if len(text) > LONGEST_OBSERVATION:
+        return None
+    observation = replace(
+        fix,
+        key=0,
+        id=new_id(),
+        type="observation",
+        text=text,
+        tags=list(dict.fromkeys([*cause.tags, *fix.tags])),
+        entities=find_entities(text),
+        kind="lesson",
+        stage="knowledge",
+        episode=episode_key,
+        pinned=False,
+        expires_at=min(filter(None, (cause.expires_at, fix.expires_at)), default=None),
+        recorded_at=now,
+        updated_at=now,
+        edited_at=None,
+    )
+    return Summary(observation, [cause.key, fix.key])
+
+
+def _closed(sentence: str, *, chinese: bool) -> str:
+    return sentence if sentence.endswith(tuple(".!?。！？")) else sentence.rstrip(",，;；") + ("。" if chinese else ".")

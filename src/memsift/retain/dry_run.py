@@ -1,0 +1,26 @@
+"""What a retain would make of an item, with nothing stored."""
+
+from dataclasses import replace
+from typing import Any
+
+from memsift.domain.config import BankConfig
+from memsift.domain.source import Passage
+from memsift.domain.statement import Fate
+from memsift.retain.item import Item, cut
+from memsift.retain.masking import without_secrets
+from memsift.retain.process import fates_of
+from memsift.retain.sift import EARLIER, InContext
+from memsift.services import Services
+
+
+def dry_run(
+    services: Services, bank_id: str, item: Item, overrides: dict[str, Any]
+) -> list[tuple[Passage, list[Fate]]]:
+    """`overrides` are settings to try. A bank that does not exist yet has the defaults."""
+    with services.store.read() as tx:
+        bank = tx.banks.find(bank_id)
+    config = BankConfig.of((bank.overrides if bank else {}) | overrides)
+    cuts = cut(without_secrets(services, bank_id, item), config, services.clock())
+    passages = [replace(piece.passage, position=position) for position, piece in enumerate(cuts)]
+    in_context = [InContext(passage, passages[max(at - EARLIER, 0) : at]) for at, passage in enumerate(passages)]
+    return list(zip(passages, fates_of(in_context, config, services.models), strict=True))

@@ -1,0 +1,198 @@
+"""Retain's first half: the source and its job go into the store in one transaction."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from memsift.domain.bank import NOBODY, Bank
+from memsift.domain.errors import ConflictError, InvalidError, StoreError
+from memsift.domain.history import Actor
+from memsift.domain.job import UNFINISHED, Job
+from memsift.domain.memory import new_id
+from memsift.domain.source import Document, Part, Passage
+from memsift.retain.item import Cut, Item, cut, is_stored_as_is
+from memsift.retain.journal import Journal
+from memsift.retain.masking import Erased, without_secrets
+from memsift.retain.support import follow_evidence
+from memsift.services import Services
+from memsift.store.store import Transaction
+
+
+@dataclass(frozen=True, slots=True)
+class _Prepared:
+    item: Item
+    cuts: list[Cut]
+
+
+def retain(
+    services: Services, bank_id: str, items: Sequence[Item], actor: Actor, *, wait: bool, job_id: str | None = None
+) -> Job:
+    """Store the items. With `wait`, return once their memories can be recalled."""
+    by_document = _prepare(services, bank_id, items)
+    with services.store.write() as tx:
+        now = services.clock()
+        bank = _with_owners(tx, tx.banks.find_or_add(bank_id, now), items, now)
+        if job_id and (earlier := tx.jobs.find(job_id)):
+            if earlier.bank != bank.key:
+                raise ConflictError("operation_id: it is in use in another bank")
+            return earlier
+        only = next(iter(by_document)) if len(by_document) == 1 else None
+        job = Job.new(bank.key, "batch_retain", now, id=job_id or new_id(), document_id=only)
+        job = tx.jobs.add(replace(job, items_count=len(items), awaited=wait))
+        for document_id, prepared in by_document.items():
+            name = "append" if prepared[0].item.append else "retain"
+            with Journal.begin(tx, bank, name, actor, now, document_id=document_id, operation_id=job.id) as journal:
+                _store(journal, job, document_id, prepared)
+    services.worker.wake()
+    if wait:
+        wait_for(services, job)
+    return job
+
+
+def reprocess(services: Services, bank_id: str, document_id: str, actor: Actor) -> Job:
+    """Sift a document again under the bank's present settings. What comes out the same keeps its memory."""
+    with services.store.write() as tx:
+        bank, now = tx.banks.named(bank_id), services.clock()
+        document = tx.documents.named(bank.key, document_id)
+        job = tx.jobs.add(Job.new(bank.key, "batch_retain", now, document_id=document_id, items_count=1))
+        Journal.begin(tx, bank, "reprocess", actor, now, document_id=document_id, operation_id=job.id)
+        lengths = {part.key: part.length for part in tx.parts.of(document.key)}
+        for passage in [*tx.passages.page(document.key).items, *tx.passages.withdrawn([document.key])]:
+            as_is = is_stored_as_is(bank.config.for_strategy(None), passage.role, lengths.get(passage.part or 0, 0))
+            tx.passages.update(passage.key, job=job.key, as_is=as_is)
+    services.worker.wake()
+    return job
+
+
+def wait_for(services: Services, job: Job) -> None:
+    def is_over() -> bool:
+        with services.store.read() as tx:
+            current = tx.jobs.get(job.key)
+        if current and current.status in ("failed", "cancelled"):
+            cause = f" ({current.error})" if current.error else ""
+            raise StoreError(f"the text is stored, but operation {job.id} is {current.status}{cause}; retry it")
+        return current is None or current.status not in UNFINISHED
+
+    services.worker.wait(is_over)
+
+
+def _prepare(services: Services, bank_id: str, items: Sequence[Item]) -> dict[str, list[_Prepared]]:
+    """All the slow reading of text, done before the write begins."""
+    if any(item.append and not item.document_id for item in items):
+        raise InvalidError("document_id: update_mode 'append' needs one")
+    now = services.clock()
+    with services.store.read() as tx:
+        bank = tx.banks.find(bank_id) or Bank(id=bank_id, name=bank_id, created_at=now, updated_at=now)
+        erased = Erased(bank, tx.erasures.of(bank.key))
+        last_words = {item.document_id: _last_words(tx, bank, item.document_id or "") for item in items if item.append}
+    shared = None if any(item.document_id for item in items) else new_id()
+    by_document = defaultdict(list)
+    for item in items:
+        document_id = item.document_id or shared or new_id()
+        item = without_secrets(services, bank_id, item, last_words.get(document_id, ""))
+        item = erased.struck_from(item, document_id, now)
+        cuts = cut(item, bank.config, now)
+        by_document[document_id].append(_Prepared(item, cuts))
+        last_words[document_id] = cuts[-1].passage.text if cuts else ""
+    return by_document
+
+
+def _last_words(tx: Transaction, bank: Bank, document_id: str) -> str:
+    document = tx.documents.find(bank.key, document_id)
+    return "".join(passage.text for passage in tx.passages.last(document.key, 1)) if document else ""
+
+
+def _with_owners(tx: Transaction, bank: Bank, items: Sequence[Item], now: datetime) -> Bank:
+    owners = list(dict.fromkeys([*bank.owners, *filter(None, map(_owner, items))]))
+    tx.banks.update(bank.key, owners=owners, updated_at=now)
+    return replace(bank, owners=owners)
+
+
+def _owner(item: Item) -> str:
+    return item.metadata.get("user_id", NOBODY)
+
+
+def _store(journal: Journal, job: Job, document_id: str, prepared: list[_Prepared]) -> None:
+    tx, bank, now = journal.tx, journal.bank.key, journal.now
+    tags = [tag for each in prepared for tag in each.item.tags]
+    appending = prepared[0].item.append
+    if document := tx.documents.find(bank, document_id):
+        tags = [*document.tags, *tags] if appending else tags
+        tx.documents.update(document.key, tags=list(dict.fromkeys(tags)), updated_at=now)
+    new = Document(bank=bank, id=document_id, tags=list(dict.fromkeys(tags)), created_at=now, updated_at=now)
+    if document is None and not appending:
+        document = tx.documents.add(new)
+        tx.passages.add_all(_placed(tx, job, document, prepared, 0))
+    elif appending:
+        document = document or tx.documents.add(new)
+        for each in prepared:
+            _append(tx, job, document, each)
+    elif document:
+        _replace(journal, job, document, prepared)
+
+
+def _placed(tx: Transaction, job: Job, document: Document, prepared: list[_Prepared], first: int) -> list[Passage]:
+    """Store a part for each item, and give its passages their places."""
+    passages: list[Passage] = []
+    for each in prepared:
+        item = each.item
+        part = Part(
+            bank=document.bank,
+            document=document.key,
+            context=item.context,
+            metadata=item.metadata,
+            tags=list(dict.fromkeys(item.tags)),
+            entities=item.entities,
+            owner=_owner(item),
+            said_at=item.said_at,
+            length=len(item.content),
+        )
+        home = {"bank": document.bank, "document": document.key, "document_id": document.id, "job": job.key}
+        home["part"] = tx.parts.add(part, text=item.content).key
+        numbered = enumerate(each.cuts, first + len(passages))
+        passages += [replace(piece.passage, position=position, **home) for position, piece in numbered]  # type: ignore[arg-type]
+    return passages
+
+
+def _append(tx: Transaction, job: Job, document: Document, prepared: _Prepared) -> None:
+    """Add what has not been sent before. The cost depends on the item alone, not on the document's length."""
+    cuts = prepared.cuts
+    last = tx.passages.last(document.key, max(len(cuts), 1))
+    said = tx.passages.times_said(document.key, {piece.passage.digest for piece in cuts})
+    untimed = not any(piece.has_own_time for piece in cuts)
+    repeated = (
+        _overlap([passage.digest for passage in last], [piece.passage.digest for piece in cuts]) if untimed else 0
+    )
+    fresh = [piece for piece in cuts[repeated:] if (piece.passage.digest, piece.passage.said_at) not in said]
+    if fresh:
+        following = (last[-1].position or 0) + 1 if last else 0
+        tx.passages.add_all(_placed(tx, job, document, [replace(prepared, cuts=fresh)], following))
+
+
+def _overlap(stored: list[str], sent: list[str]) -> int:
+    """How many turns end `stored` and also begin `sent`. One alone may be someone saying "yes" twice."""
+    starts = (start for start in range(len(stored) - 1) if stored[start] == sent[0])
+    return next((len(stored) - start for start in starts if stored[start:] == sent[: len(stored) - start]), 0)
+
+
+def _replace(journal: Journal, job: Job, document: Document, prepared: list[_Prepared]) -> None:
+    """Unchanged passages keep their key, time and memories. The others are withdrawn, for the job to drop."""
+    tx = journal.tx
+    old_parts = tx.parts.of(document.key)
+    unclaimed: dict[str, deque[Passage]] = defaultdict(deque)
+    for passage in [*tx.passages.page(document.key).items, *tx.passages.withdrawn([document.key])]:
+        unclaimed[passage.digest].append(passage)
+    added, kept = [], []
+    for passage in _placed(tx, job, document, prepared, 0):
+        if twins := unclaimed[passage.digest]:
+            old = twins.popleft()
+            tx.passages.update(old.key, part=passage.part, position=passage.position, job=old.job and job.key)
+            kept.append(old.key)
+        else:
+            added.append(passage)
+    tx.passages.add_all(added)
+    for passage in (passage for twins in unclaimed.values() for passage in twins):
+        tx.passages.update(passage.key, position=None, job=job.key)
+    tx.parts.delete(part.key for part in old_parts)
+    follow_evidence(journal, {link.memory for link in tx.evidence.in_passages(kept)})

@@ -1,0 +1,83 @@
+"""One thing to retain, and the passages that it is cut into."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from memsift.domain.config import BankConfig
+from memsift.domain.source import Passage, Role
+from memsift.language.sentences import paragraphs, pieces
+from memsift.language.text import digest
+from memsift.language.transcripts import Turn, normalise_lines, read_turns
+
+LONGEST_SIFTED = 200_000
+"""Longer plain text is a file rather than something said. It is stored as chunks, and embedded in the background."""
+
+_LASTING_TAGS = frozenset({"permanent", "永久", "stage:decision", "stage:knowledge"})
+_PASSING_TAGS = frozenset({"ephemeral", "temporary", "临时", "臨時", "stage:process"})
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Item:
+    content: str
+    said_at: datetime | None
+    context: str = ""
+    metadata: dict[str, str] = field(default_factory=dict)
+    tags: list[str] = field(default_factory=list)
+    entities: dict[str, str] = field(default_factory=dict)
+    document_id: str | None = None
+    append: bool = False
+    strategy: str | None = None
+
+    @property
+    def warning(self) -> str | None:
+        tags = {tag.casefold() for tag in self.tags}
+        if (lasting := tags & _LASTING_TAGS) and (passing := tags & _PASSING_TAGS):
+            return (
+                f"the tags '{min(lasting)}' and '{min(passing)}' contradict each other; "
+                "tags never set how long a memory lasts, but pinning it does"
+            )
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Cut:
+    """A passage that has no place in a document yet."""
+
+    passage: Passage
+    has_own_time: bool
+
+
+def is_stored_as_is(config: BankConfig, role: Role, length: int) -> bool:
+    return config.retain_extraction_mode in ("chunks", "verbatim") or (role == "text" and length > LONGEST_SIFTED)
+
+
+def cut(item: Item, config: BankConfig, now: datetime) -> list[Cut]:
+    config = config.for_strategy(item.strategy)
+    cuts = []
+    for turn in read_turns(item.content) or [Turn("text", normalise_lines(item.content))]:
+        as_is = is_stored_as_is(config, turn.role, len(item.content))
+        split = paragraphs if turn.role == "text" and not as_is else pieces
+        said_at = turn.said_at or item.said_at
+        # Most clients write every time in UTC, which says nothing of the speaker's day.
+        offset = said_at and (said_at.utcoffset() or config.zone.utcoffset(said_at.replace(tzinfo=None)))
+        for text in split(turn.text, config.retain_chunk_size):
+            passage = Passage(
+                bank=0,
+                document=0,
+                part=None,
+                position=None,
+                role=turn.role,
+                speaker=turn.speaker,
+                text=text,
+                digest=passage_digest(turn.role, text),
+                said_at=said_at,
+                utc_offset=(offset or timedelta()) // timedelta(minutes=1),
+                recorded_at=now,
+                as_is=as_is,
+            )
+            cuts.append(Cut(passage, turn.said_at is not None))
+    return cuts
+
+
+def passage_digest(role: str, text: str) -> str:
+    return digest(f"{role}\n{text}")

@@ -1,0 +1,158 @@
+"""Every change to a memory goes through a journal, which records it and keeps what is derived from it in step."""
+
+from dataclasses import replace
+from datetime import datetime
+from types import TracebackType
+from typing import Any, Self
+
+from pydantic import TypeAdapter
+
+from memsift.domain.bank import Bank
+from memsift.domain.history import Action, Actor, Change, Question, ReviewItem
+from memsift.domain.memory import Memory, Stage
+from memsift.inference.models import Vector
+from memsift.retain.consolidate import summarise
+from memsift.store.store import Transaction
+
+AS_JSON = TypeAdapter(Memory)
+_SOURCE_FIELDS = frozenset({"passage", "document_id", "position", "episode", "owner", "speaker", "metadata"})
+"""These follow the evidence, so history leaves them out and undo leaves them alone."""
+_SOURCE_WORDS = frozenset({"text", "context", "entities"})
+
+
+class Journal:
+    """Used as a context manager: on leaving it, observations are made again from the facts that changed."""
+
+    def __init__(self, tx: Transaction, bank: Bank, action: Action, now: datetime) -> None:
+        self.tx, self.bank, self.action, self.now = tx, bank, action, now
+        self.episodes: set[int] = set()
+        self.without_vector: set[int] = set()
+        self.added = self.removed = 0
+
+    @classmethod
+    def begin(cls, tx: Transaction, bank: Bank, name: str, actor: Actor, now: datetime, **about: Any) -> Self:
+        action = Action(bank=bank.key, name=name, actor=actor.name, transport=actor.transport, at=now, **about)
+        return cls(tx, bank, tx.actions.add(action), now)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+        if kind is None:
+            self.consolidate()
+            if self.added or self.removed:
+                self.tx.actions.count_up(self.action.key, self.added, self.removed)
+
+    def consolidate(self) -> None:
+        while self.episodes:
+            self._consolidate(self.episodes.pop())
+
+    def drop_episode(self, key: int) -> None:
+        if observation := self.tx.memories.observation_of(key):
+            self.remove(observation.key)
+        self.tx.episodes.delete([key])
+
+    def expiry(self, stage: Stage | None, since: datetime, *, pinned: bool = False) -> datetime | None:
+        lifetime = self.bank.config.lifetime(stage)
+        return None if pinned or lifetime is None else since + lifetime
+
+    def add(self, memory: Memory, vector: Vector | None) -> Memory:
+        memory = self.tx.memories.add(memory, vector=vector)
+        if vector is None and memory.kind:
+            self.without_vector.add(memory.key)
+        self.added += memory.type != "observation"
+        self.tx.changes.add(Change(bank=memory.bank, action=self.action.key, memory=memory.key, before=None, after={}))
+        return memory
+
+    def change(self, memory: Memory, why: str | None, **values: Any) -> Memory:
+        return self._write(memory, why, values, _SOURCE_FIELDS)
+
+    def follow_source(self, memory: Memory, why: str, **values: Any) -> Memory:
+        """A change that leaves no copy of the old words, since their source may have been deleted."""
+        return self._write(memory, why, values, _SOURCE_FIELDS | _SOURCE_WORDS)
+
+    def _write(self, memory: Memory, why: str | None, values: dict[str, Any], unrecorded: frozenset[str]) -> Memory:
+        names = {name for name, value in values.items() if getattr(memory, name) != value}
+        if not names:
+            return memory
+        changed = replace(memory, **values, updated_at=self.now)
+        self.tx.memories.save(memory, changed)
+        if "text" in names:
+            self.without_vector.add(memory.key)
+        if recorded := names - unrecorded:
+            before, after = (AS_JSON.dump_python(each, mode="json", include=recorded) for each in (memory, changed))
+            action, key = self.action.key, memory.key
+            self.tx.changes.add(
+                Change(bank=memory.bank, action=action, memory=key, reason=why, before=before, after=after)
+            )
+        self._note_episodes(memory)
+        return changed
+
+    def supersede(self, memory: Memory, successor: Memory, at: datetime, reason: str = "replaced") -> Memory:
+        until = max(at, memory.true_from)
+        values = {"superseded_by": successor.id, "true_until": until, "retired_at": memory.retired_at or self.now}
+        self.tx.reviews.close(memory.key, self.now)
+        return self.change(memory, reason, state="superseded", reason=reason, **values)
+
+    def invalidate(self, memory: Memory, reason: str | None) -> Memory:
+        return self.change(memory, reason, state="invalidated", reason=reason, retired_at=self.now)
+
+    def reinstate(self, memory: Memory, why: str | None, **values: Any) -> Memory:
+        cleared = dict.fromkeys(("reason", "superseded_by", "true_until", "retired_at"))
+        return self.change(memory, why, state="valid", **cleared, **values)
+
+    def remove(self, key: int) -> None:
+        """Delete a memory for good. What it replaced passes to its own successor, or else holds again."""
+        memory = self.tx.memories.get(key)
+        if memory is None:
+            return
+        self._note_episodes(memory)
+        for earlier in self.tx.memories.replaced_by(memory):
+            if earlier.state != "superseded" or memory.superseded_by not in (None, earlier.id):
+                self.change(earlier, "its successor is gone", superseded_by=memory.superseded_by)
+            elif any(ruling.verdict == "corrected" for ruling in self.tx.rulings.on([earlier.key])):
+                self.change(earlier, "its correction is gone", state="invalidated", superseded_by=None)
+            else:
+                self.reinstate(earlier, "what replaced it is gone")
+        self.tx.rulings.forget_words([key])
+        # An observation's history quotes its facts, so it cannot outlive one of them.
+        self.tx.memories.remove(memory.bank, [key, *self.tx.observations.built_on([key]).get(key, [])])
+        self.removed += memory.type != "observation"
+
+    def ask(
+        self, question: Question, memory: Memory, other: Memory | None = None, confidence: float | None = None
+    ) -> None:
+        """Queue a review item, unless a person has had this one before."""
+        pair = (memory.key, other.key if other else None)
+        asked = (item for item in self.tx.reviews.about(memory.key) if item.question == question)
+        if all({item.memory, item.other} != set(pair) for item in asked):
+            item = ReviewItem(bank=memory.bank, question=question, memory=pair[0], other=pair[1], created_at=self.now)
+            self.tx.reviews.add(replace(item, confidence=confidence))
+
+    def _note_episodes(self, memory: Memory) -> None:
+        if memory.episode and memory.type != "observation":
+            self.episodes.update(link.episode for link in self.tx.evidence.of_memories([memory.key]) if link.episode)
+
+    def _consolidate(self, episode: int) -> None:
+        observation = self.tx.memories.observation_of(episode)
+        if (
+            observation is None
+            and not self.bank.config.enable_auto_consolidation
+            and self.action.name != "consolidation"
+        ):
+            return
+        summary = summarise(self.tx, self.bank, episode, self.now)
+        if summary is None:
+            if observation:
+                self.remove(observation.key)
+            return
+        if observation is None:
+            observation = self.add(summary.memory, None)
+        elif self.tx.observations.sources([observation.key]).get(observation.key) != summary.sources:
+            # Its history would go on quoting a fact that is no longer under it.
+            self.remove(observation.key)
+            observation = self.add(replace(summary.memory, id=observation.id), None)
+        else:
+            derived = ("text", "tags", "entities", "topic", "said_at", "expires_at", "passage", "position", "owner")
+            self.change(observation, "a fact under it changed", **{n: getattr(summary.memory, n) for n in derived})
+        self.tx.observations.set_sources(self.bank.key, observation.key, summary.sources)

@@ -1,0 +1,84 @@
+"""Taking secrets, and sentences that were erased, out of an item before anything stores it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from memsift.domain.bank import Bank
+from memsift.domain.history import Erasure
+from memsift.language.secrets import MASK, asks_for_secret, bare_secrets, find_secrets, is_secret_name, mask_secrets
+from memsift.language.striking import strike
+from memsift.language.text import digest, wording_digest
+from memsift.language.transcripts import edit_strings, edit_texts, read_turns
+from memsift.retain.item import Item
+from memsift.services import Services
+
+SHORTEST_REMEMBERED = 6
+
+
+def without_secrets(services: Services, bank_id: str, item: Item, said_before: str = "") -> Item:
+    """`said_before` is the document's last passage, which may have asked for a password."""
+    found = _answers(item.content, said_before)
+
+    def collect(text: str) -> str:
+        found.extend(find_secrets(text))
+        return text
+
+    edit_texts(item.content, collect)
+    edit_strings([item.context, item.metadata], collect)
+    recent = [value for bank, value in list(services.recent_secrets) if bank == bank_id]
+    # A plain word that was taken for a password once must not vanish from all that follows.
+    distinctive = [value for value in found if len(value) >= SHORTEST_REMEMBERED and not value.isalpha()]
+    services.recent_secrets.extend((bank_id, value) for value in dict.fromkeys(distinctive) if value not in recent)
+    known = {*found, *recent}
+
+    def mask(text: str) -> str:
+        return mask_secrets(text, known) if known else text
+
+    return replace(
+        item,
+        content=edit_texts(item.content, mask, _mask_field),
+        context=mask(item.context),
+        metadata=edit_strings(item.metadata, mask, _mask_field),
+        entities={mask(name): kind for name, kind in item.entities.items()},
+    )
+
+
+def _mask_field(name: str, value: str) -> str:
+    return MASK if value and is_secret_name(name) else value
+
+
+def _answers(content: str, asked: str) -> list[str]:
+    """The values that were typed, with no cue, in reply to a request for a secret."""
+    values = []
+    for turn in read_turns(content) or []:
+        if turn.role == "user" and asks_for_secret(asked):
+            values += bare_secrets(turn.text)
+        asked = turn.text if turn.role == "assistant" else ""
+    return values
+
+
+class Erased:
+    """A bank's erased sentences. One stays out of the document that held it, and of anything said before it went."""
+
+    def __init__(self, bank: Bank, erasures: Sequence[Erasure]) -> None:
+        self._bank = bank
+        self._erasures = defaultdict(list)
+        for erasure in erasures:
+            self._erasures[erasure.sentence].append(erasure)
+
+    def struck_from(self, item: Item, document_id: str, now: datetime) -> Item:
+        if not self._erasures:
+            return item
+        document, said_at = digest(document_id, self._bank.salt), item.said_at or now
+
+        def is_erased(sentence: str) -> bool:
+            erasures = self._erasures.get(wording_digest(sentence, self._bank.salt), [])
+            return any(erasure.document == document or said_at < erasure.made_at for erasure in erasures)
+
+        def edit(text: str) -> str:
+            return strike(text, is_erased)
+
+        content, metadata = edit_texts(item.content, edit), edit_strings(item.metadata, edit)
+        return replace(item, content=content, context=edit(item.context), metadata=metadata)

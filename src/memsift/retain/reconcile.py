@@ -1,0 +1,256 @@
+"""Reconciling's deciding half: a statement becomes evidence for a memory, or a new one with its place in time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from memsift.domain.history import Ruling
+from memsift.domain.memory import LASTING, Evidence, Memory
+from memsift.domain.statement import Bearing, Statement
+from memsift.inference.judge import REPLACES, SAME, UNSURE
+from memsift.language.text import wording_digest
+from memsift.retain.compare import Proposal
+from memsift.retain.journal import Journal
+from memsift.retain.support import from_source, from_text
+
+MOST_DECISIONS = 50
+LONGEST_CHAIN = 1000
+DISPUTED = "the assistant also guessed otherwise; restore the one that is right"
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    memory: Memory | None = None
+    left_out: str | None = None
+
+
+def reconcile(journal: Journal, proposal: Proposal, episode: int | None, earlier: Mapping[int, int]) -> Outcome:
+    """`earlier` maps the places of this batch's proposals to the memories that they came to."""
+    if ruling := _ruling_against(journal, proposal):
+        return _obey(journal, ruling, proposal, episode)
+    related = _related(journal, proposal, earlier)
+    rivals = [memory for memory, bearing in related if bearing.replaces >= REPLACES]
+    rivals = [memory for memory in rivals if _can_compete(journal, proposal, memory, episode)]
+    twins = [
+        memory for memory, bearing in related if bearing.same >= SAME and journal.bank.tags_agree(memory, proposal)
+    ]
+    twin = next((memory for memory in twins if _is_same_interval(proposal, memory)), None)
+    if twin and twin.origin == "user" and proposal.statement.origin == "assistant" and not proposal.statement.step:
+        return Outcome(left_out="the assistant repeated what was already known")
+    if twin:
+        memory = _merge(journal, twin, proposal, episode)
+    else:
+        memory = _add(journal, proposal, episode)
+        # It is back, so whatever had replaced it is a rival, whether or not the judge saw that.
+        rivals += [head for old in twins if old.state == "superseded" and (head := _last_of_chain(journal, old))]
+    if memory.state == "valid":
+        memory = _take_place(journal, memory, proposal, [rival.key for rival in rivals if rival.key != memory.key])
+    if memory.state == "valid" and not twin:
+        _ask_if_unsure(journal, memory, related)
+    return Outcome(memory)
+
+
+def _related(journal: Journal, proposal: Proposal, earlier: Mapping[int, int]) -> list[tuple[Memory, Bearing]]:
+    bearings: dict[int, Bearing] = {}
+    for (kind, number), bearing in sorted(proposal.bearings.items(), key=lambda item: -item[1].same):
+        key = {"memory": number, "proposal": earlier.get(number)}.get(kind)
+        if key and (bearing.same >= SAME or bearing.replaces >= UNSURE):
+            bearings.setdefault(key, bearing)
+    found = journal.tx.memories.by_key(bearings) if bearings else {}
+    related = [(found[key], bearing) for key, bearing in bearings.items() if key in found]
+    return sorted(related, key=lambda pair: pair[0].state != "valid")
+
+
+def _ruling_against(journal: Journal, proposal: Proposal) -> Ruling | None:
+    """The ruling that forbids this statement, unless the user is saying it afresh."""
+    keys = [key for (kind, key), bearing in proposal.bearings.items() if kind == "ruling" and bearing.same >= SAME]
+    passage, statement = proposal.passage, proposal.statement
+    for ruling in reversed(journal.tx.rulings.by_key(keys).values()) if keys else ():
+        same_words = ruling.digest == wording_digest(statement.text, journal.bank.salt)
+        resent = passage.document_id in ruling.document_ids and (same_words or passage.role == "text")
+        if _is_overruled(journal, ruling, proposal, same_words=same_words):
+            continue
+        if resent or statement.origin != "user" or proposal.time <= ruling.made_at:
+            return ruling
+    return None
+
+
+def _is_overruled(journal: Journal, ruling: Ruling, proposal: Proposal, *, same_words: bool) -> bool:
+    """A small edit leaves old and new text alike. A statement that has the new words is not the one ruled wrong."""
+    edited = ruling.replacement and wording_digest(ruling.replacement, journal.bank.salt)
+    return not same_words and edited == wording_digest(proposal.statement.text, journal.bank.salt)
+
+
+def _obey(journal: Journal, ruling: Ruling, proposal: Proposal, episode: int | None) -> Outcome:
+    """The statement changes nothing. It is still linked, so that its words are marked wherever they are shown."""
+    memory = journal.tx.memories.get(ruling.memory)
+    if memory and proposal.statement.origin == "user":
+        link(journal, memory, proposal, episode, ruled_out=True)
+    return Outcome(left_out="a person has ruled it wrong")
+
+
+def _can_compete(journal: Journal, proposal: Proposal, memory: Memory, episode: int | None) -> bool:
+    if memory.state == "invalidated" or not journal.bank.tags_agree(memory, proposal):
+        return False
+    if memory.passage == proposal.passage.key and proposal.passage.role == "text":
+        return False  # The lines of one note were written to stand together.
+    if episode and memory.episode == episode and (step := proposal.statement.step):
+        # A fix names the value that caused the trouble, and both stay true.
+        return any(
+            found.memory == memory.key and found.step == step for found in journal.tx.evidence.of_episode(episode)
+        )
+    return True
+
+
+def _is_same_interval(proposal: Proposal, twin: Memory) -> bool:
+    """Whether this is one more report of that memory, and not the fact coming back."""
+    if twin.state == "valid" or proposal.statement.origin == "assistant":
+        return True
+    ended = twin.true_until if twin.state == "superseded" else twin.retired_at
+    return ended is not None and twin.true_from != ended and proposal.time < ended
+
+
+def _merge(journal: Journal, memory: Memory, proposal: Proposal, episode: int | None) -> Memory:
+    link(journal, memory, proposal, episode)
+    statement = proposal.statement
+    stage = statement.stage if memory.stage not in LASTING and statement.stage in LASTING else memory.stage
+    said_at = max(filter(None, (memory.said_at, proposal.said_at)), default=None)
+    expires_at = journal.expiry(stage, proposal.time, pinned=memory.pinned)
+    return journal.change(
+        memory,
+        "it was said again",
+        tags=list(dict.fromkeys([*memory.tags, *proposal.tags])),
+        origin="user" if "user" in (memory.origin, statement.origin) else "assistant",
+        stage=stage,
+        episode=memory.episode or (episode if statement.step else None),
+        said_at=said_at,
+        true_from=min(memory.true_from, proposal.time),
+        expires_at=expires_at and max(expires_at, memory.expires_at or expires_at),
+    )
+
+
+def _add(journal: Journal, proposal: Proposal, episode: int | None) -> Memory:
+    memory = journal.add(new_memory(journal, proposal, episode), proposal.vector)
+    link(journal, memory, proposal, episode)
+    if memory.stage == "decision" and journal.tx.memories.count_in_stage(memory.bank, "decision") > MOST_DECISIONS:  # noqa: SIM102
+        if not journal.tx.reviews.open(memory.bank, question="too_many_decisions").total:
+            journal.ask("too_many_decisions", memory)
+    return memory
+
+
+def new_memory(journal: Journal, proposal: Proposal, episode: int | None = None) -> Memory:
+    statement, passage, part = proposal.statement, proposal.passage, proposal.part
+    return Memory(
+        bank=passage.bank,
+        type=statement.type,
+        origin=statement.origin,
+        kind=statement.kind,
+        topic=statement.topic,
+        stage=statement.stage,
+        tags=part.tags,
+        episode=episode if statement.step else None,
+        said_at=proposal.said_at,
+        true_from=proposal.time,
+        expires_at=journal.expiry(statement.stage, proposal.time),
+        recorded_at=journal.now,
+        updated_at=journal.now,
+        **from_source(passage, part),
+        **from_text(statement.text, proposal.said_at, passage.utc_offset, part.entities, journal.bank.config),
+    )
+
+
+def link(journal: Journal, memory: Memory, proposal: Proposal, episode: int | None = None, **marks: bool) -> None:
+    statement = proposal.statement
+    evidence = Evidence(
+        bank=memory.bank,
+        memory=memory.key,
+        passage=proposal.passage.key,
+        text=statement.text,
+        sentence=proposal.sentence,
+        origin=statement.origin,
+        said_at=proposal.said_at,
+    )
+    if episode and statement.step:
+        evidence = replace(evidence, episode=episode, step=statement.step)
+        journal.episodes.add(episode)
+    journal.tx.evidence.add(replace(evidence, **marks))  # type: ignore[arg-type]
+
+
+def _take_place(journal: Journal, memory: Memory, proposal: Proposal, rival_keys: list[int]) -> Memory:
+    """Order the memory and its rivals by when they were said. Each ends where the next begins."""
+    time, successors = proposal.time, []
+    for key in dict.fromkeys(rival_keys):
+        rival = journal.tx.memories.get(key)
+        if rival is None or rival.state == "invalidated" or rival.true_until == rival.true_from:
+            continue
+        if rival.last_said > memory.last_said:
+            if _overrides(rival, memory):
+                successors.append(rival)
+            elif rival.state == "valid" and memory.origin == "user" and rival.origin == "assistant":
+                _overrule(journal, rival, memory)
+        elif rival.state == "superseded":
+            successors += _cut_short(journal, rival, memory, proposal)
+        elif memory.origin == "assistant" and rival.origin == "user":
+            memory = _overrule(journal, memory, rival)
+        elif _is_guess(proposal.statement) and _is_guess(rival) and not memory.episode == rival.episode is not None:
+            memory = journal.invalidate(memory, DISPUTED)
+            journal.ask("conflict", memory, journal.invalidate(rival, DISPUTED))
+        elif _overrides(memory, rival):
+            journal.supersede(rival, memory, max(time, rival.last_said))
+        if memory.state != "valid":
+            return memory
+    if successors:
+        successor = min(successors, key=lambda rival: rival.true_from)
+        began = successor.true_from if successor.true_from > time else successor.last_said
+        return journal.supersede(memory, successor, began)
+    return memory
+
+
+def _cut_short(journal: Journal, retired: Memory, memory: Memory, proposal: Proposal) -> list[Memory]:
+    """A statement that arrives late may belong between a retired memory and its successor."""
+    if retired.true_until is None or retired.true_until <= memory.last_said or not _overrides(memory, retired):
+        return []
+    successor = journal.tx.memories.find(retired.bank, retired.superseded_by)
+    if successor is None or successor.key == memory.key:
+        return []
+    journal.supersede(retired, memory, proposal.time)
+    return [successor]
+
+
+def _overrule(journal: Journal, conclusion: Memory, users: Memory) -> Memory:
+    """The assistant's conclusion yields to the user's words. What it did, rather than concluded, stays."""
+    if not any(found.step == "fix" for found in journal.tx.evidence.of_memories([conclusion.key])):
+        conclusion = journal.supersede(conclusion, users, conclusion.true_from, "the user said otherwise")
+    journal.ask("conflict", conclusion, users)
+    return conclusion
+
+
+def _overrides(later: Memory, earlier: Memory) -> bool:
+    is_trial = later.stage == "process" and earlier.stage != "process"
+    return not is_trial and (later.origin == "user" or earlier.origin == "assistant")
+
+
+def _is_guess(said: Memory | Statement) -> bool:
+    return said.origin == "assistant" and said.kind != "decision" and getattr(said, "step", None) != "fix"
+
+
+def _last_of_chain(journal: Journal, memory: Memory) -> Memory | None:
+    found: Memory | None = memory
+    for _ in range(LONGEST_CHAIN):
+        if found is None or found.state != "superseded":
+            return found
+        found = journal.tx.memories.find(found.bank, found.superseded_by)
+    return None
+
+
+def _ask_if_unsure(journal: Journal, memory: Memory, related: list[tuple[Memory, Bearing]]) -> None:
+    """Both stay valid. A person is asked about the likeliest pair."""
+    current = journal.tx.memories.by_key(other.key for other, _ in related) if related else {}
+    doubts = [
+        (max(bearing.same, bearing.replaces), bearing.same > bearing.replaces, other)
+        for stale, bearing in related
+        if (other := current[stale.key]).state_at(journal.now) == "valid" and other.passage != memory.passage
+        if "process" not in (other.stage, memory.stage) and not other.episode == memory.episode is not None
+    ]
+    if doubts:
+        confidence, is_duplicate, other = max(doubts, key=lambda doubt: doubt[0])
+        journal.ask("duplicate" if is_duplicate else "conflict", memory, other, confidence)

@@ -1,0 +1,35 @@
+"""Making the vectors that are missing: for text that changed, that came while offline, or of another encoder."""
+
+from collections.abc import Collection
+
+from memsift.services import Services
+
+AT_ONCE = 16
+MOST_AWAITED = 64
+
+
+def embed(services: Services, keys: Collection[int]) -> bool:
+    """Give memories their vectors now, and say whether that worked. Any past the first few are left to the worker."""
+    if not keys:
+        return False
+    with services.store.read() as tx:
+        lacking = list(tx.memories.by_key(sorted(keys)[:MOST_AWAITED]).values())
+    vectors = services.models.encode([memory.text for memory in lacking], services.model_wait)
+    if not any(vectors):
+        return False
+    with services.store.write() as tx:
+        current = tx.memories.by_key(memory.key for memory in lacking)
+        for memory, vector in zip(lacking, vectors, strict=True):
+            if (found := current.get(memory.key)) and found.text == memory.text:
+                tx.memories.save(found, found, vector)
+    return True
+
+
+def fill_vectors(services: Services) -> bool:
+    """Make a few, and say whether there may be more."""
+    encoder = services.models.encoder.get(wait=0)
+    if encoder is None:
+        return False
+    with services.store.read() as tx:
+        lacking = tx.memories.without_vector(encoder.name, AT_ONCE)
+    return embed(services, [memory.key for memory in lacking])

@@ -1,0 +1,32 @@
+"""What every use case works with."""
+
+from collections import deque
+
+from memsift.domain.time import Clock, system_clock
+from memsift.inference.models import Models
+from memsift.jobs.worker import Worker
+from memsift.settings import Settings
+from memsift.store.backups import Backups
+from memsift.store.index import Indexes
+from memsift.store.store import Store
+
+MODEL_WAIT_SECONDS = 5  # Enough to load a model from disk.
+
+
+class Services:
+    def __init__(
+        self, settings: Settings, clock: Clock = system_clock, models: Models | None = None, *, patient: bool = False
+    ) -> None:
+        self.settings = settings
+        self.clock = clock
+        self.models = models or Models(settings)
+        self.model_wait = None if patient else MODEL_WAIT_SECONDS
+        """How long a recall waits for a model. One command, with no later chance, waits even for a download."""
+        self.backups = Backups(settings.home / "memsift.db", settings.backups, settings.backups_kept)
+        self.store = Store(self.backups.store, lambda: self.backups.create_automatic("migration", clock()))
+        self.indexes = Indexes()
+        self.worker = Worker(self.store, clock)
+        self.recalled: deque[int] = deque(maxlen=100_000)
+        """The keys of recalled memories, until a chore counts them: a recall never waits for a write."""
+        self.recent_secrets: deque[tuple[str, str]] = deque(maxlen=200)
+        """Bank and value, in memory only, so that a password repeated a turn later with no cue is masked too."""

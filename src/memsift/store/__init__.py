@@ -1,0 +1,1 @@
+"""All storage and all SQL. What only SQLite needs is in `sqlite`."""

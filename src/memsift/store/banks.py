@@ -1,0 +1,36 @@
+"""Queries on banks."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from memsift.domain.bank import Bank
+from memsift.domain.errors import InvalidError, NotFoundError
+from memsift.domain.selection import ALL, Page, Paging
+from memsift.store import sqlite
+from memsift.store.records import Records
+from memsift.store.tables import banks
+
+LONGEST_ID = 192
+
+
+class Banks(Records[Bank]):
+    table, record = banks, Bank
+
+    def find(self, bank_id: str) -> Bank | None:
+        return self._first(banks.c.id == bank_id)
+
+    def named(self, bank_id: str) -> Bank:
+        if bank := self.find(bank_id):
+            return bank
+        raise NotFoundError("Bank", bank_id)
+
+    def find_or_add(self, bank_id: str, now: datetime) -> Bank:
+        if not bank_id.strip() or len(bank_id.encode()) > LONGEST_ID or not bank_id.isprintable() or "/" in bank_id:
+            raise InvalidError(f"bank_id: expected 1 to {LONGEST_ID} bytes of printable UTF-8 with no slash")
+        return self.find(bank_id) or self.add(Bank(id=bank_id, name=bank_id, created_at=now, updated_at=now))
+
+    def page(self, words: str | None = None, paging: Paging = ALL) -> Page[Bank]:
+        names = sa.func.lower(banks.c.id + " " + banks.c.name)
+        conditions = [sqlite.holds(names, words.lower())] if words else []
+        return self._page(conditions, [banks.c.updated_at.desc(), banks.c.key], paging)

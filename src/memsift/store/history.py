@@ -1,0 +1,131 @@
+"""Queries on the audit trail, and on what people decided or have yet to decide."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from memsift.domain.errors import NotFoundError
+from memsift.domain.history import Action, Change, Check, Erasure, ReviewItem, Ruling
+from memsift.domain.selection import ALL, Page, Paging, Window
+from memsift.inference.models import Vector
+from memsift.store.memories import stored_vector, vector_columns
+from memsift.store.records import Records
+from memsift.store.tables import actions, changes, checks, erasures, review_items, rulings
+
+_IN_FORCE = rulings.c.lifted_by.is_(None)
+
+
+class Actions(Records[Action]):
+    table, record = actions, Action
+
+    def find(self, bank: int, action_id: str) -> Action | None:
+        return self._first(actions.c.bank == bank, actions.c.id == action_id)
+
+    def named(self, bank: int, action_id: str) -> Action:
+        if action := self.find(bank, action_id):
+            return action
+        raise NotFoundError("Action", action_id)
+
+    def of_operation(self, bank: int, operation_id: str, document_ids: Iterable[str]) -> dict[str | None, Action]:
+        ours = (
+            actions.c.bank == bank,
+            self._among("document_id", document_ids),
+            actions.c.operation_id == operation_id,
+        )
+        return {action.document_id: action for action in self._read(self._select(*ours))}
+
+    def last_not_undone(self, bank: int, names: Iterable[str]) -> Action | None:
+        changed = sa.exists().where(changes.c.action == actions.c.key) | (actions.c.name == "erase")
+        return self._newest(actions.c.bank == bank, self._among("name", names), actions.c.undone_at.is_(None), changed)
+
+    def page(self, bank: int, window: Window | None = None, paging: Paging = ALL, **equal: str | None) -> Page[Action]:
+        conditions = [actions.c[name] == value for name, value in equal.items() if value is not None]
+        return self._page([actions.c.bank == bank, *conditions, *self._within(window)], [actions.c.key.desc()], paging)
+
+    def count_up(self, key: int, added: int, removed: int) -> None:
+        self._update_where(actions.c.key == key, added=actions.c.added + added, removed=actions.c.removed + removed)
+
+    def copies(self, bank: int) -> list[Action]:
+        return self._all(actions.c.bank == bank, actions.c.copy.is_not(None))
+
+
+class Changes(Records[Change]):
+    table, record = changes, Change
+
+    def of_memory(self, memory: int) -> list[Change]:
+        return self._all(changes.c.memory == memory)
+
+    def of_action(self, action: int) -> list[Change]:
+        return self._all(changes.c.action == action)
+
+
+class Rulings(Records[Ruling]):
+    table, record = rulings, Ruling
+
+    def make(self, ruling: Ruling, vector: Vector | None) -> Ruling:
+        return self.add(ruling, **vector_columns(vector))
+
+    def in_force(self, bank: int) -> list[Ruling]:
+        return self._all(rulings.c.bank == bank, _IN_FORCE)
+
+    def on(self, memory_keys: Iterable[int]) -> list[Ruling]:
+        return self._all(self._among("memory", memory_keys), _IN_FORCE)
+
+    def vectors(self, bank: int) -> dict[int, Vector | None]:
+        query = sa.select(rulings.c.key, rulings.c.encoder, rulings.c.vector).where(rulings.c.bank == bank, _IN_FORCE)
+        return {key: stored_vector(encoder, values) for key, encoder, values in self._connection.execute(query)}
+
+    def forget_words(self, memory_keys: Iterable[int]) -> None:
+        """Keep only the hash, which still stops the same words."""
+        self.forget_words_of(ruling.key for ruling in self._all(self._among("memory", memory_keys)))
+
+    def forget_words_of(self, keys: Iterable[int]) -> None:
+        self._update_where(self._among("key", keys), text=None, replacement=None, **vector_columns(None))
+
+    def undo(self, action: int) -> None:
+        self._delete(rulings.c.action == action)
+        self._update_where(rulings.c.lifted_by == action, lifted_by=None)
+
+    def clear(self, bank: int) -> None:
+        self._delete(rulings.c.bank == bank)
+
+
+class Erasures(Records[Erasure]):
+    table, record = erasures, Erasure
+
+    def of(self, bank: int) -> list[Erasure]:
+        return self._all(erasures.c.bank == bank)
+
+
+class ReviewItems(Records[ReviewItem]):
+    table, record = review_items, ReviewItem
+
+    def open(self, bank: int, paging: Paging = ALL, question: str | None = None) -> Page[ReviewItem]:
+        conditions = [review_items.c.bank == bank, review_items.c.closed_at.is_(None)]
+        asked = [review_items.c.question == question] if question else []
+        return self._page([*conditions, *asked], [review_items.c.key], paging)
+
+    def conflicts_among(self, memory_keys: Iterable[int]) -> list[ReviewItem]:
+        keys, still_open = list(memory_keys), review_items.c.closed_at.is_(None)
+        found = self._all(self._among("memory", keys), still_open, review_items.c.question == "conflict")
+        return [item for item in found if item.other in keys]
+
+    def about(self, memory: int) -> list[ReviewItem]:
+        return self._all((review_items.c.memory == memory) | (review_items.c.other == memory))
+
+    def close(self, memory: int, now: datetime) -> None:
+        still_open = [item.key for item in self.about(memory) if item.closed_at is None]
+        self._update_where(self._among("key", still_open), closed_at=now)
+
+
+class Checks(Records[Check]):
+    table, record = checks, Check
+
+    def of(self, bank: int) -> list[Check]:
+        return self._all(checks.c.bank == bank)
+
+    def named(self, bank: int, check_id: str) -> Check:
+        if check := self._first(checks.c.bank == bank, checks.c.id == check_id):
+            return check
+        raise NotFoundError("Check", check_id)

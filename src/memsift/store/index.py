@@ -1,0 +1,205 @@
+"""A bank's memories as arrays, so that one pass scores them all. It is rebuilt from the store and holds no text."""
+
+import threading
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memsift.domain.bank import Audience, Bank
+from memsift.domain.tags import LABELS, matching
+from memsift.inference.models import Vector
+from memsift.inference.transformer import Floats
+from memsift.store.memories import FLOAT
+from memsift.store.postings import Postings, Rows
+from memsift.store.store import Transaction
+from memsift.store.terms import TERM, Field, Terms, in_field
+
+Mask = NDArray[np.bool_]
+NEVER = np.iinfo(np.int64).max
+"""Stands for a time that is not set."""
+
+_TIMES = ("said_at", "true_from", "true_until", "expires_at", "occurred_start", "occurred_end")
+_NAMES = ("type", "state", "origin", "owner", "encoder", *LABELS)
+_TYPES = {"key": np.int64, "live": np.bool_, "length": np.float32, "tag_count": np.int32}
+_COLUMNS = _TYPES | dict.fromkeys(_TIMES, np.int64) | dict.fromkeys((*_NAMES, "scope"), np.int32)
+
+MOST_BANKS, MOST_ROWS = 64, 200_000
+_SATURATION, _LENGTH_EFFECT = 0.9, 0.4  # BM25's k1 and b, at the values usual for short passages.
+
+
+class BankIndex:
+    """Rows are only added: a memory that changes gets a new row, and its old one stops being `live`."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self._reset(())
+
+    def _reset(self, prefixes: tuple[str, ...]) -> None:
+        self.size = 0
+        self._revision = 0
+        self._prefixes = prefixes
+        self._columns: dict[str, NDArray[Any]] = {name: np.empty(0, kind) for name, kind in _COLUMNS.items()}
+        self._vectors: dict[str, Floats] = {}
+        self._codes: dict[object, int] = {}
+        self._row_of: dict[int, int] = {}
+        self._tagged: dict[str, list[int]] = defaultdict(list)
+        self._entities: list[bytes] = []
+        self._postings = Postings()
+        self._by_time: NDArray[np.intp] | None = None
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        return self._columns[column][: self.size]
+
+    def among(self, column: str, values: Iterable[object]) -> Mask:
+        wanted = np.zeros(len(self._codes), np.bool_)
+        wanted[[self._codes[value] for value in values if value in self._codes]] = True
+        return np.take(wanted, self[column])
+
+    def everything(self) -> Mask:
+        return np.ones(self.size, np.bool_)
+
+    def has_tag(self, tag: str) -> Mask:
+        tagged = np.zeros(self.size, np.bool_)
+        tagged[self._tagged.get(tag, [])] = True
+        return tagged
+
+    def has_tag_count(self, count: int) -> Mask:
+        return np.asarray(self["tag_count"] == count)
+
+    def has_label(self, label: str, value: str | None) -> Mask:
+        return self.among(label, [value])
+
+    def visible(self, audience: Audience) -> Mask:
+        seen: Mask = self["live"] & matching(audience.tags, self)
+        return seen if audience.owners is None else seen & self.among("owner", audience.owners)
+
+    @property
+    def tags(self) -> list[str]:
+        return list(self._tagged)
+
+    @property
+    def by_time(self) -> NDArray[np.intp]:
+        """The rows in the order in which they were first said."""
+        if self._by_time is None:
+            self._by_time = np.lexsort((self["key"], self["true_from"]))
+        return self._by_time
+
+    def cosines(self, vector: Vector | None) -> tuple[Floats, Mask]:
+        """Each row's similarity to the vector, and whether the two can be compared at all."""
+        if vector is None or vector.encoder not in self._vectors:
+            return np.zeros(self.size, np.float32), ~self.everything()
+        # Not `@`: BLAS would start threads that spin against the encoder's.
+        cosines = np.einsum("ij,j->i", self._vectors[vector.encoder][: self.size], vector.values)
+        return cosines, self.among("encoder", [vector.encoder])
+
+    def holding(self, term: int, allowed: Mask) -> Rows:
+        rows = self._postings.rows(term)
+        return rows[allowed[rows]]
+
+    def entities(self, row: int) -> Terms:
+        return np.frombuffer(self._entities[row], TERM)
+
+    def bm25(self, terms: Iterable[int], allowed: Mask) -> Iterator[tuple[Rows, float, Floats]]:
+        """For each term: the allowed rows that hold it, its rarity among them, and its weight in each, about 1."""
+        count = int(np.count_nonzero(allowed))
+        typical = max(float(self["length"].sum(where=allowed)) / max(count, 1), 1)
+        for term in terms:
+            rows, times = np.unique(self.holding(term, allowed), return_counts=True)
+            damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * self["length"][rows] / typical)
+            yield rows, rarity(len(rows), count), times * (_SATURATION + 1) / (times + damping)
+
+    def catch_up(self, tx: Transaction, bank: Bank) -> None:
+        prefixes = tuple(bank.config.isolating_tag_prefixes)
+        if prefixes != self._prefixes or self.size > 2 * len(self._row_of) + 1000:
+            self._reset(prefixes)
+        if bank.revision <= self._revision:
+            return
+        if self.size and bank.removed_at_revision > self._revision:
+            self._drop(self._row_of.keys() - set(tx.memories.keys(bank.key)))
+        columns = ("key", "tags", "terms", "vector", *_TIMES, *_NAMES)
+        for rows in tx.memories.written_since(bank.key, self._revision, columns):
+            self._append(rows, bank)
+        self._revision = bank.revision
+
+    def _drop(self, keys: Iterable[int]) -> None:
+        self["live"][[self._row_of.pop(key) for key in keys if key in self._row_of]] = False
+
+    def _append(self, rows: Sequence[Any], bank: Bank) -> None:
+        self._drop([row.key for row in rows])
+        first, self.size, self._by_time = self.size, self.size + len(rows), None
+        terms = [np.frombuffer(row.terms, TERM) for row in rows]
+        values: dict[str, Any] = {
+            "key": [row.key for row in rows],
+            "live": True,
+            "length": [np.count_nonzero(in_field(held, Field.TEXT)) for held in terms],
+            "tag_count": [len(row.tags) for row in rows],
+            "scope": [self._code(bank.isolating(row.tags)) for row in rows],
+            **{name: [NEVER if (time := getattr(row, name)) is None else time for row in rows] for name in _TIMES},
+            **{name: [self._code(getattr(row, name)) for row in rows] for name in _NAMES},
+        }
+        for name, added in values.items():
+            self._columns[name] = self._roomy(self._columns[name])
+            self._columns[name][first : self.size] = added
+        for row in rows:
+            if row.encoder and row.encoder not in self._vectors:
+                self._vectors[row.encoder] = np.zeros((0, len(row.vector) // FLOAT.itemsize), np.float32)
+        self._vectors = {encoder: self._roomy(matrix) for encoder, matrix in self._vectors.items()}
+        for number, row in enumerate(rows, first):
+            self._row_of[row.key] = number
+            for tag in row.tags:
+                self._tagged[tag].append(number)
+            if row.encoder:
+                self._vectors[row.encoder][number] = np.frombuffer(row.vector, FLOAT)
+        self._entities += [held[in_field(held, Field.ENTITY)].tobytes() for held in terms]
+        numbers = np.arange(first, self.size, dtype=np.int32)
+        self._postings.extend(np.concatenate(terms), np.repeat(numbers, [len(held) for held in terms]))
+
+    def _code(self, value: object) -> int:
+        return self._codes.setdefault(value, len(self._codes))
+
+    def _roomy(self, array: NDArray[Any]) -> NDArray[Any]:
+        if len(array) >= self.size:
+            return array
+        grown = np.zeros((self.size * 3 // 2, *array.shape[1:]), array.dtype)
+        grown[: len(array)] = array
+        return grown
+
+
+def rarity(holding: int, among: int) -> float:
+    return float(np.log(1 + (among - holding + 0.5) / (holding + 0.5)))
+
+
+class Indexes:
+    """The indexes of the banks used last."""
+
+    def __init__(self) -> None:
+        self._indexes: OrderedDict[int, BankIndex] = OrderedDict()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def open(self, tx: Transaction, bank: Bank) -> Iterator[BankIndex]:
+        """The index, at least as new as the transaction, for this thread alone."""
+        with self._lock:
+            index = self._indexes.get(bank.key) or self._indexes.setdefault(bank.key, BankIndex())
+            self._indexes.move_to_end(bank.key)
+            while len(self._indexes) > 1 and self._is_full():
+                self._indexes.popitem(last=False)
+        with index.lock:
+            try:
+                index.catch_up(tx, bank)
+            except BaseException:
+                self.forget(bank.key)
+                raise
+            yield index
+
+    def forget(self, bank: int | None = None) -> None:
+        with self._lock:
+            for key in [key for key in self._indexes if bank in (None, key)]:
+                del self._indexes[key]
+
+    def _is_full(self) -> bool:
+        return len(self._indexes) > MOST_BANKS or sum(index.size for index in self._indexes.values()) > MOST_ROWS

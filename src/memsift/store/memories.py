@@ -1,0 +1,169 @@
+"""Queries on memories. Every write moves the bank's revision, which is how indexes learn of it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from memsift.domain.bank import EVERYONE, Audience
+from memsift.domain.errors import NotFoundError
+from memsift.domain.memory import Memory, entity_id
+from memsift.domain.selection import ALL, MemoryFilter, Page, Paging
+from memsift.inference.models import Vector
+from memsift.language.text import fold
+from memsift.store import sqlite
+from memsift.store.audience import visible
+from memsift.store.records import Condition, Records
+from memsift.store.tables import banks, evidence, memories, passages
+from memsift.store.terms import terms_of
+
+FLOAT = np.dtype("<f4")
+_SEARCHED = {"text", "context", "entities", "speaker"}
+
+
+def vector_columns(vector: Vector | None) -> dict[str, Any]:
+    return {"encoder": vector and vector.encoder, "vector": vector and vector.values.astype(FLOAT).tobytes()}
+
+
+def stored_vector(encoder: str | None, values: bytes) -> Vector | None:
+    return Vector(encoder, np.frombuffer(values, FLOAT)) if encoder else None
+
+
+class Memories(Records[Memory]):
+    table, record = memories, Memory
+
+    def __init__(self, connection: sa.Connection) -> None:
+        super().__init__(connection)
+        self._revisions: dict[int, int] = {}
+
+    def find(self, bank: int, memory_id: str | None, audience: Audience = EVERYONE) -> Memory | None:
+        return self._first(memories.c.bank == bank, memories.c.id == memory_id, visible(memories, audience))
+
+    def named(self, bank: int, memory_id: str, audience: Audience = EVERYONE) -> Memory:
+        if memory := self.find(bank, memory_id, audience):
+            return memory
+        raise NotFoundError("Memory", memory_id)
+
+    def seen_by(self, audience: Audience, keys: Iterable[int]) -> dict[int, Memory]:
+        return {found.key: found for found in self._all(self._among("key", keys), visible(memories, audience))}
+
+    def replaced_by(self, memory: Memory) -> list[Memory]:
+        found = self._all(memories.c.superseded_by == memory.id)
+        return [earlier for earlier in found if earlier.bank == memory.bank]  # A clone has the same ids.
+
+    def observation_of(self, episode: int) -> Memory | None:
+        return self._first(memories.c.episode == episode, memories.c.type == "observation")
+
+    def page(self, bank: int, wanted: MemoryFilter, now: datetime, paging: Paging = ALL) -> Page[Memory]:
+        time = memories.c[wanted.window.field if wanted.window else "said_at"]
+        return self._page(self._matching(bank, wanted, now), [time.desc().nulls_last(), memories.c.key.desc()], paging)
+
+    def count_by(self, column: str, bank: int, wanted: MemoryFilter, now: datetime) -> dict[Any, int]:
+        value = self._state(now) if column == "state" else memories.c[column]
+        return self._count_by(value, *self._matching(bank, wanted, now))
+
+    def count_in_stage(self, bank: int, stage: str) -> int:
+        return self._count(memories.c.bank == bank, memories.c.stage == stage, memories.c.state == "valid")
+
+    def count_tags(self, bank: int, wanted: MemoryFilter, now: datetime) -> dict[str, int]:
+        return self._count_by(sqlite.elements(memories.c.tags).c.value, *self._matching(bank, wanted, now))
+
+    def times(self, column: str, bank: int, wanted: MemoryFilter, now: datetime) -> list[tuple[datetime, str]]:
+        query = sa.select(memories.c[column], memories.c.type).where(*self._matching(bank, wanted, now))
+        return [(time, kind) for time, kind in self._connection.execute(query)]
+
+    def naming(self, bank: int, entity: str) -> tuple[int, ...]:
+        """The keys of the memories that name the entity with this id."""
+        rows = self._connection.execute(sa.select(memories.c.key, memories.c.entities).where(memories.c.bank == bank))
+        return tuple(key for key, names in rows if entity in map(entity_id, names))
+
+    def expired_before(self, bank: int, moment: datetime) -> list[Memory]:
+        return self._all(memories.c.bank == bank, memories.c.state == "valid", memories.c.expires_at < moment)
+
+    def vectors(self, keys: Iterable[int]) -> dict[int, Vector | None]:
+        query = sa.select(memories.c.key, memories.c.encoder, memories.c.vector).where(self._among("key", keys))
+        return {key: stored_vector(encoder, values) for key, encoder, values in self._connection.execute(query)}
+
+    def without_vector(self, encoder: str, limit: int) -> list[Memory]:
+        """Those with no vector come first, the newest of them ahead; then those that another encoder made."""
+        newest = self._select(memories.c.encoder.is_(None)).order_by(memories.c.key.desc())
+        return self._read(newest.limit(limit)) or self._read(self._select(self._foreign(encoder)).limit(limit))
+
+    def count_without_vector(self, encoder: str) -> int:
+        return self._count(memories.c.encoder.is_(None) | self._foreign(encoder))
+
+    def recalls(self, key: int) -> int:
+        return self._connection.scalar(sa.select(memories.c.recalls).where(memories.c.key == key)) or 0
+
+    def keys(self, bank: int) -> list[int]:
+        return list(self._connection.scalars(sa.select(memories.c.key).where(memories.c.bank == bank)))
+
+    def written_since(self, bank: int, revision: int, columns: Sequence[str]) -> Iterator[Sequence[sa.Row[Any]]]:
+        """Rows in batches, with times as plain numbers."""
+        chosen = [memories.c[name] for name in columns]
+        raw = [
+            sa.type_coerce(c, sa.BigInteger).label(c.name) if isinstance(c.type, sa.TypeDecorator) else c
+            for c in chosen
+        ]
+        query = sa.select(*raw).where(memories.c.bank == bank, memories.c.revision > revision)
+        return self._connection.execute(query).partitions(5000)
+
+    def add(self, record: Memory, **more: Any) -> Memory:
+        derived = self._searchable(record) | vector_columns(more.get("vector"))
+        return super().add(record, revision=self._revision(record.bank), recalls=0, **derived)
+
+    def save(self, before: Memory, after: Memory, vector: Vector | None = None) -> None:
+        names = [field.name for field in fields(Memory) if getattr(before, field.name) != getattr(after, field.name)]
+        values = {name: getattr(after, name) for name in names}
+        if _SEARCHED & values.keys():
+            values |= self._searchable(after)
+        if vector or "text" in values:
+            values |= vector_columns(vector)
+        self.update(after.key, revision=self._revision(after.bank), **values)
+
+    def shift_expiry(self, bank: int, stage: str, by: timedelta) -> None:
+        later = sa.type_coerce(memories.c.expires_at, sa.BigInteger) + by // timedelta(microseconds=1)
+        of_stage = (memories.c.bank == bank, memories.c.stage == stage)
+        self._update_where(*of_stage, expires_at=later, revision=self._revision(bank))
+
+    def add_recalls(self, counts: Mapping[int, int]) -> None:
+        for key, count in counts.items():
+            self._update_where(memories.c.key == key, recalls=memories.c.recalls + count)
+
+    def remove(self, bank: int, keys: Iterable[int]) -> int:
+        noted = banks.update().where(banks.c.key == bank).values(removed_at_revision=self._revision(bank))
+        self._connection.execute(noted)
+        return self.delete(keys)
+
+    def _revision(self, bank: int) -> int:
+        if bank not in self._revisions:
+            moved = banks.update().where(banks.c.key == bank).values(revision=banks.c.revision + 1)
+            self._revisions[bank] = self._connection.execute(moved.returning(banks.c.revision)).scalar_one()
+        return self._revisions[bank]
+
+    def _searchable(self, memory: Memory) -> dict[str, Any]:
+        return {"folded": f"{fold(memory.text)}\n{fold(memory.context)}", "terms": terms_of(memory)}
+
+    def _foreign(self, encoder: str) -> Condition:
+        return (memories.c.encoder < encoder) | (memories.c.encoder > encoder)  # Unlike `!=`, this uses the index.
+
+    def _state(self, now: datetime) -> sa.ColumnElement[str]:
+        expired = (memories.c.state == "valid") & (memories.c.expires_at <= now)
+        return sa.case((expired, "expired"), else_=memories.c.state)
+
+    def _matching(self, bank: int, wanted: MemoryFilter, now: datetime) -> list[Condition]:
+        conditions = [memories.c.bank == bank, self._state(now).in_(wanted.states), visible(memories, wanted.audience)]
+        if wanted.types is not None:
+            conditions.append(memories.c.type.in_(wanted.types))
+        if wanted.words:
+            conditions.append(sqlite.holds(memories.c.folded, fold(wanted.words)))
+        if wanted.document_id is not None:
+            supported = sa.select(evidence.c.memory).join(passages)
+            supported = supported.where(passages.c.bank == bank, passages.c.document_id == wanted.document_id)
+            conditions.append(memories.c.key.in_(supported))
+        if wanted.keys is not None:
+            conditions.append(self._among("key", wanted.keys))
+        return [*conditions, *self._within(wanted.window)]

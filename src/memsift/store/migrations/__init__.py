@@ -1,0 +1,35 @@
+"""Bringing a store to the format of this release."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from memsift.domain.errors import StoreError
+
+_FOLDER = Path(__file__).parent
+FORMATS = sorted(path.name.partition("_")[0] for path in _FOLDER.glob("versions/[0-9]*.py"))
+
+
+def bring_up_to_date(connection: sa.Connection, before_migrating: Callable[[], object]) -> None:
+    found = _format(connection)
+    if found == FORMATS[-1]:
+        return
+    if found is not None:
+        if found not in FORMATS:
+            raise StoreError(f"its format, {found}, is from a newer memsift; upgrade memsift")
+        before_migrating()
+    from alembic import command, config  # Half a second to import, and seldom needed.
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
+    command.upgrade(settings, "head")
+
+
+def _format(connection: sa.Connection) -> str | None:
+    names = sa.inspect(connection).get_table_names()
+    if not names:
+        return None
+    if "alembic_version" not in names or "memories" not in names:
+        raise StoreError("it is another program's database")
+    return str(connection.scalar(sa.text("SELECT version_num FROM alembic_version")))

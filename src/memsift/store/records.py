@@ -1,0 +1,110 @@
+"""What every table's queries share: rows in and out as the domain's records."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
+from functools import cache
+from typing import Any, ClassVar, Generic, TypeVar
+
+import sqlalchemy as sa
+
+from memsift.domain.selection import Page, Paging, Window
+from memsift.store import sqlite
+
+Record = TypeVar("Record")
+Condition = sa.ColumnElement[bool]
+
+
+@cache
+def _names(record: type) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(record))
+
+
+@cache
+def _select(table: sa.Table, record: type) -> sa.Select[Any]:
+    return sa.select(*(table.c[name] for name in _names(record)))
+
+
+@cache
+def _insert(table: sa.Table) -> Any:
+    return table.insert().returning(table.c.key, sort_by_parameter_order=True)
+
+
+@cache
+def _update(table: sa.Table) -> sa.Update:
+    return table.update().where(table.c.key == sa.bindparam("row_key"))
+
+
+class Records(Generic[Record]):
+    table: ClassVar[sa.Table]
+    record: ClassVar[type]
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+
+    def add(self, record: Record, **more: Any) -> Record:
+        """Store a record, with values for columns that it lacks, and return it with its key."""
+        key = self._connection.scalar(_insert(self.table), self._row(record) | more)
+        return replace(record, key=key)  # type: ignore[type-var]
+
+    def add_all(self, records: Sequence[Record]) -> None:
+        if records:
+            self._connection.execute(self.table.insert(), [self._row(record) for record in records])
+
+    def get(self, key: int | None) -> Record | None:
+        return None if key is None else self._first(self.table.c.key == key)
+
+    def by_key(self, keys: Iterable[int | None]) -> dict[int, Record]:
+        found: list[Any] = self._all(self._among("key", keys))
+        return {record.key: record for record in found}
+
+    def update(self, key: int, /, **values: Any) -> None:
+        self._connection.execute(_update(self.table), {"row_key": key, **values})
+
+    def delete(self, keys: Iterable[int]) -> int:
+        return self._delete(self._among("key", keys))
+
+    def _row(self, record: Record) -> dict[str, Any]:
+        return {name: getattr(record, name) for name in _names(self.record) if name != "key"}
+
+    def _among(self, column: str, values: Iterable[Any]) -> Condition:
+        return sqlite.among(self.table.c[column], list(values))
+
+    def _select(self, *conditions: Condition) -> sa.Select[Any]:
+        return _select(self.table, self.record).where(*conditions)
+
+    def _read(self, query: sa.Select[Any]) -> list[Record]:
+        names = _names(self.record)
+        return [self.record(**dict(zip(names, row, strict=False))) for row in self._connection.execute(query).all()]
+
+    def _all(self, *conditions: Condition) -> list[Record]:
+        return self._read(self._select(*conditions).order_by(self.table.c.key))
+
+    def _first(self, *conditions: Condition) -> Record | None:
+        return next(iter(self._read(self._select(*conditions))), None)
+
+    def _newest(self, *conditions: Condition) -> Record | None:
+        return next(iter(self._read(self._select(*conditions).order_by(self.table.c.key.desc()).limit(1))), None)
+
+    def _count(self, *conditions: Condition) -> int:
+        return self._connection.scalar(sa.select(sa.func.count()).select_from(self.table).where(*conditions)) or 0
+
+    def _count_by(self, value: sa.ColumnElement[Any], *conditions: Condition) -> dict[Any, int]:
+        query = sa.select(value, sa.func.count()).select_from(self.table).where(*conditions).group_by(value)
+        return {name: count for name, count in self._connection.execute(query)}  # noqa: C416
+
+    def _page(self, conditions: Sequence[Condition], order: Sequence[Any], paging: Paging) -> Page[Record]:
+        query = self._select(*conditions).order_by(*order).limit(paging.limit).offset(paging.offset)
+        return Page(self._read(query), self._count(*conditions))
+
+    def _update_where(self, *conditions: Condition, **values: Any) -> int:
+        return self._connection.execute(self.table.update().where(*conditions).values(values)).rowcount
+
+    def _delete(self, *conditions: Condition) -> int:
+        return self._connection.execute(self.table.delete().where(*conditions)).rowcount
+
+    def _within(self, window: Window | None) -> list[Condition]:
+        if window is None:
+            return []
+        time = self.table.c[window.field]
+        bounds = [time >= window.start] if window.start else []
+        return [time.is_not(None), *bounds, *([time < window.end] if window.end else [])]

@@ -1,0 +1,85 @@
+"""The store, and the transactions through which all else reads and writes it."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from memsift.domain.errors import StoreError
+from memsift.store import migrations, sqlite
+from memsift.store.banks import Banks
+from memsift.store.evidence import EvidenceLinks, ObservationLinks
+from memsift.store.history import Actions, Changes, Checks, Erasures, ReviewItems, Rulings
+from memsift.store.jobs import Jobs
+from memsift.store.memories import Memories
+from memsift.store.passages import Passages
+from memsift.store.sources import Documents, Episodes, Parts
+from memsift.store.whole_bank import WholeBank
+
+
+class Transaction:
+    def __init__(self, connection: sa.Connection) -> None:
+        self.banks = Banks(connection)
+        self.documents = Documents(connection)
+        self.parts = Parts(connection)
+        self.passages = Passages(connection)
+        self.episodes = Episodes(connection)
+        self.memories = Memories(connection)
+        self.evidence = EvidenceLinks(connection)
+        self.observations = ObservationLinks(connection)
+        self.actions = Actions(connection)
+        self.changes = Changes(connection)
+        self.rulings = Rulings(connection)
+        self.erasures = Erasures(connection)
+        self.reviews = ReviewItems(connection)
+        self.checks = Checks(connection)
+        self.jobs = Jobs(connection)
+        self.whole_bank = WholeBank(connection)
+
+
+class Store:
+    def __init__(self, path: Path, before_migrating: Callable[[], object] = lambda: None) -> None:
+        self.path = path
+        # SQLite's own lock makes waiters sleep and poll. This one hands over at once.
+        self._writing = threading.RLock()
+        try:
+            self._engine = sqlite.open_engine(path)
+            with self._begin(sqlite.BEGIN_WRITE) as connection:
+                migrations.bring_up_to_date(connection, before_migrating)
+        except (OSError, sa.exc.DBAPIError, StoreError) as error:
+            raise StoreError(f"cannot open the store at {path}: {getattr(error, 'orig', error)}") from error
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        with self._begin(sqlite.BEGIN_READ) as connection:
+            yield Transaction(connection)
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """One writer at a time. An exception undoes all that it did."""
+        with self._writing, self._begin(sqlite.BEGIN_WRITE) as connection:
+            yield Transaction(connection)
+
+    def scrub(self) -> None:
+        with self._writing:
+            sqlite.scrub(self._engine)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Keep every other thread from writing."""
+        with self._writing:
+            yield
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _begin(self, statement: str) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql(statement)
+                yield connection
+        except sa.exc.OperationalError as error:
+            raise StoreError(f"the store refused: {error.orig}") from error

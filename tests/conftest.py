@@ -1,0 +1,85 @@
+"""Real parts for every test: the encoder, a store on disk, the worker, and the app in process or on a socket."""
+
+import os
+import socket
+import threading
+import time
+from datetime import UTC, datetime
+
+import pytest
+import uvicorn
+from fastapi.testclient import TestClient
+from hypothesis import settings as hypothesis_settings
+
+from memsift.api.app import create_app
+from memsift.inference.models import Models
+from memsift.services import Services
+from memsift.settings import Settings
+from tests.support import Bank, Clock, CommandLine
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_environment(tmp_path_factory):
+    """No test may reach the developer's own store or server. The model cache is shared on purpose."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("MEMSIFT_") and "MODEL_" not in name]:
+            patch.delenv(name)
+        patch.setenv("MEMSIFT_HOME", str(tmp_path_factory.mktemp("unused") / "home"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def models(_own_environment):
+    loaded = Models(Settings.load())
+    assert loaded.encoder.get(), loaded.encoder.problem
+    return loaded
+
+
+@pytest.fixture
+def clock():
+    return Clock(datetime(2026, 6, 17, 12, tzinfo=UTC))
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return Settings.load(home=tmp_path / "home")
+
+
+@pytest.fixture
+def services(settings, clock, models):
+    return Services(settings, clock, models, patient=True)
+
+
+@pytest.fixture
+def http(services):
+    with TestClient(create_app(services)) as client:
+        yield client
+
+
+@pytest.fixture
+def bank(http, clock):
+    return Bank(http, clock).create()
+
+
+@pytest.fixture
+def url(services):
+    """The app on a real socket. Use this or `http`, not both: each runs the worker."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = uvicorn.Server(uvicorn.Config(create_app(services), log_config=None, access_log=False))
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        while thread.is_alive() and not server.started:
+            time.sleep(0.005)
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture
+def memsift(url, monkeypatch, capsys):
+    """The command line, talking to that server."""
+    monkeypatch.setenv("MEMSIFT_URL", url)
+    return CommandLine(monkeypatch, capsys)
