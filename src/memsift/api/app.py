@@ -10,18 +10,22 @@ from fastapi.responses import JSONResponse
 
 from memsift import __version__
 from memsift.api.routes import (
+    agent,
     audit_logs,
     backups,
     banks,
     corrections,
+    doctor,
     documents,
     erasure,
+    inspection,
     memories,
     observations,
     operations,
     recall,
     retain,
     service,
+    transfer,
     verification,
 )
 from memsift.domain.errors import ConflictError, InvalidError, MemsiftError, NotFoundError, TooLargeError
@@ -46,9 +50,9 @@ def create_app(services: Services) -> FastAPI:
     app.add_exception_handler(MemsiftError, _refusal)
     app.add_exception_handler(RequestValidationError, _malformed)
     # Routes are tried in order, so the busiest come first, and fixed names before ids.
-    for module in (recall, retain, service, corrections, memories, documents, operations, observations):
+    for module in (recall, retain, service, agent, corrections, memories, documents, operations, observations):
         app.include_router(module.routes)
-    for module in (erasure, verification, audit_logs, backups, banks):
+    for module in (erasure, verification, inspection, transfer, doctor, audit_logs, backups, banks):
         app.include_router(module.routes)
     return app
 

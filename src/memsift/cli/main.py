@@ -7,16 +7,31 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from memsift import __version__
-from memsift.cli import correcting, documents, erasing, everyday, upkeep, verifying
+from memsift.cli import (
+    asking,
+    correcting,
+    doctor,
+    documents,
+    erasing,
+    everyday,
+    hermes,
+    inspecting,
+    mcp,
+    transferring,
+    upkeep,
+    verifying,
+)
 from memsift.cli.output import say
 from memsift.cli.serving import serve
 from memsift.domain.errors import MemsiftError
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(serve)
-for module in (everyday, correcting, erasing, verifying, upkeep):
+for module in (everyday, asking, transferring, correcting, erasing, verifying, inspecting, upkeep, mcp):
     app.add_typer(module.commands)
 app.add_typer(documents.commands, name="document")
+hermes.commands.add_typer(doctor.commands)
+app.add_typer(hermes.commands, name="hermes", help="Use memsift from Hermes Agent.", no_args_is_help=True)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,5 @@
+"""Routes."""
+
+from memsift.api.boundary import router
+
+routes = router(tag="Hermes")
