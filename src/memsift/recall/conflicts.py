@@ -1,0 +1,23 @@
+"""The contradictions that no one has settled yet."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from memsift.domain.bank import Audience
+from memsift.domain.memory import Memory
+from memsift.store.store import Transaction
+
+
+def open_conflicts(
+    tx: Transaction, memories: Iterable[Memory], audience: Audience, now: datetime
+) -> list[tuple[Memory, Memory]]:
+    """The pairs that one of these memories is in, the newer of each first. Both hold, and the reader may see both."""
+    items = {item.key: item for memory in memories for item in tx.reviews.about(memory.key)}.values()
+    pairs = [(item.memory, item.other) for item in items if item.question == "conflict" and not item.closed_at]
+    seen = tx.memories.seen_by(audience, {key for pair in pairs for key in pair if key})
+    valid = {key: memory for key, memory in seen.items() if memory.state_at(now) == "valid"}
+    return [_newer_first(valid[one], valid[other]) for one, other in pairs if one in valid and other in valid]
+
+
+def _newer_first(one: Memory, other: Memory) -> tuple[Memory, Memory]:
+    return (one, other) if (one.last_said, one.key) > (other.last_said, other.key) else (other, one)

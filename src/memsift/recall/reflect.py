@@ -1,0 +1,65 @@
+"""Reflect with no LLM: the answer is the records themselves, each cited, or word that there is none."""
+
+from dataclasses import dataclass
+
+from memsift.domain.bank import Bank
+from memsift.domain.memory import Memory
+from memsift.language.text import has_han, simplify
+from memsift.recall.conflicts import open_conflicts
+from memsift.recall.query import Query
+from memsift.recall.recall import Result, recall
+from memsift.services import Services
+
+MOST_CITED = 5
+SHARE_OF_BEST = 0.7
+
+
+@dataclass(frozen=True, slots=True)
+class Reflection:
+    bank: Bank
+    text: str
+    cited: list[Memory]
+
+
+@dataclass(frozen=True, slots=True)
+class _Phrases:
+    found: str
+    none: str
+    disputed: str
+
+
+_ENGLISH = _Phrases("The closest records:", "I found no record of that.", "disputed by")
+_SIMPLIFIED = _Phrases("最相关的记录：", "没有找到相关记录 (no record)。", "与此冲突：")
+_TRADITIONAL = _Phrases("最相關的記錄：", "沒有找到相關記錄 (no record)。", "與此衝突：")
+
+
+def reflect(services: Services, bank_id: str, query: Query) -> Reflection:
+    found = recall(services, bank_id, query)
+    cited = [result.memory for result in _best(found.results)]
+    with services.store.read() as tx:
+        conflicts = open_conflicts(tx, cited, found.audience, services.clock())
+    rivals = {one.key: other for pair in conflicts for one, other in (pair, pair[::-1])}
+    cited += [memory for memory in rivals.values() if memory not in cited]
+    phrases = _phrases_for(query.text)
+    lines = [_line(found.bank, memory, rivals.get(memory.key), phrases) for memory in cited]
+    return Reflection(found.bank, "\n".join([phrases.found, *lines]) if cited else phrases.none, cited)
+
+
+def _best(results: list[Result]) -> list[Result]:
+    return [result for result in results[:MOST_CITED] if result.score.final >= SHARE_OF_BEST * results[0].score.final]
+
+
+def _line(bank: Bank, memory: Memory, rival: Memory | None, phrases: _Phrases) -> str:
+    dispute = f" ({phrases.disputed} {rival.id})" if rival else ""
+    return f"- {' '.join(memory.text.split())} [{day_of(bank, memory)}, {memory.id}]{dispute}"
+
+
+def day_of(bank: Bank, memory: Memory) -> str:
+    """The day on which it was last said, in the bank's time zone."""
+    return memory.last_said.astimezone(bank.config.zone).date().isoformat()
+
+
+def _phrases_for(question: str) -> _Phrases:
+    if not has_han(question):
+        return _ENGLISH
+    return _SIMPLIFIED if simplify(question) == question else _TRADITIONAL
