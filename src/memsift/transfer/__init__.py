@@ -1,0 +1,1 @@
+"""Moving memories in and out: readers for other systems' files, and memsift's own archive."""

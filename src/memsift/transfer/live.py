@@ -1,0 +1,91 @@
+"""Reading a bank of a running Hindsight. Only GET requests are sent, so nothing there can change."""
+
+from collections.abc import Iterator
+from types import TracebackType
+from typing import Any, Self
+from urllib.parse import quote, urlsplit
+
+import httpx2
+
+from memsift.domain.errors import MemsiftError
+
+Json = dict[str, Any]
+
+PAGE = 500
+PATIENCE_SECONDS = 120
+
+
+class LiveError(MemsiftError):
+    """The other server cannot be reached, refuses, or is not a Hindsight."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class LiveBank:
+    """A context manager. Paths are inside the bank, such as `/config`."""
+
+    def __init__(self, url: str, bank_id: str, api_key: str | None = None) -> None:
+        self.bank_id = bank_id
+        url = url if "://" in url else f"http://{url}"
+        try:
+            address = urlsplit(url)
+            self._where = address.netloc.rpartition("@")[2]  # A message must not repeat a password in the URL.
+            self._http = httpx2.Client(
+                base_url=f"{url.rstrip('/')}/v1/default/banks/",
+                headers={"Authorization": f"Bearer {api_key.strip()}"} if api_key else {},
+                timeout=httpx2.Timeout(PATIENCE_SECONDS, connect=10),
+                trust_env=address.hostname not in ("127.0.0.1", "localhost", "::1"),  # No proxy can reach our loopback.
+            )
+        except (ValueError, httpx2.InvalidURL):
+            raise LiveError("expected a URL such as http://localhost:8888, and an API key in ASCII") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+        self._http.close()
+
+    def get(self, path: str, **parameters: Any) -> Json:
+        try:
+            reply = self._http.get(segment(self.bank_id) + path, params=parameters)
+            content = reply.json()
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise LiveError(f"cannot reach {self._where}: {error}") from None
+        except ValueError:
+            content = None
+        status = reply.status_code
+        if not isinstance(content, dict):
+            raise LiveError(f"{self._where} answered {status}, and not as Hindsight's API does", status)
+        if not reply.is_success:
+            cause = "its API key is missing or wrong" if status in (401, 403) else str(content.get("detail"))[:300]
+            raise LiveError(f"{self._where} answered {status}: {cause}", status)
+        return content
+
+    def rows(self, path: str, name: str = "items", page: int = PAGE, **parameters: Any) -> Iterator[Json]:
+        """Every row of a paged list. `name` is the array's field; a server may send fewer rows than were asked for."""
+        offset = 0
+        while True:
+            reply = self.get(path, limit=page, offset=offset, **parameters)
+            rows, total = reply.get(name), reply.get("total", 0)
+            if not (isinstance(rows, list) and isinstance(total, int) and all(isinstance(row, dict) for row in rows)):
+                raise LiveError(f"{self._where} did not answer {path} as Hindsight's API does")
+            yield from rows
+            offset += len(rows)
+            if not rows or offset >= total:
+                return
+
+    def memories(self) -> list[Json]:
+        """Valid and invalidated, each once: a write between two pages makes the second repeat a row."""
+        listed = [*self.rows("/memories/list"), *self.rows("/memories/list", state="invalidated")]
+        return list({str(row.get("id")): row for row in listed}.values())
+
+
+def segment(name: str) -> str:
+    return quote(name, safe="", errors="replace").replace(".", "%2E")
+
+
+def fetch_memories(url: str, bank_id: str, api_key: str | None = None) -> list[Json]:
+    with LiveBank(url, bank_id, api_key) as bank:
+        return bank.memories()
