@@ -7,10 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.resolver import VersionedResolver
 
 from memsift.domain.errors import InvalidError
 
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+
+
+class _AsHermesReads(VersionedResolver):
+    """YAML 1.1, in which `no` and `off` are false."""
+
+    processing_version = (1, 1)
 
 
 def find_home(given: Path | None, profile: str | None = None) -> Path:
@@ -32,13 +39,12 @@ def find_home(given: Path | None, profile: str | None = None) -> Path:
 
 def read_config(home: Path) -> dict[str, Any]:
     """The settings in config.yaml; none if there is no such file."""
-    yaml = YAML(typ="safe", pure=True)
-    yaml.version = (1, 1)  # As Hermes reads it: `no` and `off` are false.
-    return load_config(home, yaml)
+    return load_config(home, YAML(typ="safe", pure=True))
 
 
 def load_config(home: Path, yaml: YAML) -> dict[str, Any]:
     path = home / "config.yaml"
+    yaml.Resolver = _AsHermesReads
     try:
         config = yaml.load(path.read_text("utf-8-sig")) if path.exists() else None
     except OSError as error:
