@@ -6,9 +6,13 @@ from typing import Any, Literal
 
 from memsift.domain.memory import new_id
 
-JobType = Literal["batch_retain", "consolidation", "clone_bank"]
+JobType = Literal[
+    "batch_retain", "consolidation", "clone_bank", "export_bank", "export_documents", "import_bank", "import_documents"
+]
 JobStatus = Literal["pending", "processing", "completed", "failed", "cancelled"]
 UNFINISHED: tuple[JobStatus, ...] = ("pending", "processing")
+EXPORTS: tuple[JobType, ...] = ("export_bank", "export_documents")
+"""With the bank's settings, and without them."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
