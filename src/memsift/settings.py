@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import platformdirs
 from pydantic import AfterValidator, Field, SecretStr, ValidationError
@@ -29,6 +29,7 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = Field(None, description="The key that every request must carry.")
     url: str | None = Field(None, description="The server that the command line talks to.")
     bank: str = Field("default", description="The bank that the command line works in.")
+    mcp_tools: Literal["safe", "all"] = Field("safe", description="`all` adds the MCP tools that destroy data.")
 
     model_cache: Folder = Field(
         default_factory=lambda: platformdirs.user_cache_path("memsift", appauthor=False) / "models",
@@ -58,6 +59,10 @@ class Settings(BaseSettings):
         if folder.resolve().is_relative_to(self.home.resolve()):
             raise InvalidError("setting 'backup_dir': it must be outside the home folder, or both are lost together")
         return folder
+
+    @property
+    def mcp_may_destroy(self) -> bool:
+        return self.mcp_tools == "all"
 
     @property
     def server_file(self) -> Path:

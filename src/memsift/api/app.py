@@ -19,6 +19,7 @@ from memsift.api.routes import (
     documents,
     erasure,
     inspection,
+    mcp,
     memories,
     observations,
     operations,
@@ -52,7 +53,7 @@ def create_app(services: Services) -> FastAPI:
     # Routes are tried in order, so the busiest come first, and fixed names before ids.
     for module in (recall, retain, service, agent, corrections, memories, documents, operations, observations):
         app.include_router(module.routes)
-    for module in (erasure, verification, inspection, transfer, doctor, audit_logs, backups, banks):
+    for module in (erasure, verification, inspection, transfer, doctor, audit_logs, backups, banks, mcp):
         app.include_router(module.routes)
     return app
 
