@@ -16,6 +16,9 @@ Days = Annotated[float, Field(gt=0, le=36_500)]
 Examples = Annotated[list[Annotated[str, Field(min_length=1, max_length=500)]], Field(max_length=200)]
 Json = dict[str, Any]
 
+HELD = "held for approval"
+"""Why a new memory is out of recall, in a bank that is set to `hold_for_approval`."""
+
 
 def _known_zone(name: str) -> str:
     try:
@@ -101,6 +104,7 @@ class BankConfig(InertConfig):
     process_lifetime_days: Days = 7
     reference_lifetime_days: Days = 30
     purge_expired_after_days: Days | None = None
+    hold_for_approval: bool = False
 
     @classmethod
     def of(cls, overrides: Mapping[str, Any]) -> "BankConfig":

@@ -12,6 +12,7 @@ from memsift.store import migrations, sqlite
 from memsift.store.banks import Banks
 from memsift.store.evidence import EvidenceLinks, ObservationLinks
 from memsift.store.history import Actions, Changes, Checks, Erasures, ReviewItems, Rulings
+from memsift.store.inspections import Appraisals, Audits, Inspected, Queue
 from memsift.store.jobs import Jobs
 from memsift.store.memories import Memories
 from memsift.store.passages import Passages
@@ -34,6 +35,10 @@ class Transaction:
         self.rulings = Rulings(connection)
         self.erasures = Erasures(connection)
         self.reviews = ReviewItems(connection)
+        self.queue = Queue(connection)
+        self.appraisals = Appraisals(connection)
+        self.audits = Audits(connection)
+        self.inspected = Inspected(connection)
         self.checks = Checks(connection)
         self.jobs = Jobs(connection)
         self.whole_bank = WholeBank(connection)

@@ -266,6 +266,22 @@ review_items = _table(
     Column("confidence", Float),
     _required("created_at", Instant),
     Column("closed_at", Instant),
+    _link("asked_by", "actions"),
+    _link("answered_by", "actions"),
+    Column("answer", Text),
+)
+
+appraisals = _table(
+    "appraisals",
+    _part_of("memory", "memories"),
+    _required("digest", Text),
+    _required("answer", LargeBinary),
+)
+
+audits = _table(
+    "audits",
+    _required("at", Instant),
+    _required("figures", JSON),
 )
 
 checks = _table(

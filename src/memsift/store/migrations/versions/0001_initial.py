@@ -48,6 +48,17 @@ def upgrade() -> None:
     op.create_index("actions_by_id", "actions", ["bank", "id"], unique=True)
     op.create_index("ix_actions_bank", "actions", ["bank"])
     op.create_table(
+        "audits",
+        sa.Column("key", sa.Integer(), nullable=False),
+        sa.Column("bank", sa.Integer(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("figures", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["bank"], ["banks.key"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("key"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_audits_bank", "audits", ["bank"])
+    op.create_table(
         "checks",
         sa.Column("key", sa.Integer(), nullable=False),
         sa.Column("bank", sa.Integer(), nullable=False),
@@ -239,6 +250,20 @@ def upgrade() -> None:
     op.create_index("memories_by_revision", "memories", ["bank", "revision"])
     op.create_index("memories_by_stage", "memories", ["bank", "stage"])
     op.create_table(
+        "appraisals",
+        sa.Column("key", sa.Integer(), nullable=False),
+        sa.Column("bank", sa.Integer(), nullable=False),
+        sa.Column("memory", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("answer", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["bank"], ["banks.key"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["memory"], ["memories.key"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("key"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_appraisals_bank", "appraisals", ["bank"])
+    op.create_index("ix_appraisals_memory", "appraisals", ["memory"])
+    op.create_table(
         "changes",
         sa.Column("key", sa.Integer(), nullable=False),
         sa.Column("bank", sa.Integer(), nullable=False),
@@ -307,12 +332,19 @@ def upgrade() -> None:
         sa.Column("confidence", sa.Float()),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("closed_at", sa.BigInteger()),
+        sa.Column("asked_by", sa.Integer()),
+        sa.Column("answered_by", sa.Integer()),
+        sa.Column("answer", sa.Text()),
+        sa.ForeignKeyConstraint(["answered_by"], ["actions.key"], ondelete="SET NULL"),
+        sa.ForeignKeyConstraint(["asked_by"], ["actions.key"], ondelete="SET NULL"),
         sa.ForeignKeyConstraint(["bank"], ["banks.key"], ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["memory"], ["memories.key"], ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["other"], ["memories.key"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("key"),
         sqlite_autoincrement=True,
     )
+    op.create_index("ix_review_items_answered_by", "review_items", ["answered_by"])
+    op.create_index("ix_review_items_asked_by", "review_items", ["asked_by"])
     op.create_index("ix_review_items_bank", "review_items", ["bank"])
     op.create_index("ix_review_items_memory", "review_items", ["memory"])
     op.create_index("ix_review_items_other", "review_items", ["other"])

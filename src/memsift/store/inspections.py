@@ -1,0 +1,123 @@
+"""Queries that audits, cleaning and the review queue need."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from memsift.domain.errors import NotFoundError
+from memsift.domain.history import ReviewItem
+from memsift.store import sqlite
+from memsift.store.records import Records
+from memsift.store.tables import actions, appraisals, audits, changes, memories, review_items
+
+_VOUCHING = ("edit", "correct", "restore", "bulk_restore", "promote")
+_CLEANING = ("clean", "review")
+
+
+class Appraisals:
+    """What the models made of a memory or a pair, under a keyed hash of the question, so that it is asked once."""
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+
+    def of(self, bank: int) -> dict[str, bytes]:
+        query = sa.select(appraisals.c.digest, appraisals.c.answer).where(appraisals.c.bank == bank)
+        return {digest: answer for digest, answer in self._connection.execute(query)}  # noqa: C416
+
+    def add_all(self, bank: int, answers: Mapping[str, tuple[int, bytes]]) -> None:
+        """Each answer comes with the key of the memory that it goes with. One that is gone meanwhile is skipped."""
+        wanted = sqlite.among(memories.c.key, [memory for memory, _ in answers.values()])
+        present = set(self._connection.scalars(sa.select(memories.c.key).where(wanted)))
+        rows = [
+            {"bank": bank, "memory": memory, "digest": digest, "answer": answer}
+            for digest, (memory, answer) in answers.items()
+            if memory in present
+        ]
+        if rows:
+            self._connection.execute(appraisals.insert(), rows)
+
+    def delete(self, bank: int, digests: Iterable[str]) -> None:
+        unwanted = sqlite.among(appraisals.c.digest, list(digests))
+        self._connection.execute(appraisals.delete().where(appraisals.c.bank == bank, unwanted))
+
+
+class Audits:
+    """The figures of past audits."""
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+
+    def add(self, bank: int, at: datetime, figures: dict[str, int]) -> None:
+        self._connection.execute(audits.insert(), {"bank": bank, "at": at, "figures": figures})
+
+    def latest(self, bank: int, count: int) -> list[tuple[datetime, dict[str, int]]]:
+        """Oldest first."""
+        query = sa.select(audits.c.at, audits.c.figures).where(audits.c.bank == bank)
+        rows = self._connection.execute(query.order_by(audits.c.key.desc()).limit(count))
+        return [(at, figures) for at, figures in rows][::-1]
+
+    def delete_since(self, bank: int, moment: datetime) -> None:
+        self._connection.execute(audits.delete().where(audits.c.bank == bank, audits.c.at >= moment))
+
+
+class Inspected:
+    """What has happened to memories, beyond what their own records say."""
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+
+    def recalls(self, bank: int) -> dict[int, int]:
+        query = sa.select(memories.c.key, memories.c.recalls).where(memories.c.bank == bank)
+        return {key: count for key, count in self._connection.execute(query)}  # noqa: C416
+
+    def vouched(self, bank: int) -> set[int]:
+        """The memories that a person wrote, edited, restored or approved."""
+        approved = (review_items.c.bank == bank, review_items.c.answer.in_(("approve", "restore")))
+        return {
+            *self._connection.scalars(self._changed_by(_VOUCHING).where(actions.c.bank == bank)),
+            *self._connection.scalars(sa.select(review_items.c.memory).where(*approved)),
+        }
+
+    def settled(self, keys: Iterable[int]) -> set[int]:
+        """Of these memories, the ones that a cleaning or a review retired, and the ones that took their places."""
+        among = list(keys)
+        if not among:
+            return set()
+        retired = self._changed_by(_CLEANING).join(memories, memories.c.key == changes.c.memory)
+        retired = retired.where(memories.c.state != "valid")
+        heir = memories.alias()
+        replacing = retired.where(memories.c.superseded_by == heir.c.id, memories.c.bank == heir.c.bank).exists()
+        return {
+            *self._connection.scalars(retired.where(sqlite.among(changes.c.memory, among))),
+            *self._connection.scalars(sa.select(heir.c.key).where(sqlite.among(heir.c.key, among), replacing)),
+        }
+
+    def _changed_by(self, names: tuple[str, ...]) -> sa.Select[Any]:
+        return sa.select(changes.c.memory).join(actions).where(actions.c.name.in_(names), actions.c.undone_at.is_(None))
+
+
+class Queue(Records[ReviewItem]):
+    """Review items, with the actions that asked and answered them."""
+
+    table, record = review_items, ReviewItem
+
+    def named(self, bank: int, item_id: str) -> ReviewItem:
+        if item := self._first(review_items.c.bank == bank, review_items.c.id == item_id):
+            return item
+        raise NotFoundError("Review item", item_id)
+
+    def answered(self, bank: int) -> list[ReviewItem]:
+        return self._all(review_items.c.bank == bank, review_items.c.answer.is_not(None))
+
+    def ask(self, item: ReviewItem, action: int) -> None:
+        self.add(item, asked_by=action)
+
+    def answer(self, item: ReviewItem, answer: str | None, action: int, now: datetime) -> None:
+        """With no answer, the item was settled by the answer to another."""
+        self.update(item.key, answer=answer, answered_by=action, closed_at=now)
+
+    def undo(self, action: int) -> None:
+        self._delete(review_items.c.asked_by == action, review_items.c.answer.is_(None))
+        self._update_where(review_items.c.answered_by == action, answer=None, answered_by=None, closed_at=None)
