@@ -1,6 +1,7 @@
 """What every request passes on its way in: the key, the limits, and the cleaning of its text."""
 
 import json
+import re
 import secrets
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -9,6 +10,8 @@ from urllib.parse import quote
 from anyio import to_thread
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.routing import APIRoute
+from starlette.routing import Match
+from starlette.types import Scope
 
 from memsift.language.text import clean
 
@@ -16,6 +19,7 @@ LARGEST_BODY = 64 * 1024 * 1024
 DEEPEST_JSON = 64
 _SMALL_BODY = 100_000
 BANKS = "/v1/default/banks"
+_SLASH_IN_BANK = re.compile(f"{BANKS}/[^/]*%2f".encode(), re.IGNORECASE)
 
 
 class GuardedRequest(Request):
@@ -37,12 +41,21 @@ class GuardedRequest(Request):
 
 
 class GuardedRoute(APIRoute):
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        """An escaped slash is part of an id: `notes%2Fhistory` is a document, not the history of `notes`."""
+        sent = scope.get("raw_path") or b""
+        if b"%2f" in sent.lower() and not sent.endswith(self.path.rpartition("}")[2].encode()):
+            return Match.NONE, {}
+        return super().matches(scope)
+
     def get_route_handler(self) -> Callable[[Request], Any]:
         handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
         parameters, fields = self._known_names()
 
         async def guarded(request: Request) -> Response:
             _authenticate(request)
+            if _SLASH_IN_BANK.match(request.scope.get("raw_path") or b""):
+                raise HTTPException(400, "bank_id: it must not hold a slash")
             request = GuardedRequest(request.scope, request.receive)
             response = await handle(request)
             body = getattr(request, "_json", None)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from memsift.domain.errors import MemsiftError
 
@@ -36,21 +36,23 @@ class Client:
         return self.send("POST", path, _given(body))
 
     def send(self, method: str, path: str, body: Any = None, **parameters: Any) -> Any:
+        reply = self.request(method, path, json=body, params=_given(parameters))
+        return self._content(reply)
+
+    def request(self, method: str, path: str, **options: Any) -> "httpx2.Response":
+        """For what is not JSON. The options are those of httpx."""
         import httpx2
 
         path = f"/v1/default/banks/{segment(self.bank)}{path[1:]}" if path.startswith("~") else path
         try:
-            reply = self._http.request(method, path, json=body, params=_given(parameters))
-            content = reply.json()
+            reply = self._http.request(method, path, **options)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise MemsiftError(f"cannot reach the server at {self.url}: {error}") from None
         except UnicodeError:
             raise MemsiftError("the text is not valid in this terminal's encoding") from None
-        except ValueError:
-            raise MemsiftError(f"{self.url} answered {reply.status_code}, and not with JSON") from None
         if reply.is_error:
-            raise RefusedError(reply.status_code, _explained(content))
-        return content
+            raise RefusedError(reply.status_code, _explained(self._content(reply)))
+        return reply
 
     def finish(self, operation_id: str) -> None:
         while (operation := self.get(f"~/operations/{operation_id}"))["status"] in ("pending", "processing"):
@@ -58,20 +60,29 @@ class Client:
         if operation["status"] != "completed":
             raise MemsiftError(f"operation {operation_id} is {operation['status']}: {operation.get('error_message')}")
 
+    def _content(self, reply: "httpx2.Response") -> Any:
+        try:
+            return reply.json()
+        except ValueError:
+            raise MemsiftError(f"{self.url} answered {reply.status_code}, and not with JSON") from None
+
 
 def segment(name: str) -> str:
     return quote(name, safe="", errors="replace").replace(".", "%2E")
 
 
 @contextmanager
-def connect(bank: str | None) -> Iterator[Client]:
+def connect(bank: str | None, actor: str | None = None) -> Iterator[Client]:
+    """`actor` is who the audit trail names; by default the person who is logged in."""
     # Imported here, so that `--help` loads none of it.
     import httpx2
 
     from memsift.settings import Settings
 
     settings = Settings.load(bank=bank)
-    headers = {"X-Memsift-Actor": quote(_user())}
+    if "/" in settings.bank or not settings.bank.strip():
+        raise MemsiftError("bank: its name must not be blank or hold a slash")
+    headers = {"X-Memsift-Actor": quote(actor or _user())}
     if settings.api_key:
         headers["Authorization"] = f"Bearer {settings.api_key.get_secret_value()}"
     url = settings.url or _running_server(settings)
@@ -80,7 +91,10 @@ def connect(bank: str | None) -> Iterator[Client]:
             yield Client(http, settings.bank, None)
         return
     url = url if "://" in url else f"http://{url}"
-    is_local = urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")  # No proxy can reach our loopback.
+    try:
+        is_local = httpx2.URL(url).host in ("127.0.0.1", "localhost", "::1")  # No proxy can reach our loopback.
+    except httpx2.InvalidURL as error:
+        raise MemsiftError(f"setting 'url': {error}") from None
     with httpx2.Client(
         base_url=url, headers=headers, timeout=httpx2.Timeout(None, connect=10), trust_env=not is_local
     ) as http:

@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Annotated
 from uuid import uuid4
 
-from typer import Argument, Option, Typer
+from typer import Argument, BadParameter, Option, Typer
 
 from memsift.cli import output
 from memsift.cli.client import RefusedError, connect
@@ -34,6 +34,8 @@ def remember(
     as_json: AsJson = False,
 ) -> None:
     """Store text, and show the memories that it makes."""
+    if append and not document:
+        raise BadParameter("--append needs --document")
     item = {"content": output.read_input(text), "timestamp": at, "context": context}
     with connect(bank) as api:
         if dry_run:

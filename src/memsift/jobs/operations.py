@@ -6,6 +6,8 @@ from memsift.domain.errors import ConflictError, NotFoundError
 from memsift.domain.job import UNFINISHED, Job
 from memsift.store.store import Transaction
 
+ABANDONED = "its operation was deleted before it was read"
+
 
 def find(tx: Transaction, bank_id: str, job_id: str) -> Job | None:
     bank, job = tx.banks.find(bank_id), tx.jobs.find(job_id)
@@ -31,6 +33,7 @@ def delete(tx: Transaction, bank_id: str, job_id: str) -> None:
     job = _named(tx, bank_id, job_id)
     if job.status in UNFINISHED:
         raise ConflictError(f"the operation is {job.status}; cancel it first")
+    tx.passages.abandon(job.key, ABANDONED)
     tx.jobs.delete([job.key])
 
 

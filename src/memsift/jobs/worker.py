@@ -41,6 +41,7 @@ class Worker:
         self._thread: threading.Thread | None = None
 
     def start(self, steps: Mapping[str, Step], chores: Sequence[Chore]) -> None:
+        self._take_back_leases()
         self._thread = threading.Thread(target=self._run, args=(steps, chores), name="worker", daemon=True)
         self._thread.start()
 
@@ -64,6 +65,12 @@ class Worker:
                     return False
                 self._progress.wait(POLL_SECONDS)
         return True
+
+    def _take_back_leases(self) -> None:
+        """After a crash, go on at once and in the old order. Should the holder be alive, a step is done twice."""
+        with self._store.write() as tx:
+            for job in tx.jobs.leased(self._clock()):
+                tx.jobs.update(job.key, due_at=job.created_at)
 
     def _run(self, steps: Mapping[str, Step], chores: Sequence[Chore]) -> None:
         for chore in chores:

@@ -45,7 +45,24 @@ def read_turns(content: str) -> list[Turn] | None:
     """The turns of a conversation, or None if the content is not one."""
     content = normalise_lines(content)
     tree = read_json(content)
-    return _labelled_turns(content) if tree is None else _json_turns(tree)
+    with suppress(RecursionError):
+        return _labelled_turns(content) if tree is None else _json_turns(tree)
+    return None
+
+
+def write_turns(turns: list[Turn], *, as_json: bool) -> str:
+    if all(turn.role == "text" for turn in turns):
+        return "\n\n".join(turn.text for turn in turns)
+    if as_json:
+        return json.dumps([_message(turn) for turn in turns], ensure_ascii=False)
+    stamps = [f"[{turn.said_at.isoformat(timespec='seconds')}] " if turn.said_at else "" for turn in turns]
+    return "\n".join(f"{stamp}{turn.role.title()}: {turn.text}" for stamp, turn in zip(stamps, turns, strict=True))
+
+
+def _message(turn: Turn) -> dict[str, str]:
+    said_at = turn.said_at and turn.said_at.isoformat()
+    fields = {"role": turn.role, "name": turn.speaker, "content": turn.text, "timestamp": said_at}
+    return {name: value for name, value in fields.items() if value}
 
 
 def normalise_lines(content: str) -> str:
@@ -68,7 +85,8 @@ def edit_texts(content: str, edit: Callable[[str], str], edit_field: Callable[[s
     tree = read_json(content)
     if tree is not None:
         with suppress(RecursionError):
-            edited = edit_strings(tree, lambda text: _edit_turns(text, edit), edit_field)
+            # An escape inside the JSON can spell what was cleaned from the text around it.
+            edited = edit_strings(tree, lambda text: _edit_turns(clean(text), edit), edit_field)
             return content if edited == tree else clean(json.dumps(edited, ensure_ascii=False))
     return _edit_turns(content, edit)
 
@@ -101,8 +119,13 @@ def leading_name(text: str) -> tuple[str, str]:
 
 def _json_turns(tree: Any) -> list[Turn] | None:
     messages = list(_flatten(tree))
-    if not messages or not all(_is_message(message) for message in messages):
+    if not all(isinstance(node, dict) for node in messages) or 2 * sum(map(_is_message, messages)) < len(messages):
         return None
+    # Some APIs put tool calls and other events between the messages.
+    messages = [
+        node if _is_message(node) else {"role": "tool", "content": json.dumps(node, ensure_ascii=False)}
+        for node in messages
+    ]
     return [turn for message in messages for turn in _message_turns(message) if turn.text]
 
 
@@ -133,7 +156,7 @@ def _message_turns(message: dict[str, Any]) -> Iterator[Turn]:
     for block in content if isinstance(content, list) else [content]:
         # Some APIs return a tool's result inside a message of the user's.
         is_result = isinstance(block, dict) and block.get("type") == "tool_result"
-        text = _without_label(normalise_lines(clean(_block_text(block))).strip(), role)
+        text = without_label(normalise_lines(clean(_block_text(block))).strip(), role)
         speaker = clean(name)[:100] if isinstance(name, str) else leading_name(text)[0] if role == "user" else ""
         yield Turn("tool" if is_result else role, text, speaker, said_at)
 
@@ -144,7 +167,7 @@ def _block_text(block: Any) -> str:
     return block if isinstance(block, str) else json.dumps(block, ensure_ascii=False)
 
 
-def _without_label(text: str, role: Role) -> str:
+def without_label(text: str, role: Role) -> str:
     """Hermes writes the role into the text as well."""
     label = _LINE_LABEL.match(text)
     return text[label.end() :].strip() if label and _ROLES.get(label["role"].casefold()) == role else text
@@ -160,9 +183,18 @@ def _time(value: Any) -> datetime | None:
     return None
 
 
+def _label_readings(content: str) -> Iterator[list[re.Match[str]]]:
+    """The strictest first, so that `  user: root` in a quoted file does not begin a turn."""
+    labels = list(_LINE_LABEL.finditer(content))
+    flush = [label for label in labels if not label[0][0].isspace()]
+    yield [label for label in flush if not label["role"].islower()]
+    yield flush
+    yield labels
+    yield list(_INLINE_LABEL.finditer(content))
+
+
 def _labelled_turns(content: str) -> list[Turn] | None:
-    for pattern in (_LINE_LABEL, _INLINE_LABEL):
-        labels = list(pattern.finditer(content))
+    for labels in _label_readings(content):
         roles = [_ROLES.get(label["role"].casefold(), "user") for label in labels]
         # One label alone may be a field of a note: "User: root".
         if not {"user", "assistant"} <= set(roles):

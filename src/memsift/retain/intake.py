@@ -6,17 +6,20 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from memsift.domain.bank import NOBODY, Bank
-from memsift.domain.errors import ConflictError, InvalidError, StoreError
+from memsift.domain.errors import ConflictError, InvalidError, StoreError, TooLargeError
 from memsift.domain.history import Actor
 from memsift.domain.job import UNFINISHED, Job
 from memsift.domain.memory import new_id
 from memsift.domain.source import Document, Part, Passage
-from memsift.retain.item import Cut, Item, cut, is_stored_as_is
+from memsift.jobs.operations import ABANDONED
+from memsift.retain.item import Cut, Item, cut, is_stored_as_is, rewritten
 from memsift.retain.journal import Journal
 from memsift.retain.masking import Erased, without_secrets
 from memsift.retain.support import follow_evidence
 from memsift.services import Services
 from memsift.store.store import Transaction
+
+MOST_PASSAGES = 500_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +35,12 @@ def retain(
     by_document = _prepare(services, bank_id, items)
     with services.store.write() as tx:
         now = services.clock()
-        bank = _with_owners(tx, tx.banks.find_or_add(bank_id, now), items, now)
+        bank = tx.banks.find_or_add(bank_id, now)
         if job_id and (earlier := tx.jobs.find(job_id)):
             if earlier.bank != bank.key:
                 raise ConflictError("operation_id: it is in use in another bank")
             return earlier
+        bank = _with_owners(tx, bank, items, now)
         only = next(iter(by_document)) if len(by_document) == 1 else None
         job = Job.new(bank.key, "batch_retain", now, id=job_id or new_id(), document_id=only)
         job = tx.jobs.add(replace(job, items_count=len(items), awaited=wait))
@@ -87,12 +91,14 @@ def _prepare(services: Services, bank_id: str, items: Sequence[Item]) -> dict[st
         erased = Erased(bank, tx.erasures.of(bank.key))
         last_words = {item.document_id: _last_words(tx, bank, item.document_id or "") for item in items if item.append}
     shared = None if any(item.document_id for item in items) else new_id()
-    by_document = defaultdict(list)
+    by_document, room = defaultdict(list), MOST_PASSAGES
     for item in items:
         document_id = item.document_id or shared or new_id()
         item = without_secrets(services, bank_id, item, last_words.get(document_id, ""))
         item = erased.struck_from(item, document_id, now)
         cuts = cut(item, bank.config, now)
+        if (room := room - len(cuts)) < 0:
+            raise TooLargeError(f"items: one request may hold at most {MOST_PASSAGES} turns and paragraphs")
         by_document[document_id].append(_Prepared(item, cuts))
         last_words[document_id] = cuts[-1].passage.text if cuts else ""
     return by_document
@@ -120,16 +126,17 @@ def _store(journal: Journal, job: Job, document_id: str, prepared: list[_Prepare
     if document := tx.documents.find(bank, document_id):
         tags = [*document.tags, *tags] if appending else tags
         tx.documents.update(document.key, tags=list(dict.fromkeys(tags)), updated_at=now)
-    new = Document(bank=bank, id=document_id, tags=list(dict.fromkeys(tags)), created_at=now, updated_at=now)
-    if document is None and not appending:
+        if not appending:
+            _replace(journal, job, document, prepared)
+            return
+    else:
+        new = Document(bank=bank, id=document_id, tags=list(dict.fromkeys(tags)), created_at=now, updated_at=now)
         document = tx.documents.add(new)
-        tx.passages.add_all(_placed(tx, job, document, prepared, 0))
-    elif appending:
-        document = document or tx.documents.add(new)
-        for each in prepared:
-            _append(tx, job, document, each)
-    elif document:
-        _replace(journal, job, document, prepared)
+        first = 1 if appending else len(prepared)  # Later appends may repeat the first.
+        tx.passages.add_all(_placed(tx, job, document, prepared[:first], 0))
+        prepared = prepared[first:]
+    for each in prepared:
+        _append(tx, job, document, each)
 
 
 def _placed(tx: Transaction, job: Job, document: Document, prepared: list[_Prepared], first: int) -> list[Passage]:
@@ -158,16 +165,30 @@ def _placed(tx: Transaction, job: Job, document: Document, prepared: list[_Prepa
 def _append(tx: Transaction, job: Job, document: Document, prepared: _Prepared) -> None:
     """Add what has not been sent before. The cost depends on the item alone, not on the document's length."""
     cuts = prepared.cuts
-    last = tx.passages.last(document.key, max(len(cuts), 1))
-    said = tx.passages.times_said(document.key, {piece.passage.digest for piece in cuts})
+    if not cuts:
+        return
+    digests = [piece.passage.digest for piece in cuts]
+    last = tx.passages.last(document.key, len(cuts))
     untimed = not any(piece.has_own_time for piece in cuts)
-    repeated = (
-        _overlap([passage.digest for passage in last], [piece.passage.digest for piece in cuts]) if untimed else 0
-    )
-    fresh = [piece for piece in cuts[repeated:] if (piece.passage.digest, piece.passage.said_at) not in said]
-    if fresh:
+    repeated = _overlap([passage.digest for passage in last], digests) if untimed else 0
+    twins = {_utterance(passage): passage for passage in tx.passages.with_digests(document.key, set(digests))}
+    again = [twins[said] for piece in cuts if (said := _utterance(piece.passage)) in twins]
+    for passage in filter(_is_unread, [*last[len(last) - repeated :], *again]):
+        tx.passages.update(passage.key, job=job.key)
+    if fresh := [piece for piece in cuts[repeated:] if _utterance(piece.passage) not in twins]:
+        # A client that sends its whole transcript each time would otherwise fill the document with copies.
+        item = prepared.item if len(fresh) == len(cuts) else rewritten(prepared.item, fresh)
         following = (last[-1].position or 0) + 1 if last else 0
-        tx.passages.add_all(_placed(tx, job, document, [replace(prepared, cuts=fresh)], following))
+        tx.passages.add_all(_placed(tx, job, document, [_Prepared(item, fresh)], following))
+
+
+def _utterance(passage: Passage) -> tuple[str, str, datetime | None]:
+    return passage.digest, passage.speaker, passage.said_at
+
+
+def _is_unread(passage: Passage) -> bool:
+    """Sending it again hands it to the new job, since its first may have failed or been cancelled."""
+    return passage.job is not None or passage.left_out == ABANDONED
 
 
 def _overlap(stored: list[str], sent: list[str]) -> int:
@@ -187,7 +208,8 @@ def _replace(journal: Journal, job: Job, document: Document, prepared: list[_Pre
     for passage in _placed(tx, job, document, prepared, 0):
         if twins := unclaimed[passage.digest]:
             old = twins.popleft()
-            tx.passages.update(old.key, part=passage.part, position=passage.position, job=old.job and job.key)
+            waits_for = job.key if _is_unread(old) else None
+            tx.passages.update(old.key, part=passage.part, position=passage.position, job=waits_for)
             kept.append(old.key)
         else:
             added.append(passage)

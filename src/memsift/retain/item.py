@@ -1,13 +1,13 @@
 """One thing to retain, and the passages that it is cut into."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from memsift.domain.config import BankConfig
 from memsift.domain.source import Passage, Role
 from memsift.language.sentences import paragraphs, pieces
 from memsift.language.text import digest
-from memsift.language.transcripts import Turn, normalise_lines, read_turns
+from memsift.language.transcripts import Turn, normalise_lines, read_json, read_turns, write_turns
 
 LONGEST_SIFTED = 200_000
 """Longer plain text is a file rather than something said. It is stored as chunks, and embedded in the background."""
@@ -54,7 +54,8 @@ def is_stored_as_is(config: BankConfig, role: Role, length: int) -> bool:
 def cut(item: Item, config: BankConfig, now: datetime) -> list[Cut]:
     config = config.for_strategy(item.strategy)
     cuts = []
-    for turn in read_turns(item.content) or [Turn("text", normalise_lines(item.content))]:
+    turns = read_turns(item.content)
+    for turn in [Turn("text", normalise_lines(item.content))] if turns is None else turns:
         as_is = is_stored_as_is(config, turn.role, len(item.content))
         split = paragraphs if turn.role == "text" and not as_is else pieces
         said_at = turn.said_at or item.said_at
@@ -77,6 +78,13 @@ def cut(item: Item, config: BankConfig, now: datetime) -> list[Cut]:
             )
             cuts.append(Cut(passage, turn.said_at is not None))
     return cuts
+
+
+def rewritten(item: Item, cuts: list[Cut]) -> Item:
+    """The item with only these of its passages, in the form that it came in."""
+    passages = [(piece.passage, piece.has_own_time) for piece in cuts]
+    turns = [Turn(each.role, each.text, each.speaker, each.said_at if timed else None) for each, timed in passages]
+    return replace(item, content=write_turns(turns, as_json=read_json(item.content) is not None))
 
 
 def passage_digest(role: str, text: str) -> str:

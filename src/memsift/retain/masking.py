@@ -10,19 +10,24 @@ from memsift.domain.history import Erasure
 from memsift.language.secrets import MASK, asks_for_secret, bare_secrets, find_secrets, is_secret_name, mask_secrets
 from memsift.language.striking import strike
 from memsift.language.text import digest, wording_digest
-from memsift.language.transcripts import edit_strings, edit_texts, read_turns
+from memsift.language.transcripts import Turn, edit_strings, edit_texts, read_turns, without_label
 from memsift.retain.item import Item
 from memsift.services import Services
 
 SHORTEST_REMEMBERED = 6
+FEW = 300  # Past this many secrets, looking for each in turn is slower than searching again.
 
 
 def without_secrets(services: Services, bank_id: str, item: Item, said_before: str = "") -> Item:
     """`said_before` is the document's last passage, which may have asked for a password."""
     found = _answers(item.content, said_before)
 
+    harmless: set[str] = set()
+
     def collect(text: str) -> str:
-        found.extend(find_secrets(text))
+        found.extend(values := find_secrets(text))
+        if not values:
+            harmless.add(text)
         return text
 
     edit_texts(item.content, collect)
@@ -34,7 +39,9 @@ def without_secrets(services: Services, bank_id: str, item: Item, said_before: s
     known = {*found, *recent}
 
     def mask(text: str) -> str:
-        return mask_secrets(text, known) if known else text
+        """Searching is slow, so a text that has been searched once is searched again only if it must be."""
+        is_done = text in harmless and len(known) <= FEW and not any(value in text for value in known)
+        return text if is_done else mask_secrets(text, known)
 
     return replace(
         item,
@@ -52,7 +59,8 @@ def _mask_field(name: str, value: str) -> str:
 def _answers(content: str, asked: str) -> list[str]:
     """The values that were typed, with no cue, in reply to a request for a secret."""
     values = []
-    for turn in read_turns(content) or []:
+    # A reply that is appended by itself may have one label or none, and so is no conversation.
+    for turn in read_turns(content) or [Turn("user", without_label(content.strip(), "user"))]:
         if turn.role == "user" and asks_for_secret(asked):
             values += bare_secrets(turn.text)
         asked = turn.text if turn.role == "assistant" else ""

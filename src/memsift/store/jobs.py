@@ -19,6 +19,9 @@ class Jobs(Records[Job]):
         query = self._select(jobs.c.status.in_(UNFINISHED), jobs.c.due_at <= now)
         return next(iter(self._read(query.order_by(jobs.c.due_at, jobs.c.key).limit(1))), None)
 
+    def leased(self, now: datetime) -> list[Job]:
+        return self._all(jobs.c.status == "processing", jobs.c.due_at > now)
+
     def page(self, bank: int, status: str | None, kind: str | None, paging: Paging) -> Page[Job]:
         conditions = [jobs.c[name] == value for name, value in (("status", status), ("type", kind)) if value]
         return self._page([jobs.c.bank == bank, *conditions], [jobs.c.key.desc()], paging)

@@ -1,7 +1,6 @@
 """Queries on passages."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from functools import reduce
 from operator import add
 from typing import Any
@@ -39,10 +38,8 @@ class Passages(Records[Passage]):
     def seen_by(self, audience: Audience, keys: Iterable[int | None]) -> dict[int, Passage]:
         return {found.key: found for found in self._all(self._among("key", keys), _CURRENT, *self._visible(audience))}
 
-    def times_said(self, document: int, digests: Iterable[str]) -> set[tuple[str, datetime | None]]:
-        query = sa.select(passages.c.digest, passages.c.said_at)
-        query = query.where(passages.c.document == document, self._among("digest", digests), _CURRENT)
-        return {(digest, said_at) for digest, said_at in self._connection.execute(query)}
+    def with_digests(self, document: int, digests: Iterable[str]) -> list[Passage]:
+        return self._all(passages.c.document == document, self._among("digest", digests), _CURRENT)
 
     def waiting(self, job: int, limit: int) -> list[Passage]:
         """A job's next passages. The withdrawn come last, so that what a new version repeats keeps its memory."""
@@ -51,6 +48,9 @@ class Passages(Records[Passage]):
 
     def count_waiting(self, job: int) -> int:
         return self._count(passages.c.job == job)
+
+    def abandon(self, job: int, why: str) -> None:
+        self._update_where(passages.c.job == job, left_out=why)
 
     def withdrawn(self, documents: Iterable[int]) -> list[Passage]:
         return self._all(self._among("document", documents), passages.c.position.is_(None))

@@ -10,10 +10,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from memsift.domain.errors import StoreError
+from memsift.store import migrations
 
 BUSY_SECONDS = 60
 BEGIN_READ, BEGIN_WRITE = "BEGIN", "BEGIN IMMEDIATE"
-_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", "journal_size_limit=8000000")
+_PRAGMAS = ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", "journal_size_limit=8000000")
 
 
 def open_engine(path: Path) -> sa.Engine:
@@ -35,6 +36,9 @@ def open_engine(path: Path) -> sa.Engine:
         for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
+    with engine.connect() as connection:
+        migrations.format_of(connection)  # The journal mode is written into the file, so it must be ours first.
+        connection.exec_driver_sql("PRAGMA journal_mode=WAL")
     return engine
 
 

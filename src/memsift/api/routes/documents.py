@@ -83,8 +83,10 @@ def list_chunks(bank_id: str, document_id: str, paging: Paged, services: App, ow
 @routes.get(f"{ONE}/history")
 def document_history(bank_id: str, document_id: str, paging: Paged, services: App) -> Json:
     with services.store.read() as tx:
-        page = tx.actions.page(tx.banks.named(bank_id).key, paging=paging, document_id=document_id)
-    return {"document_id": document_id} | shapes.envelope(list(map(_event, page.items)), page.total, paging)
+        actions = tx.actions.page(tx.banks.named(bank_id).key, document_id=document_id).items
+    changes = [action for action in actions if action.name != "export"]
+    events = list(map(_event, changes[paging.offset :][: paging.limit]))
+    return {"document_id": document_id} | shapes.envelope(events, len(changes), paging)
 
 
 @routes.post(f"{ONE}/reprocess")

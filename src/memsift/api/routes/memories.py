@@ -7,7 +7,7 @@ from fastapi import Depends
 
 from memsift.api import shapes
 from memsift.api.boundary import router
-from memsift.api.fields import App, Dated, Json, MemoryId, OwnerParameter, Paged, TagsParameter, Who
+from memsift.api.fields import App, Dated, Json, MemoryId, OwnerParameter, Paged, TagsParameter, Who, uuid_in
 from memsift.curate import banks, why
 from memsift.domain.bank import Bank
 from memsift.domain.errors import InvalidError
@@ -49,14 +49,15 @@ class Selection:
     ) -> None:
         if (state or "valid") not in _STATES:
             raise InvalidError(f"state: expected one of {', '.join(_STATES)}")
-        if consolidation_state not in (None, "pending", "done", "failed"):
+        if consolidation_state not in (None, "", "pending", "done", "failed"):
             raise InvalidError("consolidation_state: expected one of pending, done, failed")
-        self._tags, self._owner, self._entity = tag_filter(tags, tags_match), owner, entity_id
+        self._tags, self._owner = tag_filter(tags, tags_match), owner
+        self._entity = entity_id and uuid_in("entity_id", entity_id)
         self._wanted = MemoryFilter(
             states=_STATES[state or "valid"],
             types=(type,) if type else None,
             words=q,
-            document_id=document_id,
+            document_id=document_id or None,
             # Consolidating is part of each write, so nothing is ever pending or failed.
             keys=() if consolidation_state in ("pending", "failed") else None,
             window=dates.on(time_field and TIME_COLUMNS.get(time_field, time_field), "recorded_at"),

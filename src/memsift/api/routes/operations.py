@@ -10,8 +10,11 @@ from memsift.api.shapes import envelope, iso
 from memsift.domain.job import Job
 from memsift.domain.selection import Paging
 from memsift.jobs import operations
+from memsift.transfer.outcome import outcome
 
 routes = router(tag="Operations")
+
+_UNKNOWN = ("operation_type", "created_at", "updated_at", "completed_at", "error_message", "result_metadata")
 
 
 @routes.get("/operations")
@@ -37,8 +40,9 @@ def get_operation(bank_id: str, operation_id: str, services: App, include_payloa
     with services.store.read() as tx:
         job = operations.find(tx, bank_id, uuid_in("operation_id", operation_id))
         if job is None:
-            return {"operation_id": operation_id, "status": "not_found"}
-        metadata = {"items_count": job.items_count, "passages_waiting": tx.passages.count_waiting(job.key)}
+            return dict.fromkeys(_UNKNOWN) | {"id": operation_id, "operation_id": operation_id, "status": "not_found"}
+        metadata: Json = {"items_count": job.items_count, "document_id": job.document_id}
+        metadata |= {"passages_waiting": tx.passages.count_waiting(job.key)} | outcome(tx, job)
     return operation(job) | {"result_metadata": metadata, "child_operations": [], "task_payload": None}
 
 
@@ -83,5 +87,5 @@ def operation(job: Job) -> Json:
     }
 
 
-def _done(operation_id: str, outcome: str) -> Json:
-    return {"success": True, "message": f"The operation is {outcome}", "operation_id": operation_id}
+def _done(operation_id: str, now: str) -> Json:
+    return {"success": True, "message": f"The operation is {now}", "operation_id": operation_id}

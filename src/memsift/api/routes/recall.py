@@ -36,6 +36,12 @@ class TemporalWindow(Body):
     start: Time
     end: Time
 
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.end < self.start:
+            raise ValueError("end must not be before start")
+        return self
+
 
 class Filtered(Body):
     tags: Tags | None = None

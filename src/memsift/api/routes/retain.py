@@ -47,6 +47,12 @@ def _small(metadata: dict[str, str]) -> dict[str, str]:
     return metadata
 
 
+def _one_line(document_id: str) -> str:
+    if "\n" in document_id:
+        raise ValueError("it must not hold a line break, or no path could name it")
+    return document_id
+
+
 class Entity(Body):
     text: Name
     type: Name | None = None
@@ -66,7 +72,7 @@ class Content(Body):
 
 class MemoryItem(Content):
     metadata: Annotated[dict[str, str], AfterValidator(_small)] | None = None
-    document_id: Annotated[str, Field(max_length=1024)] | None = None
+    document_id: Annotated[str, Field(max_length=1024), AfterValidator(_one_line)] | None = None
     entities: Annotated[list[Entity], Field(max_length=200)] | None = None
     tags: Tags | None = None
     update_mode: Literal["replace", "append"] | None = None

@@ -1,5 +1,7 @@
 """Version and health. These take no key."""
 
+import time
+
 from fastapi import APIRouter, Response
 
 from memsift import __version__
@@ -8,6 +10,7 @@ from memsift.api.fields import App, Json
 routes = APIRouter(tags=["Service"])
 
 HINDSIGHT_API_LEVEL = "1.1.0"
+_STARTED = time.monotonic()
 _OFFERED = ("observations", "worker", "bank_config_api", "audit_log", "store_document_text")
 _ABSENT = ("mcp", "file_upload_api", "bank_llm_health", "document_export_api", "document_import_api", "llm_trace")
 
@@ -34,4 +37,4 @@ def health(services: App, response: Response) -> Json:
 
 @routes.get("/health/live")
 async def live() -> Json:
-    return {"status": "alive", "version": HINDSIGHT_API_LEVEL}
+    return {"status": "alive", "version": HINDSIGHT_API_LEVEL, "uptime_seconds": time.monotonic() - _STARTED}

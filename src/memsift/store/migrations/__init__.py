@@ -12,12 +12,10 @@ FORMATS = sorted(path.name.partition("_")[0] for path in _FOLDER.glob("versions/
 
 
 def bring_up_to_date(connection: sa.Connection, before_migrating: Callable[[], object]) -> None:
-    found = _format(connection)
+    found = format_of(connection)
     if found == FORMATS[-1]:
         return
     if found is not None:
-        if found not in FORMATS:
-            raise StoreError(f"its format, {found}, is from a newer memsift; upgrade memsift")
         before_migrating()
     from alembic import command, config  # Half a second to import, and seldom needed.
 
@@ -26,10 +24,14 @@ def bring_up_to_date(connection: sa.Connection, before_migrating: Callable[[], o
     command.upgrade(settings, "head")
 
 
-def _format(connection: sa.Connection) -> str | None:
+def format_of(connection: sa.Connection) -> str | None:
+    """None for an empty database. One that this release cannot use is refused."""
     names = sa.inspect(connection).get_table_names()
     if not names:
         return None
     if "alembic_version" not in names or "memories" not in names:
         raise StoreError("it is another program's database")
-    return str(connection.scalar(sa.text("SELECT version_num FROM alembic_version")))
+    found = str(connection.scalar(sa.text("SELECT version_num FROM alembic_version")))
+    if found not in FORMATS:
+        raise StoreError(f"its format, {found}, is from a newer memsift; upgrade memsift")
+    return found
