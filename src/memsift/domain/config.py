@@ -98,7 +98,7 @@ class BankConfig(InertConfig):
     timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
     owner_aliases: dict[str, str] = {}
     isolating_tag_prefixes: list[str] = ["user:", "tenant:", "team:", "agent:", "project:"]
-    recall_min_relevance: Annotated[float, Field(ge=0, le=2)] = 0.4
+    recall_min_relevance: Annotated[float, Field(ge=0, le=2)] = 0.27
     keep_examples: Examples = []
     ignore_examples: Examples = []
     process_lifetime_days: Days = 7

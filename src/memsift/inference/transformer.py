@@ -10,6 +10,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
+from threadpoolctl import threadpool_limits
 
 from memsift.domain.errors import ModelError
 
@@ -19,6 +20,8 @@ Result = TypeVar("Result")
 
 START, END, UNKNOWN = 0, 2, 3
 
+# Our matrices are small: BLAS's own threads would spend several times longer waiting than working.
+threadpool_limits(1, "blas")
 _POOL = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), thread_name_prefix="inference")
 
 

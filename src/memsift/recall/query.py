@@ -11,7 +11,7 @@ from memsift.domain.tags import TagFilter
 from memsift.inference.models import Vector
 from memsift.language.dates import DateMention, find_dates
 from memsift.language.secrets import mask_secrets
-from memsift.language.words import search_terms
+from memsift.language.words import STOP_WORDS, search_terms, tokens
 from memsift.services import Services
 
 Budget = Literal["low", "mid", "high"]
@@ -39,6 +39,7 @@ class Query:
 class Reading:
     text: str
     terms: list[str]
+    content_words: int
     date_terms: frozenset[str]
     """Those of the terms that only spell a date."""
     dates: list[DateMention]
@@ -57,4 +58,5 @@ def read_query(services: Services, query: Query, bank: Bank, now: datetime) -> R
     terms = list(dict.fromkeys(search_terms(text)))
     date_terms = frozenset(terms) - set(search_terms(undated)) if dates else frozenset()
     [vector] = services.models.encode([text], services.model_wait)
-    return Reading(text, terms, date_terms, dates, vector)
+    content_words = sum(word not in STOP_WORDS for word in tokens(text))
+    return Reading(text, terms, content_words, date_terms, dates, vector)

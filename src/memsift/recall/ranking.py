@@ -8,25 +8,28 @@ from memsift.domain.config import BankConfig
 from memsift.inference.transformer import Floats
 from memsift.recall import signals
 from memsift.recall.query import Reading
+from memsift.recall.timeline import Timeline
 from memsift.store.index import BankIndex, Mask
 from memsift.store.terms import Field
 
 WEIGHTS = {
-    "meaning": 0.5,
-    "words": 0.5,
-    "context": 0.2,
-    "identifiers": 0.15,
-    "neighbours": 0.45,
+    "meaning": 0.6,
+    "words": 0.6,
+    "context": 0.25,
+    "identifiers": 0.2,
+    "speaker": 0.3,
+    "date": 0.75,
+    "words_nearby": 0.4,
+    "neighbours": 0.35,
     "entities": 0.1,
-    "speaker": 0.25,
-    "date": 0.5,
-    "substance": 0.2,
+    "substance": 0.25,
 }
-REACH = ((-1, 1.0), (1, 0.7), (-2, 0.7), (2, 0.6))
-"""An answer follows its question, so a match lends more to what comes after it."""
+_OWN = ("meaning", "words", "context", "identifiers")
+_BORROWED = ("words_nearby", "neighbours")
 
-SHARE_OF_BEST = 0.5
-WORDS_IN_RELEVANCE, DATE_IN_RELEVANCE = 0.6, 0.3
+SHARE_OF_BEST = 0.4
+VAGUENESS = {0: 0.15, 1: 0.1, 2: 0.03}
+"""A query with so few content words is fairly near everything, so it must come this much nearer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,37 +49,55 @@ def rank(index: BankIndex, reading: Reading, allowed: Mask, config: BankConfig, 
     cosines, comparable = index.cosines(reading.vector)
     cosines = np.maximum(cosines, 0) * (allowed & comparable)
     searched = allowed if config.enable_text_search else ~index.everything()
-    words, context = (signals.words(index, reading, searched, field) for field in (Field.TEXT, Field.CONTEXT))
+    in_text, in_context = (signals.words(index, reading, searched, field) for field in (Field.TEXT, Field.CONTEXT))
     date = signals.dates(index, reading.dates, allowed)
-
-    # Unlike the score, relevance is not scaled to the best match, so it can say that nothing matches.
-    any_words = np.maximum(words, context)
-    by_words_alone = np.where(any_words > 0, config.recall_min_relevance * (0.75 + any_words), 0)
-    relevance = np.where(comparable, cosines + WORDS_IN_RELEVANCE * any_words, by_words_alone)
-    if (relevance + DATE_IN_RELEVANCE * date).max() < config.recall_min_relevance:
+    any_words = np.maximum(in_text.share, in_context.share)
+    if not _is_answerable(reading, cosines, any_words, date, comparable, config):
         return {}
 
+    best_words = max(any_words.max(), 0.1)
     values = {
         "meaning": _scaled(cosines),
-        "words": words / max(any_words.max(), 0.1),
-        "context": context / max(any_words.max(), 0.1),
+        "words": in_text.share / best_words,
+        "context": in_context.share / best_words,
         "identifiers": signals.identifiers(index, reading, searched),
+        "speaker": signals.speaker(index, reading, allowed),
+        "date": date,
     }
-    own = _scaled(sum((WEIGHTS[name] * value for name, value in values.items()), signals.blank(index)))
-    values["neighbours"] = signals.neighbours(index, own, allowed, REACH) * index.has_label("kind", None)
+    own = _scaled(np.sum([WEIGHTS[name] * values[name] for name in _OWN], axis=0))
+    timeline = Timeline(index, allowed)
+    values["words_nearby"] = np.maximum(timeline.lent(in_text.each) - in_text.each, 0).sum(axis=0) / best_words
+    values["neighbours"] = timeline.lent(own**2)
     if config.enable_graph_retrieval:
         values["entities"] = signals.shared_entities(index, own, allowed)
-    values |= {"speaker": signals.speaker(index, reading, allowed), "date": date}
-    matched = sum(values.values(), signals.blank(index)) > 0
-    values["substance"] = signals.substance(index) * matched
-    parts = np.array([WEIGHTS[name] * value for name, value in values.items()])
-    final = parts.sum(axis=0) * allowed
-    rows = signals.best_rows(final * (final >= SHARE_OF_BEST * final.max()), depth)
-    details = (index["key"], final, parts.T, cosines, words)
+    parts = {name: WEIGHTS[name] * value for name, value in values.items()}
+    shown = allowed & _clears_the_cut(index, parts)
+    parts["substance"] = WEIGHTS["substance"] * signals.substance(index)
+    added = np.array(list(parts.values()))
+    final = added.sum(axis=0) * shown
+    rows = signals.best_rows(final, depth)
+    details = (column[rows].tolist() for column in (index["key"], final, added.T, cosines, in_text.share))
     return {
-        key: Score(score, {n: v for n, v in zip(values, added, strict=True) if v}, cosine or None, keyword or None)
-        for key, score, added, cosine, keyword in zip(*(column[rows].tolist() for column in details), strict=True)
+        key: Score(score, {n: v for n, v in zip(parts, each, strict=True) if v}, cosine or None, keyword or None)
+        for key, score, each, cosine, keyword in zip(*details, strict=True)
     }
+
+
+def _is_answerable(
+    reading: Reading, cosines: Floats, words: Floats, date: Floats, comparable: Mask, config: BankConfig
+) -> bool:
+    """Unlike the score, this is not scaled to the best match, so it can say that nothing matches."""
+    needed = config.recall_min_relevance + VAGUENESS.get(reading.content_words, 0)
+    # One shared word of several is usually chance, hence the square. With no vector, it is all there is to go on.
+    relevance = np.where(comparable, cosines + 0.5 * words**2, np.sqrt(words)) + 0.3 * date
+    return config.recall_min_relevance == 0 or bool(relevance.max() >= needed)
+
+
+def _clears_the_cut(index: BankIndex, parts: dict[str, Floats]) -> Mask:
+    """A chunk may mean little without its neighbours. A statement stands alone, so they only help to place it."""
+    is_chunk = index.has_label("kind", None)
+    claim = np.sum([part * is_chunk if name in _BORROWED else part for name, part in parts.items()], axis=0)
+    return np.asarray(claim > SHARE_OF_BEST * claim.max())
 
 
 def _scaled(scores: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """The reasons for which a memory may answer a query. Each gives every row of an index a value from 0 to about 1."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +14,11 @@ from memsift.store.index import NEVER, BankIndex, Mask
 from memsift.store.tables import microseconds
 from memsift.store.terms import Field, hashed
 
-MINUTE = 60_000_000
-DAY = 24 * 60 * MINUTE
+DAY = 86_400 * 1_000_000
 
 DATE_WORD_WEIGHT = 0.3
 DAYS_TO_FADE = 3.0
-LONGEST_PAUSE = 30 * MINUTE
+RAREST_WORDS = 12
 HOP_SEEDS, COMMON_ENTITY = 3, 20
 FULL_LENGTH = 20
 
@@ -27,15 +27,29 @@ def blank(index: BankIndex) -> Floats:
     return np.zeros(index.size, np.float32)
 
 
-def words(index: BankIndex, reading: Reading, allowed: Mask, field: Field) -> Floats:
+@dataclass(frozen=True, slots=True)
+class WordMatch:
     """BM25, as a share of what a memory holding every word of the query would get."""
-    found, whole = blank(index), 1e-9
-    matches = index.bm25(hashed(field, reading.terms), allowed)
-    for term, (rows, rarity, weights) in zip(reading.terms, matches, strict=True):
-        worth = rarity * (DATE_WORD_WEIGHT if term in reading.date_terms else 1)
-        found[rows] += worth * weights
-        whole += worth
-    return found / np.float32(whole)
+
+    share: Floats
+    each: Floats
+    """What the rarest words add to it, a line for each."""
+
+
+def words(index: BankIndex, reading: Reading, allowed: Mask, field: Field) -> WordMatch:
+    matches = zip(reading.terms, index.bm25(hashed(field, reading.terms), allowed), strict=True)
+    found = [
+        (rarity * (DATE_WORD_WEIGHT if term in reading.date_terms else 1), rows, weights)
+        for term, (rows, rarity, weights) in matches
+    ]
+    whole = sum(worth for worth, _, _ in found)
+    found = sorted((match for match in found if len(match[1])), key=lambda match: -match[0])
+    share, each = blank(index), np.zeros((min(len(found), RAREST_WORDS), index.size), np.float32)
+    for line, (worth, rows, weights) in enumerate(found):
+        share[rows] += worth / whole * weights
+        if line < RAREST_WORDS:
+            each[line, rows] = worth / whole * weights
+    return WordMatch(share, each)
 
 
 def identifiers(index: BankIndex, reading: Reading, allowed: Mask) -> Floats:
@@ -79,22 +93,6 @@ def _stretches(mentions: Sequence[DateMention], times: NDArray[np.int64]) -> lis
         years = range(max(first, last - 10), last + 1)
         stretches |= {found for mention in yearless for year in years if (found := mention.in_year(year))}
     return [(microseconds(start), microseconds(end)) for start, end in stretches]
-
-
-def neighbours(index: BankIndex, scores: Floats, allowed: Mask, reach: Sequence[tuple[int, float]]) -> Floats:
-    """The best score among what was said just before and after, each weighed by its distance in `reach`."""
-    order = index.by_time[allowed[index.by_time]]
-    times, owners, ordered = index["true_from"][order], index["owner"][order], scores[order]
-    pauses = (np.diff(times) > LONGEST_PAUSE) | (np.diff(owners) != 0)
-    stretch = np.concatenate([[0], np.cumsum(pauses)])
-    best = np.zeros(len(order), np.float32)
-    for distance, weight in reach:
-        earlier, later = slice(None, -abs(distance)), slice(abs(distance), None)
-        giver, taker = (earlier, later) if distance < 0 else (later, earlier)
-        best[taker] = np.maximum(best[taker], weight * ordered[giver] * (stretch[giver] == stretch[taker]))
-    found = blank(index)
-    found[order] = best
-    return found
 
 
 def shared_entities(index: BankIndex, scores: Floats, allowed: Mask) -> Floats:

@@ -94,6 +94,7 @@ def _read(tx: Transaction, bank: Bank, passages: list[Passage]) -> _Batch:
             in_context.append(InContext(passage, earlier, working=bool(episode and not episode.solved)))
     links = tx.evidence.in_passages(passage.key for passage in passages)
     ruled = {ruling.memory for ruling in tx.rulings.on(link.memory for link in links)}
+    ruled |= tx.inspected.settled(link.memory for link in links)
     evidence = defaultdict(list)
     for link in links:
         evidence[link.passage].append(link)

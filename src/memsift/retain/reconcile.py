@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from memsift.domain.config import HELD
 from memsift.domain.history import Ruling
 from memsift.domain.memory import LASTING, Evidence, Memory
 from memsift.domain.statement import Bearing, Statement
@@ -42,11 +43,22 @@ def reconcile(journal: Journal, proposal: Proposal, episode: int | None, earlier
         memory = _add(journal, proposal, episode)
         # It is back, so whatever had replaced it is a rival, whether or not the judge saw that.
         rivals += [head for old in twins if old.state == "superseded" and (head := _last_of_chain(journal, old))]
+        if journal.bank.config.hold_for_approval and memory.stage in LASTING:
+            return Outcome(_hold(journal, memory, rivals))
     if memory.state == "valid":
         memory = _take_place(journal, memory, proposal, [rival.key for rival in rivals if rival.key != memory.key])
     if memory.state == "valid" and not twin:
         _ask_if_unsure(journal, memory, related)
     return Outcome(memory)
+
+
+def _hold(journal: Journal, memory: Memory, rivals: list[Memory]) -> Memory:
+    """It stays out of recall, and replaces nothing, until a person approves it."""
+    journal.ask("approve", memory)
+    for rival in rivals:
+        if rival.state == "valid":
+            journal.ask("conflict", memory, rival)
+    return journal.invalidate(memory, HELD)
 
 
 def _related(journal: Journal, proposal: Proposal, earlier: Mapping[int, int]) -> list[tuple[Memory, Bearing]]:
@@ -103,7 +115,7 @@ def _can_compete(journal: Journal, proposal: Proposal, memory: Memory, episode: 
 
 def _is_same_interval(proposal: Proposal, twin: Memory) -> bool:
     """Whether this is one more report of that memory, and not the fact coming back."""
-    if twin.state == "valid" or proposal.statement.origin == "assistant":
+    if twin.state == "valid" or twin.reason == HELD or proposal.statement.origin == "assistant":
         return True
     ended = twin.true_until if twin.state == "superseded" else twin.retired_at
     return ended is not None and twin.true_from != ended and proposal.time < ended

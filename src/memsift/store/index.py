@@ -92,9 +92,7 @@ class BankIndex:
         """Each row's similarity to the vector, and whether the two can be compared at all."""
         if vector is None or vector.encoder not in self._vectors:
             return np.zeros(self.size, np.float32), ~self.everything()
-        # Not `@`: BLAS would start threads that spin against the encoder's.
-        cosines = np.einsum("ij,j->i", self._vectors[vector.encoder][: self.size], vector.values)
-        return cosines, self.among("encoder", [vector.encoder])
+        return self._vectors[vector.encoder][: self.size] @ vector.values, self.among("encoder", [vector.encoder])
 
     def holding(self, term: int, allowed: Mask) -> Rows:
         rows = self._postings.rows(term)
@@ -108,7 +106,8 @@ class BankIndex:
         count = int(np.count_nonzero(allowed))
         typical = max(float(self["length"].sum(where=allowed)) / max(count, 1), 1)
         for term in terms:
-            rows, times = np.unique(self.holding(term, allowed), return_counts=True)
+            rows = self.holding(term, allowed)
+            rows, times = np.unique(rows, return_counts=True) if len(rows) else (rows, rows)
             damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * self["length"][rows] / typical)
             yield rows, rarity(len(rows), count), times * (_SATURATION + 1) / (times + damping)
 
