@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option, Typer
+from typer import Argument, BadParameter, Exit, Option, Typer
 
 from memsift.cli import output
 from memsift.cli.client import Client, connect, segment
@@ -11,6 +11,8 @@ from memsift.cli.output import Json, counted, say, show
 from memsift.cli.verifying import print_report
 
 commands = Typer()
+
+_TOLD = ("text", "state", "kind", "topic", "stage", "pinned")
 
 
 @commands.command()
@@ -50,6 +52,8 @@ def edit(
     as_json: AsJson = False,
 ) -> None:
     """Rewrite or relabel a memory that was extracted wrongly. It keeps its id."""
+    if all(each is None for each in (text, kind, topic, stage)):
+        raise BadParameter("give new text, --kind, --topic or --stage")
     change = {"text": text, "kind": kind, "topic": topic, "stage": stage, "reason": reason}
     _patch(bank, memory_id, change, as_json, verify=verify, queries=query)
 
@@ -193,7 +197,7 @@ def _print_account(account: Json) -> None:
             f": {entry['reason']}" if entry["reason"] else "",
             indent=2,
         )
-        for name in entry["after"].keys() & {"text", "state", "stage", "topic", "kind", "pinned"}:
+        for name in (name for name in _TOLD if name in entry["after"]):
             say((f"{name}: {entry['before'][name]} → {entry['after'][name]}", "dim"), indent=4)
 
 

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated
 
-from typer import BadParameter, Exit, Option, Typer
+from typer import BadParameter, Option, Typer
 
 from memsift.cli import output
 from memsift.cli.client import connect
@@ -56,16 +56,13 @@ def erase(
         if dry_run:
             show(preview, as_json, _print_preview)
             return
-        if preview["matched"] and not yes:
+        if (preview["matched"] or purge_backups) and not yes:
             _print_preview(preview, aside=as_json)
-            output.confirm("Erase this for good? It cannot be undone.", yes=yes)
-        elif purge_backups:
-            output.confirm("Delete every backup?", yes=yes)
+            also = ", and delete every backup" if purge_backups else ""
+            output.confirm(f"Erase this for good{also}? It cannot be undone.", yes=yes)
         receipt = api.post("~/erase", **target, confirm=True, purge_backups=purge_backups)
         gone = [text] if text else None
         conclude(api, receipt, as_json, _print_receipt, verify=verify and receipt["matched"], queries=query, gone=gone)
-    if not receipt["matched"]:
-        raise Exit(1)
 
 
 @commands.command()
@@ -112,9 +109,7 @@ def _print_preview(preview: Json, *, aside: bool = False) -> None:
             f"{m['text']}  ({m['id']})" for m in preview["memories"]
         ],
         counted(preview["sentence_count"], "source sentence"): preview["sentences"],
-        "Look-alikes, which stay unless you add --look-alikes": [
-            f"{w} ({n})" for w, n in preview["look_alikes"].items()
-        ],
+        "Look-alikes, which stay unless you add --look-alikes": preview["look_alikes"],
     }
     for title, lines in lists.items():
         if lines:
@@ -132,7 +127,7 @@ def _print_receipt(receipt: Json) -> None:
         say("Nothing in the bank matches, so nothing was erased. A backup that holds it loses it when restored.")
     if receipt["look_alike_count"]:
         say(f"Left alone: {counted(receipt['look_alike_count'], 'look-alike')}; --dry-run lists them.")
-    found = "a look-alike, another fact or another bank keeps the words in " + ", ".join(receipt["still_in"])
+    found = f"the words are still in {', '.join(receipt['still_in'])}, perhaps for a look-alike, another fact or bank"
     outcome = found if receipt["still_in"] else "none holds the words"
     say(f"Scanned {counted(len(receipt['scanned']), 'file')}: {outcome}.")
     if receipt["purged"]:

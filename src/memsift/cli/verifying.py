@@ -22,6 +22,7 @@ def verify(
     query: Queries = None,
     gone: Annotated[list[str] | None, Option(help="Words that nothing may hold any more.")] = None,
     present: Annotated[list[str] | None, Option(help="Words that the queries must recall.")] = None,
+    neighbour: Annotated[list[str] | None, Option(metavar="ID", help="A fact that must still be recalled.")] = None,
     action: Annotated[str | None, Option(help="The action's id; by default the last correction.")] = None,
     save: Annotated[Path | None, Option(dir_okay=False, help="Keep the evidence, as .json or Markdown.")] = None,
     bank: Bank = None,
@@ -29,7 +30,7 @@ def verify(
 ) -> None:
     """Prove that a correction or an erasure worked. Exits with 1 if it did not."""
     with connect(bank) as api:
-        report = api.post("~/verify", queries=query, gone=gone, present=present, action_id=action)
+        report = api.post("~/verify", queries=query, gone=gone, present=present, neighbours=neighbour, action_id=action)
     show(report, as_json, print_report)
     if save:
         text = json.dumps(report, ensure_ascii=False, indent=2) if save.suffix.lower() == ".json" else _markdown(report)
@@ -50,13 +51,14 @@ def add(
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Save a check, and run it once."""
+    """Save a check, and run it once. Exits with 1 if it fails, and is saved all the same."""
     if (always is None) == (never is None):
         raise BadParameter("give one of --always and --never")
     with connect(bank) as api:
         expect = "always" if never is None else "never"
         check = api.post("~/checks", query=query, text=always or never, expect=expect, tags=tag, owner=owner)
     show(check, as_json, lambda _: _print_checks({"items": [check]}))
+    raise Exit(0 if check["passed"] else 1)
 
 
 @checks.command("list")
@@ -83,6 +85,8 @@ def remove(check_id: Annotated[str, Argument(metavar="ID")], bank: Bank = None, 
 
 
 def print_report(report: Json) -> None:
+    if action := report["action"]:
+        say((f"Verifying '{action['name']}' of {output.when(action['at'])}, action {action['id']}", "dim"))
     for step in report["steps"]:
         say(_verdict(step["passed"]), step["name"])
         for failure in step["failures"]:

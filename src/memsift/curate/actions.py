@@ -15,6 +15,7 @@ from memsift.domain.source import Document, Part, Passage
 from memsift.domain.statement import Statement
 from memsift.language.secrets import mask_secrets
 from memsift.language.text import wording
+from memsift.language.transcripts import edit_strings
 from memsift.retain.compare import Proposal
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal
@@ -89,6 +90,9 @@ def restore(journal: Journal, memory: Memory, why: str | None) -> Memory:
         return memory
     lift(journal, memory, retirement=True)
     journal.tx.reviews.close(memory.key, journal.now)
+    successor = journal.tx.memories.find(memory.bank, memory.superseded_by)
+    if successor and successor.state_at(journal.now) == "valid":
+        journal.ask("conflict", memory, successor)
     expires_at = journal.expiry(memory.stage, journal.now, pinned=memory.pinned)
     return journal.reinstate(memory, why, origin="user", expires_at=expires_at)
 
@@ -103,7 +107,7 @@ def pin(journal: Journal, memory: Memory, why: str | None, *, pinned: bool) -> M
 
 def _edit(journal: Journal, memory: Memory, values: dict[str, Any], why: str | None) -> Memory:
     _require_current(memory)
-    values = {name: mask_secrets(value) if isinstance(value, str) else value for name, value in values.items()}
+    values = {name: edit_strings(value, mask_secrets) for name, value in values.items()}
     if (topic := values.get("topic")) and topic not in (topics := [each.value for each in journal.bank.config.topics]):
         raise InvalidError(f"topic: expected one of {', '.join(topics)}")
     if "text" in values:
@@ -137,8 +141,8 @@ def correct(services: Services, target: Target, text: str) -> Done:
         links = journal.tx.evidence.of_memories([old.key])
         episode, step = next(((found.episode, found.step) for found in links if found.step), (None, None))
         stage = old.stage or (labelled.stage if labelled.stage in LASTING else "knowledge")
-        labels = {"kind": old.kind or labelled.kind, "topic": old.topic or labelled.topic, "stage": stage}
-        proposal = _as_source(journal, old, replace(labelled, type=old.type, origin="user", step=step, **labels))  # type: ignore[arg-type]
+        labelled = replace(labelled, kind=old.kind or labelled.kind, topic=old.topic or labelled.topic, stage=stage)
+        proposal = _as_source(journal, old, replace(labelled, type=old.type, origin="user", step=step))
         new = new_memory(journal, proposal, episode)
         new = journal.add(replace(new, pinned=old.pinned, expires_at=None if old.pinned else new.expires_at), None)
         link(journal, new, proposal, episode, promoted=True)

@@ -6,7 +6,6 @@ from memsift.domain.history import Check
 from memsift.domain.tags import tag_filter
 from memsift.language.secrets import mask_secrets
 from memsift.language.striking import Phrase
-from memsift.language.text import fold
 from memsift.recall.query import Query
 from memsift.recall.recall import recall
 from memsift.services import Services
@@ -33,7 +32,7 @@ def run_all(services: Services, bank_id: str) -> list[Check]:
 def run(services: Services, bank_id: str, check: Check) -> Check:
     query = Query(text=check.query, tags=tag_filter(check.tags, "any"), owner=check.owner)
     phrase = Phrase(check.text)
-    found = any(phrase.is_in(fold(result.memory.text)) for result in recall(services, bank_id, query).results)
+    found = any(phrase.is_said_in(result.memory.text) for result in recall(services, bank_id, query).results)
     check = replace(check, ran_at=services.clock(), passed=found == check.must)
     with services.store.write() as tx:
         tx.checks.update(check.key, ran_at=check.ran_at, passed=check.passed)

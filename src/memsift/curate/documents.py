@@ -31,3 +31,4 @@ def remove_document(journal: Journal, document: Document) -> None:
         journal.drop_episode(episode.key)
     drop_passages(journal, [*tx.passages.page(document.key).items, *tx.passages.withdrawn([document.key])])
     tx.documents.delete([document.key])
+    tx.rulings.forget_orphans(document.bank, document.id)

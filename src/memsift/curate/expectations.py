@@ -1,13 +1,22 @@
 """What should be true of a bank after an action."""
 
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
+from memsift.domain.bank import Bank
 from memsift.domain.history import Action
-from memsift.domain.memory import Memory
+from memsift.domain.memory import FACT_TYPES, Memory
+from memsift.domain.selection import MemoryFilter, Paging
 from memsift.language.text import wording
 from memsift.store.store import Transaction
 
-MOST_PROBED = 10
+MOST_PROBED, NEIGHBOURS = 10, 5
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    name: str
+    failures: list[str]
 
 
 @dataclass(slots=True)
@@ -24,6 +33,7 @@ class Expectations:
 
 def after(tx: Transaction, action: Action) -> Expectations:
     expected = Expectations()
+    present: dict[int, Memory] = {}
     changes = tx.changes.of_action(action.key)
     memories = tx.memories.by_key(change.memory for change in changes)
     for change in changes:
@@ -35,9 +45,25 @@ def after(tx: Transaction, action: Action) -> Expectations:
         )
         if change.after.get("state", "valid") != "valid":
             expected.gone.append(memory)
-            expected.present = [kept for kept in expected.present if kept.key != memory.key]
-        elif "text" in before or "state" in before or memory.state == "valid":
-            expected.present.append(memory)
+            present.pop(memory.key, None)
+        elif "text" in before or "state" in before or memory.state_at(action.at) == "valid":
+            present[memory.key] = memory
         if "text" in before and wording(before["text"]) != wording(memory.text):
             expected.gone.append(replace(memory, text=before["text"]))
-    return expected
+    return replace(expected, present=list(present.values()))
+
+
+def neighbours(
+    tx: Transaction, bank: Bank, expected: Expectations, documents: list[str], now: datetime
+) -> list[Memory]:
+    """Facts that the action had no business with: from the documents that it touched, and failing those the newest."""
+    touched = [*documents, *filter(None, (memory.document_id for memory in expected.concerned))]
+    concerned = {memory.key for memory in expected.concerned}
+    found: dict[int, Memory] = {}
+    for document_id in [*list(dict.fromkeys(touched))[:MOST_PROBED], None]:
+        wanted = MemoryFilter(types=FACT_TYPES, document_id=document_id)
+        facts = tx.memories.page(bank.key, wanted, now, Paging(NEIGHBOURS + len(concerned))).items
+        found |= {fact.key: fact for fact in facts if fact.key not in concerned}
+        if len(found) >= NEIGHBOURS:
+            break
+    return list(found.values())[:NEIGHBOURS]

@@ -15,7 +15,9 @@ def clear(services: Services, bank_id: str, memory_id: str, actor: Actor) -> int
             [memory.key] if memory.type == "observation" else tx.observations.built_on([memory.key]).get(memory.key, [])
         )
         tx.actions.update(journal.action.key, document_id=memory.document_id)
-        return tx.memories.remove(memory.bank, keys)
+        for key in keys:
+            journal.remove(key)
+    return len(keys)
 
 
 def request_consolidation(services: Services, bank_id: str) -> tuple[Job, bool]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from memsift.curate.acting import acting
-from memsift.curate.actions import Done
+from memsift.curate.actions import Done, restore
 from memsift.domain.errors import ConflictError, InvalidError, NotFoundError
 from memsift.domain.history import Actor
 from memsift.domain.memory import LASTING
@@ -40,6 +40,8 @@ def promote(services: Services, bank_id: str, document_id: str, position: int, w
         memory = reconcile(journal, proposal, None, {}).memory
         if memory is None:
             raise ConflictError("those words were ruled wrong; restore their memory instead")
+        if memory.state == "invalidated" or memory.state_at(journal.now) == "expired":
+            memory = restore(journal, memory, "it was promoted")
         for link in tx.evidence.in_passages([passage.key]):
             if link.memory == memory.key:
                 tx.evidence.update(link.key, promoted=True)

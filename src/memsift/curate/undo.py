@@ -1,7 +1,7 @@
 """Taking back an action: every change that it made, or none."""
 
 from memsift.curate.acting import acting
-from memsift.domain.errors import ConflictError, NotFoundError
+from memsift.domain.errors import ConflictError
 from memsift.domain.history import Action, Actor, Change
 from memsift.retain.journal import AS_JSON, Journal
 from memsift.services import Services
@@ -11,35 +11,40 @@ CORRECTING = (
     *("bulk_invalidate", "bulk_restore", "bulk_pin", "bulk_unpin"),
 )
 """What a bare `undo` looks for. A retain is undone only by its id, since agents retain all the time."""
+FINAL = ("erase", "delete_document", "clear")
+"""A bare `undo` stops at these: whoever types it just after one does not mean some earlier correction."""
 
 
 def undo(services: Services, bank_id: str, action_id: str | None, actor: Actor) -> tuple[Action, int]:
     """Returns the action that was undone, and how many memories that changed."""
     with acting(services, bank_id, "undo", actor) as journal:
         tx, bank = journal.tx, journal.bank.key
-        action = tx.actions.named(bank, action_id) if action_id else tx.actions.last_not_undone(bank, CORRECTING)
+        action = tx.actions.named(bank, action_id) if action_id else tx.actions.last_not_undone(bank, CORRECTING, FINAL)
         if action is None:
-            raise NotFoundError("Action", "to undo")
+            raise ConflictError("there is no correction to undo")
+        if action.name in FINAL:
+            raise ConflictError(f"'{action.name}' cannot be undone; to undo an earlier action, give its id")
         if action.undone_at:
             raise ConflictError("that action has been undone already")
         changes = tx.changes.of_action(action.key)
         if action.name not in (*CORRECTING, "retain", "append") or not changes:
             raise ConflictError(f"'{action.name}' left nothing that can be undone")
-        changed = {change.memory for change in reversed(changes) if _reverse(journal, change)}
+        changed = {change.memory for change in reversed(changes) if _reverse(journal, action, change)}
         tx.rulings.undo(action.key)
         tx.actions.update(action.key, undone_at=journal.now)
         tx.actions.update(journal.action.key, memory_id=action.memory_id)
     return action, len(changed)
 
 
-def _reverse(journal: Journal, change: Change) -> bool:
+def _reverse(journal: Journal, action: Action, change: Change) -> bool:
     memory = journal.tx.memories.get(change.memory)
     if memory is None or memory.type == "observation":
         return False
-    journal.tx.reviews.close(memory.key, journal.now)
+    journal.tx.reviews.undo(memory.key, action.at)
     if change.before is None:
         if memory.state == "superseded" and (memory.reason or "") not in ("replaced", "the user said otherwise"):
             raise ConflictError(f"memory {memory.id} has been corrected since; undo that first")
+        journal.tx.reviews.close(memory.key, journal.now)
         journal.invalidate(memory, "undone")
         return True
     current = AS_JSON.dump_python(memory, mode="json")

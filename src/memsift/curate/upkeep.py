@@ -33,13 +33,13 @@ def purge_expired(services: Services) -> None:
                     continue
             with acting(services, bank.id, "purge", SYSTEM) as journal:
                 for memory in journal.tx.memories.expired_before(bank.key, before):
-                    journal.remove(memory.key)
+                    journal.remove(memory.key, was_true=True)
 
 
 def back_up_daily(services: Services) -> None:
     """An empty store is not backed up: after a loss, its backups would push out the good ones."""
     now = services.clock()
-    if any(backup.occasion == "daily" and now - backup.taken_at < DAY for backup in services.backups.all()):
+    if any(backup.occasion == "daily" and abs(now - backup.taken_at) < DAY for backup in services.backups.all()):
         return
     with services.store.read() as tx:
         has_content = any(tx.documents.count(bank.key) for bank in tx.banks.page().items)

@@ -1,33 +1,32 @@
 """Proving that an action worked, by asking the way an agent would and by looking for what is left."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 
 from memsift.curate import expectations
 from memsift.curate.banks import settle
 from memsift.curate.erasure import ledger
-from memsift.curate.erasure.erase import quarry_again
-from memsift.curate.erasure.files import files_holding, files_under
-from memsift.curate.erasure.quarry import Quarry, search, texts_of
-from memsift.curate.expectations import MOST_PROBED, Expectations
+from memsift.curate.expectations import MOST_PROBED, Expectations, Step
+from memsift.curate.residue import erasure_steps
 from memsift.curate.undo import CORRECTING
 from memsift.domain.bank import Bank
 from memsift.domain.errors import InvalidError
 from memsift.domain.history import Action
 from memsift.domain.job import Job
-from memsift.domain.memory import FACT_TYPES, MEMORY_TYPES, STATES, Memory
+from memsift.domain.memory import FACT_TYPES, MEMORY_TYPES, Memory
 from memsift.domain.selection import MemoryFilter, Paging
 from memsift.inference.judge import SAME, Claim, bearings
-from memsift.language.striking import Phrase
+from memsift.language.striking import ERASED, Phrase
 from memsift.language.text import fold, wording
 from memsift.language.words import STOP_WORDS, tokens
 from memsift.recall.query import Query
 from memsift.recall.recall import recall
 from memsift.services import Services
+from memsift.store.store import Transaction
 
 ASKED_AS = {"every type": MEMORY_TYPES, "facts": FACT_TYPES, "observations alone": ("observation",)}
-NEIGHBOURS, JUDGED = 5, 5
+JUDGED = 5
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,12 +38,6 @@ class Request:
     present: Sequence[str] = ()
     neighbours: Sequence[str] = ()
     """The ids of facts that must have come through unharmed."""
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    name: str
-    failures: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,49 +58,75 @@ def verify(services: Services, bank_id: str, request: Request) -> Verification:
     settled = settle(services, bank_id)
     with services.store.read() as tx:
         bank = tx.banks.named(bank_id)
-        action = tx.actions.named(bank.key, request.action_id) if request.action_id else None
-        if action is None and not (request.gone or request.present):
-            action = tx.actions.last_not_undone(bank.key, (*CORRECTING, "erase", "undo"))
-            if action is None:
-                raise InvalidError("there is no correction to verify; say which words must be gone or present")
+        erasures = ledger.read(services.backups.ledger)
+        action = _action(tx, bank, request, erasures)
+        is_erasure, entry = action is not None and action.name == "erase", action and erasures.of(action.id)
         expected = expectations.after(tx, action) if action else Expectations()
+        erased_from = ledger.documents_among(tx, bank, (home for _, home in entry.marks)) if entry else []
+        neighbours = expectations.neighbours(tx, bank, expected, [each.id for each in erased_from], services.clock())
+        named = {name: tx.memories.find(bank.key, name) for name in request.neighbours}
         operations = tx.jobs.page(bank.key, None, None, Paging(20)).items
     probe = _Probe(services, bank, expected, request)
     failed = [job for job in operations if job.status == "failed" and action and job.updated_at >= action.at]
     work = [*([] if settled else ["it is still running"]), *(f"operation {job.id} failed" for job in failed)]
-    steps = [Step("Background work has ended", work), *probe.absence(), *probe.presence()]
-    if action and action.name == "erase":
-        steps += _erasure_steps(services, bank, action, request.gone)
-    steps.append(probe.neighbours(action))
-    return Verification(services.clock(), action, expected.changes, probe.queries, steps, operations)
+    steps = [
+        Step("Background work has ended", work),
+        *probe.absence(),
+        *probe.presence(),
+        *(erasure_steps(services, bank, entry, request.gone) if is_erasure else []),
+        probe.neighbours(named | {memory.id: memory for memory in neighbours if not probe.is_residue(memory)}),
+    ]
+    # The evidence is meant to be kept, so it must not be one more copy of what was erased.
+    queries = [ERASED if is_erasure and probe.holds_given(query) else query for query in probe.queries]
+    return Verification(services.clock(), action, expected.changes, queries, steps, operations)
+
+
+def _action(tx: Transaction, bank: Bank, request: Request, erasures: ledger.Ledger) -> Action | None:
+    if request.action_id:
+        return tx.actions.named(bank.key, request.action_id)
+    if request.gone or request.present:
+        # Words that were once erased are held to the stricter standard.
+        prints = {ledger.Print.of(fold(text), bank.salt) for text in request.gone}
+        theirs = (each for each in reversed(erasures.entries) if each.bounds is None and prints & {*each.phrases})
+        return next(filter(None, (tx.actions.find(bank.key, entry.action_id) for entry in theirs)), None)
+    if last := tx.actions.last_not_undone(bank.key, (*CORRECTING, "undo"), final=["erase"]):
+        return last
+    raise InvalidError("there is no correction to verify; say which words must be gone or present")
 
 
 class _Probe:
     def __init__(self, services: Services, bank: Bank, expected: Expectations, request: Request) -> None:
         self._services, self._bank, self._expected, self._request = services, bank, expected, request
-        self._phrases = [Phrase(text) for text in request.gone]
+        self._given = [Phrase(text) for text in request.gone]
+        self._wrong = {wording(memory.text): memory for memory in expected.gone}
+        self._sought = [(Phrase(text), memory) for text, memory in list(self._wrong.items())[:MOST_PROBED] if text]
+        self._right = {memory.key: memory.text for memory in expected.present}
         made = [query for memory in expected.concerned[:MOST_PROBED] for query in _rewordings(memory)]
         self.queries = list(dict.fromkeys([*request.queries, *made, *request.gone, *request.present]))
 
     def absence(self) -> list[Step]:
-        if not (self._expected.gone or self._phrases):
+        if not (self._expected.gone or self._given):
             return []
+        recalled = {
+            name: {query: self._recall(query, types) for query in self.queries} for name, types in ASKED_AS.items()
+        }
+        reworded = self._rewordings_among(
+            memory for answers in recalled.values() for found in answers.values() for memory in found[:JUDGED]
+        )
         steps = []
-        for name, types in ASKED_AS.items():
-            recalled = {query: self._recall(query, types) for query in self.queries}
-            reworded = self._rewordings_among(memory for found in recalled.values() for memory in found[:JUDGED])
+        for name, answers in recalled.items():
             failures = {
                 memory.id: f"'{query}' recalls {memory.id}: {memory.text}"
-                for query, found in recalled.items()
+                for query, found in reversed(answers.items())
                 for memory in found
-                if memory.key in reworded or self._is_residue(memory)
+                if memory.key in reworded or self.is_residue(memory)
             }
             steps.append(Step(f"It is not recalled, asking for {name}", list(failures.values())))
         with self._services.store.read() as tx:
             listed = tx.memories.page(self._bank.key, MemoryFilter(), self._services.clock()).items
             retired = {memory.key for memory in self._expected.gone if memory.state != "valid"}
             above = {key for keys in tx.observations.built_on(retired).values() for key in keys}
-        residue = [memory for memory in listed if memory.key in above or self._is_residue(memory)]
+        residue = [memory for memory in listed if memory.key in above or self.is_residue(memory)]
         for name, kinds in (("fact", FACT_TYPES), ("observation", ("observation",))):
             steps.append(Step(f"No listed {name} holds it", [f"{m.id}: {m.text}" for m in residue if m.type in kinds]))
         return steps
@@ -124,78 +143,48 @@ class _Probe:
             if not self._finds(query, memory, types)
         ]
         failures += [
-            f"'{query}' recalls nothing that holds '{text}'"
+            f"'{query}' recalls nothing that holds '{text}', asking for {name}"
             for text in self._request.present
             for query in asked or [text]
-            if not any(Phrase(text).is_in(fold(memory.text)) for memory in self._recall(query, MEMORY_TYPES))
+            for name, types in ASKED_AS.items()
+            if not any(Phrase(text).is_said_in(memory.text) for memory in self._recall(query, types))
         ]
         return [Step("The right fact is recalled", failures)]
 
-    def neighbours(self, action: Action | None) -> Step:
-        """Those named, and the facts from the same documents that held when the action was taken."""
-        concerned, now = self._expected.concerned, self._services.clock()
-        with self._services.store.read() as tx:
-            named = {name: tx.memories.find(self._bank.key, name) for name in self._request.neighbours}
-            nearby = [
-                memory
-                for document_id in {memory.document_id for memory in concerned[:MOST_PROBED]} - {None}
-                for memory in tx.memories.page(
-                    self._bank.key, MemoryFilter(states=STATES, document_id=document_id), now
-                ).items
-                if memory.state_at(now) == "valid" or (action and memory.retired_at and memory.retired_at >= action.at)
-            ]
-        ours = {memory.id for memory in concerned}
-        named |= {memory.id: memory for memory in [each for each in nearby if each.id not in ours][:NEIGHBOURS]}
-        lost = [name for name, memory in named.items() if not (memory and self._finds(memory.text, memory, FACT_TYPES))]
-        return Step(f"Neighbouring facts are still recalled ({len(named)} tried)", [f"{name} is not" for name in lost])
+    def neighbours(self, by_id: dict[str, Memory | None]) -> Step:
+        lost = [name for name, memory in by_id.items() if not (memory and self._finds(memory.text, memory, FACT_TYPES))]
+        return Step(f"Neighbouring facts are still recalled ({len(by_id)} tried)", [f"{name} is not" for name in lost])
+
+    def holds_given(self, text: str) -> bool:
+        return any(phrase.is_said_in(text) for phrase in self._given)
+
+    def is_residue(self, memory: Memory) -> bool:
+        if self.holds_given(memory.text):
+            return True
+        if memory.key in self._right or not self._wrong:
+            return False
+        text = memory.text
+        for right in self._right.values() if memory.type == "observation" else ():
+            text = text.replace(right, ERASED)  # The right words may contain the wrong ones.
+        text = wording(text)
+        holding = [self._wrong.get(text), *(wrong for phrase, wrong in self._sought if phrase.is_in(text))]
+        return any(wrong and self._bank.same_scope(wrong, memory) for wrong in holding)
 
     def _recall(self, text: str, types: tuple[str, ...]) -> list[Memory]:
-        return [
-            result.memory for result in recall(self._services, self._bank.id, Query(text=text, types=types)).results
-        ]
+        results = recall(self._services, self._bank.id, Query(text=text, types=types)).results
+        return [memory for result in results for memory in (result.memory, *result.sources)]
 
     def _finds(self, text: str, memory: Memory, types: tuple[str, ...]) -> bool:
-        results = recall(self._services, self._bank.id, Query(text=text, types=types)).results
-        return any(memory.key == found.key for result in results for found in (result.memory, *result.sources))
-
-    def _is_residue(self, memory: Memory) -> bool:
-        text, is_right = wording(memory.text), any(right.text in memory.text for right in self._expected.present)
-        old = (gone for gone in self._expected.gone if self._bank.same_scope(gone, memory))
-        given = any(phrase.is_in(fold(memory.text)) for phrase in self._phrases)
-        return given or (not is_right and any(Phrase(wording(gone.text)).is_in(text) for gone in old))
+        return any(memory.key == found.key for found in self._recall(text, types))
 
     def _rewordings_among(self, memories: Iterable[Memory]) -> set[int]:
-        right = {memory.key for memory in self._expected.present}
-        others = {memory.key: memory for memory in memories if memory.key not in right and memory.type != "observation"}
-        pairs = [
-            (g, m) for g in self._expected.gone[:MOST_PROBED] for m in others.values() if self._bank.same_scope(g, m)
-        ]
-        judged = bearings([(Claim(g.text, None), Claim(m.text, None)) for g, m in pairs], self._services.models)
+        others = {each.key: each for each in memories if each.key not in self._right and each.type != "observation"}
+        pairs = [(w, m) for _, w in self._sought for m in others.values() if self._bank.same_scope(w, m)]
+        claims = [(Claim(wrong.text, None), Claim(memory.text, None)) for wrong, memory in pairs]
+        judged = bearings(claims, self._services.models) if claims else []
         return {memory.key for (_, memory), bearing in zip(pairs, judged, strict=True) if bearing.same >= SAME}
 
 
 def _rewordings(memory: Memory) -> list[str]:
     words = " ".join(word for word in tokens(memory.text) if word not in STOP_WORDS)
     return [text for text in (memory.text, words, " ".join(memory.entities)) if text]
-
-
-def _erasure_steps(services: Services, bank: Bank, action: Action, given: Sequence[str]) -> list[Step]:
-    """The erased words are known only by their hashes, unless the request gives them."""
-    entries = [entry for entry in ledger.read(services.backups) if entry.action_id == action.id]
-    with services.store.read() as tx:
-        quarries = [quarry_again(tx, bank, entry) for entry in entries] or [Quarry([Phrase(text) for text in given])]
-        cells = [find.cell for quarry in quarries for find in search(tx, bank, quarry)]
-        in_use = "\n".join(fold(text) for each in tx.banks.page().items for text in texts_of(tx, each)) if given else ""
-    steps = [
-        Step(
-            "The ledger has it, for any later restore", [] if entries else [f"it is not in {services.backups.ledger}"]
-        ),
-        Step(
-            "No source, history or setting holds it", [f"{cell.table}.{cell.column}, row {cell.key}" for cell in cells]
-        ),
-    ]
-    # Bytes that a look-alike or another bank accounts for prove nothing either way.
-    if unaccounted := [text for text in given if fold(text) not in in_use]:
-        holding = files_holding(files_under(services.settings.home), unaccounted)
-        steps.append(Step("No file holds its bytes", list(map(str, holding))))
-    return steps

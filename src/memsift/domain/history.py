@@ -84,6 +84,7 @@ class Erasure:
     sentence: str
     document: str
     made_at: datetime
+    """In any other document, it is kept out of what was said before this."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

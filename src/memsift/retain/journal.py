@@ -18,6 +18,8 @@ AS_JSON = TypeAdapter(Memory)
 _SOURCE_FIELDS = frozenset({"passage", "document_id", "position", "episode", "owner", "speaker", "metadata"})
 """These follow the evidence, so history leaves them out and undo leaves them alone."""
 _SOURCE_WORDS = frozenset({"text", "context", "entities"})
+_REVISING = ("retain", "append", "reprocess")
+"""These change a document, and its next version may bring a wrong claim back in other words."""
 
 
 class Journal:
@@ -86,6 +88,8 @@ class Journal:
                 Change(bank=memory.bank, action=action, memory=key, reason=why, before=before, after=after)
             )
         self._note_episodes(memory)
+        if names & {"text", "state"}:
+            self._drop_imported_observations(memory)
         return changed
 
     def supersede(self, memory: Memory, successor: Memory, at: datetime, reason: str = "replaced") -> Memory:
@@ -101,20 +105,24 @@ class Journal:
         cleared = dict.fromkeys(("reason", "superseded_by", "true_until", "retired_at"))
         return self.change(memory, why, state="valid", **cleared, **values)
 
-    def remove(self, key: int) -> None:
-        """Delete a memory for good. What it replaced passes to its own successor, or else holds again."""
+    def remove(self, key: int, *, was_true: bool = False) -> None:
+        """Delete a memory for good. What it replaced passes to its own successor, or else holds again.
+
+        One that `was_true`, and has only aged, gives nothing back.
+        """
         memory = self.tx.memories.get(key)
         if memory is None:
             return
         self._note_episodes(memory)
         for earlier in self.tx.memories.replaced_by(memory):
-            if earlier.state != "superseded" or memory.superseded_by not in (None, earlier.id):
+            if was_true or earlier.state != "superseded" or memory.superseded_by not in (None, earlier.id):
                 self.change(earlier, "its successor is gone", superseded_by=memory.superseded_by)
             elif any(ruling.verdict == "corrected" for ruling in self.tx.rulings.on([earlier.key])):
                 self.change(earlier, "its correction is gone", state="invalidated", superseded_by=None)
             else:
                 self.reinstate(earlier, "what replaced it is gone")
-        self.tx.rulings.forget_words([key])
+        if self.action.name not in _REVISING:
+            self.tx.rulings.forget_words([key])
         # An observation's history quotes its facts, so it cannot outlive one of them.
         self.tx.memories.remove(memory.bank, [key, *self.tx.observations.built_on([key]).get(key, [])])
         self.removed += memory.type != "observation"
@@ -132,6 +140,13 @@ class Journal:
     def _note_episodes(self, memory: Memory) -> None:
         if memory.episode and memory.type != "observation":
             self.episodes.update(link.episode for link in self.tx.evidence.of_memories([memory.key]) if link.episode)
+
+    def _drop_imported_observations(self, fact: Memory) -> None:
+        """One with no episode cannot be made again, and must not outlive what it says."""
+        above = self.tx.observations.built_on([fact.key]).get(fact.key, [])
+        for observation in self.tx.memories.by_key(above).values() if above else ():
+            if observation.episode is None:
+                self.remove(observation.key)
 
     def _consolidate(self, episode: int) -> None:
         observation = self.tx.memories.observation_of(episode)

@@ -82,10 +82,11 @@ def _follow(journal: Journal, memory: Memory, sources: list[tuple[Evidence, Pass
     values["tags"] = list(dict.fromkeys(tag for _, _, each in sources for tag in each.tags))
     if memory.passage == passage.key and memory.edited_at:
         del values["context"]
+    is_rewritten = memory.edited_at and memory.text not in lost
+    if lost and not is_rewritten and memory.text not in {link.text for link, _, _ in sources}:
+        values |= from_text(first.text, first.said_at, passage.utc_offset, part.entities, journal.bank.config)
     if lost and not memory.edited_at:
         said_at = max(filter(None, (link.said_at for link, _, _ in sources)), default=None)
-        if memory.text not in {link.text for link, _, _ in sources}:
-            values |= from_text(first.text, first.said_at, passage.utc_offset, part.entities, journal.bank.config)
         if said_at and said_at != memory.said_at:
             values |= {"said_at": said_at, "expires_at": journal.expiry(memory.stage, said_at, pinned=memory.pinned)}
     journal.follow_source(memory, "its source changed", **values)

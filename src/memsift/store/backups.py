@@ -2,6 +2,10 @@
 
 import os
 import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +15,8 @@ from memsift.domain.errors import StoreError
 from memsift.store import sqlite
 
 Occasion = Literal["manual", "daily", "migration", "bulk", "replaced"]
+LEDGER = "erasures.jsonl"
+_SCRATCH = "memsift-unfinished-"
 _STAMP = "%Y%m%dT%H%M%S.%fZ"
 _NAME = re.compile(r"memsift-(\d{8}T\d{6}\.\d{6}Z)-([a-z]+)\.db")
 
@@ -31,28 +37,42 @@ class Backups:
 
     def create(self, occasion: Occasion, now: datetime) -> Backup:
         path = self.folder / f"memsift-{now.astimezone(UTC):{_STAMP}}-{occasion}.db"
-        unfinished = path.with_suffix(".partial")
-        try:
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            unfinished.touch(mode=0o600)
+        with self.scratch() as unfinished:
             sqlite.copy(self.store, unfinished)
             sqlite.seal(unfinished)
             unfinished.replace(path)
+            return Backup(path, occasion, now, path.stat().st_size)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """An empty file for a copy in the making. It is here so that a crash leaves no copy in the home folder."""
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=self.folder, ignore_cleanup_errors=True) as folder:
+                path = Path(folder) / self.store.name
+                path.touch(mode=0o600)
+                yield path
         except OSError as error:
             raise StoreError(f"cannot write a backup in {self.folder}: {error.strerror}") from error
-        finally:
-            if self.folder.is_dir():
-                unfinished.unlink(missing_ok=True)
-        return Backup(path, occasion, now, path.stat().st_size)
 
     def create_automatic(self, occasion: Occasion, now: datetime) -> Backup | None:
         """Take one unless they are turned off, and drop the oldest of its kind. Those asked for are never dropped."""
         if not self.kept:
             return None
         backup = self.create(occasion, now)
-        for old in [found for found in self.all() if found.occasion == occasion][self.kept :]:
-            old.path.unlink()
+        others = [found.path for found in self.all() if found.occasion == occasion and found.path != backup.path]
+        for path in others[self.kept - 1 :]:
+            path.unlink(missing_ok=True)
         return backup
+
+    def purge(self) -> list[Path]:
+        """Delete every backup, and any that a crash left unfinished. The ledger stays."""
+        paths = [backup.path for backup in self.all()]
+        for path in paths:
+            path.unlink(missing_ok=True)
+        for folder in self.folder.glob(f"{_SCRATCH}*"):
+            shutil.rmtree(folder, ignore_errors=True)
+        return paths
 
     def all(self) -> list[Backup]:
         """Newest first."""
@@ -75,4 +95,4 @@ class Backups:
 
     @property
     def ledger(self) -> Path:
-        return self.folder / "erasures.jsonl"
+        return self.folder / LEDGER

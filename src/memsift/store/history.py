@@ -35,9 +35,10 @@ class Actions(Records[Action]):
         )
         return {action.document_id: action for action in self._read(self._select(*ours))}
 
-    def last_not_undone(self, bank: int, names: Iterable[str]) -> Action | None:
-        changed = sa.exists().where(changes.c.action == actions.c.key) | (actions.c.name == "erase")
-        return self._newest(actions.c.bank == bank, self._among("name", names), actions.c.undone_at.is_(None), changed)
+    def last_not_undone(self, bank: int, names: Iterable[str], final: Iterable[str] = ()) -> Action | None:
+        """The last of these that changed a memory, or the last `final` one, which leaves no changes to show."""
+        changed = self._among("name", names) & sa.exists().where(changes.c.action == actions.c.key)
+        return self._newest(actions.c.bank == bank, actions.c.undone_at.is_(None), changed | self._among("name", final))
 
     def page(self, bank: int, window: Window | None = None, paging: Paging = ALL, **equal: str | None) -> Page[Action]:
         conditions = [actions.c[name] == value for name, value in equal.items() if value is not None]
@@ -83,6 +84,11 @@ class Rulings(Records[Ruling]):
     def forget_words_of(self, keys: Iterable[int]) -> None:
         self._update_where(self._among("key", keys), text=None, replacement=None, **vector_columns(None))
 
+    def forget_orphans(self, bank: int, document_id: str | None = None) -> None:
+        """Forget the words of rulings whose memory is gone: all of them, or those that came from one document."""
+        orphans = self._all(rulings.c.bank == bank, rulings.c.memory.is_(None))
+        self.forget_words_of(each.key for each in orphans if document_id in (None, *each.document_ids))
+
     def undo(self, action: int) -> None:
         self._delete(rulings.c.action == action)
         self._update_where(rulings.c.lifted_by == action, lifted_by=None)
@@ -117,6 +123,12 @@ class ReviewItems(Records[ReviewItem]):
     def close(self, memory: int, now: datetime) -> None:
         still_open = [item.key for item in self.about(memory) if item.closed_at is None]
         self._update_where(self._among("key", still_open), closed_at=now)
+
+    def undo(self, memory: int, at: datetime) -> None:
+        """Drop the questions that an action at that time raised, and ask again those that it settled."""
+        about = (review_items.c.memory == memory) | (review_items.c.other == memory)
+        self._delete(about, review_items.c.created_at == at)
+        self._update_where(about, review_items.c.closed_at == at, closed_at=None)
 
 
 class Checks(Records[Check]):

@@ -45,10 +45,13 @@ def list_backups(services: App) -> Json:
 def restore_backup(body: RestoreRequest, services: App) -> Json:
     """Replace every bank with those of a backup, named by its path on the server or its name in the backup folder."""
     restored = restore(services, services.backups.folder / Path(body.path))
+    warning = "All other changes made after the backup are lost, except in the store that was replaced."
+    if restored.unreadable:
+        warning += f" Erased text may be back, as lines of the ledger could not be read: {restored.unreadable}."
     return {
         "replaced_store_kept_at": restored.replaced.path,
         "erasures_applied": restored.erasures,
-        "warning": "All other changes made after the backup are lost, except in the store that was replaced.",
+        "warning": warning,
     }
 
 

@@ -1,45 +1,42 @@
 """Reading the files themselves, to see whether words are still in them."""
 
 import json
+import re
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-_BLOCK = 1 << 23
+import opencc
+
+from memsift.language.text import fold, has_han
+
+_SCANNER = Path(__file__).with_name("scanner.py")
+_BY_CHANCE = re.compile(rb"(?s).{,5}|[-0-9a-f]{,8}")
+"""The store is full of vectors and ids, among which a few letters or digits turn up by chance."""
 
 
 def files_under(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
-def files_holding(paths: Sequence[Path], texts: Iterable[str]) -> list[Path]:
+def is_part_of(store: Path, path: Path) -> bool:
+    return path.parent == store.parent and path.name in (store.name, f"{store.name}-wal", f"{store.name}-shm")
+
+
+def files_holding(paths: Sequence[Path], texts: Iterable[str], store: Path) -> list[Path]:
     """Another process does the reading: closing a file here would drop the locks that SQLite holds on it."""
-    request = json.dumps([list(map(str, paths)), list(texts)])
-    reply = subprocess.run([sys.executable, "-I", __file__], input=request, capture_output=True, text=True, check=True)
+    patterns = {spelling.encode().lower() for spelling in _spellings(list(texts)) if spelling}
+    telling = {pattern for pattern in patterns if not _BY_CHANCE.fullmatch(pattern)}
+    request = {str(path): [*map(bytes.hex, telling if is_part_of(store, path) else patterns)] for path in paths}
+    command = [sys.executable, "-I", str(_SCANNER)]
+    reply = subprocess.run(command, input=json.dumps(request), capture_output=True, text=True, check=True)
     return [Path(path) for path in json.loads(reply.stdout)]
 
 
-def _holds(path: Path, patterns: set[bytes]) -> bool:
-    overlap, tail = max(map(len, patterns)), b""
-    try:
-        with path.open("rb") as file:
-            while block := file.read(_BLOCK):
-                data = tail + block.lower()
-                if any(pattern in data for pattern in patterns):
-                    return True
-                tail = data[-overlap:]
-    except FileNotFoundError:
-        return False
-    return False
-
-
-def _main() -> None:
-    paths, texts = json.load(sys.stdin)
-    spellings = {each for text in texts for each in (text, text.lower(), text.upper(), json.dumps(text)[1:-1])}
-    patterns = {spelling.encode().lower() for spelling in spellings if spelling}
-    json.dump([path for path in paths if patterns and _holds(Path(path), patterns)], sys.stdout)
-
-
-if __name__ == "__main__":
-    _main()
+def _spellings(texts: list[str]) -> set[str]:
+    plain = {*texts, *map(fold, texts)}
+    if chinese := list(filter(has_han, plain)):
+        plain.update(map(opencc.OpenCC("s2t").convert, chinese))
+    cased = {each for text in plain for each in (text, text.upper(), text.title(), text.capitalize())}
+    return cased | {json.dumps(text)[1:-1] for text in cased}

@@ -1,17 +1,22 @@
 """The record of erasures that is kept beside the backups. It holds hashes, and finds the words again by them."""
 
-import logging
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from memsift.language.text import digest, fold
-from memsift.store.backups import Backups
+from memsift.domain.bank import Bank
+from memsift.domain.errors import StoreError
+from memsift.domain.source import Document
+from memsift.language.text import digest
+from memsift.store.store import Transaction
 
-log = logging.getLogger(__name__)
+Mark = tuple[str, str]
+"""The keyed hashes of an erased sentence and of its document's id."""
 
 
 class Print(BaseModel, frozen=True):
@@ -26,40 +31,69 @@ class Print(BaseModel, frozen=True):
         return cls(length=len(folded), total=sum(map(ord, folded)) % 256, digest=digest(folded, salt))
 
 
+class Bounds(BaseModel, frozen=True):
+    """How far the erasure of one memory reaches."""
+
+    scopes: list[str]
+    spared_facts: list[str]
+
+
 class Entry(BaseModel, frozen=True):
     format: int = 1
     action_id: str
     at: datetime
     bank_id: str
     bank_print: str
-    """Tells the bank from a later one of the same name."""
     phrases: list[Print] = []
     look_alikes: bool = False
     memory_id: str | None = None
+    bounds: Bounds | None = None
     document: str | None = None
-    marks: list[tuple[str, str]] = []
+    marks: list[Mark] = []
 
 
-def read(backups: Backups) -> list[Entry]:
-    entries = []
-    lines = backups.ledger.read_bytes().splitlines() if backups.ledger.exists() else []
-    for number, line in enumerate(lines, 1):
+@dataclass(frozen=True, slots=True)
+class Ledger:
+    entries: list[Entry]
+    unreadable: int
+
+    def of(self, action_id: str) -> Entry | None:
+        return next((entry for entry in self.entries if entry.action_id == action_id), None)
+
+
+def read(path: Path) -> Ledger:
+    """An entry is flushed before its erasure commits, so one that a crash cut short never took effect."""
+    try:
+        lines = path.read_text("utf-8-sig", "replace").split("\n") if path.exists() else []
+    except OSError as error:
+        raise StoreError(f"cannot read the ledger of erasures, {path}: {error.strerror}") from error
+    entries, unreadable = [], 0
+    for line in filter(str.strip, lines):
         try:
-            entries += [Entry.model_validate_json(line)] if line.strip() else []
+            entries.append(Entry.model_validate_json(line))
         except ValidationError:
-            # An entry is flushed before its erasure commits, so one that was cut short never took effect.
-            log.warning("Line %d of %s is not a whole entry, and is skipped", number, backups.ledger)
-    return entries
+            unreadable += 1
+    return Ledger(entries, unreadable)
 
 
-def recover(prints: Iterable[Print], texts: Iterable[str], salt: str) -> list[str]:
+def bank_print(bank: Bank) -> str:
+    """Tells a bank from a later one of the same name, even when both are clones of a third."""
+    return digest(f"{bank.id} {bank.created_at.timestamp()}", bank.salt)
+
+
+def documents_among(tx: Transaction, bank: Bank, digests: Iterable[str | None]) -> list[Document]:
+    wanted = set(filter(None, digests))
+    names = tx.documents.ids(bank.key) if wanted else []
+    return [tx.documents.named(bank.key, name) for name in names if digest(name, bank.salt) in wanted]
+
+
+def recover(prints: Iterable[Print], folded: Iterable[str], salt: str) -> list[str]:
     """The phrases, of those with these prints, that the texts still hold."""
-    wanted = set(prints)
-    everything = "\n".join(dict.fromkeys(map(fold, texts))) if wanted else ""
+    everything = "\n".join(folded)
     # The sums wrap around at 256, which is just what is wanted.
     sums = np.cumsum(np.frombuffer(f"\0{everything}".encode("utf-32-le"), "<u4"), dtype=np.uint8)
     found = []
-    for each in wanted:
+    for each in set(prints):
         starts = np.flatnonzero(sums[each.length :] - sums[: -each.length] == each.total).tolist()
         candidates = {everything[start : start + each.length] for start in starts}
         found += [candidate for candidate in candidates if digest(candidate, salt) == each.digest]

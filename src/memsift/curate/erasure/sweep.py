@@ -6,20 +6,19 @@ from dataclasses import replace
 from typing import Any
 
 from memsift.curate.documents import remove_document
+from memsift.curate.erasure.ledger import Mark
 from memsift.curate.erasure.quarry import Find, Quarry, search
 from memsift.domain.config import BankConfig
 from memsift.domain.errors import InvalidError
 from memsift.domain.history import Erasure
 from memsift.domain.source import Document
+from memsift.domain.time import EARLIEST
 from memsift.language.entities import find_entities
-from memsift.language.striking import is_struck_out, sentences
+from memsift.language.striking import ERASED, Phrase, is_struck_out, sentences
 from memsift.language.text import digest, wording_digest
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal
 from memsift.retain.support import withdraw
-
-Mark = tuple[str, str]
-"""The keyed hashes of an erased sentence and of its document's id."""
 
 
 def sweep(journal: Journal, quarry: Quarry) -> set[Mark]:
@@ -35,10 +34,11 @@ def sweep(journal: Journal, quarry: Quarry) -> set[Mark]:
     emptied = [find.cell for find in finds if find.cell.column == "text" and is_struck_out(find.rest)]
     for key in [quarry.memory, *(cell.key for cell in emptied if cell.table == "memories")]:
         journal.remove(key or 0)
-    withdraw(journal, list(tx.evidence.by_key(cell.key for cell in emptied if cell.table == "evidence").values()))
+    _withdraw(journal, [cell.key for cell in emptied if cell.table == "evidence"])
+    _strike_problems(journal, finds)
     # Removing a memory rewrites others, so what is left is looked for afresh.
     rows: dict[tuple[str, int], list[Find]] = defaultdict(list)
-    for find in search(tx, journal.bank, quarry):
+    for find in search(tx, journal.bank, quarry) if finds else []:
         rows[find.cell.table, find.cell.key].append(find)
     for (table, key), found in rows.items():
         _rewrite(journal, table, key, found)
@@ -47,16 +47,56 @@ def sweep(journal: Journal, quarry: Quarry) -> set[Mark]:
 
 
 def sweep_document(journal: Journal, document: Document) -> set[Mark]:
-    passages = [*journal.tx.passages.page(document.key).items, *journal.tx.passages.withdrawn([document.key])]
+    tx = journal.tx
+    passages = [*tx.passages.page(document.key).items, *tx.passages.withdrawn([document.key])]
+    links = tx.evidence.in_document(document.key)
     remove_document(journal, document)
+    journal.consolidate()
+    # A fact that has other evidence stays, but its past may quote the way that this document put it.
+    remaining = tx.evidence.of_memories(link.memory for link in links)
+    survivors = {link.memory for link in remaining}
+    wordings = {link.text for link in links if link.memory in survivors} - {link.text for link in remaining}
+    survivors.update(*tx.observations.built_on(survivors).values())
+    phrases = [Phrase(text) for text in wordings if not is_struck_out(text)]
+    past = ("changes", "rulings")
+    sweep(journal, Quarry(phrases, spares=lambda cell: cell.table not in past or cell.memory not in survivors))
     return _marks(journal, document, (sentence for passage in passages for sentence in sentences(passage.text)))
 
 
-def keep_out(journal: Journal, marks: Iterable[Mark]) -> None:
-    bank, now = journal.bank.key, journal.now
+def keep_out(journal: Journal, marks: set[Mark]) -> None:
+    """A sentence that was spared in another document is kept out of its own only, so that the other can be resent."""
+    bank = journal.bank
+    cells = journal.tx.whole_bank.cells(bank.key) if marks else ()
+    texts = {cell.value for cell in cells if (cell.table, cell.column) == ("passages", "text")}
+    spared = {wording_digest(sentence, bank.salt) for text in texts for sentence in sentences(text)}
     journal.tx.erasures.add_all(
-        [Erasure(bank=bank, sentence=words, document=home, made_at=now) for words, home in marks]
+        [
+            Erasure(bank=bank.key, sentence=words, document=home, made_at=EARLIEST if words in spared else journal.now)
+            for words, home in sorted(marks)
+        ]
     )
+
+
+def _withdraw(journal: Journal, keys: list[int]) -> None:
+    """A memory that a person has rewritten stands on their word, so it outlives the words that it was made from."""
+    links = journal.tx.evidence.by_key(keys).values()
+    memories = journal.tx.memories.by_key(link.memory for link in links)
+    withdraw(journal, [link for link in links if not memories[link.memory].edited_at])
+
+
+def _strike_problems(journal: Journal, finds: list[Find]) -> None:
+    """An episode quotes only the start of a long sentence, which may stop short of the words that were sought."""
+    for find in (find for find in finds if find.cell.table == "passages" and find.cell.document):
+        for episode in journal.tx.episodes.of(find.cell.document or 0):
+            if any(sentence.startswith(episode.problem) for sentence in find.sentences):
+                journal.tx.episodes.update(episode.key, problem=ERASED)
+                _drop_summary(journal, episode.key)
+
+
+def _drop_summary(journal: Journal, episode: int) -> None:
+    if observation := journal.tx.memories.observation_of(episode):
+        journal.remove(observation.key)
+        journal.episodes.add(episode)
 
 
 def _marks(journal: Journal, document: Document, struck: Iterable[str]) -> set[Mark]:
@@ -83,10 +123,10 @@ def _rewrite(journal: Journal, table: str, key: int, finds: list[Find]) -> None:
             tx.whole_bank.overwrite(find.cell, _valid(find.rest) if find.cell.column == "overrides" else find.rest)
     if table == "rulings" and values.keys() & {"text", "replacement"}:
         tx.rulings.forget_words_of([key])
-    elif table == "evidence" and "sentence" in values:
+    elif table == "evidence":
         tx.evidence.update(key, promoted=True)  # The fact stays, but sifting again could no longer find it.
     elif table == "episodes":
-        journal.episodes.add(key)
+        _drop_summary(journal, key)
 
 
 def _rewrite_memory(journal: Journal, key: int, values: dict[str, Any]) -> None:

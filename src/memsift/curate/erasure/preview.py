@@ -1,0 +1,52 @@
+"""What an erasure would take, and the look-alikes that it would leave."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from memsift.curate.erasure.quarry import Quarry, readings_of, search
+from memsift.domain.bank import Bank
+from memsift.domain.memory import Memory
+from memsift.domain.source import Document
+from memsift.language.striking import sentences
+from memsift.store.store import Transaction
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    memories: list[Memory]
+    sentences: list[str]
+    rows: dict[str, int]
+    """How many rows of each table hold it."""
+    look_alikes: list[str] = field(default_factory=list)
+    """Longer words and names that hold the text, and are left alone."""
+
+
+def of_quarry(tx: Transaction, bank: Bank, quarry: Quarry) -> Preview:
+    finds = search(tx, bank, quarry)
+    cells = [find.cell for find in finds]
+    holders = (cell.key for cell in cells if (cell.table, cell.column) == ("memories", "text"))
+    struck = (sentence for find in finds if find.cell.document for sentence in find.sentences)
+    return Preview(
+        memories=list(tx.memories.by_key([quarry.memory, *holders]).values()),
+        sentences=list(dict.fromkeys(struck)),
+        rows=dict(Counter(table for table, _ in sorted({(cell.table, cell.key) for cell in cells}))),
+        look_alikes=[] if quarry.memory or quarry.look_alikes else _look_alikes(tx, bank, quarry),
+    )
+
+
+def of_document(tx: Transaction, document: Document) -> Preview:
+    passages = tx.passages.page(document.key).items
+    inside = Counter(link.memory for link in tx.evidence.in_document(document.key))
+    alone = [key for key, count in tx.evidence.counts(inside).items() if count == inside[key]]
+    return Preview(
+        memories=list(tx.memories.by_key(alone).values()),
+        sentences=list(dict.fromkeys(sentence for passage in passages for sentence in sentences(passage.text))),
+        rows={"documents": 1, "memories": len(alone), "passages": len(passages)},
+    )
+
+
+def _look_alikes(tx: Transaction, bank: Bank, quarry: Quarry) -> list[str]:
+    [phrase] = quarry.phrases
+    near = (text for text in readings_of(tx, bank) if phrase.folded in text)
+    left = (sentence for text in near for sentence in sentences(text) if not quarry.is_in(sentence))
+    return sorted({word for sentence in left for word in phrase.look_alikes(sentence)})

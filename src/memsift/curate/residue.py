@@ -1,0 +1,48 @@
+"""The steps that verify an erasure. Its words are known only by their hashes, unless they are given again."""
+
+from collections.abc import Sequence
+
+from memsift.curate.erasure import aim, ledger
+from memsift.curate.erasure.files import files_holding, files_under, is_part_of
+from memsift.curate.erasure.quarry import readings_of, search
+from memsift.curate.expectations import Step
+from memsift.domain.bank import Bank
+from memsift.language.striking import sentences
+from memsift.language.text import fold, wording_digest
+from memsift.services import Services
+from memsift.store.store import Transaction
+
+
+def erasure_steps(services: Services, bank: Bank, entry: ledger.Entry | None, given: Sequence[str]) -> list[Step]:
+    with services.store.read() as tx:
+        quarries = [aim.at_text(tx, bank, given, look_alikes=False), *([aim.again(tx, bank, entry)] if entry else [])]
+        cells = {(f.cell.table, f.cell.column, f.cell.key) for each in quarries for f in search(tx, bank, each)}
+        cells.update(("passages", "text", key) for key in (_passages_left(tx, bank, entry) if entry else []))
+    steps = [
+        Step("The ledger has it, for any later restore", [] if entry else [f"it is not in {services.backups.ledger}"]),
+        Step("No source, history or setting holds it", ["{}.{}, row {}".format(*cell) for cell in sorted(cells)]),
+    ]
+    return [*steps, Step("No file holds its bytes", _files_left(services, given))] if given else steps
+
+
+def _passages_left(tx: Transaction, bank: Bank, entry: ledger.Entry) -> list[int]:
+    """Of an erased document. One with the same id and other words is no residue."""
+    erased = {words for words, _ in entry.marks}
+    return [
+        passage.key
+        for document in ledger.documents_among(tx, bank, [entry.document])
+        for passage in tx.passages.page(document.key).items
+        if any(wording_digest(sentence, bank.salt) in erased for sentence in sentences(passage.text))
+    ]
+
+
+def _files_left(services: Services, given: Sequence[str]) -> list[str]:
+    store = services.store.path
+    found = files_holding(files_under(services.settings.home), given, store)
+    if of_store := [path for path in found if is_part_of(store, path)]:
+        # There, bytes that a look-alike or another bank accounts for prove nothing either way.
+        with services.store.read() as tx:
+            in_use = "\n".join(text for bank in tx.banks.page().items for text in (bank.id, *readings_of(tx, bank)))
+        unaccounted = [text for text in given if fold(text) not in in_use]
+        found = [*(path for path in found if path not in of_store), *files_holding(of_store, unaccounted, store)]
+    return list(map(str, found))
