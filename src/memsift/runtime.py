@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from memsift.audit.weekly import WeeklyAudit
 from memsift.curate import upkeep
 from memsift.curate.observations import consolidate
 from memsift.jobs.worker import Chore
@@ -24,6 +25,7 @@ def running(services: Services) -> Iterator[None]:
         Chore(partial(upkeep.back_up_daily, services), every),
         Chore(partial(upkeep.purge_expired, services), every),
         Chore(partial(upkeep.rerun_checks, services), every),
+        Chore(WeeklyAudit(services), every),
     ]
     services.worker.start(steps, chores)
     try:

@@ -114,9 +114,12 @@ class Queue(Records[ReviewItem]):
     def ask(self, item: ReviewItem, action: int) -> None:
         self.add(item, asked_by=action)
 
-    def answer(self, item: ReviewItem, answer: str | None, action: int, now: datetime) -> None:
-        """With no answer, the item was settled by the answer to another."""
+    def answer(self, item: ReviewItem, answer: str, action: int, now: datetime) -> None:
         self.update(item.key, answer=answer, answered_by=action, closed_at=now)
+
+    def credit(self, keys: Iterable[int], action: int) -> None:
+        """Those of these items that are closed were closed by this action."""
+        self._update_where(self._among("key", keys), review_items.c.closed_at.is_not(None), answered_by=action)
 
     def undo(self, action: int) -> None:
         self._delete(review_items.c.asked_by == action, review_items.c.answer.is_(None))

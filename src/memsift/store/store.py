@@ -86,5 +86,8 @@ class Store:
             with self._engine.begin() as connection:
                 connection.exec_driver_sql(statement)
                 yield connection
-        except sa.exc.OperationalError as error:
+        except sa.exc.DatabaseError as error:
+            # A damaged file raises the base class. Its other subclasses are faults of ours, and must look like it.
+            if type(error) not in (sa.exc.DatabaseError, sa.exc.OperationalError):
+                raise
             raise StoreError(f"the store refused: {error.orig}") from error

@@ -1,0 +1,184 @@
+"""What is wrong with a bank, each thing with examples and the command that puts it right."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Literal, TypeVar
+from urllib.parse import quote
+
+from memsift.audit.figures import Burst, Share
+from memsift.audit.plan import Plan
+from memsift.domain.memory import Memory
+from memsift.retain.reconcile import MOST_DECISIONS
+
+Item = TypeVar("Item")
+Severity = Literal["urgent", "warning", "note"]
+
+EXAMPLES = 5
+LONGEST_EXAMPLE = 300
+UNUSED_AFTER = timedelta(days=30)
+STALE_BACKUP = timedelta(days=7)
+MUCH = 0.1
+"""A share of the bank. Less clutter than this is only noted."""
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    text: str
+    id: str | None = None
+    other: str | None = None
+    """What replaces it, repeats it or contradicts it; for a tag, the one that it folds into."""
+
+    @classmethod
+    def of(cls, memory: Memory, other: Memory | None = None) -> "Example":
+        return cls(_short(memory.text), memory.id, other and _short(other.text))
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    name: str
+    severity: Severity
+    count: int
+    title: str
+    fix: str
+    examples: list[Example] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Surroundings:
+    """What an audit needs to know besides the memories."""
+
+    source: str | None = None
+    """The URL of the other server that holds the bank, if one does."""
+    failed: Sequence[str] = ()
+    stuck: Sequence[str] = ()
+    """The ids of operations."""
+    last_backup: datetime | None = None
+    waiting: int = 0
+    """Review items."""
+
+
+def sample(items: Sequence[Item], count: int = EXAMPLES) -> list[Item]:
+    """Evenly spread, so that they are not all from one session."""
+    return [items[place * len(items) // count] for place in range(count)] if len(items) > count else list(items)
+
+
+def examples(plan: Plan, shares: dict[int, Share], share: Share, count: int = EXAMPLES) -> list[Example]:
+    others = {item.memory: item.other for item in plan.snapshot.waiting}
+    others |= {doubt.memory.key: doubt.other.key for doubt in plan.doubts if doubt.other}
+    others |= plan.duplicates | plan.stale
+    keys = [key for key, its in shares.items() if its == share and (share != "conflicting" or others.get(key))]
+    paired = share not in ("useful", "noise")
+    return [
+        Example.of(plan.memories[key], plan.memories.get(others.get(key) or 0) if paired else None)
+        for key in sample(keys, count)
+    ]
+
+
+def secret_examples(plan: Plan) -> list[Example]:
+    """With the secrets masked."""
+    exposed = plan.snapshot.exposure.of_memories()
+    shown = [Example.of(memory) for memory in plan.snapshot.memories if memory.key in exposed]
+    places = dict.fromkeys(f"{cell.table}.{cell.column}" for cell, _ in plan.snapshot.exposure.masked)
+    return sample(shown) or [Example(f"in {place}") for place in places]
+
+
+class Examiner:
+    def __init__(self, plan: Plan, shares: dict[int, Share], bursts: list[Burst], around: Surroundings) -> None:
+        self._plan, self._shares, self._bursts, self._around = plan, shares, bursts, around
+        self._bank = plan.snapshot.bank
+        self._clean = self._command("clean --apply")
+        self._review = f"{self._clean} && {self._command('review')}" if plan.doubts else self._command("review")
+
+    def findings(self) -> list[Finding]:
+        """The most pressing first."""
+        found = [*self._of_memories(), *self._of_tags(), *self._of_use(), *self._of_upkeep()]
+        order = ["urgent", "warning", "note"]
+        return sorted((each for each in found if each.count), key=lambda each: order.index(each.severity))
+
+    def _of_memories(self) -> Iterator[Finding]:
+        plan, shares = self._plan, list(self._shares.values())
+        secrets = len(plan.snapshot.exposure.secrets)
+        yield Finding("secrets", "urgent", secrets, "Secrets in plain text", self._clean, secret_examples(plan))
+        titles: dict[Share, str] = {
+            "noise": "Noise: steps of work, small talk and passing states",
+            "duplicate": "Duplicates, in any wording or language",
+            "stale": "Stale values that a later memory replaces",
+            "conflicting": "Memories that may contradict each other",
+            "unsure": "Memories that may be noise or duplicates",
+        }
+        for share, title in titles.items():
+            count = shares.count(share)
+            misleads = share in ("stale", "conflicting") or count >= MUCH * len(shares)
+            fix = self._review if share in ("conflicting", "unsure") else self._clean
+            yield Finding(
+                share, "warning" if misleads else "note", count, title, fix, examples(plan, self._shares, share)
+            )
+        zone = self._bank.config.zone
+        shown = [
+            Example(
+                f"{b.added} memories in {b.minutes} min from {b.start.astimezone(zone):%Y-%m-%d %H:%M}, {b.noise} noise"
+            )
+            for b in self._bursts[:EXAMPLES]
+        ]
+        yield Finding("bursts", "note", len(self._bursts), "Bursts of memories", self._clean, shown)
+
+    def _of_tags(self) -> Iterator[Finding]:
+        folds = self._plan.folds
+        shown = [
+            Example(f"{' + '.join(tags)} (on {count})") for tags, count in folds.contradictions.most_common(EXAMPLES)
+        ]
+        title = "Memories whose tags contradict each other"
+        yield Finding("contradictory_tags", "warning", folds.contradictions.total(), title, self._clean, shown)
+        shown = [
+            Example(f"{tag} (on {folds.uses[tag]})", other=f"{twin} (on {folds.uses[twin]})")
+            for tag, twin in folds.redundant.items()
+        ]
+        title = "Tags that separate nothing, being on the same memories as another"
+        yield Finding("redundant_tags", "note", len(shown), title, self._clean, shown[:EXAMPLES])
+        for name, lone in (("tags", folds.lone_tags), ("contexts", folds.lone_contexts)):
+            shown = [Example(once, other=broad) for once, broad in lone.items() if broad]
+            title = f"{name.capitalize()} used once that fold into a broad one (of {len(lone)} used once)"
+            yield Finding(f"lone_{name}", "note", len(shown), title, self._clean, sample(shown))
+
+    def _of_use(self) -> Iterator[Finding]:
+        snapshot, kept = self._plan.snapshot, self._plan.kept.values()
+        decisions = [memory for memory in kept if memory.stage == "decision"]
+        if len(decisions) > MOST_DECISIONS:
+            shown = [Example.of(memory) for memory in decisions[:EXAMPLES]]
+            title = f"Decisions, of which more than {MOST_DECISIONS} are hard to keep in mind"
+            yield Finding("too_many_decisions", "warning", len(decisions), title, self._review, shown)
+        old = [memory for memory in kept if snapshot.now - memory.recorded_at > UNUSED_AFTER and not memory.pinned]
+        if snapshot.is_stored and (unused := [memory for memory in old if not snapshot.recalls.get(memory.key)]):
+            title = f"Memories never recalled in over {UNUSED_AFTER.days} days; retire any that you do not need"
+            fix = self._command("invalidate ID")
+            yield Finding("never_recalled", "note", len(unused), title, fix, [Example.of(m) for m in sample(unused)])
+
+    def _of_upkeep(self) -> Iterator[Finding]:
+        around, snapshot = self._around, self._plan.snapshot
+        yield Finding("review", "warning", around.waiting, "Items waiting for review", self._command("review"))
+        for name, ids in (("failed", around.failed), ("stuck", around.stuck)):
+            shown = [Example(each) for each in ids[:EXAMPLES]]
+            title = f"{name.capitalize()} operations, whose text may have made no memories"
+            yield Finding(f"{name}_operations", "urgent", len(ids), title, self._retry(ids), shown)
+        if not (self._bank.config.reflect_mission or self._bank.config.retain_mission or "").strip():
+            fix = self._command("config 'reflect_mission=What this bank is for'")
+            yield Finding("empty_mission", "note", 1, "The bank has no mission", fix)
+        age = around.last_backup and snapshot.now - around.last_backup
+        if snapshot.is_stored and snapshot.memories and (age is None or age > STALE_BACKUP):
+            title = f"The last backup is {age.days} days old" if age else "There is no backup"
+            yield Finding("old_backup", "warning", 1, title, "memsift backup create")
+
+    def _retry(self, ids: Sequence[str]) -> str:
+        if not (self._around.source and ids):
+            return self._command("retry")
+        path = f"/v1/default/banks/{quote(self._bank.id, safe='')}/operations/{quote(ids[0], safe='')}/retry"
+        return f"curl -X POST {shlex.quote(self._around.source.rstrip('/') + path)}"
+
+    def _command(self, words: str) -> str:
+        return f"memsift {words} --bank {shlex.quote(self._bank.id)}"
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= LONGEST_EXAMPLE else f"{text[:LONGEST_EXAMPLE]}…"

@@ -1,0 +1,103 @@
+"""An audit: it changes no memory, and keeps its figures for the trend."""
+
+import shlex
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from memsift.audit import figures
+from memsift.audit.figures import Burst, Day
+from memsift.audit.findings import Examiner, Example, Finding, Surroundings, examples
+from memsift.audit.plan import make_plan
+from memsift.audit.progress import Step, Work
+from memsift.audit.review import waiting
+from memsift.audit.snapshot import Snapshot, of_stored
+from memsift.domain.selection import ALL
+from memsift.services import Services
+
+STUCK_AFTER = timedelta(hours=1)
+TREND_POINTS = 52
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    at: datetime
+    shares: dict[str, int]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    bank_id: str
+    audited_at: datetime
+    source: str | None
+    """The other server that holds the bank, if one does."""
+    import_command: str | None
+    """What must be run before the findings' own commands can be."""
+    total: int
+    """Facts in recall."""
+    retired: int
+    shares: dict[str, int]
+    useful_examples: list[Example]
+    findings: list[Finding]
+    topic_by_stage: dict[str, dict[str, int]]
+    growth: list[Day]
+    bursts: list[Burst]
+    tags_used_once: int
+    contexts_used_once: int
+    never_recalled: int | None
+    last_backup_at: datetime | None
+    unread_pairs: int
+    """Pairs that the budget left for the next run to compare."""
+    trend: list[Point]
+
+
+def audit(services: Services, bank_id: str) -> Work[Report]:
+    yield Step("Looking for secrets")
+    snapshot = of_stored(services, bank_id)
+    bank, now = snapshot.bank, snapshot.now
+    with services.store.read() as tx:
+        around = Surroundings(
+            failed=[job.id for job in tx.jobs.page(bank.key, "failed", None, ALL).items],
+            stuck=[job.id for job in tx.jobs.unfinished(bank.key) if now - job.updated_at > STUCK_AFTER],
+            last_backup=next((backup.taken_at for backup in services.backups.all()), None),
+            waiting=len(waiting(tx, bank, now)),
+        )
+    return (yield from examine(services, snapshot, around))
+
+
+def examine(services: Services, snapshot: Snapshot, around: Surroundings) -> Work[Report]:
+    plan = yield from make_plan(services, snapshot)
+    shares, bursts, bank_id = figures.sorted_out(plan), figures.bursts(plan), snapshot.bank.id
+    counts, recalls = figures.count_shares(shares), snapshot.recalls
+    return Report(
+        bank_id=bank_id,
+        audited_at=snapshot.now,
+        source=around.source,
+        import_command=around.source and shlex.join(["memsift", "import", around.source, "--bank", bank_id]),
+        total=len(shares),
+        retired=len(snapshot.memories) - len(shares),
+        shares=counts,
+        useful_examples=examples(plan, shares, "useful"),
+        findings=Examiner(plan, shares, bursts, around).findings(),
+        topic_by_stage=figures.topic_by_stage(plan),
+        growth=figures.growth(plan),
+        bursts=bursts,
+        tags_used_once=len(plan.folds.lone_tags),
+        contexts_used_once=len(plan.folds.lone_contexts),
+        never_recalled=sum(not recalls.get(key) for key in shares) if snapshot.is_stored else None,
+        last_backup_at=around.last_backup,
+        unread_pairs=plan.unread_pairs,
+        trend=_trend(services, snapshot, counts) if snapshot.is_stored else [],
+    )
+
+
+def _trend(services: Services, snapshot: Snapshot, counts: dict[str, int]) -> list[Point]:
+    """An audit that finds what the last one did, on the same day, takes its place."""
+    bank, now = snapshot.bank.key, snapshot.now
+    with services.store.write() as tx:
+        if tx.banks.get(bank) is None:
+            return []
+        for at, earlier in tx.audits.latest(bank, 1):
+            if earlier == counts and now - at < timedelta(days=1):
+                tx.audits.delete_since(bank, at)
+        tx.audits.add(bank, now, counts)
+        return [Point(*point) for point in tx.audits.latest(bank, TREND_POINTS)]

@@ -1,0 +1,131 @@
+"""Finding the secrets that are already stored, in any column that holds text, and masking them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from memsift.curate.acting import acting
+from memsift.curate.erasure.files import files_holding
+from memsift.domain.history import Actor
+from memsift.language.secrets import MASK, find_secrets, is_secret_name, mask_secrets
+from memsift.language.secrets.spans import occurrences
+from memsift.language.text import digest
+from memsift.language.transcripts import edit_strings, edit_texts
+from memsift.language.words import stem
+from memsift.retain.item import passage_digest
+from memsift.retain.journal import Journal
+from memsift.retain.masking import SHORTEST_REMEMBERED
+from memsift.services import Services
+from memsift.store.whole_bank import Cell
+
+_IDENTIFYING = frozenset({"id", "document_id", "document_ids", "owner", "owners", "tags"})
+
+
+@dataclass(frozen=True, slots=True)
+class Exposure:
+    secrets: frozenset[str]
+    masked: list[tuple[Cell, Any]]
+    """Each value that holds one, and the same without it."""
+
+    def of_memories(self) -> dict[int, dict[str, Any]]:
+        """By the memory's key, the fields to change."""
+        fields: dict[int, dict[str, Any]] = defaultdict(dict)
+        for cell, value in self.masked:
+            if cell.table == "memories":
+                fields[cell.key][cell.column] = value
+        return fields
+
+
+@dataclass(frozen=True, slots=True)
+class Masked:
+    count: int = 0
+    backups: Sequence[Path] = ()
+    """Earlier backups that still hold one of them."""
+
+
+def expose(cells: Iterable[Cell], known: Iterable[str] = ()) -> Exposure:
+    secrets_in = cache(find_secrets)  # Most texts are stored several times over.
+    found: dict[int | None, set[str]] = defaultdict(set)
+    strings = [(cell, *_read(cell)) for cell in cells]
+    for cell, texts, fields in strings:
+        found[cell.memory].update(fields, *map(secrets_in, texts))
+    secrets = frozenset(known).union(*found.values())
+    # A plain word that is a password in one memory is only a word in the others.
+    everywhere = {value for value in secrets if len(value) >= SHORTEST_REMEMBERED and not value.isalpha()}
+    repeats = cache(lambda text: any(occurrences(text, everywhere)))
+    masked = []
+    for cell, texts, fields in strings if secrets else ():
+        own = found[cell.memory] if cell.memory and cell.column == "entities" else set()
+        if fields or own or any(secrets_in(text) or repeats(text) for text in texts):
+            masked.append((cell, _masked(cell, everywhere | own)))
+    return Exposure(secrets, [(cell, value) for cell, value in masked if value != cell.value])
+
+
+def mask_stored(services: Services, bank_id: str, actor: Actor) -> Masked:
+    """An action of its own, which leaves nothing to undo, and no copy in the store's files."""
+    with services.store.paused():
+        with acting(services, bank_id, "mask", actor) as journal:
+            cells = journal.tx.whole_bank.cells
+            exposure = expose(cells(journal.bank.key))
+            _overwrite(journal, exposure)
+            journal.consolidate()
+            # Those very changes put the old words into history.
+            history = (cell for cell in cells(journal.bank.key) if cell.table == "changes")
+            _overwrite(journal, expose(history, exposure.secrets))
+        services.indexes.forget(journal.bank.key)
+        stem.cache_clear()
+        services.store.scrub()
+    backups = [backup.path for backup in services.backups.all()]
+    return Masked(len(exposure.secrets), files_holding(backups, exposure.secrets))
+
+
+def _read(cell: Cell) -> tuple[list[str], list[str]]:
+    """Its strings, and the values of those of its fields that are named as secrets are."""
+    texts, fields = [], []
+
+    def note(text: str) -> str:
+        texts.append(text)
+        return text
+
+    def note_field(name: str, value: str) -> str:
+        if _is_secret_field(cell, name, value):
+            fields.append(value)
+        return value
+
+    (edit_texts if _is_source(cell) else edit_strings)(cell.value, note, note_field)
+    return texts, fields
+
+
+def _masked(cell: Cell, known: set[str]) -> Any:
+    def mask(text: str) -> str:
+        masked = mask_secrets(text, known)
+        # Two names that differ only in their secrets must stay two.
+        return f"{masked}-{digest(text)[:4]}" if masked != text and cell.column in _IDENTIFYING else masked
+
+    def mask_field(name: str, value: str) -> str:
+        return MASK if _is_secret_field(cell, name, value) else value
+
+    return (edit_texts if _is_source(cell) else edit_strings)(cell.value, mask, mask_field)
+
+
+def _is_source(cell: Cell) -> bool:
+    return (cell.table, cell.column) == ("parts", "text")
+
+
+def _is_secret_field(cell: Cell, name: str, value: str) -> bool:
+    return (cell.column == "metadata" or _is_source(cell)) and value not in ("", MASK) and is_secret_name(name)
+
+
+def _overwrite(journal: Journal, exposure: Exposure) -> None:
+    tx = journal.tx
+    for key, fields in exposure.of_memories().items():
+        if memory := tx.memories.get(key):
+            journal.follow_source(memory, "a secret was masked", **fields)
+    for cell, value in exposure.masked:
+        if (cell.table, cell.column) == ("passages", "text") and (passage := tx.passages.get(cell.key)):
+            tx.passages.update(cell.key, text=value, digest=passage_digest(passage.role, value))
+        elif cell.table != "memories":
+            tx.whole_bank.overwrite(cell, value)

@@ -1,0 +1,89 @@
+"""A bank as it stood at one moment, with its secrets out of sight: all that an audit or a plan looks at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+
+from memsift.audit.secrets import Exposure, expose
+from memsift.domain.bank import Bank
+from memsift.domain.history import Question, ReviewItem
+from memsift.domain.memory import FACT_TYPES, STATES, Memory
+from memsift.domain.selection import MemoryFilter
+from memsift.inference.models import Vector
+from memsift.services import Services
+from memsift.store.whole_bank import Cell
+
+Asked = tuple[Question, frozenset[int | None]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    bank: Bank
+    now: datetime
+    memories: list[Memory]
+    """The facts, in every state, in the order in which they were said."""
+    exposure: Exposure
+    vectors: dict[int, Vector | None] = field(default_factory=dict)
+    recalls: dict[int, int] = field(default_factory=dict)
+    vouched: set[int] = field(default_factory=set)
+    answered: set[Asked] = field(default_factory=set)
+    waiting: list[ReviewItem] = field(default_factory=list)
+
+    @cached_property
+    def valid(self) -> list[Memory]:
+        return [memory for memory in self.memories if memory.state_at(self.now) == "valid"]
+
+    @property
+    def is_stored(self) -> bool:
+        """False for another server's bank, of which nothing is kept."""
+        return bool(self.bank.key)
+
+    def is_protected(self, memory: Memory) -> bool:
+        """A person has stood behind it, so only a person may retire it."""
+        return memory.pinned or memory.edited_at is not None or memory.key in self.vouched
+
+
+def asked(question: Question, memory: int, other: int | None = None) -> Asked:
+    """One name for a question, whichever way round it was put. Two memories that both hold are no duplicates."""
+    return "conflict" if question == "duplicate" else question, frozenset((memory, other))
+
+
+def of_stored(services: Services, bank_id: str, newest: int | None = None) -> Snapshot:
+    """`newest` is the key of the last memory to include."""
+    now = services.clock()
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        memories = tx.memories.page(bank.key, MemoryFilter(states=STATES, types=FACT_TYPES), now).items
+        memories = [memory for memory in memories if newest is None or memory.key <= newest]
+        exposure = expose(tx.whole_bank.cells(bank.key))
+        masked = exposure.of_memories()
+        return Snapshot(
+            bank=bank,
+            now=now,
+            memories=_in_order(memories, exposure),
+            exposure=exposure,
+            vectors=tx.memories.vectors(m.key for m in memories if m.state == "valid" and m.key not in masked),
+            recalls=tx.inspected.recalls(bank.key),
+            vouched=tx.inspected.vouched(bank.key),
+            answered={asked(item.question, item.memory, item.other) for item in tx.queue.answered(bank.key)},
+            waiting=tx.reviews.open(bank.key).items,
+        )
+
+
+def of_listed(bank: Bank, memories: Sequence[Memory], now: datetime) -> Snapshot:
+    """From another server's list of memories, each with a key of its own."""
+    exposure = expose(
+        Cell("memories", memory.key, column, "prose", value, None, memory.key)
+        for memory in memories
+        for column in ("text", "context", "metadata", "tags", "reason", "document_id")
+        if (value := getattr(memory, column))
+    )
+    facts = [memory for memory in memories if memory.type in FACT_TYPES]
+    return Snapshot(bank=bank, now=now, memories=_in_order(facts, exposure), exposure=exposure)
+
+
+def _in_order(memories: Sequence[Memory], exposure: Exposure) -> list[Memory]:
+    masked = exposure.of_memories()
+    shown = [replace(memory, **masked[memory.key]) if memory.key in masked else memory for memory in memories]
+    return sorted(shown, key=lambda memory: (memory.true_from, memory.key))

@@ -1,0 +1,45 @@
+"""The weekly audit, which the worker does a step at a time, between jobs."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import timedelta
+
+from memsift.audit.progress import Step
+from memsift.audit.report import audit
+from memsift.domain.bank import Bank
+from memsift.domain.errors import NotFoundError
+from memsift.services import Services
+
+log = logging.getLogger(__name__)
+
+WEEK = timedelta(days=7)
+
+
+class WeeklyAudit:
+    """A chore."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        # The first round is empty, so that a single command, which runs the worker too, does not start an audit.
+        self._round: Iterator[Step] = iter(())
+
+    def __call__(self) -> bool:
+        if next(self._round, None):
+            return True
+        self._round = self._audit_due_banks()
+        return False
+
+    def _audit_due_banks(self) -> Iterator[Step]:
+        with self._services.store.read() as tx:
+            banks = tx.banks.page().items
+        for bank in filter(self._is_due, banks):
+            with suppress(NotFoundError):  # It was deleted while others had their turn.
+                report = yield from audit(self._services, bank.id)
+                if pressing := [f"{each.name}={each.count}" for each in report.findings if each.severity != "note"]:
+                    log.warning("Bank %r needs attention (%s); see `memsift audit`", bank.id, ", ".join(pressing))
+
+    def _is_due(self, bank: Bank) -> bool:
+        with self._services.store.read() as tx:
+            last = next((at for at, _ in tx.audits.latest(bank.key, 1)), bank.created_at)
+        return self._services.clock() - last >= WEEK

@@ -1,0 +1,156 @@
+"""Whether a memory that never passed the gate is worth keeping, judged with its neighbours in the session."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import islice
+
+from memsift.audit.memo import Answer, Memo, Prompt
+from memsift.audit.progress import Work
+from memsift.audit.snapshot import Snapshot
+from memsift.domain.config import BankConfig
+from memsift.domain.memory import Memory
+from memsift.domain.statement import Statement
+from memsift.inference import gate
+from memsift.inference.encoder import LocalEncoder
+from memsift.inference.sentence import LABELS, Reading, Sentence
+from memsift.language.sentences import sentence_spans
+from memsift.retain.sift import _statement as statement_of
+from memsift.retain.topics import choose_topics
+from memsift.retain.verdicts import MEANINGS, STEPS, kept_label, steering
+
+SURE, UNSURE = 0.5, 0.25
+"""Of the chance that a memory is noise: from the first it is retired, and from the second a person is asked."""
+LONGEST_NOISE = 600  # A longer text is a piece of a document, too much to dismiss at one reading.
+SESSION_GAP = timedelta(hours=2)
+NEIGHBOURS = 2  # On each side.
+COMPANY = 3.0
+"""How many times the odds of noise rise among nothing but noise, and fall among none."""
+POSSIBLE_CONCLUSION = 0.35
+AT_ONCE = 128
+
+_NOISE = (*STEPS, "maybe", "paste", "echo")
+_STEERS = (None, False, True)
+# Hindsight appends these to a fact. They are the same for a step as for a rule, and would only blur the two.
+_ANNOTATION = re.compile(r" \| (?:When|Where|Involving): [^|]*[^| ]")
+
+
+@dataclass(frozen=True, slots=True)
+class Worth:
+    noise: float
+    """The chance that it is."""
+    why: str
+    """What sort of noise it would be."""
+    statement: Statement
+    """Its labels, should it stay."""
+    may_go: bool
+    """Whether a model's word is enough to retire it, or to give it a lifetime."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Read:
+    memory: Memory
+    labels: dict[str, float]
+    statement: Statement
+    steer: bool | None
+
+
+def appraise(snapshot: Snapshot, memo: Memo, encoder: LocalEncoder) -> Work[dict[int, Worth]]:
+    """By key, for each valid memory that has no labels, or that the gate itself took for a step."""
+    config = snapshot.bank.config
+    unjudged = {m.key for m in snapshot.valid if not m.kind or (m.kind, m.stage) == ("event", "process")}
+    sessions = list(_sessions(snapshot.memories))
+    notes = [
+        (memory, _words(session[place - 1].text) if place else "")
+        for session in sessions
+        for place, memory in enumerate(session)
+        if memory.key in unjudged
+    ]
+    settings = repr((config.topics, config.keep_examples, config.ignore_examples))
+    answers = yield from memo.answers(
+        "Reading memories",
+        [Prompt(memory.key, repr((memory.text, before, settings))) for memory, before in notes],
+        lambda places: _read([(_words(notes[at][0].text), notes[at][1]) for at in places], config, encoder),
+        AT_ONCE,
+    )
+    read = {m.key: _unpacked(m, answer, config) for (m, _), answer in zip(notes, answers, strict=True) if answer}
+    return {
+        key: worth
+        for session in sessions
+        for key, worth in _in_company([read[memory.key] for memory in session if memory.key in read], snapshot)
+    }
+
+
+def _sessions(memories: Sequence[Memory]) -> Iterator[list[Memory]]:
+    """The memories of one document, up to a long pause."""
+    documents = defaultdict(list)
+    for memory in memories:
+        documents[memory.document_id].append(memory)
+    for said in documents.values():
+        session = said[:1]
+        for memory in said[1:]:
+            if memory.true_from - session[-1].true_from > SESSION_GAP:
+                yield session
+                session = []
+            session.append(memory)
+        yield session
+
+
+def _words(text: str) -> str:
+    return _ANNOTATION.sub("", text[: 2 * LONGEST_NOISE]).replace(" | ", ". ")
+
+
+def _read(notes: list[tuple[str, str]], config: BankConfig, encoder: LocalEncoder) -> list[Answer]:
+    """A memory of several sentences is worth as much as the best of them."""
+    split = [[Sentence(sentence, "note", before) for sentence in _sentences(text)] for text, before in notes]
+    readings = iter(gate.read([sentence for sentences in split for sentence in sentences], encoder))
+    best: list[Reading] = [min(islice(readings, len(each)), key=lambda one: one.share(_NOISE)) for each in split]
+    texts, names = [text for text, _ in notes], [topic.value for topic in config.topics]
+    topics, steers = choose_topics(texts, best, config.topics, encoder), steering(texts, config, encoder)
+    return [
+        [*map(one.labels.__getitem__, LABELS), LABELS.index(kept_label(one)), names.index(topic), _STEERS.index(steer)]
+        for one, topic, steer in zip(best, topics, steers, strict=True)
+    ]
+
+
+def _unpacked(memory: Memory, answer: Answer, config: BankConfig) -> _Read:
+    *chances, label, topic, steer = answer
+    statement = statement_of(memory.text, LABELS[int(label)], config.topics[int(topic)].value, config)
+    return _Read(memory, dict(zip(LABELS, chances, strict=True)), statement, _STEERS[int(steer)])
+
+
+def _sentences(text: str) -> list[str]:
+    if len(text) > LONGEST_NOISE:
+        return [text]
+    # What follows a semicolon finishes a thought, and often looks like a fact alone.
+    joined = text.replace("；", "，")
+    return [text[start:end] for start, end in sentence_spans(joined, LONGEST_NOISE)] or [text]
+
+
+def _in_company(session: list[_Read], snapshot: Snapshot) -> Iterator[tuple[int, Worth]]:
+    alone = [_alone(each, snapshot) for each in session]
+    conclusions = {
+        best.memory.key
+        for label in ("cause", "fix")
+        if session and (best := max(session, key=lambda each: each.labels[label])).labels[label] >= POSSIBLE_CONCLUSION
+    }
+    for place, (each, chance) in enumerate(zip(session, alone, strict=True)):
+        around = [*alone[max(place - NEIGHBOURS, 0) : place], *alone[place + 1 : place + 1 + NEIGHBOURS]]
+        lift = COMPANY ** (2 * sum(around) / len(around) - 1) if around else 1 / COMPANY
+        noise = chance * lift / (chance * lift + 1 - chance)
+        if each.steer is not None:
+            noise = float(not each.steer)
+        elif each.memory.key in conclusions:
+            noise = min(noise, UNSURE)
+        may_go = len(each.memory.text) <= LONGEST_NOISE and not snapshot.is_protected(each.memory)
+        label = max((*_NOISE, "now"), key=each.labels.__getitem__)
+        why = "true only at the time" if label == "now" else MEANINGS[label].why
+        yield each.memory.key, Worth(noise, why, each.statement, may_go)
+
+
+def _alone(read: _Read, snapshot: Snapshot) -> float:
+    """What was true for some days is noise once they are over."""
+    is_over = snapshot.now - read.memory.last_said > timedelta(days=snapshot.bank.config.process_lifetime_days)
+    return min(sum(read.labels[label] for label in _NOISE) + is_over * read.labels["now"], 1)

@@ -1,0 +1,120 @@
+"""A tour in a scratch bank. The conversations are written here; all that is shown of them is the server's reply."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from secrets import token_hex
+from typing import Annotated
+
+from typer import Exit, Option
+
+from memsift.cli.client import Client, connect
+from memsift.cli.output import Json, counted, labels, say
+from memsift.cli.verifying import print_report
+from memsift.domain.errors import MemsiftError
+
+_DEBUGGING = (
+    ("user", "The nightly backup job failed again, can you take a look?"),
+    ("assistant", "Let me check the job's log first."),
+    ("tool", "pg_dump: error: could not write to output file: No space left on device"),
+    ("assistant", "Try running df -h on the backup host."),
+    ("user", "It says 61% used. Weird."),
+    ("assistant", "Let me try the dump again with compression turned on."),
+    ("user", "Still failing."),
+    (
+        "assistant",
+        "The root cause is that the backup volume ran out of inodes, because old WAL files were never pruned.",
+    ),
+    ("assistant", "Fixed by adding a daily pg_archivecleanup job that prunes the WAL archive."),
+    ("user", "That worked, thanks!"),
+)
+_PASSWORD = "Tamarind-Kite-4417"
+
+
+def demo(keep: Annotated[bool, Option("--keep", help="Keep the scratch bank, to explore it.")] = False) -> None:
+    """See memsift at work, in a scratch bank that is deleted afterwards. It needs no key."""
+    with connect(f"demo-{token_hex(3)}") as api:
+        api.send("PUT", "~", {})
+        try:
+            _sift_a_session(api)
+            _change_a_preference(api)
+            is_verified = _correct_a_fact(api)
+            _mask_a_secret(api)
+        finally:
+            if not keep:
+                api.send("DELETE", "~")
+    say()
+    say(f"Explore it with: memsift list --bank {api.bank}" if keep else "The scratch bank is deleted.")
+    say('Now try your own: memsift remember "...", or memsift import PATH and then memsift audit.')
+    raise Exit(0 if is_verified else 1)
+
+
+def _sift_a_session(api: Client) -> None:
+    _scene("1. A debugging session goes in")
+    _chat(api, "debugging", *_DEBUGGING, days_ago=2)
+    kept = _facts(api, document_id="debugging")
+    say(f"{len(_DEBUGGING)} messages, {counted(len(kept), 'memory', 'memories')}:", indent=2)
+    _print(kept)
+
+
+def _change_a_preference(api: Client) -> None:
+    _scene("2. A preference changes")
+    _chat(api, "last-month", ("user", "I prefer Go for new backend services."), days_ago=30)
+    _chat(api, "today", ("user", "I now prefer Rust for new backend services."))
+    _recall(api, "Which language do I prefer for backend services?")
+    say("Out of recall, and kept as history:", indent=2)
+    _print(_facts(api, state="invalidated"))
+
+
+def _correct_a_fact(api: Client) -> bool:
+    _scene("3. A wrong fact is corrected, and the correction verified")
+    question, right = "预发环境的数据库用哪个端口？", "预发环境的数据库端口是 6432。"
+    _chat(api, "ports", ("user", "预发环境的数据库端口是 5433。"), days_ago=1)
+    found = _recall(api, question)
+    if not found:
+        raise MemsiftError("the fact was not recalled; `memsift status` says whether the encoder is loaded")
+    say((f"$ memsift correct {found[0]['id']} '{right}'", "cyan"), indent=2)
+    corrected = api.post(f"~/memories/{found[0]['id']}/correct", text=right)
+    _recall(api, question)
+    report = api.post("~/verify", action_id=corrected["action_id"], queries=[question])
+    print_report(report)
+    return bool(report["passed"])
+
+
+def _mask_a_secret(api: Client) -> None:
+    _scene("4. A secret is masked before it is stored")
+    _chat(api, "secret", ("user", f"Our Grafana runs at grafana.internal, and the admin password is {_PASSWORD}."))
+    say("What the store holds:", indent=2)
+    for chunk in api.get("~/documents/secret/chunks")["items"]:
+        say((chunk["chunk_text"], "bold green"), indent=4)
+
+
+def _scene(title: str) -> None:
+    say()
+    say((title, "bold"))
+
+
+def _chat(api: Client, document_id: str, *turns: tuple[str, str], days_ago: int = 0) -> None:
+    for role, text in turns:
+        say((f"{role:>9}  {text}", "dim"), indent=2)
+    content = json.dumps([{"role": role, "content": text} for role, text in turns], ensure_ascii=False)
+    said_at = (datetime.now(UTC) - timedelta(days=days_ago)).isoformat()
+    api.post("~/memories", items=[{"content": content, "document_id": document_id, "timestamp": said_at}])
+
+
+def _recall(api: Client, question: str) -> list[Json]:
+    say((f"$ memsift recall '{question}'", "cyan"), indent=2)
+    results: list[Json] = api.post("~/memories/recall", query=question)["results"]
+    _print(results)
+    return results
+
+
+def _facts(api: Client, **wanted: str) -> list[Json]:
+    return [each for each in reversed(api.get("~/memories/list", **wanted)["items"]) if each["type"] != "observation"]
+
+
+def _print(memories: list[Json]) -> None:
+    for memory in memories:
+        style = "bold green" if memory.get("status", "valid") == "valid" else "strike"
+        say((memory["text"], style), (f"  {labels(memory)}", "dim"), indent=4)
+    if not memories:
+        say("nothing", indent=4)

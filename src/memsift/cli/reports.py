@@ -1,0 +1,130 @@
+"""An audit and a cleaning, printed for people."""
+
+import shlex
+
+from memsift.cli.output import Json, counted, say, warn, when
+
+BAR_WIDTH = 30
+DAYS_SHOWN = 10
+EXAMPLES_SHOWN = 3
+
+_COLOURS = {
+    "useful": "green",
+    "unsure": "cyan",
+    "conflicting": "magenta",
+    "stale": "red",
+    "duplicate": "yellow",
+    "noise": "bright_black",
+}
+_SEVERITIES = {"urgent": "bold red", "warning": "yellow", "note": "dim"}
+_CHANGES = {
+    "secrets": "Mask secrets, which alone cannot be undone",
+    "noise": "Retire as noise",
+    "duplicates": "Merge into a memory that says the same",
+    "stale": "Retire as replaced by a later memory",
+    "labels": "Label with a kind, a topic and a stage",
+    "tags": "Fold tags and contexts on memories (if a client filters by one of these, add --keep-tags)",
+    "review": "Keep, and ask about in review",
+}
+
+
+def print_audit(report: Json) -> None:
+    total, where = report["total"], f" at {report['source']}" if report["source"] else ""
+    say((f"{report['bank_id']}{where}", "bold"), f": {counted(total, 'memory', 'memories')} in recall")
+    if total:
+        for name, count in report["shares"].items():
+            say(f"{name:<12}{count:>7} {count / total:>4.0%}  ", (_bar(count, total), _COLOURS[name]), indent=2)
+        _print_topics(report["topic_by_stage"])
+        _print_growth(report["growth"])
+    _heading("Findings" if report["findings"] else "Nothing needs attention.")
+    if report["import_command"]:
+        say("To fix these, first bring the bank in: ", (report["import_command"], "cyan"), indent=2)
+    for finding in report["findings"]:
+        count = f": {finding['count']}" if finding["examples"] or finding["count"] > 1 else ""
+        say(
+            (f"{finding['severity']:<8}", _SEVERITIES[finding["severity"]]),
+            (finding["title"] + count, "bold"),
+            indent=2,
+        )
+        _print_examples(finding["examples"][:EXAMPLES_SHOWN], indent=10)
+        say((f"$ {finding['fix']}", "cyan"), indent=10)
+    say()
+    if not report["source"]:
+        backup = when(report["last_backup_at"]) if report["last_backup_at"] else "none"
+        say((f"Never recalled: {report['never_recalled']}. Last backup: {backup}.", "dim"))
+    if len(trend := report["trend"][-6:]) > 1:
+        useful = (f"{point['shares']['useful'] / (sum(point['shares'].values()) or 1):.0%}" for point in trend)
+        say((f"Useful, from audit to audit since {when(trend[0]['at'], day=True)}: {' → '.join(useful)}", "dim"))
+    _print_unread(report)
+
+
+def has_changes(cleaning: Json) -> bool:
+    return any(changes["count"] for changes in cleaning["changes"].values())
+
+
+def print_plan(cleaning: Json) -> None:
+    for name, changes in cleaning["changes"].items():
+        if changes["count"]:
+            say((f"{_CHANGES[name]}: {changes['count']}", "bold red" if name == "secrets" else "bold"))
+            _print_examples(changes["examples"], indent=2)
+
+
+def print_outcome(cleaning: Json) -> None:
+    flag = f"--bank {shlex.quote(cleaning['bank_id'])}"
+    if not has_changes(cleaning):
+        say("There is nothing to clean.")
+        _print_unread(cleaning)
+        return
+    before, after = ({"in recall": sum(cleaning[each].values())} | cleaning[each] for each in ("before", "after"))
+    _heading(f"{'':<12}{'before':>8}{'after':>8}")
+    for name, count in before.items():
+        say(f"{name:<12}{count:>8}{after[name]:>8}")
+    say()
+    _print_unread(cleaning)
+    if not cleaning["applied"]:
+        say("Nothing has changed. Add --all to list every memory, or --apply to carry this out.")
+    if cleaning["action_id"]:
+        say("Cleaned. To take it back: ", (f"memsift undo {cleaning['action_id']} {flag}", "cyan"))
+    if cleaning["skipped"]:
+        say(f"{counted(cleaning['skipped'], 'memory', 'memories')} changed meanwhile, and stayed as they were.")
+    if cleaning["applied"] and cleaning["changes"]["review"]["count"]:
+        say("To settle what was unsure: ", (f"memsift review {flag}", "cyan"))
+    if cleaning["applied"] and cleaning["changes"]["secrets"]["count"]:
+        say("The secrets are masked. Change them all the same: they may have been recalled into prompts.")
+    warn(f"this earlier backup still holds a secret: {path}" for path in cleaning["backups_with_secrets"])
+
+
+def _print_topics(table: Json) -> None:
+    _heading(f"{'Topic by stage':<16}" + "".join(f"{stage:>11}" for stage in next(iter(table.values()))))
+    for topic, stages in table.items():
+        say(f"{topic:<14}", *(f"{count or '·':>11}" for count in stages.values()), indent=2)
+
+
+def _print_growth(days: list[Json]) -> None:
+    shown = days[-DAYS_SHOWN:]
+    _heading("Growth by day" + (f" (the last {len(shown)} of {len(days)} with any)" if len(days) > len(shown) else ""))
+    for day in shown:
+        say(
+            f"{day['day']}  {day['added']:>7}  ", (_bar(day["added"], max(d["added"] for d in shown)), "blue"), indent=2
+        )
+
+
+def _print_examples(examples: list[Json], indent: int) -> None:
+    for example in examples:
+        say(" ".join(example["text"].split()), indent=indent)
+        if example["other"]:
+            say((f"→ {' '.join(example['other'].split())}", "dim"), indent=indent + 2)
+
+
+def _print_unread(reply: Json) -> None:
+    if reply["unread_pairs"]:
+        say((f"{counted(reply['unread_pairs'], 'less likely pair')} not compared yet; the next run goes on.", "dim"))
+
+
+def _heading(text: str) -> None:
+    say()
+    say((text, "bold"))
+
+
+def _bar(part: int, whole: int) -> str:
+    return "█" * -(-BAR_WIDTH * part // whole)
