@@ -1,5 +1,126 @@
-"""Commands."""
+"""`memsift hermes install` and `uninstall`."""
 
-from typer import Typer
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from memsift.cli import output
+from memsift.cli.client import Client, RefusedError, connect
+from memsift.cli.options import AsJson, Yes
+from memsift.cli.output import Json, counted, say, show
+from memsift.domain.errors import MemsiftError
+from memsift.domain.time import system_clock
 
 commands = Typer()
+
+Home = Annotated[Path | None, Argument(metavar="[HERMES_HOME]", help="By default HERMES_HOME, or ~/.hermes.")]
+Profile = Annotated[str | None, Option("--profile", "-p", help="The Hermes profile; by default the active one.")]
+
+
+@commands.command()
+def install(
+    hermes_home: Home = None,
+    profile: Profile = None,
+    schedule: Annotated[bool, Option("--schedule", help="Also check MEMORY.md and USER.md every week.")] = False,
+    owner: Annotated[
+        list[str] | None,
+        Option(help="Your user id in a chat, to share memories with the terminal. Repeat it for more."),
+    ] = None,
+    bank: Annotated[
+        str | None, Option("--bank", "-b", help="By default the usual bank, or hermes-NAME for a named profile.")
+    ] = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make memsift Hermes's memory provider. Run it again after an upgrade."""
+    # Imported here, so that `--help` loads none of it.
+    from memsift.hermes import install as installer
+    from memsift.hermes.activation import active_provider
+    from memsift.hermes.home import find_home
+    from memsift.hermes.schedule import scheduled_jobs
+
+    home = find_home(hermes_home, profile)
+    if (displaced := active_provider(home)) not in ("", installer.NAME):
+        output.confirm(f"Hermes uses one memory provider at a time. Replace '{displaced}'?", yes=yes)
+    settings = installer.plugin_settings(home, bank)
+    os.environ.update(settings.server_environment | settings.environment())
+    warnings = _prepare_bank(owner or [])
+    backup = installer.install(home, settings, system_clock().astimezone(), weekly=schedule)
+    if not installer.is_checked_by_hermes(home):
+        warnings.append("`hermes` is not on the PATH, so it was not asked whether it loads the plugin")
+    report = {
+        "home": str(home),
+        "backup": backup and str(backup),
+        "url": settings.url or None,
+        "bank": settings.bank,
+        "scheduled": bool(scheduled_jobs(home)),
+        "warnings": warnings,
+    }
+    show(report, as_json, _print_installed)
+
+
+@commands.command()
+def uninstall(hermes_home: Home = None, profile: Profile = None, yes: Yes = False, as_json: AsJson = False) -> None:
+    """Remove the plugin and the weekly check. The memories stay."""
+    from memsift.hermes import install as installer
+    from memsift.hermes.activation import active_provider
+    from memsift.hermes.home import find_home
+
+    home = find_home(hermes_home, profile)
+    was_there = installer.plugin_folder(home).exists()
+    if was_there and (waiting := installer.undelivered(home)):
+        output.confirm(f"{counted(waiting, 'turn')} will stay undelivered until you install again. Go on?", yes=yes)
+    backup = installer.uninstall(home, system_clock().astimezone())
+    report = {"home": str(home), "removed": was_there, "backup": backup and str(backup)}
+    show(report | {"provider": active_provider(home) or None}, as_json, _print_uninstalled)
+
+
+def _prepare_bank(owners: list[str]) -> list[str]:
+    """Ask as the plugin will, which also fetches the encoder. A server that is down now is no reason to stop."""
+    try:
+        with connect(None) as api:
+            api.get("/v1/default/status")  # Only memsift has this route.
+            api.send("PUT", "~", {})
+            _join_owners(api, owners)
+            api.post("~/memories/recall", query="ready")
+            problem = api.get("/v1/default/status")["encoder"]["problem"]
+    except MemsiftError as error:
+        if isinstance(error, RefusedError) and error.status == 404:
+            raise MemsiftError(f"{os.environ.get('MEMSIFT_URL')} answers, but it is not a memsift server") from None
+        if owners or (isinstance(error, RefusedError) and error.status < 500) or "MEMSIFT_URL" not in os.environ:
+            raise
+        return [f"{error}. Turns will wait on disk until it answers"]
+    return [f"recall is by words alone until the encoder can be had: {problem}"] if problem else []
+
+
+def _join_owners(api: Client, owners: list[str]) -> None:
+    """The terminal has no user id. These ids and the empty one become one person."""
+    if owners:
+        aliases = api.get("~/config")["config"]["owner_aliases"]
+        person = aliases.get("", owners[0])
+        api.send("PATCH", "~/config", {"owner_aliases": aliases | dict.fromkeys(["", *owners], person)})
+
+
+def _print_installed(report: Json) -> None:
+    say(("memsift is the memory provider", "bold green"), f" of {report['home']}")
+    rows = {
+        "Server": report["url"] or "on this machine; Hermes starts it when needed",
+        "Bank": report["bank"],
+        "Backup": report["backup"],
+        "Weekly check": report["scheduled"] and "Mondays at 09:00, while the gateway runs",
+    }
+    for name, value in rows.items():
+        if value:
+            say((f"{name:<14}", "bold"), value, indent=2)
+    say("Start a new Hermes session, and restart the gateway if one is running.")
+    output.warn(report["warnings"])
+
+
+def _print_uninstalled(report: Json) -> None:
+    if not (report["removed"] or report["backup"]):
+        say(f"memsift is not installed in {report['home']}.")
+        return
+    provider = f"its provider is {report['provider']}" if report["provider"] else "it uses its built-in memory alone"
+    say(f"memsift is removed from {report['home']}; {provider}. Your memories are kept.")

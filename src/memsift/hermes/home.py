@@ -37,6 +37,10 @@ def find_home(given: Path | None, profile: str | None = None) -> Path:
     return root / "profiles" / name
 
 
+def profile_name(home: Path) -> str:
+    return home.name if home.parent.name == "profiles" else "default"
+
+
 def read_config(home: Path) -> dict[str, Any]:
     """The settings in config.yaml; none if there is no such file."""
     return load_config(home, YAML(typ="safe", pure=True))

@@ -1,0 +1,85 @@
+"""Which of an agent's own notes, such as the entries of MEMORY.md, have been overtaken since a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from memsift.domain.bank import Bank
+from memsift.domain.memory import FACT_TYPES, LASTING, Memory
+from memsift.domain.selection import MemoryFilter, Paging, Window
+from memsift.inference.judge import REPLACES, SAME, Claim, bearings
+from memsift.inference.models import Models
+from memsift.language.sentences import sentence_spans
+from memsift.recall.patience import catch_up
+from memsift.retain.likeness import likeness
+from memsift.services import Services
+
+MOST_CHANGES, MOST_SENTENCES, JUDGED = 20, 2000, 5
+LONGEST_SENTENCE = 450
+PATIENCE_SECONDS = 20
+LATEST_ARRIVAL = timedelta(days=1)
+"""A turn may reach the store late. What was said earlier than this is an import, and may be older than any note."""
+
+
+@dataclass(frozen=True, slots=True)
+class Overtaken:
+    index: int
+    sentence: str
+    by: Memory
+    """A valid memory that says otherwise, or a retired one that said the same."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    bank: Bank
+    until: datetime
+    overtaken: list[Overtaken]
+
+
+def overtaken_notes(
+    services: Services, bank_id: str, notes: Sequence[str], owner: str | None, since: datetime
+) -> Outcome:
+    catch_up(services, bank_id, PATIENCE_SECONDS)
+    with services.store.read() as tx:
+        bank, now = tx.banks.named(bank_id), services.clock()
+        wanted = MemoryFilter(
+            audience=bank.audience(owner=owner),
+            states=("valid", "superseded", "invalidated"),
+            types=FACT_TYPES,
+            window=Window("updated_at", since),
+        )
+        touched = tx.memories.page(bank.key, wanted, now, Paging(10 * MOST_CHANGES)).items
+        ruled_wrong = {ruling.memory for ruling in tx.rulings.on(memory.key for memory in touched)}
+    changes = [memory for memory in touched if _is_news(memory, since, ruled_wrong=memory.key in ruled_wrong)]
+    changes = sorted(changes[:MOST_CHANGES], key=lambda memory: memory.state == "valid")
+    found = {each.index: each for each in _compared(notes, changes, services.models)}
+    return Outcome(bank, now, [found[index] for index in sorted(found)])
+
+
+def _is_news(memory: Memory, since: datetime, *, ruled_wrong: bool) -> bool:
+    if memory.state == "valid":
+        return memory.origin == "user" and memory.stage in LASTING and memory.last_said >= since - LATEST_ARRIVAL
+    return ruled_wrong or (memory.state == "superseded" and (memory.true_until or since) >= since - LATEST_ARRIVAL)
+
+
+def _compared(notes: Sequence[str], changes: Sequence[Memory], models: Models) -> Iterator[Overtaken]:
+    """Each change is judged against the few sentences that are most like it."""
+    sentences = [
+        (index, note[start:end].strip())
+        for index, note in enumerate(notes)
+        for start, end in sentence_spans(note, LONGEST_SENTENCE)
+    ][:MOST_SENTENCES]
+    if not (sentences and changes):
+        return
+    alike = likeness([memory.text for memory in changes], [text for _, text in sentences], models.local.get(wait=0))
+    pairs = [
+        Overtaken(*sentences[column], memory)
+        for memory, row in zip(changes, alike, strict=True)
+        for column in np.argsort(-row)[:JUDGED]
+    ]
+    judged = bearings([(Claim(pair.sentence, None), Claim(pair.by.text, None)) for pair in pairs], models)
+    for pair, bearing in zip(pairs, judged, strict=True):
+        if bearing.replaces >= REPLACES if pair.by.state == "valid" else bearing.same >= SAME:
+            yield pair

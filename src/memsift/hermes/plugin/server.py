@@ -1,0 +1,213 @@
+"""Reaching the server, and starting one on this machine when none answers."""
+
+import json
+import os
+import socket
+import subprocess
+import threading
+import time
+import urllib.request
+from http.client import HTTPException
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
+
+from .files import read_json, write_json
+from .settings import Settings
+
+ACTOR = "hermes"
+STARTUP_SECONDS = 15
+RESTART_SECONDS = 60
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+# Whatever Hermes's Python needs would only confuse memsift's.
+_NOT_INHERITED = ("PYTHONPATH", "PYTHONHOME")
+
+
+class ServerError(Exception):
+    """A request failed. The status is 0 if there was no answer."""
+
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class AbsentError(ServerError):
+    """Nothing listens there. A server that is slow, or not yet ready, is not absent."""
+
+
+class StrangerError(ServerError):
+    """Something else answered, so its status says nothing about the request."""
+
+
+class Server:
+    """A path that starts with `~` is inside the bank."""
+
+    def __init__(self, settings: Settings, folder: Path) -> None:
+        self.settings, self._folder = settings, folder
+        url = settings.url.rstrip("/")
+        self._named = url if "://" in url or not url else f"http://{url}"
+        self._home = Path(settings.home).expanduser()
+        self.url = ""
+        """Where it last answered."""
+        self._process: subprocess.Popen[bytes] | None = None
+        self._started_at = -float("inf")
+        self._starting = threading.Lock()
+
+    def call(self, method: str, path: str, body: Any = None, *, seconds: float, **parameters: str) -> Any:
+        path = f"/v1/default/banks/{segment(self.settings.bank)}{path[1:]}" if path.startswith("~") else path
+        path += f"?{urlencode(parameters)}" if parameters else ""
+        deadline = time.monotonic() + seconds
+        if self.url:
+            try:
+                return self._request(self.url, method, path, body, deadline)
+            except AbsentError:
+                self.url = ""
+        return self._request(self.reach(seconds), method, path, body, deadline)
+
+    def reach(self, seconds: float) -> str:
+        """The server's URL. One that must be started first is waited for."""
+        deadline = time.monotonic() + seconds
+        while True:
+            try:
+                self.url = self._find(deadline)
+            except AbsentError:
+                self._start()
+                if not self.is_starting or time.monotonic() >= deadline:
+                    raise
+                time.sleep(0.1)
+            else:
+                return self.url
+
+    @property
+    def is_starting(self) -> bool:
+        # Of two that were started at once, one ends early, and the other will serve both.
+        grace = STARTUP_SECONDS if self._process and self._process.poll() is None else STARTUP_SECONDS / 3
+        return not self.url and self._process is not None and time.monotonic() < self._started_at + grace
+
+    def _find(self, deadline: float) -> str:
+        url = self._named or self._last_local_url()
+        if self._named and not (self.settings.home and _is_loopback(url)):
+            return url
+        try:
+            home = self._request(url, "GET", "/v1/default/status", None, deadline).get("home")
+        except ServerError as error:
+            if error.status != 404 and not isinstance(error, StrangerError):
+                raise
+            home = None
+        if home and Path(home).resolve() == self._home.resolve():
+            return url
+        if not self._named:
+            raise AbsentError(f"{url} is now another program's")
+        # It is a container or a tunnel. Starting a server in its place would split the memory in two.
+        write_json(self._folder / "elsewhere.json", {"url": url})
+        return url
+
+    def _last_local_url(self) -> str:
+        if not self.settings.home:
+            raise ServerError("no server is set; run `memsift hermes install`, or set MEMSIFT_URL")
+        try:
+            url = (self._home / "server.url").read_text("utf-8").strip()
+        except OSError:
+            url = ""
+        if not url:
+            raise AbsentError("no memsift server is running")
+        return url
+
+    def _may_start(self) -> bool:
+        named = urlsplit(self._named)
+        is_ours = named.scheme == "http" and _is_loopback(self._named) and not named.path
+        is_ours = is_ours and read_json(self._folder / "elsewhere.json").get("url") != self._named
+        return self.settings.start_server and bool(self.settings.home) and (is_ours or not self._named)
+
+    def _start(self) -> None:
+        """It outlives this agent. The server's own lock keeps it to one, however many agents start it."""
+        with self._starting:
+            running = self._process is not None and self._process.poll() is None
+            if running or time.monotonic() < self._started_at + RESTART_SECONDS or not self._may_start():
+                return
+            self._started_at, self._process = time.monotonic(), None
+            named, port = urlsplit(self._named), self.settings.port
+            if self._named:
+                address = ["--host", str(named.hostname), "--port", str(named.port or 80)]
+            else:
+                address = ["--port", str(port if _is_free(port) else 0)]
+            self._process = _launch(self.settings, address, self._folder / "server.log")
+
+    def _request(self, url: str, method: str, path: str, body: Any, deadline: float) -> Any:
+        headers = {"Content-Type": "application/json", "X-Memsift-Actor": ACTOR}
+        if self.settings.api_key:
+            headers["Authorization"] = f"Bearer {self.settings.api_key}"
+        data = None if body is None else json.dumps(body).encode()
+        try:
+            request = urllib.request.Request(url + path, data, headers, method=method)
+            with _opener(url).open(request, timeout=max(deadline - time.monotonic(), 0.2)) as reply:
+                status, content = reply.status, reply.read()
+        except (OSError, HTTPException, ValueError) as error:
+            cause = getattr(error, "reason", error)
+            kind = AbsentError if isinstance(cause, ConnectionRefusedError) else ServerError
+            # A bad header is quoted in its error, and may be the key.
+            said = "check the URL and the key" if isinstance(cause, ValueError) else cause
+            raise kind(f"memsift does not answer at {url}: {said}") from None
+        return _answer(url, status, content)
+
+
+def segment(name: str) -> str:
+    return quote(name, safe="", errors="replace").replace(".", "%2E")
+
+
+def _launch(settings: Settings, address: list[str], log: Path) -> subprocess.Popen[bytes]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+    try:
+        log.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with log.open("a", encoding="utf-8") as output:
+            process = subprocess.Popen(
+                [*settings.command, "serve", *address],
+                env=settings.server_environment | inherited | settings.environment(),
+                cwd=log.anchor,  # It must hold no folder open, and `python -m` would import from the agent's.
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+            )
+            print(f"Started as process {process.pid}", file=output)
+    except OSError as error:
+        raise ServerError(f"cannot start memsift ({error}); run `memsift hermes install` again") from None
+    return process
+
+
+def _answer(url: str, status: int, content: bytes) -> Any:
+    try:
+        answer = json.loads(content)
+    except ValueError:
+        answer = None
+    if not isinstance(answer, dict):
+        said = f"{url} answered {status}, and not as memsift does"
+        raise ServerError(said, status) if status == 413 or status >= 500 else StrangerError(said)
+    if status >= 300:
+        detail = answer.get("detail", status)
+        if isinstance(detail, list):
+            detail = "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in detail)
+        raise ServerError(str(detail), status)
+    return answer
+
+
+def _opener(url: str) -> urllib.request.OpenerDirector:
+    """One that follows no redirect, which would take the key along, and asks no proxy to reach our own machine."""
+    opener = urllib.request.OpenerDirector()
+    opener.add_handler(urllib.request.ProxyHandler({} if _is_loopback(url) else None))
+    opener.add_handler(urllib.request.UnknownHandler())
+    opener.add_handler(urllib.request.HTTPSHandler() if url.startswith("https:") else urllib.request.HTTPHandler())
+    return opener
+
+
+def _is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in _LOOPBACK
+
+
+def _is_free(port: int) -> bool:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,70 @@
+"""What one session has been told. It is kept on disk, as ids, since Hermes resends old blocks after a resume."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from .files import read_json, write_json
+from .server import segment
+from .turns import now
+
+MOST_KNOWN = 500
+KEPT_SECONDS = 90 * 24 * 3600
+
+
+@dataclass
+class Session:
+    id: str
+    known: dict[str, str | None] = field(default_factory=dict)
+    """The version of each memory, by id."""
+    conflicts: list[str] = field(default_factory=list)
+    preferences: list[str] | None = None
+    """The ids of those in the system prompt; None until the server has been asked."""
+    began: str = field(default_factory=now)
+    notes_checked: str = field(default_factory=now)
+
+    @classmethod
+    def load(cls, folder: Path, session_id: str) -> Self:
+        with suppress(TypeError):
+            return cls(**read_json(_path(folder, session_id)))
+        return cls(session_id)
+
+    def save(self, folder: Path) -> None:
+        write_json(_path(folder, self.id), asdict(self))
+
+    def tell(self, records: Iterable[dict[str, Any]]) -> None:
+        self.known |= {record["id"]: record["version"] for record in records}
+        self.known = dict(list(self.known.items())[-MOST_KNOWN:])
+
+    def forget_blocks(self) -> None:
+        """After compression or an undo, a block may or may not be left. So say it again, and go on watching it."""
+        self.known = {name: seen if name in (self.preferences or ()) else None for name, seen in self.known.items()}
+        self.conflicts, self.notes_checked = [], self.began
+
+    def take_in(self, briefing: dict[str, Any]) -> dict[str, Any]:
+        """Note all that a briefing says, and return it without the conflicts that were raised before."""
+        pairs = {f"{pair['newer']['id']} {pair['older']['id']}": pair for pair in briefing["conflicts"]}
+        conflicts = [pair for name, pair in pairs.items() if name not in self.conflicts]
+        self.conflicts = list(dict.fromkeys([*self.conflicts, *pairs]))
+        for lapse in briefing["lapsed"]:
+            self.known.pop(lapse["id"], None)
+        disputed = [record for pair in conflicts for record in pair.values()]
+        self.tell(
+            [*briefing["memories"], *disputed, *(each["instead"] for each in briefing["lapsed"] if each["instead"])]
+        )
+        memories = [record for record in briefing["memories"] if record not in disputed]
+        return briefing | {"memories": memories, "conflicts": conflicts}
+
+
+def forget_old_sessions(folder: Path) -> None:
+    for path in (folder / "sessions").glob("*.json"):
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < time.time() - KEPT_SECONDS:
+                path.unlink()
+
+
+def _path(folder: Path, session_id: str) -> Path:
+    return folder / "sessions" / f"{segment(session_id)[-200:]}.json"

@@ -1,0 +1,77 @@
+"""The plugin's settings: `memsift/config.json` in the profile, under the environment."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+from .files import write_json
+
+_FROM_ENVIRONMENT = ("url", "api_key", "bank", "home")
+
+
+class SettingsError(Exception):
+    """The settings file cannot be used."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    url: str = ""
+    """With none, it is the server that runs on `home`."""
+    api_key: str = field(default="", repr=False)
+    bank: str = "default"
+    retain_every_n_turns: int = 1
+    recall_seconds: float = 4.0
+    start_server: bool = True
+
+    # How to start one. The installer writes these, since Hermes may have another PATH and environment.
+    command: list[str] = field(default_factory=lambda: ["memsift"])
+    home: str = ""
+    port: int = 8888
+    server_environment: dict[str, str] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def saved(cls, profile: Path) -> Self:
+        path = settings_file(profile)
+        try:
+            given = json.loads(path.read_text("utf-8-sig")) if path.exists() else {}
+            if not isinstance(given, dict):
+                raise ValueError("expected a JSON object")
+            return cls(**{name: _checked(name, value) for name, value in given.items() if value is not None})
+        except (OSError, ValueError) as error:
+            raise SettingsError(f"cannot use {path}: {error}") from None
+
+    @classmethod
+    def load(cls, profile: Path) -> Self:
+        named: dict[str, Any] = {name: os.environ.get(f"MEMSIFT_{name.upper()}") for name in _FROM_ENVIRONMENT}
+        return replace(cls.saved(profile), **{name: value.strip() for name, value in named.items() if value})
+
+    def save(self, profile: Path) -> None:
+        write_json(settings_file(profile), asdict(self))
+
+    def environment(self) -> dict[str, str]:
+        """The variables that give the `memsift` program the same server and bank."""
+        values = {name: getattr(self, name) for name in _FROM_ENVIRONMENT}
+        return {f"MEMSIFT_{name.upper()}": value for name, value in values.items() if value}
+
+
+def state_folder(profile: Path) -> Path:
+    return profile / "memsift"
+
+
+def settings_file(profile: Path) -> Path:
+    return state_folder(profile) / "config.json"
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name not in (each.name for each in fields(Settings)):
+        raise ValueError(f"there is no setting '{name}'")
+    default = getattr(Settings(), name)
+    if type(value) is not type(default) and not (type(default) is float and type(value) is int):
+        raise ValueError(f"'{name}' must be a value such as {json.dumps(default)}")
+    if name in ("retain_every_n_turns", "recall_seconds") and not value > 0:
+        raise ValueError(f"'{name}' must be more than 0")
+    if name in ("bank", "command") and not value:
+        raise ValueError(f"'{name}' must not be empty")
+    return value

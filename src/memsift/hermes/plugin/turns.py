@@ -1,0 +1,77 @@
+"""One finished turn, as an item to retain."""
+
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+Message = dict[str, Any]
+
+LONGEST_OUTPUT = 100_000
+# These only read memory back. Were their output stored, it would outlive a correction.
+_RECALLING = ("memsift_", "mcp_memsift_", "mcp__memsift__", "session_search")
+
+
+def now() -> str:
+    return datetime.now().astimezone().isoformat()
+
+
+def turn_content(asked: str, answered: str, history: list[Message], began: str) -> str:
+    """The user's words bear the time at which the turn began, so that they never undo a correction made during it."""
+    ended = now()
+    work = [message | {"timestamp": ended} for message in _work(_since(asked, history))]
+    first = {"role": "user", "content": asked, "timestamp": began}
+    return json.dumps(
+        [first, *work, {"role": "assistant", "content": answered, "timestamp": ended}], ensure_ascii=False
+    )
+
+
+def _since(asked: str, history: list[Message]) -> list[Message]:
+    """Hermes adds messages of its own in the user's name, so the last of those may not be where the turn began."""
+    places = [place for place, message in enumerate(history) if message.get("role") == "user"]
+    matching = [place for place in places if asked in _text(history[place])]
+    return history[(matching or places or [len(history)])[-1] :]
+
+
+def _work(messages: list[Message]) -> Iterator[Message]:
+    calls: dict[Any, dict[str, Any]] = {}
+    for message in messages:
+        if message.get("tool_calls"):
+            calls |= {call.get("id"): call.get("function") or {} for call in message["tool_calls"]}
+            if said := _text(message):
+                yield {"role": "assistant", "content": said}
+        elif message.get("role") == "tool":
+            call = calls.get(message.get("tool_call_id"), {})
+            name = call.get("name") or message.get("name") or "tool"
+            if name != "memory" and not name.startswith(_RECALLING):
+                text = f"{_readable(call.get('arguments') or '')}\n{_readable(_text(message))}".strip()
+                yield {"role": "tool", "name": name, "content": _ends_of(text)}
+
+
+def _text(message: Message) -> str:
+    content = message.get("content")
+    if isinstance(content, list):
+        return "\n".join(part.get("text", "") for part in content if isinstance(part, dict))
+    return content if isinstance(content, str) else ""
+
+
+def _readable(text: str) -> str:
+    """Tools answer in JSON, whose escapes would hide a phrase from search, and a secret from masking."""
+    try:
+        return "\n".join(_lines("", json.loads(text)))
+    except (ValueError, TypeError, RecursionError):
+        return str(text)
+
+
+def _lines(name: str, value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from (line for key, inner in value.items() for line in _lines(f"{key}: ", inner))
+    elif isinstance(value, list):
+        yield from (line for inner in value for line in _lines(name, inner))
+    elif value not in (None, ""):
+        yield f"{name}{value}"
+
+
+def _ends_of(text: str) -> str:
+    half = LONGEST_OUTPUT // 2
+    return text if len(text) <= LONGEST_OUTPUT else f"{text[:half]}\n[…]\n{text[-half:]}"

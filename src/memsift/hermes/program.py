@@ -1,0 +1,40 @@
+"""Running the `hermes` program on one profile."""
+
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from memsift.domain.errors import InvalidError
+from memsift.hermes.home import find_home, profile_name
+
+SECONDS = 120
+
+
+@dataclass(frozen=True, slots=True)
+class Hermes:
+    program: str
+    home: Path
+
+    @classmethod
+    def find(cls, home: Path) -> "Hermes | None":
+        """On the PATH, or where Hermes's own installer puts it."""
+        venv = find_home(home, "default") / "hermes-agent" / "venv"
+        folders = [os.environ.get("PATH", os.defpath), str(venv / "bin"), str(venv / "Scripts")]
+        program = shutil.which("hermes", path=os.pathsep.join(folders))
+        return cls(program, home) if program else None
+
+    def run(self, *arguments: str) -> str:
+        command = [self.program, "--profile", profile_name(self.home), *arguments]
+        environment = os.environ | {"HERMES_HOME": str(self.home), "PYTHONIOENCODING": "utf-8"}
+        try:
+            done = subprocess.run(
+                command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=SECONDS, check=False
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise InvalidError(f"cannot run {self.program}: {error}") from None
+        if done.returncode:
+            said = (done.stderr or done.stdout).decode(errors="replace").strip().rpartition("\n")[2]
+            raise InvalidError(f"`hermes {' '.join(arguments[:2])}` failed: {said}")
+        return done.stdout.decode(errors="replace")

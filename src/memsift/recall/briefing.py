@@ -1,0 +1,83 @@
+"""What an agent should be told before it answers a message, given what it has been told already."""
+
+from collections.abc import Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass
+from datetime import datetime
+
+from memsift.domain.bank import Audience, Bank
+from memsift.domain.memory import Memory
+from memsift.language.text import digest
+from memsift.recall.conflicts import open_conflicts
+from memsift.recall.patience import catch_up
+from memsift.recall.query import Query
+from memsift.recall.recall import LONGEST_CHAIN, recall
+from memsift.services import Services
+from memsift.store.store import Transaction
+
+MOST_MEMORIES, MOST_TOKENS, MOST_CONFLICTS = 6, 400, 2
+
+Known = Mapping[str, str | None]
+"""The version of each memory that the agent has been given, by id; None if it may have lost sight of it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lapse:
+    """A memory that the agent was given, and that no longer holds in that form."""
+
+    id: str
+    why: str
+    """Its state, or `edited`, or `deleted`."""
+    was: Memory | None = None
+    instead: Memory | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Briefing:
+    bank: Bank
+    memories: list[Memory]
+    conflicts: list[tuple[Memory, Memory]]
+    lapses: list[Lapse]
+
+
+def version_of(memory: Memory) -> str:
+    """Changes with its text. It lets an agent say what it knows while keeping no copy of the words."""
+    return digest(memory.text, memory.id)[:8]
+
+
+def brief(services: Services, bank_id: str, message: str, owner: str | None, known: Known) -> Briefing:
+    catch_up(services, bank_id)
+    hasty = copy(services)
+    hasty.model_wait = 0  # The waiting is done. While the encoder downloads, words alone must do.
+    found = recall(hasty, bank_id, Query(text=message, owner=owner, max_tokens=MOST_TOKENS))
+    best = found.results[:MOST_MEMORIES]
+    with services.store.read() as tx:
+        now = services.clock()
+        lapses = list(_lapses(tx, found.bank, found.audience, known, now))
+        facts = [fact for result in best for fact in result.sources or [result.memory]]
+        conflicts = open_conflicts(tx, facts, found.audience, now)[:MOST_CONFLICTS]
+    told = {name for name, version in known.items() if version}
+    told |= {lapse.instead.id for lapse in lapses if lapse.instead}
+    fresh = [result for result in best if result.memory.id not in told]
+    services.recalled.extend(memory.key for result in fresh for memory in (result.memory, *result.sources))
+    return Briefing(found.bank, [result.memory for result in fresh], conflicts, lapses)
+
+
+def _lapses(tx: Transaction, bank: Bank, audience: Audience, known: Known, now: datetime) -> Iterator[Lapse]:
+    for memory_id, version in known.items():
+        memory = tx.memories.find(bank.key, memory_id, audience)
+        if memory is None:
+            yield Lapse(memory_id, "deleted")
+        elif (state := memory.state_at(now)) != "valid":
+            yield Lapse(memory_id, state, memory, _successor(tx, memory, audience, now))
+        elif version and version != version_of(memory):
+            yield Lapse(memory_id, "edited", instead=memory)
+
+
+def _successor(tx: Transaction, memory: Memory, audience: Audience, now: datetime) -> Memory | None:
+    found: Memory | None = memory
+    for _ in range(LONGEST_CHAIN):
+        if found is None or found.state != "superseded":
+            break
+        found = tx.memories.find(found.bank, found.superseded_by, audience)
+    return found if found and found.state_at(now) == "valid" else None
