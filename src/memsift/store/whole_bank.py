@@ -1,15 +1,17 @@
 """Work on every table at once, led by the schema, so that no table can be forgotten."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from memsift.domain.bank import Bank
+from memsift.domain.errors import InvalidError
 from memsift.store import tables
+from memsift.store.portable import ARCHIVED, CARRIED, Row, columns_of, derived
 
-# Settings live in the bank's own row, and a copy has no work in hand.
-_COPIED = [table for table in tables.schema.sorted_tables if table not in (tables.banks, tables.jobs)]
+_AT_ONCE = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,12 +50,45 @@ class WholeBank:
     def copy(self, source: int, target: int) -> None:
         """Fill an empty bank with another's rows. Keys are new, and ids stay."""
         keys: dict[sa.Table, dict[int, int]] = {tables.banks: {source: target}, tables.jobs: {}}
-        for table in _COPIED:
+        for table in CARRIED.values():
             links = {link.parent.name: keys[link.column.table] for link in table.foreign_keys}
-            insert = table.insert().returning(table.c.key, sort_by_parameter_order=True)
             found = self._connection.execute(table.select().where(table.c.bank == source).order_by(table.c.key))
             keys[table] = {}
-            for batch in found.mappings().partitions(500):
+            for batch in found.mappings().partitions(_AT_ONCE):
                 rows = [{**row, **{name: moved.get(row[name]) for name, moved in links.items()}} for row in batch]
-                old = [row.pop("key") for row in rows]
-                keys[table].update(zip(old, self._connection.scalars(insert, rows), strict=True))
+                keys[table] |= self._insert(table, rows)
+
+    def dump(self, bank: int) -> Iterator[tuple[str, Iterator[Row]]]:
+        """Each table's name and rows, in an order in which a row comes after those that it names."""
+        for name, table in ARCHIVED.items():
+            query = sa.select(*columns_of(table)).where(table.c.bank == bank).order_by(table.c.key)
+            yield name, map(dict, self._connection.execute(query).mappings())
+
+    def load(self, bank: Bank, dumped: Mapping[str, Sequence[Row]], job: int | None) -> None:
+        """Put dumped rows into a bank that has no documents. `job` takes over the passages that were waiting."""
+        waiting = {row["job"]: job for row in dumped.get("passages", []) if row["job"] and job}
+        keys: dict[sa.Table, dict[int, int]] = {tables.jobs: waiting}
+        for name, table in ARCHIVED.items():
+            links = {key.parent.name: keys[key.column.table] for key in table.foreign_keys if key.parent.name != "bank"}
+            # A bank that was cleared still has its audit trail, and its own archive repeats some of it.
+            present, rows = self._ids(table, bank.key), dumped.get(name, [])
+            keys[table] = {row["key"]: present[row["id"]] for row in rows if row.get("id") in present}
+            new = [row | {"bank": bank.key} for row in rows if row["key"] not in keys[table]]
+            try:
+                for row in new:
+                    row |= {link: moved[row[link]] for link, moved in links.items() if row[link] is not None}
+                    row |= derived(table, row, bank.revision)
+                for start in range(0, len(new), _AT_ONCE):
+                    keys[table] |= self._insert(table, new[start : start + _AT_ONCE])
+            except (KeyError, sa.exc.IntegrityError):
+                raise InvalidError(f"the archive's {name} repeat an id, or name a row that it lacks") from None
+
+    def _ids(self, table: sa.Table, bank: int) -> dict[str, int]:
+        query = sa.select(table.c.get("id", sa.null()), table.c.key).where(table.c.bank == bank)
+        return {name: key for name, key in self._connection.execute(query) if name}
+
+    def _insert(self, table: sa.Table, rows: list[Row]) -> dict[int, int]:
+        """Returns each row's new key by its old one."""
+        insert = table.insert().returning(table.c.key, sort_by_parameter_order=True)
+        old = [row.pop("key") for row in rows]
+        return dict(zip(old, self._connection.scalars(insert, rows), strict=True))

@@ -63,6 +63,16 @@ class LiveBank:
             raise LiveError(f"{self._where} answered {status}: {cause}", status)
         return content
 
+    def offers(self, path: str) -> bool:
+        """Whether a route is there: a server may have it turned off."""
+        try:
+            self.get(path)
+        except LiveError as error:
+            if error.status not in (403, 404):
+                raise
+            return False
+        return True
+
     def rows(self, path: str, name: str = "items", page: int = PAGE, **parameters: Any) -> Iterator[Json]:
         """Every row of a paged list. `name` is the array's field; a server may send fewer rows than were asked for."""
         offset = 0

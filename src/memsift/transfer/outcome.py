@@ -6,14 +6,15 @@ from memsift.domain.history import Action
 from memsift.domain.job import EXPORTS, Job
 from memsift.store.store import Transaction
 
-DOWNLOADS = "/v1/default/files/download"
+
+def download_url(job: Job) -> str:
+    return f"/v1/default/files/download/exports/{job.id}"
 
 
 def outcome(tx: Transaction, job: Job) -> dict[str, Any]:
     """Additions to an operation's `result_metadata`. There are none for other kinds of work."""
     if job.type in EXPORTS:
-        key = f"exports/{job.id}"
-        return {"download_url": f"{DOWNLOADS}/{key}", "storage_key": key}
+        return {"download_url": download_url(job), "storage_key": f"exports/{job.id}"}
     begun = tx.actions.page(job.bank, name="import", operation_id=job.id).items if job.status == "completed" else []
     return {"facts_imported": begun[0].added, "sifted": _sifted(tx, job, begun[0])} if begun else {}
 

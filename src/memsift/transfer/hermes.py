@@ -1,0 +1,130 @@
+"""Hermes Agent's two databases as parcels: the Holographic fact store, and the conversations in state.db."""
+
+import json
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+from uuid import NAMESPACE_URL, uuid5
+
+from memsift.domain.errors import InvalidError
+from memsift.language.transcripts import read_json
+from memsift.store.foreign import ForeignStore, Row, opened
+from memsift.transfer.parcel import Document, Fact, Lenient, Note, Parcel, Text, Time, checked
+
+FACTS_DOCUMENT = "hermes:holographic"
+LEAST_TRUST = 0.3
+"""Hermes hides a fact that is trusted less, so it must not come back here."""
+
+_UNATTENDED = ("cron", "subagent", "tool")
+_NOT_SPOKEN = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:", "[PRIOR CONTEXT", "[IMPORTANT: The user has invoked the ")
+_MULTIMODAL = "\0json:"
+
+
+class _StoredFact(Lenient):
+    content: Text = ""
+    category: Text | None = None
+    tags: Text = ""
+    trust_score: float = 0.5
+    created_at: Time = None
+    updated_at: Time = None
+
+
+class _Message(Lenient):
+    role: str = ""
+    content: str = ""
+    timestamp: Time = None
+    active: bool = True
+    compacted: bool = False
+    observed: bool = False
+
+
+def read_database(path: Path) -> Parcel:
+    with opened(path) as store:
+        if store.columns("facts") >= {"fact_id", "content", "trust_score"}:
+            return _facts(store, path)
+        if store.columns("messages") >= {"session_id", "role", "content"} and store.columns("sessions"):
+            return _conversations(store, path)
+        if store.columns("memories") and store.columns("rulings"):
+            raise InvalidError(f"{path}: it is a memsift store; 'memsift backup restore' takes those")
+    raise InvalidError(f"{path}: the database is neither Hermes's state.db nor its Holographic memory_store.db")
+
+
+def _facts(store: ForeignStore, path: Path) -> Parcel:
+    document, named = Document(id=FACTS_DOCUMENT), defaultdict(list)
+    for row in store.entities():
+        named[row["fact_id"]].append(row["name"])
+    for row in store.facts():
+        where = f"{path}, fact {row['fact_id']}"
+        stored = checked(_StoredFact, row, where)
+        values = {
+            "text": stored.content,
+            "source_id": str(uuid5(NAMESPACE_URL, f"{path.resolve().as_uri()}#{row['fact_id']} {stored.created_at}")),
+            "tags": [tag.strip() for tag in stored.tags.replace("，", ",").split(",") if tag.strip()],
+            "entities": named[row["fact_id"]],
+            "metadata": {"category": stored.category, "trust": f"{stored.trust_score:.2f}"},
+            "mentioned_at": stored.created_at,
+            "created_at": stored.created_at,
+        }
+        fact = checked(Fact, values, where)
+        if round(stored.trust_score, 6) >= LEAST_TRUST:
+            document.facts.append(fact)
+        else:
+            fact.invalidated_at, fact.invalidation_reason = stored.updated_at, "Hermes no longer trusted it"
+            document.retired_facts.append(fact.invalidated())
+    return Parcel(documents=[document])
+
+
+def _conversations(store: ForeignStore, path: Path) -> Parcel:
+    parcel = Parcel()
+    said: dict[str, set[tuple[str, str]]] = {}
+    for session in store.sessions():
+        name, where = str(session["id"]), f"{path}, session {session['id']}"
+        if session.get("source") in _UNATTENDED:
+            parcel.skipped["a session with no person in it"] += 1
+            continue
+        messages = [checked(_Message, row, where) for row in store.messages(name)]
+        inherited = said.get(session.get("parent_session_id") or "", set())
+        turns = _turns(messages, inherited, parcel.skipped)
+        said[name] = inherited | {(turn["role"], turn["content"]) for turn in turns}
+        about = {"session_id": name, "platform": session.get("source")}
+        about |= {key: session.get(key) or None for key in ("user_id", "chat_id", "chat_type")}
+        note = {
+            "content": json.dumps(turns, ensure_ascii=False),
+            "document_id": f"hermes:{name}",
+            "append": True,
+            "said_at": session.get("started_at"),
+            "metadata": about,
+            "tags": [f"session:{name}"],
+        }
+        parcel.notes += [checked(Note, note, where)] if turns else []
+    return parcel
+
+
+def _turns(messages: list[_Message], inherited: set[tuple[str, str]], skipped: Counter[str]) -> list[Row]:
+    """Compression writes the messages that it keeps a second time, and a branch repeats its parent's."""
+    turns, repeatable = [], set(inherited)
+    for message in messages:
+        text = _text_of(message.content).strip()
+        if message.role not in ("user", "assistant", "tool") or not text:
+            continue
+        if not message.active and not message.compacted:
+            skipped["a message that was undone"] += 1
+        elif message.observed:
+            skipped["group chatter that was not for the agent"] += 1
+        elif text.startswith(_NOT_SPOKEN):
+            skipped["a summary or a skill's text"] += 1
+        elif (message.role, text) in repeatable:
+            skipped["a message that Hermes stored twice"] += 1
+        else:
+            time = message.timestamp and message.timestamp.isoformat()
+            turns.append({"role": message.role, "content": text, "timestamp": time})
+            repeatable.update([(message.role, text)] if message.compacted else [])
+    return turns
+
+
+def _text_of(content: str) -> str:
+    if not content.startswith(_MULTIMODAL):
+        return content
+    found: Any = read_json(content.removeprefix(_MULTIMODAL))
+    parts = found if isinstance(found, list) else [found]
+    return "\n".join(part["text"] for part in parts if isinstance(part, dict) and isinstance(part.get("text"), str))

@@ -1,0 +1,107 @@
+"""Hindsight's facts as a parcel: from its lists, and what its archive leaves to be worked out."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+
+from memsift.language.sentences import sentence_spans
+from memsift.language.text import wording
+from memsift.transfer.live import LiveBank, segment
+from memsift.transfer.parcel import Document, Fact, Json, Name, Observation, Parcel, Ruled, Source, checked
+
+LOOSE_FACTS = "imported-facts"
+"""The document for facts that had none."""
+
+
+class _Listed(Fact):
+    document_id: Name | None = None
+
+
+class _ListedObservation(Observation):
+    source_memory_ids: tuple[str, ...] = ()
+
+
+def read_live(bank: LiveBank, progress: Callable[[int, int], object]) -> Parcel:
+    """`progress` is told how many documents have been read, and how many there are."""
+    rows = bank.memories()
+    document_ids = list(dict.fromkeys(str(row.get("id")) for row in bank.rows("/documents")))[::-1]
+    documents = []
+    for document_id in document_ids:
+        path = f"/documents/{segment(document_id)}"
+        documents.append(checked(Document, bank.get(path) | {"chunks": list(bank.rows(f"{path}/chunks"))}, path))
+        progress(len(documents), len(document_ids))
+    parcel = from_rows([("/memories/list", row) for row in reversed(rows)], documents)
+    if bank.offers("/config"):  # A server may have this route turned off.
+        parcel.name, parcel.settings = bank.bank_id, bank.get("/config").get("overrides") or {}
+    lists = {"mental_model": "/mental-models", "directive": "/directives"}
+    note_left_behind(parcel, {kind: len(list(bank.rows(path))) for kind, path in lists.items() if bank.offers(path)})
+    return parcel
+
+
+def from_rows(rows: Iterable[tuple[str, Json]], documents: Iterable[Document] = ()) -> Parcel:
+    """Rows of `memories/list`, each with the place where it was read."""
+    parcel, facts, observations = Parcel(documents=list(documents)), [], []
+    for where, row in rows:
+        if row.get("fact_type") == "observation":
+            observations.append(checked(_ListedObservation, row, where))
+        else:
+            fact = checked(_Listed, row | _unjoined(row), where)
+            facts.append((fact.document_id, fact if fact.state == "valid" else fact.invalidated()))
+    place(parcel, facts)
+    note_edits(parcel)
+    places = {
+        fact.source_id: Source(document_id=document.id, fact_index=index)
+        for document in parcel.documents
+        for index, fact in enumerate(document.facts)
+    }
+    for listed in observations:
+        if all(each in places for each in listed.source_memory_ids):
+            listed.sources = [places[each] for each in listed.source_memory_ids]
+        parcel.observations.append(listed)
+    return parcel
+
+
+def place(parcel: Parcel, facts: Iterable[tuple[str | None, Fact]]) -> None:
+    """Put each fact in the document that it names, making that if need be."""
+    documents = {document.id: document for document in parcel.documents}
+    for document_id, fact in facts:
+        document_id = document_id or LOOSE_FACTS
+        if document_id not in documents:
+            documents[document_id] = Document(id=document_id)
+            parcel.documents.append(documents[document_id])
+        document = documents[document_id]
+        (document.facts if fact.state == "valid" else document.retired_facts).append(fact)
+
+
+def note_edits(parcel: Parcel) -> None:
+    """Rule against what edited facts used to say.
+
+    Hindsight keeps no earlier text. It is known only in a bank that stores chunks as they are, where it is the chunk.
+    """
+    pairs = [
+        (fact, chunks[fact.chunk_index])
+        for document in parcel.documents
+        for chunks in [{chunk.chunk_index: chunk.chunk_text for chunk in document.chunks}]
+        for counts in [Counter(fact.chunk_index for fact in document.every_fact)]
+        for fact in document.every_fact
+        if fact.chunk_index in chunks and counts[fact.chunk_index] == 1
+    ]
+    unedited = sum(fact.edited_at is None for fact in parcel.facts())
+    if sum(fact.edited_at is None and fact.text == chunk for fact, chunk in pairs) * 2 < unedited:
+        return
+    for fact, chunk in pairs:
+        # Of several sentences, most are likely still true.
+        if fact.edited_at and wording(chunk) != wording(fact.text) and len(sentence_spans(chunk, len(chunk))) == 1:
+            fact.rulings.append(Ruled(verdict="edited", text=chunk, made_at=fact.edited_at))
+
+
+def note_left_behind(parcel: Parcel, counts: Mapping[str, int]) -> None:
+    parcel.skipped += Counter({f"{kind.replace('_', ' ')}s are not imported": count for kind, count in counts.items()})
+
+
+def _unjoined(row: Json) -> Json:
+    """A listed row joins its entities' names with commas, and ends its chunk's id with the index."""
+    names, index = row.get("entities"), str(row.get("chunk_id")).rpartition("_")[2]
+    return {
+        "entities": list(filter(None, names.split(", "))) if isinstance(names, str) else names,
+        "chunk_index": index if index.isdecimal() else None,
+    }

@@ -1,0 +1,128 @@
+"""A parcel as the entries of an archive, laid out as Hindsight lays them out, and back again."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from memsift.domain.errors import InvalidError
+from memsift.transfer.archive import Archive, Manifest, Own, Packer
+from memsift.transfer.hindsight import note_edits, note_left_behind, place
+from memsift.transfer.parcel import (
+    Document,
+    Fact,
+    Json,
+    Lenient,
+    Name,
+    Note,
+    Observation,
+    Parcel,
+    Text,
+    Time,
+    checked,
+    decoded,
+)
+
+BANKS, OBSERVATIONS, NOTES = "banks.json", "observations.json", "memsift/notes.jsonl"
+INVALIDATED, OPERATIONS = "data/invalidated_memory_units.json", "data/async_operations.json"
+
+_INVALIDATED_COLUMNS = {
+    *("text", "fact_type", "context", "metadata", "tags", "chunk_index", "invalidation_reason"),
+    *("mentioned_at", "occurred_start", "occurred_end", "created_at", "edited_at", "invalidated_at"),
+}
+
+
+class _BankRow(Lenient):
+    name: Text | None = None
+    mission: Text | None = None
+    config: Annotated[Json, BeforeValidator(decoded)] = Field(default_factory=dict)
+
+
+class _Invalidated(Fact):
+    document_id: Name | None = None
+
+
+class _Event(Lenient):
+    kind: str = ""
+    fact_id: str = ""
+    created_at: Time = None
+
+
+class _Result(Lenient):
+    document_events: tuple[_Event, ...] = ()
+
+
+class _Operation(Lenient):
+    result_metadata: Annotated[_Result, BeforeValidator(decoded)] = _Result()
+
+
+def pack(packer: Packer, parcel: Parcel, bank_id: str, now: datetime, tables: dict[str, int] | None = None) -> None:
+    """Write the parcel and close the archive. `tables` counts the rows of a whole bank that are in it already."""
+    for number, document in enumerate(parcel.documents):
+        packer.json(f"documents/{number:06}.json", document)
+    # Hindsight does not read a document's `retired_facts`, so they are written again where it looks for them.
+    retired = [
+        {"bank_id": bank_id, "document_id": document.id, "entity_names": fact.entities, "event_date": fact.mentioned_at}
+        | fact.model_dump(include=_INVALIDATED_COLUMNS)
+        | {"updated_at": fact.invalidated_at}
+        for document in parcel.documents
+        for fact in document.retired_facts
+    ]
+    packer.json(INVALIDATED, retired)
+    packer.json(OBSERVATIONS, parcel.observations)
+    if parcel.name:
+        packer.json(BANKS, [{"bank_id": bank_id, "name": parcel.name, "config": parcel.settings}])
+    if parcel.notes:
+        packer.lines(NOTES, parcel.notes)
+    manifest = Manifest(
+        schema_version=1,
+        source_bank_id=bank_id,
+        exported_at=now,
+        archive_type="bank" if parcel.name else "documents",
+        document_count=len(parcel.documents),
+        fact_count=sum(len(document.facts) for document in parcel.documents),
+        observation_count=len(parcel.observations),
+        invalidated_memory_count=len(retired),
+        memsift=Own(tables=tables or {}, skipped=parcel.skipped),
+    )
+    packer.close(manifest)
+
+
+def unpack_settings(archive: Archive) -> Parcel:
+    row = checked(_BankRow, next(iter(archive.rows(BANKS)), {}), BANKS)
+    return Parcel(name=row.name, settings=({"reflect_mission": row.mission} if row.mission else {}) | row.config)
+
+
+def unpack(archive: Archive) -> Parcel:
+    manifest, parcel = archive.manifest, unpack_settings(archive)
+    parcel.documents = [checked(Document, archive.json(name), name) for name in archive.names("documents")]
+    parcel.observations = [checked(Observation, row, OBSERVATIONS) for row in archive.rows(OBSERVATIONS)]
+    parcel.notes = [checked(Note, row, where) for where, row in archive.lines(NOTES)]
+    invalidated = [checked(_Invalidated, row, INVALIDATED) for row in archive.rows(INVALIDATED)]
+    for what, found, listed in (
+        ("documents", len({document.id for document in parcel.documents}), manifest.document_count),
+        ("observations", len(parcel.observations), manifest.observation_count),
+        ("invalidated facts", len(invalidated), manifest.invalidated_memory_count),
+    ):
+        if found < listed:
+            raise InvalidError(f"the archive is incomplete: it lists {listed} {what} and holds {found}")
+    if manifest.memsift:
+        parcel.skipped = +Counter(manifest.memsift.skipped)
+        return parcel
+    edits = _edits(archive)
+    for fact in parcel.facts():
+        fact.edited_at = edits.get(fact.source_id or "")
+    place(parcel, [(row.document_id, row.invalidated()) for row in invalidated])
+    note_edits(parcel)
+    kinds = ("mental_model", "knowledge_page", "directive", "webhook", "attachment")
+    note_left_behind(parcel, {kind: getattr(manifest, f"{kind}_count") for kind in kinds})
+    return parcel
+
+
+def _edits(archive: Archive) -> dict[str, datetime | None]:
+    """Only the log of operations says which facts were edited."""
+    results = (checked(_Operation, row, OPERATIONS).result_metadata for row in archive.rows(OPERATIONS))
+    edits = [event for result in results for event in result.document_events if event.kind == "fact_edited"]
+    dated = sorted((event.created_at, event.fact_id) for event in edits if event.created_at)
+    return {fact_id: moment for moment, fact_id in dated}

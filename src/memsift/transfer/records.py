@@ -1,0 +1,131 @@
+"""JSON and JSON Lines files as parcels. A row is a note, a message, a whole conversation or a fact of Hindsight's."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from memsift.domain.errors import InvalidError
+from memsift.domain.time import parse_time
+from memsift.language.text import clean
+from memsift.language.transcripts import normalise_lines, read_turns
+from memsift.transfer.hindsight import from_rows
+from memsift.transfer.parcel import NO_TEXT, Json, Note, Parcel, checked
+
+_SPELLINGS = {
+    "text": ("content", "text", "memory", "message"),
+    "time": ("timestamp", "mentioned_at", "created_at", "date", "time"),
+    "document": ("document_id", "document", "session_id", "conversation_id"),
+    "role": ("role", "speaker"),
+    **{name: (name,) for name in ("messages", "tags", "context", "metadata", "user_id", "name")},
+}
+_KNOWN = {spelling for spellings in _SPELLINGS.values() for spelling in spellings} | {"id"}
+_ENVELOPES = ("items", "results", "memories")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})日?")
+_SPACE = re.compile(r"[\s\ufeff]*")  # Files that were joined have a byte-order mark at each seam.
+
+
+def read_records(text: str, name: str, document_id: str) -> Parcel:
+    """Rows are added to their document and never replace it, so a file can be a day's export or the whole history."""
+    facts, notes, unused = [], [], set()
+    messages: dict[tuple[str, str], list[Json]] = defaultdict(list)
+    heads: dict[tuple[str, str], Note] = {}
+    for where, given in _rows(normalise_lines(text), name):
+        if "fact_type" in given:
+            facts.append((where, given))
+            continue
+        fields = {re.sub(r"[\s-]+", "_", key.strip().lower()): value for key, value in given.items()}
+        unused |= fields.keys() - _KNOWN
+        row = {own: _first(fields, spellings) for own, spellings in _SPELLINGS.items()}
+        note = _note(row, where, document_id, has_text_field=not fields.keys().isdisjoint(_SPELLINGS["text"]))
+        if row["role"]:
+            conversation = note.document_id, note.metadata.get("user_id", "")
+            heads.setdefault(conversation, note)
+            said = {"role": str(row["role"]), "content": row["text"] or "", "name": row["name"]}
+            messages[conversation].append(said | {"timestamp": note.said_at and note.said_at.isoformat()})
+        else:
+            notes.append(note)
+    parcel = from_rows(facts)
+    parcel.notes = [note for note in notes if note.content.strip()]
+    parcel.skipped[NO_TEXT] += len(notes) - len(parcel.notes)
+    parcel.notes += [heads[key].model_copy(update={"content": _json(turns)}) for key, turns in messages.items()]
+    if unused:
+        parcel.warnings.append(f"{name}: these fields mean nothing to memsift: {', '.join(sorted(unused)[:20])}")
+    return parcel
+
+
+def _rows(text: str, name: str) -> Iterator[tuple[str, Json]]:
+    """Every value of the text, on one line or on many, with arrays and API replies opened up."""
+    decoder, at, line = json.JSONDecoder(strict=False), 0, 1
+    while (start := _after_space(text, at)) < len(text):
+        line += text.count("\n", at, start)
+        try:
+            value, at = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise InvalidError(f"{name}, line {error.lineno}: it is not valid JSON: {error.msg}") from None
+        except (RecursionError, ValueError):
+            raise InvalidError(f"{name}, line {line}: it is nested too deeply, or a number is too long") from None
+        if isinstance(value, dict):
+            value = next((value[key] for key in _ENVELOPES if isinstance(value.get(key), list)), value)
+        for number, row in enumerate(value if isinstance(value, list) else [value], 1):
+            where = f"{name}, line {line}" + (f", item {number}" if isinstance(value, list) else "")
+            if not isinstance(row, dict | str | list):
+                raise InvalidError(f'{where}: expected a JSON object, such as {{"text": "..."}}')
+            yield where, row if isinstance(row, dict) else {"text" if isinstance(row, str) else "messages": row}
+        line += text.count("\n", start, at)
+
+
+def _first(fields: Json, spellings: tuple[str, ...]) -> Any:
+    return next((fields[name] for name in spellings if fields.get(name) not in (None, "")), None)
+
+
+def _after_space(text: str, at: int) -> int:
+    space = _SPACE.match(text, at)
+    return space.end() if space else at
+
+
+def _note(row: Json, where: str, document_id: str, *, has_text_field: bool) -> Note:
+    if row["messages"] is not None:
+        content = _json(row["messages"]) if row["messages"] else ""
+        if content and read_turns(content) is None:
+            raise InvalidError(f"{where}: messages: expected objects that each have a role and a content")
+    elif row["role"] or isinstance(row["text"], str) or (row["text"] is None and has_text_field):
+        content = "" if row["role"] else row["text"] or ""
+    else:
+        raise InvalidError(f"{where}: expected a string in a field named text, content or memory")
+    tags = re.split("[,，]", row["tags"]) if isinstance(row["tags"], str) else row["tags"]
+    values = {
+        "content": content,
+        "document_id": document_id if row["document"] is None else str(row["document"]),
+        "append": True,
+        "said_at": _time(row["time"], where),
+        "context": row["context"],
+        "metadata": row["metadata"],
+        "tags": [str(tag).strip() for tag in tags if str(tag).strip()] if isinstance(tags, list) else tags,
+    }
+    note = checked(Note, values, where)
+    if row["user_id"] is not None:
+        note.metadata["user_id"] = clean(str(row["user_id"]))
+    return note
+
+
+def _time(value: Any, where: str) -> datetime | None:
+    """A date that does not begin with its year is refused: 01/02/2024 could be either of two days."""
+    text = str(value).strip()
+    if value is None or text.casefold() in ("", "unset"):
+        return None
+    with suppress(ValueError, OverflowError, OSError):
+        if re.fullmatch(r"\d{9,13}(\.\d+)?", text):
+            return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC)
+        text = _YEAR_FIRST.sub(lambda day: f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}", text, count=1)
+        return parse_time(re.sub(r"\s*(?:UTC|GMT)$", "Z", re.sub(r" (?=\d:)", " 0", text)))
+    raise InvalidError(
+        f"{where}: the time '{text[:40]}' is not clear; write it as 2026-03-05 or 2026-03-05T14:30+08:00"
+    )
+
+
+def _json(value: Any) -> str:
+    return clean(json.dumps(value, ensure_ascii=False))

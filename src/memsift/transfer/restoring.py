@@ -1,0 +1,101 @@
+"""A whole bank out of an archive's tables, row for row."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from memsift.curate.erasure import ledger
+from memsift.curate.erasure.erase import erase_again
+from memsift.domain.bank import Bank
+from memsift.domain.config import BankConfig
+from memsift.domain.errors import ConflictError, InvalidError
+from memsift.domain.job import Job
+from memsift.domain.memory import STATES
+from memsift.domain.selection import MemoryFilter
+from memsift.store.portable import Row, checked_row
+from memsift.store.store import Transaction
+from memsift.transfer.archive import Archive
+from memsift.transfer.packing import unpack_settings
+from memsift.transfer.parcel import ERASED_HERE, Json, Names, Tally, checked
+
+BANK = "memsift/bank.json"
+
+
+class Identity(BaseModel):
+    """What a bank's own row holds beside its name and settings."""
+
+    salt: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
+    owners: Names
+    bank_print: str
+    """What the ledger of erasures knows the bank by."""
+
+
+@dataclass(frozen=True, slots=True)
+class Dump:
+    identity: Identity
+    name: str | None
+    settings: Json
+    tables: dict[str, list[Row]]
+
+
+def entry_of(table: str) -> str:
+    return f"memsift/tables/{table}.jsonl"
+
+
+def is_blank(tx: Transaction, bank: Bank) -> bool:
+    """Whether it can take on another bank's key for hashes: it has nothing hashed with its own."""
+    return not (tx.documents.count(bank.key) or tx.rulings.in_force(bank.key) or tx.erasures.of(bank.key))
+
+
+def identity_of(archive: Archive) -> Identity | None:
+    """None unless the archive is of a whole memsift bank."""
+    own = archive.manifest.memsift
+    return checked(Identity, archive.json(BANK), BANK) if own and own.tables else None
+
+
+def read(archive: Archive, identity: Identity) -> Dump:
+    tables = {}
+    for table, count in (archive.manifest.memsift.tables if archive.manifest.memsift else {}).items():
+        tables[table] = [checked_row(table, row, where) for where, row in archive.lines(entry_of(table))]
+        if (found := len(tables[table])) != count:
+            raise InvalidError(f"the archive is incomplete: it lists {count} rows of {table} and holds {found}")
+    own = unpack_settings(archive)
+    BankConfig.of(own.settings)
+    return Dump(identity, own.name, own.settings, tables)
+
+
+def load(tx: Transaction, bank: Bank, dump: Dump, tally: Tally, now: datetime, *, settings: bool) -> Bank:
+    if not is_blank(tx, bank):
+        raise ConflictError("the bank was written to while the archive was being read; import it again")
+    if settings:
+        tally.settings = sorted(dump.settings.keys() - bank.overrides.keys())
+        name = dump.name if dump.name and bank.name == bank.id else bank.name
+        bank = replace(bank, name=name, overrides=dump.settings | bank.overrides)
+    bank = replace(bank, salt=dump.identity.salt, owners=dump.identity.owners, revision=bank.revision + 1)
+    own = {name: getattr(bank, name) for name in ("name", "overrides", "salt", "owners", "revision")}
+    tx.banks.update(bank.key, **own, updated_at=now)
+    # What was waiting to be sifted when the archive was made still is.
+    is_waiting = any(row["job"] for row in dump.tables.get("passages", []))
+    job = tx.jobs.add(Job.new(bank.key, "batch_retain", now)) if is_waiting else None
+    tx.whole_bank.load(bank, dump.tables, job and job.key)
+    _count(tx, bank, tally, now)
+    return bank
+
+
+def erase_since(tx: Transaction, bank: Bank, theirs: Iterable[ledger.Entry], tally: Tally, now: datetime) -> bool:
+    """Apply what the archive's bank has erased since, even if that bank is gone. False if there was nothing."""
+    here = {"bank_id": bank.id, "bank_print": ledger.bank_print(bank)}
+    applied = [entry for entry in theirs if erase_again(tx, entry.model_copy(update=here))]
+    before = tally.kept
+    _count(tx, bank, tally, now)
+    tally.skipped[ERASED_HERE] += before - tally.kept
+    return bool(applied)
+
+
+def _count(tx: Transaction, bank: Bank, tally: Tally, now: datetime) -> None:
+    states = tx.memories.count_by("state", bank.key, MemoryFilter(states=STATES), now)
+    tally.kept = sum(states.values())
+    tally.retired = tally.kept - states.get("valid", 0)

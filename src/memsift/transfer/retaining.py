@@ -1,0 +1,99 @@
+"""Conversations and notes take the same way in as any other text. Here they are made ready for it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from memsift.domain.bank import Bank
+from memsift.domain.history import Ruling
+from memsift.domain.source import Passage
+from memsift.language.striking import is_struck_out, sentences
+from memsift.language.text import wording_digest
+from memsift.retain.item import Item, cut
+from memsift.retain.masking import without_secrets
+from memsift.retain.process import BATCH, fates_of
+from memsift.retain.sift import EARLIER, InContext
+from memsift.services import Services
+from memsift.store.store import Transaction
+from memsift.transfer.parcel import ALREADY_HERE, ERASED_HERE, LEFT_OUT, RULED_WRONG, Note, Tally
+
+
+@dataclass(slots=True)
+class News:
+    items: list[Item]
+    passages: list[list[Passage]]
+    """Those that the bank lacks, by document."""
+
+
+def news_in(services: Services, bank: Bank, notes: Sequence[Note], tally: Tally) -> News:
+    """What there is to retain. A document that would not change is left alone."""
+    now, by_document, news = services.clock(), defaultdict(list), News([], [])
+    with services.store.read() as tx:
+        rulings = {ruling.digest: ruling for ruling in tx.rulings.in_force(bank.key)}
+        for note in notes:
+            item = without_secrets(services, bank.id, Item(**note.model_dump()))
+            item = _without_ruled(item, bank, rulings, tally) if rulings and not note.append else item
+            if is_struck_out(item.content):
+                tally.skipped[ERASED_HERE] += 1
+            if item.content.strip():
+                by_document[note.document_id].append(item)
+        for document_id, items in by_document.items():
+            _add_news(news, bank, items, _stored(tx, bank, document_id), tally, now)
+    return news
+
+
+def rehearse(services: Services, bank: Bank, news: News, tally: Tally) -> None:
+    """Count what the gate would keep. What would then merge is not known until it is stored."""
+    in_context = [
+        InContext(replace(passage, document=number), passages[max(at - EARLIER, 0) : at])
+        for number, passages in enumerate(news.passages)
+        for at, passage in enumerate(passages)
+    ]
+    for start in range(0, len(in_context), BATCH):
+        for fates in fates_of(in_context[start : start + BATCH], bank.config, services.models):
+            statements = {fate.statement.text for fate in fates if fate.statement}
+            tally.kept += len(statements)
+            tally.skipped[LEFT_OUT] += not statements
+
+
+def _stored(tx: Transaction, bank: Bank, document_id: str) -> list[Passage]:
+    document = tx.documents.find(bank.key, document_id)
+    return tx.passages.page(document.key).items if document else []
+
+
+def _add_news(news: News, bank: Bank, items: list[Item], stored: list[Passage], tally: Tally, now: datetime) -> None:
+    appending = items[0].append
+
+    def mark(passage: Passage) -> tuple[str, datetime | None]:
+        # A file has one time, which moves whenever it is saved.
+        return passage.digest, passage.said_at if appending else None
+
+    present, sent, fresh, changing = set(map(mark, stored)), set(), [], []
+    for item in items:
+        before = len(fresh)
+        for passage in (piece.passage for piece in cut(item, bank.config, now)):
+            if mark(passage) in present:
+                tally.skipped[ALREADY_HERE] += 1
+            elif appending and mark(passage) in sent:
+                tally.merged += 1
+            else:
+                fresh.append(passage)
+            sent.add(mark(passage))
+        changing += [item] if len(fresh) > before else []
+    news.items += changing if appending else items if sent != present else []
+    news.passages.append(fresh)
+
+
+def _without_ruled(item: Item, bank: Bank, rulings: dict[str, Ruling], tally: Tally) -> Item:
+    """A file dates from when it was last saved, which would make an old line of it look freshly said.
+
+    The document that a ruling was made on is left whole: reconciling knows that it is being sent again.
+    """
+    content = item.content
+    for sentence in sentences(content):
+        ruling = rulings.get(wording_digest(sentence.lstrip("-*+• "), bank.salt))
+        if ruling and item.document_id not in ruling.document_ids and not bank.isolating(ruling.tags):
+            content = content.replace(sentence, "")
+            tally.skipped[RULED_WRONG] += 1
+    return replace(item, content=content)

@@ -1,0 +1,122 @@
+"""Taking secrets, and whatever a bank has erased, out of a parcel before any of it is stored."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from memsift.curate.erasure import ledger
+from memsift.curate.erasure.quarry import Quarry
+from memsift.domain.bank import Bank
+from memsift.domain.history import Erasure
+from memsift.language.secrets import MASK, find_secrets, is_secret_name, mask_secrets
+from memsift.language.striking import Phrase, holding, readings, strike
+from memsift.language.text import digest, wording_digest
+from memsift.language.transcripts import edit_strings, edit_texts
+from memsift.retain.masking import SHORTEST_REMEMBERED
+from memsift.transfer.parcel import ERASED_HERE, Parcel
+
+Edit = Callable[[str], str]
+
+_PROSE = {"text", "chunk_text", "original_text", "content", "context", "invalidation_reason"}
+_NAMES = {"tags", "entities", "speaker", "topic"}
+_IDS = {"id", "document_id"}
+
+
+def mask(parcel: Parcel) -> int:
+    """Returns how many secrets there were. A value that is given away in one place is masked in every other."""
+    found: dict[str, list[str]] = {}
+
+    def collect(text: str) -> str:
+        if text not in found:
+            found[text] = find_secrets(text)
+        return text
+
+    def collect_field(name: str, value: str) -> str:
+        if value and value != MASK and is_secret_name(name):
+            found[f"{name}\n{value}"] = [value]
+        return value
+
+    _edit(parcel, collect, collect, str, collect_field)
+    secrets = {value for values in found.values() for value in values}
+    # A plain word that was taken for a password once must not vanish from the whole bank.
+    known = {value for value in secrets if len(value) >= SHORTEST_REMEMBERED and not value.isalpha()}
+
+    def masked(text: str) -> str:
+        present = [value for value in known if value in text]
+        return mask_secrets(text, present) if present or found.get(text) else text
+
+    if secrets:
+        _edit(parcel, masked, masked, str, lambda name, value: MASK if value and is_secret_name(name) else value)
+    return len(secrets)
+
+
+def strike_erased(parcel: Parcel, bank: Bank, erasures: Sequence[Erasure], ours: Sequence[ledger.Entry]) -> None:
+    """An import is never the user saying something afresh, so an erasure holds whatever the dates.
+
+    The bank's own marks stop the sentences that it held. The ledger also stops another system's wording of them.
+    """
+    sentences = {erasure.sentence for erasure in erasures} | {words for entry in ours for words, _ in entry.marks}
+    if not ours and not sentences:
+        return
+    _drop_documents(parcel, {entry.document for entry in ours}, bank)
+    texts: set[str] = set()
+
+    def collect(text: str) -> str:
+        texts.add(text)
+        return text
+
+    _edit(parcel, collect, collect, collect)
+    folded = [reading for text in texts for reading in readings(text)]
+    quarries = [
+        Quarry([Phrase(phrase) for phrase in ledger.recover(prints, folded, bank.salt)], look_alikes)
+        for look_alikes in (False, True)
+        if (prints := [each for entry in ours if entry.look_alikes == look_alikes for each in entry.phrases])
+    ]
+
+    def is_hunted(text: str) -> bool:
+        return any(quarry.is_in(text) for quarry in quarries if quarry.phrases)
+
+    def without(text: str) -> str:
+        hunted = holding(text, is_hunted) if is_hunted(text) else set()
+        return strike(text, lambda sentence: sentence in hunted or wording_digest(sentence, bank.salt) in sentences)
+
+    def renamed(name: str) -> str:
+        # The stand-in that the erasure gave this name, so that ids still match and scopes stay apart.
+        prefix = next((start for start in bank.config.isolating_tag_prefixes if name.startswith(start)), "")
+        return f"{prefix}erased-{digest(name, bank.salt)[:12]}" if is_hunted(name) else name
+
+    _edit(parcel, without, renamed, renamed)
+
+
+def _drop_documents(parcel: Parcel, erased: set[str | None], bank: Bank) -> None:
+    documents = [document for document in parcel.documents if digest(document.id, bank.salt) not in erased]
+    notes = [note for note in parcel.notes if digest(note.document_id, bank.salt) not in erased]
+    gone = [document for document in parcel.documents if digest(document.id, bank.salt) in erased]
+    parcel.skipped[ERASED_HERE] += sum(len(each.every_fact) for each in gone) + len(parcel.notes) - len(notes)
+    parcel.documents, parcel.notes = documents, notes
+
+
+def _edit(parcel: Parcel, prose: Edit, name: Edit, id_: Edit, field: Callable[[str, str], str] | None = None) -> None:
+    """Apply an edit to every string that the source's users wrote, each by its sort."""
+
+    def edited(key: str, value: Any) -> Any:
+        if not value:
+            return value
+        if key in _PROSE:
+            return edit_texts(value, prose, field)
+        if key in _NAMES or key in _IDS:
+            return edit_strings(value, name if key in _NAMES else id_)
+        if key == "metadata":
+            return edit_strings(value, prose, field)
+        if isinstance(value, list):
+            return [edited("", each) for each in value]
+        if isinstance(value, BaseModel):
+            return value.model_copy(update={each: edited(each, held) for each, held in value})
+        return value
+
+    parcel.documents = edited("", parcel.documents)
+    parcel.observations = edited("", parcel.observations)
+    parcel.notes = edited("", parcel.notes)
+    parcel.name = parcel.name and prose(parcel.name)
+    parcel.settings = {key: edit_strings(value, prose) for key, value in parcel.settings.items()}
