@@ -51,7 +51,7 @@ def rank(index: BankIndex, reading: Reading, allowed: Mask, config: BankConfig, 
     searched = allowed if config.enable_text_search else ~index.everything()
     in_text, in_context = (signals.words(index, reading, searched, field) for field in (Field.TEXT, Field.CONTEXT))
     date = signals.dates(index, reading.dates, allowed)
-    any_words = np.maximum(in_text.share, in_context.share)
+    any_words = np.maximum(in_text.share, np.minimum(in_text.share + in_context.share, 1))
     if not _is_answerable(reading, cosines, any_words, date, comparable, config):
         return {}
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 
-from memsift.domain.bank import Audience, Bank
+from memsift.domain.bank import EVERYONE, Audience, Bank
 from memsift.domain.memory import FACT_TYPES, Memory
 from memsift.domain.tags import resolve_fuzzy
 from memsift.language.text import count_tokens
@@ -18,7 +18,6 @@ from memsift.store.store import Transaction
 from memsift.store.tables import microseconds
 
 RERANKED, RERANKER_WEIGHT = 40, 0.08
-LONGEST_CHAIN = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,14 +84,20 @@ def _current(
     """Put each superseded memory's successor in its place: "I moved to Lyon" shares no word with "where do I live"."""
     current = []
     for result in ranked:
-        memory: Memory | None = result.memory
-        for _ in range(LONGEST_CHAIN):
-            if memory is None or memory.state != "superseded":
-                break
-            memory = tx.memories.find(memory.bank, memory.superseded_by, audience)
+        memory = last_of_chain(tx, result.memory, audience)
         if memory and memory.state_at(now) == "valid" and memory.type in _served(types):
             current.append(result if memory is result.memory else replace(result, memory=memory))
     return _once_each(current)
+
+
+def last_of_chain(tx: Transaction, memory: Memory, audience: Audience = EVERYONE) -> Memory | None:
+    """What finally replaced a memory, which is itself if nothing did."""
+    found: Memory | None = memory
+    seen = set()
+    while found and found.state == "superseded" and found.key not in seen:
+        seen.add(found.key)
+        found = tx.memories.find(found.bank, found.superseded_by, audience)
+    return found
 
 
 def _with_observations(

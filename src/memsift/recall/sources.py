@@ -5,7 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from memsift.domain.bank import Audience, Bank
+from memsift.domain.history import Ruling
+from memsift.domain.memory import Evidence
 from memsift.domain.source import Passage
+from memsift.language.striking import sentences
 from memsift.language.text import fold, wording_digest
 from memsift.language.words import STOP_WORDS, tokens
 from memsift.store.index import rarity
@@ -46,17 +49,34 @@ def search_sources(
 
 def marked(tx: Transaction, bank: Bank, passages: Iterable[Passage]) -> dict[int, str]:
     """Each passage's text, with a note after every sentence that a person has ruled wrong."""
-    texts = {passage.key: passage.text for passage in passages}
-    evidence = tx.evidence.in_passages(texts)
-    rulings = defaultdict(list)
-    for ruling in tx.rulings.on(link.memory for link in evidence):
-        rulings[ruling.memory].append(ruling)
-    for link in evidence:
-        ruled = rulings.get(link.memory, [])
-        # What is said after an edit may support the edited text.
-        words = wording_digest(link.text, bank.salt) if ruled else None
-        if against := [each for each in ruled if each.verdict != "edited" or each.digest == words or link.ruled_out]:
-            note = f" [ruled wrong: {against[-1].verdict} on {against[-1].made_at:%Y-%m-%d}]"
-            before, sentence, after = texts[link.passage].partition(link.sentence)
-            texts[link.passage] = before + sentence + note + after
+    passages = list(passages)
+    rulings = tx.rulings.in_force(bank.key) if passages else []
+    if not rulings:
+        return {passage.key: passage.text for passage in passages}
+    links, parts = defaultdict(list), tx.parts.by_key(passage.part for passage in passages)
+    for link in tx.evidence.in_passages(passage.key for passage in passages):
+        links[link.passage].append(link)
+    texts = {}
+    for passage in passages:
+        part, text = parts.get(passage.part or 0), passage.text
+        in_scope = [ruling for ruling in rulings if part and bank.same_scope(ruling, part)]
+        for sentence, ruling in _ruled_wrong(text, links[passage.key], in_scope, bank.salt).items():
+            before, found, after = text.partition(sentence)
+            text = f"{before}{found} [ruled wrong: {ruling.verdict} on {ruling.made_at:%Y-%m-%d}]{after}"
+        texts[passage.key] = text
     return texts
+
+
+def _ruled_wrong(text: str, links: list[Evidence], rulings: list[Ruling], salt: str) -> dict[str, Ruling]:
+    """A sentence that supports a memory follows that memory. Any other is known by its words."""
+    by_words = {ruling.digest: ruling for ruling in rulings}
+    unlinked = [
+        each for each in sentences(text) if not any(each in link.sentence or link.sentence in each for link in links)
+    ]
+    wrong = {each: by_words[words] for each in unlinked if (words := wording_digest(each, salt)) in by_words}
+    for link in links:
+        for ruling in (each for each in rulings if each.memory == link.memory):
+            # What is said after an edit may support the edited text.
+            if ruling.verdict != "edited" or link.ruled_out or ruling.digest == wording_digest(link.text, salt):
+                wrong[link.sentence] = ruling
+    return wrong

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from memsift.domain.config import HELD
 from memsift.domain.history import Ruling
 from memsift.domain.memory import LASTING, Evidence, Memory
-from memsift.domain.statement import Bearing, Statement
+from memsift.domain.statement import Bearing
 from memsift.inference.judge import REPLACES, SAME, UNSURE
 from memsift.language.text import wording_digest
+from memsift.recall.recall import last_of_chain
 from memsift.retain.compare import Proposal
 from memsift.retain.journal import Journal
+from memsift.retain.succession import take_place
 from memsift.retain.support import from_source, from_text
 
 MOST_DECISIONS = 50
-LONGEST_CHAIN = 1000
-DISPUTED = "the assistant also guessed otherwise; restore the one that is right"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +42,11 @@ def reconcile(journal: Journal, proposal: Proposal, episode: int | None, earlier
     else:
         memory = _add(journal, proposal, episode)
         # It is back, so whatever had replaced it is a rival, whether or not the judge saw that.
-        rivals += [head for old in twins if old.state == "superseded" and (head := _last_of_chain(journal, old))]
+        rivals += [head for old in twins if old.state == "superseded" and (head := last_of_chain(journal.tx, old))]
         if journal.bank.config.hold_for_approval and memory.stage in LASTING:
             return Outcome(_hold(journal, memory, rivals))
     if memory.state == "valid":
-        memory = _take_place(journal, memory, proposal, [rival.key for rival in rivals if rival.key != memory.key])
+        memory = take_place(journal, memory, proposal.time, [rival.key for rival in rivals if rival.key != memory.key])
     if memory.state == "valid" and not twin:
         _ask_if_unsure(journal, memory, related)
     return Outcome(memory)
@@ -180,78 +180,12 @@ def link(journal: Journal, memory: Memory, proposal: Proposal, episode: int | No
         sentence=proposal.sentence,
         origin=statement.origin,
         said_at=proposal.said_at,
+        step=statement.step,
     )
     if episode and statement.step:
-        evidence = replace(evidence, episode=episode, step=statement.step)
+        evidence = replace(evidence, episode=episode)
         journal.episodes.add(episode)
     journal.tx.evidence.add(replace(evidence, **marks))  # type: ignore[arg-type]
-
-
-def _take_place(journal: Journal, memory: Memory, proposal: Proposal, rival_keys: list[int]) -> Memory:
-    """Order the memory and its rivals by when they were said. Each ends where the next begins."""
-    time, successors = proposal.time, []
-    for key in dict.fromkeys(rival_keys):
-        rival = journal.tx.memories.get(key)
-        if rival is None or rival.state == "invalidated" or rival.true_until == rival.true_from:
-            continue
-        if rival.last_said > memory.last_said:
-            if _overrides(rival, memory):
-                successors.append(rival)
-            elif rival.state == "valid" and memory.origin == "user" and rival.origin == "assistant":
-                _overrule(journal, rival, memory)
-        elif rival.state == "superseded":
-            successors += _cut_short(journal, rival, memory, proposal)
-        elif memory.origin == "assistant" and rival.origin == "user":
-            memory = _overrule(journal, memory, rival)
-        elif _is_guess(proposal.statement) and _is_guess(rival) and not memory.episode == rival.episode is not None:
-            memory = journal.invalidate(memory, DISPUTED)
-            journal.ask("conflict", memory, journal.invalidate(rival, DISPUTED))
-        elif _overrides(memory, rival):
-            journal.supersede(rival, memory, max(time, rival.last_said))
-        if memory.state != "valid":
-            return memory
-    if successors:
-        successor = min(successors, key=lambda rival: rival.true_from)
-        began = successor.true_from if successor.true_from > time else successor.last_said
-        return journal.supersede(memory, successor, began)
-    return memory
-
-
-def _cut_short(journal: Journal, retired: Memory, memory: Memory, proposal: Proposal) -> list[Memory]:
-    """A statement that arrives late may belong between a retired memory and its successor."""
-    if retired.true_until is None or retired.true_until <= memory.last_said or not _overrides(memory, retired):
-        return []
-    successor = journal.tx.memories.find(retired.bank, retired.superseded_by)
-    if successor is None or successor.key == memory.key:
-        return []
-    journal.supersede(retired, memory, proposal.time)
-    return [successor]
-
-
-def _overrule(journal: Journal, conclusion: Memory, users: Memory) -> Memory:
-    """The assistant's conclusion yields to the user's words. What it did, rather than concluded, stays."""
-    if not any(found.step == "fix" for found in journal.tx.evidence.of_memories([conclusion.key])):
-        conclusion = journal.supersede(conclusion, users, conclusion.true_from, "the user said otherwise")
-    journal.ask("conflict", conclusion, users)
-    return conclusion
-
-
-def _overrides(later: Memory, earlier: Memory) -> bool:
-    is_trial = later.stage == "process" and earlier.stage != "process"
-    return not is_trial and (later.origin == "user" or earlier.origin == "assistant")
-
-
-def _is_guess(said: Memory | Statement) -> bool:
-    return said.origin == "assistant" and said.kind != "decision" and getattr(said, "step", None) != "fix"
-
-
-def _last_of_chain(journal: Journal, memory: Memory) -> Memory | None:
-    found: Memory | None = memory
-    for _ in range(LONGEST_CHAIN):
-        if found is None or found.state != "superseded":
-            return found
-        found = journal.tx.memories.find(found.bank, found.superseded_by)
-    return None
 
 
 def _ask_if_unsure(journal: Journal, memory: Memory, related: list[tuple[Memory, Bearing]]) -> None:
