@@ -1,6 +1,7 @@
 """Real parts for every test: the encoder, a store on disk, the worker, and the app in process or on a socket."""
 
 import os
+import shutil
 import socket
 import threading
 import time
@@ -15,6 +16,7 @@ from memsift.api.app import create_app
 from memsift.inference.models import Models
 from memsift.services import Services
 from memsift.settings import Settings
+from memsift.store.store import Store
 from tests.support import Bank, Clock, CommandLine
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -48,8 +50,19 @@ def settings(tmp_path):
     return Settings.load(home=tmp_path / "home")
 
 
+@pytest.fixture(scope="session")
+def _empty_store(tmp_path_factory):
+    """Copying it is much quicker than migrating a new one for each test."""
+    path = tmp_path_factory.mktemp("empty") / "memsift.db"
+    Store(path).close()
+    return path
+
+
 @pytest.fixture
-def services(settings, clock, models):
+def services(settings, clock, models, _empty_store):
+    if not settings.home.exists():
+        settings.home.mkdir(mode=0o700, parents=True)
+        shutil.copy(_empty_store, settings.home)
     return Services(settings, clock, models, patient=True)
 
 
@@ -62,6 +75,13 @@ def http(services):
 @pytest.fixture
 def bank(http, clock):
     return Bank(http, clock).create()
+
+
+@pytest.fixture
+def chunks(bank):
+    """A bank that stores each item as it is, for tests of what does not depend on the models' judgement."""
+    bank.configure(retain_extraction_mode="chunks")
+    return bank
 
 
 @pytest.fixture

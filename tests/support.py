@@ -91,6 +91,9 @@ class Bank:
         [found] = [memory for memory in self.memories(state="all", q=words) if memory["fact_type"] != "observation"]
         return found
 
+    def passages(self, document_id):
+        return [chunk["chunk_text"] for chunk in self.get(f"/documents/{document_id}/chunks", limit=10_000)["items"]]
+
     def settle(self):
         deadline = time.monotonic() + 120
         while self.get("/stats")["pending_operations"]:

@@ -14,6 +14,7 @@ from memsift.domain.errors import InvalidError
 from memsift.domain.history import Actor
 from memsift.domain.selection import Paging, Window
 from memsift.domain.time import parse_time
+from memsift.language.text import clean
 from memsift.services import Services
 
 MOST_TAGS = 200
@@ -37,7 +38,7 @@ def _as_list(tags: Any) -> Any:
     if isinstance(tags, str):
         with suppress(ValueError, RecursionError):
             if isinstance(listed := json.loads(tags), list):
-                return listed
+                return [clean(tag) if isinstance(tag, str) else tag for tag in listed]
         return [tags] if tags else []
     return tags
 

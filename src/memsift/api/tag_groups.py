@@ -49,5 +49,9 @@ def as_filter(node: Leaf | AllOf | AnyOf | Not) -> filters.TagFilter:
     return filters.Group("and" if isinstance(node, AllOf) else "or", tuple(map(as_filter, node.nodes)))
 
 
+def depth(wanted: filters.TagFilter) -> int:
+    return 0 if isinstance(wanted, filters.Tags) else 1 + max(map(depth, wanted.filters), default=0)
+
+
 def size(wanted: filters.TagFilter) -> int:
     return 1 + (len(wanted.names) if isinstance(wanted, filters.Tags) else sum(map(size, wanted.filters)))

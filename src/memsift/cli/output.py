@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -46,10 +47,13 @@ def confirm(question: str, *, yes: bool) -> None:
 
 
 def read_input(text: str) -> str:
-    try:
-        return sys.stdin.buffer.read().decode("utf-8-sig") if text == "-" else text
-    except UnicodeDecodeError:
-        raise typer.BadParameter("the input is not UTF-8; save or convert it as UTF-8") from None
+    if text != "-":
+        return text
+    with suppress(UnicodeDecodeError):
+        text = sys.stdin.buffer.read().decode("utf-8-sig")
+        if 4 * text.count("\x00") <= len(text):  # UTF-16 with no mark can pass for UTF-8 that is full of NULs.
+            return text
+    raise typer.BadParameter("the input is not UTF-8; save or convert it as UTF-8")
 
 
 def when(stamp: str | None, *, day: bool = False) -> str:

@@ -72,8 +72,8 @@ def clear(services: Services, bank_id: str, memory_type: str | None, actor: Acto
                 journal.remove(memory.key)
             return len(doomed)
         keys = tx.memories.keys(bank)
-        tx.rulings.forget_words(keys)
         journal.removed = tx.memories.remove(bank, keys)
+        tx.rulings.forget_orphans(bank)
         tx.documents.clear(bank)
     services.indexes.forget(bank)
     return journal.removed

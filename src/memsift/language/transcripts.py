@@ -69,14 +69,24 @@ def normalise_lines(content: str) -> str:
     return content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def _object(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A repeated name would hide its first value from masking and erasure, so such content is read as plain text."""
+    if len(named := dict(fields)) < len(fields):
+        raise ValueError("a name is repeated")
+    return named
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
 def read_json(content: str) -> Any:
     """The value of a JSON or JSON Lines text, or None."""
     content = content.removeprefix("\ufeff").strip()
     if content.startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
-            return json.loads(content)
+            return _DECODER.decode(content)
         with suppress(ValueError, RecursionError):
-            return [json.loads(line) for line in content.split("\n") if line.strip()]
+            return [_DECODER.decode(line) for line in content.split("\n") if line.strip()]
     return None
 
 
@@ -99,10 +109,16 @@ def edit_strings(tree: Any, edit: Callable[[str], str], edit_field: Callable[[st
         return edit(tree) if isinstance(tree, str) else tree
     edited = {}
     for name, node in tree.items():
-        if edit_field and type(node) in (str, int) and (value := edit_field(name, str(node))) != str(node):
-            node = value
+        if edit_field:
+            node = _edit_field(name, node, edit_field)
         edited[name if name in _FRAME_KEYS else edit(name)] = edit_strings(node, edit, edit_field)
     return edited
+
+
+def _edit_field(name: str, node: Any, edit_field: Callable[[str, str], str]) -> Any:
+    if isinstance(node, list):
+        return [_edit_field(name, each, edit_field) for each in node]
+    return value if type(node) in (str, int) and (value := edit_field(name, str(node))) != str(node) else node
 
 
 def _edit_turns(content: str, edit: Callable[[str], str]) -> str:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from memsift.domain.bank import NOBODY, Bank
 from memsift.domain.errors import ConflictError, InvalidError, StoreError, TooLargeError
-from memsift.domain.history import Actor
+from memsift.domain.history import Actor, Erasure
 from memsift.domain.job import UNFINISHED, Job
 from memsift.domain.memory import new_id
 from memsift.domain.source import Document, Part, Passage
@@ -32,7 +32,7 @@ def retain(
     services: Services, bank_id: str, items: Sequence[Item], actor: Actor, *, wait: bool, job_id: str | None = None
 ) -> Job:
     """Store the items. With `wait`, return once their memories can be recalled."""
-    by_document = _prepare(services, bank_id, items)
+    by_document, erasures = _prepare(services, bank_id, items)
     with services.store.write() as tx:
         now = services.clock()
         bank = tx.banks.find_or_add(bank_id, now)
@@ -40,6 +40,8 @@ def retain(
             if earlier.bank != bank.key:
                 raise ConflictError("operation_id: it is in use in another bank")
             return earlier
+        if tx.erasures.of(bank.key) != erasures:  # One came in between, and this must not bring its text back.
+            by_document, _ = _prepare(services, bank_id, items)
         bank = _with_owners(tx, bank, items, now)
         only = next(iter(by_document)) if len(by_document) == 1 else None
         job = Job.new(bank.key, "batch_retain", now, id=job_id or new_id(), document_id=only)
@@ -81,15 +83,18 @@ def wait_for(services: Services, job: Job) -> None:
     services.worker.wait(is_over)
 
 
-def _prepare(services: Services, bank_id: str, items: Sequence[Item]) -> dict[str, list[_Prepared]]:
-    """All the slow reading of text, done before the write begins."""
+def _prepare(
+    services: Services, bank_id: str, items: Sequence[Item]
+) -> tuple[dict[str, list[_Prepared]], list[Erasure]]:
+    """All the slow reading of text, done before the write begins, and the erasures that it heeded."""
     if any(item.append and not item.document_id for item in items):
         raise InvalidError("document_id: update_mode 'append' needs one")
     now = services.clock()
     with services.store.read() as tx:
         bank = tx.banks.find(bank_id) or Bank(id=bank_id, name=bank_id, created_at=now, updated_at=now)
-        erased = Erased(bank, tx.erasures.of(bank.key))
+        erasures = tx.erasures.of(bank.key)
         last_words = {item.document_id: _last_words(tx, bank, item.document_id or "") for item in items if item.append}
+    erased = Erased(bank, erasures)
     shared = None if any(item.document_id for item in items) else new_id()
     by_document, room = defaultdict(list), MOST_PASSAGES
     for item in items:
@@ -101,7 +106,7 @@ def _prepare(services: Services, bank_id: str, items: Sequence[Item]) -> dict[st
             raise TooLargeError(f"items: one request may hold at most {MOST_PASSAGES} turns and paragraphs")
         by_document[document_id].append(_Prepared(item, cuts))
         last_words[document_id] = cuts[-1].passage.text if cuts else ""
-    return by_document
+    return by_document, erasures
 
 
 def _last_words(tx: Transaction, bank: Bank, document_id: str) -> str:

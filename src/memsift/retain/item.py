@@ -12,8 +12,8 @@ from memsift.language.transcripts import Turn, normalise_lines, read_json, read_
 LONGEST_SIFTED = 200_000
 """Longer plain text is a file rather than something said. It is stored as chunks, and embedded in the background."""
 
-_LASTING_TAGS = frozenset({"permanent", "永久", "stage:decision", "stage:knowledge"})
-_PASSING_TAGS = frozenset({"ephemeral", "temporary", "临时", "臨時", "stage:process"})
+LASTING_TAGS = frozenset({"permanent", "永久", "stage:decision", "stage:knowledge"})
+PASSING_TAGS = frozenset({"ephemeral", "temporary", "临时", "臨時", "stage:process"})
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,7 +31,7 @@ class Item:
     @property
     def warning(self) -> str | None:
         tags = {tag.casefold() for tag in self.tags}
-        if (lasting := tags & _LASTING_TAGS) and (passing := tags & _PASSING_TAGS):
+        if (lasting := tags & LASTING_TAGS) and (passing := tags & PASSING_TAGS):
             return (
                 f"the tags '{min(lasting)}' and '{min(passing)}' contradict each other; "
                 "tags never set how long a memory lasts, but pinning it does"

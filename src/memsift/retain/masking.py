@@ -30,12 +30,15 @@ def without_secrets(services: Services, bank_id: str, item: Item, said_before: s
             harmless.add(text)
         return text
 
-    edit_texts(item.content, collect)
-    edit_strings([item.context, item.metadata], collect)
+    def collect_field(name: str, value: str) -> str:
+        found.extend([value] if _is_distinctive(value) and is_secret_name(name) else [])
+        return value
+
+    edit_texts(item.content, collect, collect_field)
+    edit_strings([item.context, item.metadata], collect, collect_field)
     recent = [value for bank, value in list(services.recent_secrets) if bank == bank_id]
-    # A plain word that was taken for a password once must not vanish from all that follows.
-    distinctive = [value for value in found if len(value) >= SHORTEST_REMEMBERED and not value.isalpha()]
-    services.recent_secrets.extend((bank_id, value) for value in dict.fromkeys(distinctive) if value not in recent)
+    distinctive = dict.fromkeys(filter(_is_distinctive, found))
+    services.recent_secrets.extend((bank_id, value) for value in distinctive if value not in recent)
     known = {*found, *recent}
 
     def mask(text: str) -> str:
@@ -50,6 +53,11 @@ def without_secrets(services: Services, bank_id: str, item: Item, said_before: s
         metadata=edit_strings(item.metadata, mask, _mask_field),
         entities={mask(name): kind for name, kind in item.entities.items()},
     )
+
+
+def _is_distinctive(value: str) -> bool:
+    """A plain word that was taken for a password once must not vanish from all that follows."""
+    return len(value) >= SHORTEST_REMEMBERED and not value.isalpha() and value != MASK
 
 
 def _mask_field(name: str, value: str) -> str:
@@ -88,5 +96,6 @@ class Erased:
         def edit(text: str) -> str:
             return strike(text, is_erased)
 
-        content, metadata = edit_texts(item.content, edit), edit_strings(item.metadata, edit)
+        content = edit_texts(item.content, edit, lambda _, value: edit(value) if value.isdigit() else value)
+        metadata = edit_strings(item.metadata, edit)
         return replace(item, content=content, context=edit(item.context), metadata=metadata)

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
+from memsift.domain.bank import EVERYONE, Audience
 from memsift.domain.memory import Evidence
 from memsift.store import sqlite
+from memsift.store.audience import visible
 from memsift.store.records import Records
 from memsift.store.tables import evidence, memories, observation_evidence, passages
 
@@ -32,11 +34,12 @@ class EvidenceLinks(Records[Evidence]):
     def count(self, bank: int) -> int:
         return self._count(evidence.c.bank == bank)
 
-    def types_in(self, document: int) -> dict[str, int]:
+    def types_in(self, document: int, audience: Audience = EVERYONE) -> dict[str, int]:
         """How many facts of each type a document supports, leaving out the retired."""
         query = sa.select(memories.c.type, sa.func.count(memories.c.key.distinct()))
         query = query.select_from(passages).join(evidence).join(memories, memories.c.key == evidence.c.memory)
-        query = query.where(passages.c.document == document, memories.c.state == "valid").group_by(memories.c.type)
+        query = query.where(passages.c.document == document, memories.c.state == "valid", visible(memories, audience))
+        query = query.group_by(memories.c.type)
         return {kind: count for kind, count in self._connection.execute(query)}  # noqa: C416
 
 

@@ -32,12 +32,13 @@ class Documents(Records[Document]):
     ) -> Page[Document]:
         conditions = [documents.c.bank == bank, *self._visible(audience), *self._within(window)]
         if words:
-            conditions.append(sqlite.holds(sa.func.lower(documents.c.id), words.lower()) | self._says(words))
+            in_id = sqlite.holds(sa.func.lower(documents.c.id), words.lower())
+            conditions.append(in_id | self._says(words, audience))
         time = documents.c[window.field if window else "updated_at"]
         return self._page(conditions, [time.desc(), documents.c.key.desc()], paging)
 
-    def saying(self, words: str, keys: Iterable[int]) -> set[int]:
-        return {document.key for document in self._all(self._among("key", keys), self._says(words))}
+    def saying(self, words: str, keys: Iterable[int], audience: Audience) -> set[int]:
+        return {document.key for document in self._all(self._among("key", keys), self._says(words, audience))}
 
     def ids(self, bank: int) -> list[str]:
         return list(self._connection.scalars(sa.select(documents.c.id).where(documents.c.bank == bank)))
@@ -53,8 +54,10 @@ class Documents(Records[Document]):
     def clear(self, bank: int) -> int:
         return self._delete(documents.c.bank == bank)
 
-    def _says(self, words: str) -> Condition:
-        return sa.exists().where(passages.c.document == documents.c.key, sqlite.holds(passages.c.folded, fold(words)))
+    def _says(self, words: str, audience: Audience) -> Condition:
+        theirs = (passages.c.part == parts.c.key, visible(parts, Audience(owners=audience.owners)))
+        holding = sqlite.holds(passages.c.folded, fold(words))
+        return sa.exists().where(passages.c.document == documents.c.key, *theirs, holding)
 
     def _visible(self, audience: Audience) -> list[Condition]:
         conditions = [visible(documents, Audience(audience.tags))] if audience.tags else []

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from typing import Literal, Self
 
 from pydantic import model_validator
@@ -16,6 +17,7 @@ from memsift.domain.history import Action
 from memsift.domain.memory import MEMORY_TYPES
 from memsift.domain.source import Document
 from memsift.domain.tags import TagMatch, tag_filter
+from memsift.language.text import clean
 from memsift.language.transcripts import read_json
 from memsift.retain import intake
 from memsift.store.store import Transaction
@@ -61,7 +63,7 @@ def list_documents(
         bank = tx.banks.named(bank_id)
         audience = bank.audience(tag_filter(tags, tags_match), owner)
         page = tx.documents.page(bank.key, audience, q, dates.on(time_field, "updated_at"), paging)
-        saying = tx.documents.saying(q, (document.key for document in page.items)) if q else set()
+        saying = tx.documents.saying(q, (document.key for document in page.items), audience) if q else set()
         rows = []
         for document in page.items:
             row = _document(tx, bank, document, Audience(owners=audience.owners))
@@ -131,8 +133,9 @@ def get_chunk(chunk_id: str, services: App, owner: OwnerParameter = None) -> Jso
 
 
 def _document(tx: Transaction, bank: Bank, document: Document, audience: Audience) -> Json:
-    text, counts = _joined(tx.parts.texts(document.key, audience)), tx.evidence.types_in(document.key)
-    latest = tx.parts.of(document.key, audience)[-1]
+    text, counts = _joined(tx.parts.texts(document.key, audience)), tx.evidence.types_in(document.key, audience)
+    parts = tx.parts.of(document.key, audience)
+    latest, tags = parts[-1], {tag for part in parts for tag in part.tags}
     entities = [{"text": name, "type": kind} for name, kind in latest.entities.items()]
     sent = {
         "context": latest.context,
@@ -149,7 +152,7 @@ def _document(tx: Transaction, bank: Bank, document: Document, audience: Audienc
         "updated_at": shapes.iso(document.updated_at),
         "memory_unit_count": sum(counts.values()),
         "nodes_by_fact_type": dict.fromkeys(MEMORY_TYPES, 0) | counts,
-        "tags": document.tags,
+        "tags": [tag for tag in document.tags if audience.owners is None or tag in tags],
         "document_metadata": latest.metadata or None,
         "retain_params": {name: value for name, value in sent.items() if value} or None,
         "observation_scopes": None,
@@ -159,9 +162,10 @@ def _document(tx: Transaction, bank: Bank, document: Document, audience: Audienc
 
 def _joined(texts: list[str]) -> str:
     """Appended arrays of turns read as one array."""
-    if len(texts) > 1 and all(isinstance(tree, list) for tree in map(read_json, texts)):
-        merged = json.dumps([turn for text in texts for turn in read_json(text)], ensure_ascii=False)
-        return merged.encode(errors="replace").decode()
+    trees = list(map(read_json, texts)) if len(texts) > 1 else []
+    if trees and all(isinstance(tree, list) for tree in trees):
+        with suppress(RecursionError):
+            return clean(json.dumps([turn for tree in trees for turn in tree], ensure_ascii=False))
     return "\n".join(texts)
 
 

@@ -129,25 +129,3 @@ def explain_memory(bank_id: str, memory: MemoryId, services: App, owner: OwnerPa
 def clear_memories(bank_id: str, services: App, actor: Who, type: MemoryType | None = None) -> Json:
     count = banks.clear(services, bank_id, type, actor)
     return {"success": True, "message": f"Deleted {count} memories", "deleted_count": count}
-
-
-@routes.get("/review")
-def list_review_items(bank_id: str, paging: Paged, services: App) -> Json:
-    """The pairs that memsift was unsure of. Correcting, invalidating or restoring one side closes the item."""
-    with services.store.read() as tx:
-        bank = tx.banks.named(bank_id)
-        page = tx.reviews.open(bank.key, paging)
-        found = tx.memories.by_key(key for item in page.items for key in (item.memory, item.other))
-        shown = dict(zip(found, shapes.memories(tx, bank, list(found.values()), services.clock()), strict=True))
-    rows = [
-        {
-            "id": item.id,
-            "question": item.question,
-            "memory": shown[item.memory],
-            "other": shown.get(item.other or 0),
-            "confidence": item.confidence,
-            "created_at": shapes.iso(item.created_at),
-        }
-        for item in page.items
-    ]
-    return shapes.envelope(rows, page.total, paging)

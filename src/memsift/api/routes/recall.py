@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from memsift.api import shapes
 from memsift.api.boundary import router
 from memsift.api.fields import App, Body, Json, Name, Tags, Time, Words, time_in
-from memsift.api.tag_groups import Node, as_filter, size
+from memsift.api.tag_groups import Node, as_filter, depth, size
 from memsift.domain.memory import MEMORY_TYPES, entity_id
 from memsift.domain.selection import Window
 from memsift.domain.tags import Group, TagFilter, TagMatch, tag_filter
@@ -20,6 +20,7 @@ from memsift.services import Services
 routes = router(tag="Memory")
 
 LARGEST_FILTER = 500
+DEEPEST_FILTER = 10  # SQLite's parser has a small stack.
 
 
 class Allowance(Body):
@@ -55,6 +56,8 @@ class Filtered(Body):
             raise ValueError("send tags or tag_groups, not both")
         if (wanted := self.tag_filter()) and size(wanted) > LARGEST_FILTER:
             raise ValueError(f"tag_groups may hold at most {LARGEST_FILTER} groups and tags")
+        if wanted and depth(wanted) > DEEPEST_FILTER:
+            raise ValueError(f"tag_groups may be nested at most {DEEPEST_FILTER} deep")
         return self
 
     def tag_filter(self) -> TagFilter | None:

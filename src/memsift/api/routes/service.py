@@ -11,8 +11,8 @@ routes = APIRouter(tags=["Service"])
 
 HINDSIGHT_API_LEVEL = "1.1.0"
 _STARTED = time.monotonic()
-_OFFERED = ("observations", "worker", "bank_config_api", "audit_log", "store_document_text")
-_ABSENT = ("mcp", "file_upload_api", "bank_llm_health", "document_export_api", "document_import_api", "llm_trace")
+_OFFERED = ("observations", "mcp", "worker", "bank_config_api", "audit_log", "store_document_text")
+_ABSENT = ("file_upload_api", "bank_llm_health", "document_export_api", "document_import_api", "llm_trace")
 
 
 @routes.get("/version")
