@@ -18,6 +18,7 @@ from memsift.store.store import Transaction
 from memsift.store.tables import microseconds
 
 RERANKED, RERANKER_WEIGHT = 40, 0.08
+LONGEST_CHAIN = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,11 +94,11 @@ def _current(
 def last_of_chain(tx: Transaction, memory: Memory, audience: Audience = EVERYONE) -> Memory | None:
     """What finally replaced a memory, which is itself if nothing did."""
     found: Memory | None = memory
-    seen = set()
-    while found and found.state == "superseded" and found.key not in seen:
-        seen.add(found.key)
+    for _ in range(LONGEST_CHAIN):
+        if found is None or found.state != "superseded":
+            return found
         found = tx.memories.find(found.bank, found.superseded_by, audience)
-    return found
+    return None
 
 
 def _with_observations(
