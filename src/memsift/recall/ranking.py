@@ -15,7 +15,7 @@ from memsift.store.terms import Field
 WEIGHTS = {
     "meaning": 0.6,
     "words": 0.6,
-    "context": 0.25,
+    "context": 0.4,
     "identifiers": 0.2,
     "speaker": 0.3,
     "date": 0.75,

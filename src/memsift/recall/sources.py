@@ -35,8 +35,7 @@ def search_sources(
     words = [word for word in dict.fromkeys(tokens(text)) if word not in STOP_WORDS][:MOST_WORDS]
     if words and not found:
         total, counts = tx.passages.count_holding(bank.key, words)
-        # A word that is nowhere would otherwise outweigh those that are there.
-        weights = {word: rarity(max(count, 1), max(total, 1)) for word, count in zip(words, counts, strict=True)}
+        weights = {word: rarity(count, total) for word, count in zip(words, counts, strict=True)}
         found = tx.passages.holding(bank.key, weights, LEAST_SHARE * sum(weights.values()), audience, document, limit)
     matches = []
     for passage in found:

@@ -1,5 +1,6 @@
 """A bank's memories as arrays, so that one pass scores them all. It is rebuilt from the store and holds no text."""
 
+import math
 import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -169,7 +170,9 @@ class BankIndex:
 
 
 def rarity(holding: int, among: int) -> float:
-    return float(np.log(1 + (among - holding + 0.5) / (holding + 0.5)))
+    """BM25's weight for a word. One that is nowhere counts as rare, not as outweighing all that are there."""
+    holding = max(holding, 1)
+    return math.log(1 + (max(among - holding, 0) + 0.5) / (holding + 0.5))
 
 
 class Indexes:
