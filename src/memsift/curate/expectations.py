@@ -46,7 +46,9 @@ def after(tx: Transaction, action: Action) -> Expectations:
         if change.after.get("state", "valid") != "valid":
             expected.gone.append(memory)
             present.pop(memory.key, None)
-        elif "text" in before or "state" in before or memory.state_at(action.at) == "valid":
+        elif (
+            "text" in before or "state" in before or (memory.state_at(action.at) if before else memory.state) == "valid"
+        ):
             present[memory.key] = memory
         if "text" in before and wording(before["text"]) != wording(memory.text):
             expected.gone.append(replace(memory, text=before["text"]))

@@ -31,6 +31,7 @@ def undo(services: Services, bank_id: str, action_id: str | None, actor: Actor) 
             raise ConflictError(f"'{action.name}' left nothing that can be undone")
         changed = {change.memory for change in reversed(changes) if _reverse(journal, action, change)}
         tx.rulings.undo(action.key)
+        tx.queue.undo(action.key)
         tx.actions.update(action.key, undone_at=journal.now)
         tx.actions.update(journal.action.key, memory_id=action.memory_id)
     return action, len(changed)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from memsift.domain.memory import new_id
 
 Verdict = Literal["edited", "corrected", "invalidated"]
-Question = Literal["conflict", "duplicate", "reinstate", "too_many_decisions"]
+Question = Literal["conflict", "duplicate", "reinstate", "too_many_decisions", "noise", "approve"]
 
 
 @dataclass(frozen=True, slots=True)

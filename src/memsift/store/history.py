@@ -127,7 +127,7 @@ class ReviewItems(Records[ReviewItem]):
     def undo(self, memory: int, at: datetime) -> None:
         """Drop the questions that an action at that time raised, and ask again those that it settled."""
         about = (review_items.c.memory == memory) | (review_items.c.other == memory)
-        self._delete(about, review_items.c.created_at == at)
+        self._delete(about, review_items.c.created_at == at, review_items.c.answer.is_(None))
         self._update_where(about, review_items.c.closed_at == at, closed_at=None)
 
 
