@@ -12,6 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
+from torch.optim import AdamW, Muon, Optimizer
+from torch.optim.lr_scheduler import OneCycleLR
 
 from memsift import inference
 from memsift.inference.gate import ENCODER, LAYERS, token_places, token_states
@@ -24,6 +26,7 @@ from memsift.settings import Settings
 from training import turns
 from training.gate_network import STATE, Network, Words
 from training.turns import Example
+from training.turns_frames import framed
 
 WEIGHTS = Path(inference.__file__).parent / "weights"
 SEED = 7
@@ -78,6 +81,16 @@ class States:
         return marks
 
 
+def training_groups() -> list[list[Example]]:
+    """Each group is one sentence and its variants, of which an epoch sees one."""
+    conversations = turns.conversations("train")
+    written = [example for conversation in conversations for example in conversation]
+    return [
+        *([example, turns.restyled(example)] for example in written),
+        *([example] for example in (*turns.run_ons(conversations), *framed(), *turns.paired_statements(conversations))),
+    ]
+
+
 def loss(logits: Tensor, examples: list[Example]) -> Tensor:
     logits = logits.float()
     chances = logits[:, : len(LABELS)].log_softmax(1)
@@ -105,7 +118,7 @@ def network_loss(network: nn.Module, rows: list[Row], alone: list[bool]) -> Tens
     with torch.autocast("cpu", torch.bfloat16):
         logits, marks = network(states, present, setting, before)
     targets = pad_sequence([row.marks for row in rows], batch_first=True, padding_value=UNKNOWN)
-    return loss(logits, [row.example for row in rows]) + 0.5 * _binary_loss(marks, targets) / len(rows)
+    return loss(logits, [row.example for row in rows]) + _binary_loss(marks, targets) / len(rows)
 
 
 def words_loss(words: nn.Module, rows: list[Row], alone: list[bool]) -> Tensor:
@@ -117,23 +130,38 @@ def fit(
     module: nn.Module,
     cost: Callable[[nn.Module, list[Row], list[bool]], Tensor],
     groups: list[list[Row]],
-    *,
+    optimisers: list[Optimizer],
     epochs: int,
-    rate: float,
-    decay: float,
 ) -> nn.Module:
-    optimiser = torch.optim.AdamW(module.parameters(), weight_decay=decay, fused=True)
     steps = epochs * -(-len(groups) // BATCH)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.1)
+    schedules = [OneCycleLR(one, one.defaults["lr"], steps, pct_start=0.1, cycle_momentum=False) for one in optimisers]
     for _ in range(epochs):
         for rows in _batches([random.choice(group) for group in groups]):
-            # A passage often arrives with nothing before it, so most sentences must be judged well alone too.
-            alone = [not row.example.leans and random.random() < 0.4 for row in rows]
-            optimiser.zero_grad()
+            alone = [random.random() < _chance_alone(row.example) for row in rows]
+            module.zero_grad()
             cost(module, rows, alone).backward()
-            optimiser.step()
-            schedule.step()
+            for stepper in (*optimisers, *schedules):
+                stepper.step()
     return module
+
+
+def fit_words(groups: list[list[Row]]) -> nn.Module:
+    words = Words()
+    return fit(words, words_loss, groups, [AdamW(words.parameters(), 0.04, weight_decay=0.005, fused=True)], epochs=8)
+
+
+def fit_network(groups: list[list[Row]], epochs: int) -> nn.Module:
+    network = Network()
+    # Muon trains the large matrices in fewer epochs than AdamW does.
+    large = [layer.weight for layer in (network.narrow, *network.mix, network.pooled)]
+    rest = [weight for weight in network.parameters() if all(weight is not other for other in large)]
+    optimisers = [Muon(large, 2e-3, adjust_lr_fn="match_rms_adamw"), AdamW(rest, 2e-3, weight_decay=0.1, fused=True)]
+    return fit(network, network_loss, groups, optimisers, epochs)
+
+
+def _chance_alone(example: Example) -> float:
+    """A passage often arrives with nothing before it, though a step of work seldom does and a leaning one never."""
+    return 0 if example.leans else 0.15 if example.labels == ("try",) else 0.4
 
 
 def _batches(rows: list[Row]) -> Iterator[list[Row]]:
@@ -160,7 +188,7 @@ def save(module: nn.Module, name: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--networks", type=int, default=3, help="how many networks vote")
-    parser.add_argument("--epochs", type=int, default=7)
+    parser.add_argument("--epochs", type=int, default=4)
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "memsift-gate")
     options = parser.parse_args()
     random.seed(SEED)
@@ -171,14 +199,11 @@ def main() -> None:
     if encoder is None:
         raise SystemExit("the encoder could not be loaded")
     states = States(encoder.model, options.cache)
-    groups = [[states.row(example) for example in group] for group in turns.training_groups()]
+    groups = [[states.row(example) for example in group] for group in training_groups()]
     print(f"{len(groups)} sentences, {sum(map(len, groups))} with their variants", flush=True)
 
-    words = fit(Words(), words_loss, groups, epochs=10, rate=0.1, decay=0.005)
-    networks = nn.ModuleList(
-        fit(Network(), network_loss, groups, epochs=options.epochs, rate=2e-3, decay=0.1)
-        for _ in range(options.networks)
-    )
+    words = fit_words(groups)
+    networks = nn.ModuleList(fit_network(groups, options.epochs) for _ in range(options.networks))
     save(words, "gate-words")
     save(networks, "gate")
 

@@ -23,13 +23,16 @@ class Network(nn.Module):
         self.before = nn.Linear(STATE, CONTEXT)
         self.context = nn.Linear(CONTEXT, WIDTH)
         self.judge = nn.Linear(WIDTH, OUTPUTS)
+        self.gist = nn.Linear(STATE, OUTPUTS)
         self.mark = nn.Linear(WIDTH, 2)
         nn.init.normal_(self.setting.weight, std=0.2)
 
     def forward(self, states: Tensor, present: Tensor, setting: Tensor, before: Tensor) -> tuple[Tensor, Tensor]:
         """`present` is false for padding, and a row of `before` is zero when there is no sentence before."""
         present = present[..., None]
-        x = self.narrow(states * self._kept_features(states)).relu() * present
+        states = states * self._kept_features(states)
+        gist = self.gist(states.sum(1) / present.sum(1))
+        x = self.narrow(states).relu() * present
         for mix, reach in zip(self.mix, DILATIONS, strict=True):
             padded = functional.pad(x, (0, 0, reach, reach))
             x = x + mix(torch.cat([padded[:, : -2 * reach], x, padded[:, 2 * reach :]], 2)).relu() * present
@@ -37,7 +40,7 @@ class Network(nn.Module):
         attended = (x.unflatten(2, (HEADS, -1)) * attention[..., None]).sum(1).flatten(1)
         hidden = self.pooled(self._dropped(torch.cat([attended, x.amax(1)], 1), 0.2)) + self.setting(setting)
         context = self.context(self.before(self._dropped(before, 0.3)).relu()) * before.any(1, keepdim=True)
-        return self.judge(self._dropped((hidden + context).relu(), 0.1)), self.mark(x)
+        return self.judge(self._dropped((hidden + context).relu(), 0.1)) + gist, self.mark(x)
 
     def _dropped(self, x: Tensor, share: float) -> Tensor:
         return functional.dropout(x, share, self.training)

@@ -5,18 +5,21 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
-from memsift.inference.sentence import KEPT, LABELS, TOPICS, Sentence, Voice
+from memsift.inference.sentence import KEPT, LABELS, LASTING, TOPICS, Sentence, Voice
+from memsift.language.dates import find_dates
 from memsift.language.text import has_han
 
 DATA = Path(__file__).parent / "data"
 Part = Literal["train", "tuning", "test"]
 
-_VOICES: dict[str, Voice] = {"u": "user", "a": "assistant", "n": "note", "f": "friend"}
-LASTING = ("fact", "pref", "decision", "event")
+VOICES: dict[str, Voice] = {"u": "user", "a": "assistant", "n": "note", "f": "friend"}
+_IDLE = (("echo",), ("chat",), ("info",))
+_ANY_DAY = datetime(2026, 1, 1, tzinfo=UTC)
 _STOPS = ".。!！"
 
 
@@ -53,51 +56,73 @@ def conversations(part: Part) -> list[list[Example]]:
 
 
 def _examples(rows: list[list[str]]) -> Iterator[Example]:
-    speakers = [row[0] for row in rows]
-    among_friends = "a" not in speakers and speakers.count("u") > 3
     voice: Voice | None = None
     before = ""
-    for speaker, tag, marked in rows:
+    for speaker, tag, text in rows:
         if speaker != "+":
-            voice = "friend" if speaker == "u" and among_friends else _VOICES.get(speaker)
+            voice = VOICES.get(speaker)
         if voice is None:
             continue
         label, _, topic = tag.partition(":")
         if label not in LABELS or (topic and topic not in TOPICS):
-            raise ValueError(f"unknown label in: {speaker} | {tag} | {marked}")
-        leans, marked = marked.startswith("^"), marked.removeprefix("^")
-        text = marked.replace("«", "").replace("»", "")
-        core = (marked.index("«"), marked.index("»") - 1) if "«" in marked else (0, len(text))
-        # These two speakers write lists: a line has nothing to do with the line above it.
-        before = "" if speaker in "nf" else before
-        example = Example(text, voice, (label,), topic or None, before, speaker != "+", seam=0)
-        yield replace(example, leans=leans, core=core) if label in KEPT else example
-        before = text
+            raise ValueError(f"unknown label in: {speaker} | {tag} | {text}")
+        example = Example(text.removeprefix("^"), voice, (label,), topic or None, before, speaker != "+", seam=0)
+        example = marked(example, leans=text.startswith("^"))
+        yield example
+        before = example.text
 
 
-def run_together(conversation: list[Example], rng: random.Random) -> Iterator[Example]:
-    """Neighbours with different labels as one sentence, which teaches where to split it."""
-    for first, second in pairwise(conversation):
-        both = first.labels + second.labels
-        kept = tuple(label for label in both if label in KEPT)
-        if second.opens or not kept or both[0] == both[1] or second.leans or first.text.endswith(("?", "？")):
-            continue
-        # The assistant and people who punctuate seldom run on.
-        if first.text[-1] in _STOPS and rng.random() < 0.6:
-            continue
-        head, tail = first.text.rstrip(_STOPS), second.text
-        if head[-1] not in ",，;；":
-            head += rng.choice(["，", "，", " "] if has_han(head) else [", ", ", ", " "])
-        elif head[-1] in ",;":
-            head += " "
-        if not re.match(r"I\b|.[A-Z]", tail):
-            tail = tail[0].lower() + tail[1:]
-        yield Example(head + tail, first.voice, kept, None, first.before, first.opens, seam=len(head))
+def marked(example: Example, *, leans: bool) -> Example:
+    """Read the marks around a sentence's core out of its text."""
+    text = example.text.replace("«", "").replace("»", "")
+    core = (example.text.index("«"), example.text.index("»") - 1) if "«" in example.text else (0, len(text))
+    # Its full stop belongs to it.
+    core = core if text[core[1] :].strip(_STOPS) else (core[0], len(text))
+    if example.labels[0] not in KEPT:
+        return replace(example, text=text)
+    return replace(example, text=text, leans=leans, core=core)
 
 
-def restyled(example: Example, rng: random.Random) -> Example:
+def run_ons(conversations: list[list[Example]]) -> Iterator[Example]:
+    """Two sentences with different labels typed as one, which teaches where to split it."""
+    for first, second in (pair for conversation in conversations for pair in pairwise(conversation)):
+        # People who punctuate seldom run on.
+        if not second.opens and (first.text[-1] not in _STOPS or _luck(first).random() < 0.4):
+            yield from _run_together(first, second)
+    # Neighbours seldom differ in lifetime, which is the split that matters most, so strangers are paired too.
+    said = [one for conversation in conversations for one in conversation if one.voice == "user" and not one.leans]
+    lasting = [one for one in said if one.labels[0] in ("fact", "pref") and len(one.text) < 60]
+    for passing in (one for one in said if one.labels == ("now",)):
+        rng = _luck(passing)
+        for other in rng.sample([one for one in lasting if has_han(one.text) == has_han(passing.text)], 3):
+            yield from _run_together(*rng.sample([passing, other], 2))
+
+
+def _run_together(first: Example, second: Example) -> Iterator[Example]:
+    both = first.labels + second.labels
+    # Left whole, it must last if either half does.
+    kept = tuple(label for label in both if label in LASTING) or tuple(label for label in both if label in KEPT)
+    if not kept or both[0] == both[1] or second.leans or first.text.endswith(("?", "？", ":", "：")):
+        return
+    rng, head, tail = _luck(second), first.text.rstrip(_STOPS), second.text
+    if not re.match(r"I\b|.[A-Z]", tail):
+        tail = tail[0].lower() + tail[1:]
+    if head[-1] not in ",，;；":
+        head += rng.choice(["，", "，", " "] if has_han(head) else [", ", ", ", " "])
+        tail = tail if has_han(head) else rng.choice(["", "", "and ", "but "]) + tail
+    elif head[-1] in ",;":
+        head += " "
+    yield Example(head + tail, first.voice, kept, None, first.before, first.opens, seam=len(head))
+
+
+def _luck(example: Example) -> random.Random:
+    """Seeded by the text, so that a variant stays the same, and stays cached, when data is added."""
+    return random.Random(example.text)
+
+
+def restyled(example: Example) -> Example:
     """The same words typed with more care or with less, so that the manner of typing decides nothing."""
-    text = example.text
+    text, rng = example.text, _luck(example)
     if text[-1] in ".。!！?？":
         text = text[:-1].lower() if rng.random() < 0.7 else text[:-1] + _other_stop(text)
     elif text[-1].isalnum():
@@ -120,20 +145,20 @@ def _mistyped(text: str, rng: random.Random) -> str:
     return text[:at] + text[at + 1] + text[at] + text[at + 2 :]
 
 
-def paired_statements() -> Iterator[Example]:
-    """Some of the pair judge's statements. They are worth keeping, though their kind is not labelled."""
+def paired_statements(conversations: list[list[Example]]) -> Iterator[Example]:
+    """The pair judge's statements, for their variety. They are worth keeping, though their kind is not labelled."""
     lines = [line for path in sorted((DATA / "pairs").glob("*.txt")) for line in path.read_text("utf-8").splitlines()]
-    for text in sorted({line.split(" | ", 1)[1] for line in lines if line.startswith(("old | ", "replaces | "))}):
-        if (rng := random.Random(text)).random() < 0.5:
-            yield Example(text, rng.choice(["user", "user", "user", "note"]), LASTING)
-
-
-def training_groups() -> list[list[Example]]:
-    """Each group is one sentence and its variants, of which an epoch sees one."""
-    groups = [[example] for example in paired_statements()]
-    for conversation in conversations("train"):
-        # Seeded by the text, so that a variant stays the same, and cached, when data is added.
-        groups += [[example] for example in run_together(conversation, random.Random(conversation[0].text))]
-        for example in conversation:
-            groups.append([example, restyled(example, random.Random(example.text))])
-    return groups
+    replies = [one.text for said in conversations for one in said if one.voice == "assistant" and one.labels in _IDLE]
+    asides = [one.text for said in conversations for one in said if one.labels in (("task",), ("chat",), ("ask",))]
+    notes = [one.text for said in conversations for one in said if one.voice == "note"]
+    for text in sorted(
+        {line.split(" | ", 1)[1] for line in lines if line.startswith(("old |", "replaces |", "both |"))}
+    ):
+        rng = random.Random(text)
+        voice: Voice = rng.choice(["user"] * 5 + ["note"])
+        opens = rng.random() < 0.75
+        before = rng.choice(notes if voice == "note" else replies if opens else asides)
+        before = "" if opens and rng.random() < 0.4 else before
+        # A tenth is held out. Only a statement that names a time can be a passing one.
+        if zlib.crc32(text.encode()) % 10:
+            yield Example(text, voice, KEPT if find_dates(text, _ANY_DAY) else LASTING, before=before, opens=opens)

@@ -22,10 +22,10 @@ LAYERS = (4, 8, 12)
 DILATIONS = (1, 2)
 OUTPUTS = len(LABELS) + len(TOPICS) + 1
 
-WORDS_SHARE = 0.2  # Of the n-grams' say in a reading, beside the networks'.
+WORDS_SHARE = 0.15  # Of the n-grams' say in a reading, beside the networks'.
 HOPELESS = 0.005  # Most of an assistant's sentences are this plainly no conclusion, and skip the encoder.
 SURE_FILLER = 0.85
-SURE_SEAM = 0.75
+POSSIBLE_SEAM = 0.08
 AT_ONCE = 256  # Bounds the token states held in memory.
 
 
@@ -46,17 +46,18 @@ def token_states(text: str, model: Transformer) -> Floats:
 
 
 def _by_words(sentence: Sentence) -> Reading:
-    return _reading(_word_logits(sentence), (0, len(sentence.text)))
+    return _reading(_word_logits(sentence), (0, len(sentence.text)), {})
 
 
 def _by_meaning(sentences: Sequence[Sentence], model: Transformer) -> list[Reading]:
     guesses = {sentence: _by_words(sentence) for sentence in sentences if sentence.voice == "assistant"}
     readings = {sentence: guess for sentence, guess in guesses.items() if guess.share(KEPT) < HOPELESS}
     open_ones = [sentence for sentence in dict.fromkeys(sentences) if sentence not in readings]
-    texts = list({text for sentence in open_ones for text in (sentence.text, sentence.before) if text})
+    texts = list({one.text for one in open_ones} | {one.before for one in open_ones if one.before})
     states = dict(zip(texts, in_parallel(lambda text: token_states(text, model), texts), strict=True))
     for sentence in open_ones:
-        votes = [_run(net, sentence, states[sentence.text], states.get(sentence.before)) for net in _networks()]
+        before = states[sentence.before] if sentence.before else None
+        votes = [_run(net, sentence, states[sentence.text], before) for net in _networks()]
         logits, marks = (np.mean(outputs, axis=0) for outputs in zip(*votes, strict=True))
         logits = (1 - WORDS_SHARE) * logits + WORDS_SHARE * _word_logits(sentence)
         readings[sentence] = _reading(logits, *_cuts(sentence.text, _sigmoid(marks[1:-1]), model))
@@ -81,21 +82,23 @@ def _run(net: Weights, sentence: Sentence, states: Floats, before: Floats | None
     )
     if before is not None:
         hidden += layer("context", _relu(layer("before", before.mean(axis=0))))
-    return layer("judge", _relu(hidden)), layer("mark", x)
+    return layer("judge", _relu(hidden)) + layer("gist", states.mean(axis=0)), layer("mark", x)
 
 
-def _cuts(text: str, marks: Floats, model: Transformer) -> tuple[tuple[int, int], tuple[int, ...]]:
-    """The core and the seams in characters. A cut is made only where it is sure, and never inside a word."""
+def _cuts(text: str, marks: Floats, model: Transformer) -> tuple[tuple[int, int], dict[int, float]]:
+    """The core and the seams in characters. No cut falls inside a word."""
     tokens = tokens_of(text, model)
     solid = np.flatnonzero(marks[:, 0] < SURE_FILLER)
     first, last = (solid[0], solid[-1] + 1) if len(solid) else (0, len(tokens))
-    seams = np.flatnonzero(marks[:, 1] > SURE_SEAM)
+    seams = np.flatnonzero(marks[:, 1] > POSSIBLE_SEAM)
     if first == 0 and last == len(tokens) and not len(seams):
-        return (0, len(text)), ()
+        return (0, len(text)), {}
     places = token_places(text, model)
     start = max((place for count, place in places.items() if count <= first), default=0)
     end = min((place for count, place in places.items() if last <= count < len(tokens)), default=len(text))
-    return (start, len(text) if len(tokens) == WINDOW else end), tuple(places[at] for at in seams if at in places)
+    return (start, len(text) if len(tokens) == WINDOW else end), {
+        places[at]: float(marks[at, 1]) for at in seams if at in places
+    }
 
 
 def token_places(text: str, model: Transformer) -> dict[int, int]:
@@ -118,7 +121,7 @@ def _word_logits(sentence: Sentence) -> Floats:
     return np.asarray(table["grams.weight"][rows].sum(axis=0) / np.sqrt(len(rows)) + table["bias"], np.float32)
 
 
-def _reading(logits: Floats, core: tuple[int, int], seams: tuple[int, ...] = ()) -> Reading:
+def _reading(logits: Floats, core: tuple[int, int], seams: dict[int, float]) -> Reading:
     labels = dict(zip(LABELS, _softmax(logits[: len(LABELS)]).tolist(), strict=True))
     topics = dict(zip(TOPICS, _softmax(logits[len(LABELS) : -1]).tolist(), strict=True))
     return Reading(labels, topics, float(_sigmoid(logits[-1:])[0]), core, seams)

@@ -19,7 +19,7 @@ def hashed(sentence: Sentence) -> NDArray[np.intp]:
     """The buckets of its n-grams, of who says it, and of how the sentence before it ended."""
     own = grams(sentence.text)
     units = _units(sentence.text)
-    setting = [f"{sentence.voice} {sentence.opens} {_units(sentence.before)[-2]}", f"{min(len(units) // 3, 8)} long"]
+    setting = [f"{sentence.setting} {_units(sentence.before)[-2]}", f"{min(len(units) // 3, 8)} long"]
     by_voice = [f"{sentence.voice == 'assistant'} {unit}" for unit in units]
     return buckets([*own, *setting, *by_voice, *[sentence.voice] * 3])
 

@@ -8,7 +8,9 @@ Voice = Literal["user", "assistant", "friend", "note"]
 
 VOICES: tuple[Voice, ...] = get_args(Voice)
 LEFT_OUT = ("chat", "ask", "task", "problem", "try", "maybe", "paste", "echo", "info")
-KEPT = ("fact", "pref", "decision", "event", "lesson", "cause", "fix", "now", "ref")
+LASTING = ("fact", "pref", "decision", "event", "lesson", "cause", "fix")
+PASSING = ("now", "ref")
+KEPT = LASTING + PASSING
 LABELS = LEFT_OUT + KEPT
 TOPICS = ("business", "infra", "dev_tools", "code", "content", "research", "personal", "other")
 
@@ -24,8 +26,8 @@ class Sentence:
 
     @property
     def setting(self) -> int:
-        """One number for who says it and where."""
-        return 2 * VOICES.index(self.voice) + self.opens
+        """One number for who says it and where. A note has no turns to open."""
+        return 2 * VOICES.index(self.voice) + (self.opens or self.voice == "note")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +38,8 @@ class Reading:
     """The probability that it cannot be understood without the sentence before."""
     core: tuple[int, int]
     """Its characters without the filler around them."""
-    seams: tuple[int, ...] = ()
-    """Where further statements start within it."""
+    seams: dict[int, float]
+    """Where further statements may start within it, and how likely each is."""
 
     def share(self, labels: tuple[str, ...]) -> float:
         return sum(self.labels[label] for label in labels)

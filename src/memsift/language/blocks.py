@@ -7,7 +7,7 @@ from functools import partial
 from itertools import groupby
 from typing import Literal
 
-BlockKind = Literal["prose", "recalled", "summary", "skill", "system", "scheduled", "code", "output", "quoted"]
+BlockKind = Literal["prose", "recalled", "summary", "skill", "system", "scheduled", "code", "output", "quoted", "media"]
 
 INJECTED: frozenset[BlockKind] = frozenset({"recalled", "summary", "skill", "system", "scheduled"})
 """What an agent's harness wrote, as opposed to what a person pasted."""
@@ -58,6 +58,11 @@ _PATTERNS: list[tuple[BlockKind, str]] = [
         rf"^{_BRACKET}(?:IMPORTANT|(?i:system(?: note| message)?|runtime note)|系[统統]\w{{0,2}})[:：][^\]】]*[\]】]?",
     ),
     ("system", rf"^{_BRACKET}(?:(?i:system(?: note| message| prompt)?)|系[统統]\w{{0,2}})[\]】].*?(?:\n\n|\Z)"),
+    (
+        "media",
+        r"[\[【](?i:image|photo|video|sticker|file|attachment|图片|圖片|贴图|貼圖)(?:[:：][^\]】]{0,2000})?[\]】]",
+    ),
+    ("media", r"^\[The user (?:sent|attached) an? (?:image|sticker|document|file)[^\]]*\]"),
     ("quoted", r'^\[Replying to:? ".*?"\]'),
     (
         "quoted",

@@ -38,7 +38,7 @@ def outline(text: str) -> list[Line]:
         for place in above:
             lines[place] = replace(lines[place], introduces=True)
         words = _EMPHASIS.sub(r"\1\2", raw[bullet.end() if bullet else 0 :]).strip()
-        lines.append(Line(words, " / ".join(_title(lines[place].text) for place in above)))
+        lines.append(Line(words, " / ".join(title(lines[place].text) for place in above)))
         if heading:
             headings[depth] = len(lines) - 1
         elif words.endswith((":", "：")):
@@ -46,7 +46,7 @@ def outline(text: str) -> list[Line]:
     return lines
 
 
-def _title(text: str) -> str:
+def title(text: str) -> str:
     """Only a line's last sentence introduces what follows: "We met on Monday. Decisions:"."""
     spans = sentence_spans(text, len(text))
     return text[spans[-1][0] :].rstrip(":： ") if spans else ""

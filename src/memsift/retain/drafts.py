@@ -1,19 +1,21 @@
 """Wording the kept clauses of one passage so that each statement stands alone. No word is changed or invented."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from memsift.domain.statement import Fate
 from memsift.inference.sentence import Reading
 from memsift.language.blocks import Block, BlockKind
-from memsift.language.text import has_han
-from memsift.retain.clauses import LONGEST, Clause
+from memsift.language.pronouns import refers_back
+from memsift.language.text import HAN, has_han
+from memsift.retain.clauses import LONGEST, SURE_TO_LEAN, Clause
 from memsift.retain.verdicts import MEANINGS, STEPS, Verdict
 
-SURE_TO_LEAN = 0.4
 SURE_OF_PASTE = 0.6
-LONGEST_HEADING = 120
+PASTE_BELOW = 0.2  # Less is needed when the rest starts on a new line.
+LONGEST_HEADING = 160
+LONGEST_ASIDE = 3  # In words: more than this is trimmed only where a pause sets it apart.
 
 BLOCK_REASONS: dict[BlockKind, str] = {
     "recalled": "memories that were recalled into the prompt",
@@ -24,9 +26,12 @@ BLOCK_REASONS: dict[BlockKind, str] = {
     "code": "code",
     "output": "a log or a tool's output",
     "quoted": "someone else's text, quoted or pasted",
+    "media": "the description of a picture or a file",
 }
 
-_VALUE = re.compile(r"\d|\[secret\]|[/@_]")
+_NEVER_FILLER = re.compile(r"\d|\[secret\]|[/@_]|\b(?:not|never|dont|cant)\b|n['’]t\b|[不没沒别別]", re.IGNORECASE)
+_WORD = re.compile(rf"[{HAN}]{{1,2}}|[^\s{HAN}]+")
+_PAUSE = re.compile(r"[,，:：;；!！—–…~]|\s-\s|\.\.|[^\x00-\x7f]\s")
 _LOOSE_ENDS = " \t\n,，、;；:：—–"
 
 
@@ -43,25 +48,34 @@ class Draft:
     """Earlier words that it cannot be understood without."""
 
 
-def draft(parts: Sequence[tuple[Clause, Verdict] | Block]) -> Iterator[Draft | Fate]:
-    """A draft for each statement of a passage, and a fate for everything else, in order."""
+def draft(parts: Sequence[tuple[Clause, Verdict] | Block], person: str = "") -> Iterator[Draft | Fate]:
+    """A draft for each statement of a passage, and a fate for everything else, in order.
+
+    `person` is the sentence in which the same speaker last brought someone up.
+    """
     held: Draft | None = None
     previous: Clause | None = None
     antecedent = ""
-    for part in _without_pastes(parts):
+    for part in _under_headings(_without_pastes(parts)):
         if isinstance(part, Fate):
             yield from [held, part] if held else [part]
             held = None
             continue
         clause, verdict = part
         leans = clause.reading.leans >= SURE_TO_LEAN
-        antecedent = antecedent if previous else clause.sentence.before
         same_line = previous is not None and previous.place.line == clause.place.line
+        antecedent = antecedent if previous else clause.sentence.before
+        # An item of a list leans on its heading, not on the item above it.
+        antecedent = "" if clause.place.heading and not same_line else antecedent
         if held and verdict.keep and same_line and _belongs(clause, verdict, held):
             held = _joined(held, clause, verdict)
         else:
             yield from [held] if held else []
-            held = _started(clause, verdict, antecedent if leans else "") if verdict.keep else None
+            # "She" is more often someone whom the user brought up than someone in the assistant's last words.
+            means_person = previous is None and person and refers_back(trimmed(clause), antecedent)
+            antecedent = person if means_person else antecedent
+            carried = antecedent if leans else ""
+            held = _started(clause, verdict, carried) if verdict.keep else None
             if not held:
                 yield Fate(sentence=clause.text, label=verdict.label, why=verdict.why, confidence=verdict.confidence)
         # A run of pronouns all point back to the sentence that named their subject.
@@ -71,31 +85,57 @@ def draft(parts: Sequence[tuple[Clause, Verdict] | Block]) -> Iterator[Draft | F
 
 
 def trimmed(clause: Clause) -> str:
-    """The clause without its filler. Anything that looks like a value is not filler, whatever the model says."""
+    """The clause without its filler."""
     text, (start, end) = clause.text, clause.reading.core
-    start = 0 if _VALUE.search(text, 0, start) else start
-    end = len(text) if _VALUE.search(text, end) else end
+    start = start if _can_go(text[:start], text[max(start - 3, 0) : start]) else 0
+    end = end if _can_go(text[end:], text[max(end - 3, 0) : end + 2]) else len(text)
     return text[start:end].strip(_LOOSE_ENDS) or text
+
+
+def _can_go(filler: str, edge: str) -> bool:
+    """A value or a negation is never filler, whatever the model says, and a wrong trim is worse than none."""
+    return not _NEVER_FILLER.search(filler) and (
+        len(_WORD.findall(filler)) <= LONGEST_ASIDE or bool(_PAUSE.search(edge))
+    )
 
 
 def _without_pastes(parts: Sequence[tuple[Clause, Verdict] | Block]) -> Iterator[tuple[Clause, Verdict] | Fate]:
     """What follows "summarise this:" is not the speaker's own, up to the end of a block that encloses it, if any."""
     pasted: list[str] | None = None
+    announced = 0.0
     for part in parts:
         if isinstance(part, Block):
             yield from _pasted(pasted)
-            pasted = [] if pasted else None
+            pasted, announced = [] if pasted else None, 0.0
             yield _block_fate(part)
             continue
         clause, verdict = part
+        if pasted is None and announced >= (PASTE_BELOW if clause.place.gap == "\n" else SURE_OF_PASTE):
+            pasted = []
         if pasted is not None:
             pasted += [clause.place.gap, clause.text]
-        elif clause.place.introduces and verdict.keep:
-            yield Fate(sentence=clause.text, label="heading", why="a heading, which lends its words to its items")
         else:
             yield part
-            pasted = [] if not verdict.keep and clause.reading.labels["paste"] >= SURE_OF_PASTE else None
+            announced = 0.0 if verdict.keep else clause.reading.labels["paste"]
     yield from _pasted(pasted)
+
+
+def _under_headings(parts: Iterable[tuple[Clause, Verdict] | Fate]) -> Iterator[tuple[Clause, Verdict] | Fate]:
+    """A heading is no memory alone. If a user's is worth keeping ("I can't eat:"), so are its bare items."""
+    inherited: Verdict | None = None
+    for part in parts:
+        if isinstance(part, Fate):
+            yield part
+            continue
+        clause, verdict = part
+        if clause.place.introduces:
+            inherited = verdict if verdict.keep and clause.sentence.voice != "assistant" else None
+        if clause.place.introduces and verdict.keep and len(clause.text) <= LONGEST_HEADING:
+            yield Fate(sentence=clause.text, label="heading", why="a heading, which lends its words to its items")
+        elif inherited and clause.place.heading and not verdict.keep and verdict.label != "ask":
+            yield clause, inherited
+        else:
+            yield part
 
 
 def _pasted(texts: list[str] | None) -> list[Fate]:
@@ -109,7 +149,9 @@ def _block_fate(block: Block) -> Fate:
 def _started(clause: Clause, verdict: Verdict, carried: str) -> Draft:
     is_note = clause.sentence.voice == "note"
     text = clause.text.rstrip(",，;；") if is_note else trimmed(clause)
-    return Draft(clause.text, text, verdict, clause.reading, clause.place.heading[-LONGEST_HEADING:], carried)
+    heading = clause.place.heading[-LONGEST_HEADING:]
+    carried = "" if carried.rstrip(_LOOSE_ENDS) in heading else carried
+    return Draft(clause.text, text, verdict, clause.reading, heading, carried)
 
 
 def _belongs(clause: Clause, verdict: Verdict, held: Draft) -> bool:

@@ -15,12 +15,13 @@ from memsift.inference.models import Models
 from memsift.inference.sentence import Sentence
 from memsift.language.blocks import Block
 from memsift.language.dates import anchor_dates
-from memsift.retain.clauses import Clause, read_passages
+from memsift.language.pronouns import last_introduction
+from memsift.retain.clauses import Clause, closing_sentences, read_passages
 from memsift.retain.drafts import BLOCK_REASONS, Draft, draft, worded
 from memsift.retain.topics import choose_topics
-from memsift.retain.verdicts import MEANINGS, Verdict, judge, kept_label, steering
+from memsift.retain.verdicts import MEANINGS, Verdict, judge, judge_note, kept_label, steering
 
-EARLIER = 2
+EARLIER = 6
 LONGEST_STATEMENT = 450
 
 _UNREAD = {"tool": BLOCK_REASONS["output"], "system": BLOCK_REASONS["system"]}
@@ -65,19 +66,44 @@ def _sift(spoken: list[InContext], config: BankConfig, encoder: LocalEncoder | N
         steering([part.text for parts in read for part in parts if isinstance(part, Clause)], config, encoder)
     )
 
-    def judged(part: Clause | Block) -> tuple[Clause, Verdict] | Block:
-        return part if isinstance(part, Block) else (part, judge(part.reading, part.sentence.voice, next(steers)))
-
-    drafted = [list(draft([judged(part) for part in parts])) for parts in read]
+    drafted = []
+    for given, parts, busy in zip(spoken, read, _at_work(spoken, read), strict=True):
+        judged = [part if isinstance(part, Block) else (part, _verdict(part, next(steers), busy)) for part in parts]
+        drafted.append(list(draft(judged, _person_brought_up(given))))
     drafts = [part for parts in drafted for part in parts if isinstance(part, Draft)]
     texts, readings = [worded(one)[0] for one in drafts], [one.reading for one in drafts]
     topics = iter(choose_topics(texts, readings, config.topics, encoder))
-    for given, parts in zip(spoken, drafted, strict=True):
-        yield [part if isinstance(part, Fate) else _kept(part, next(topics), given.passage, config) for part in parts]
+    for given, found in zip(spoken, drafted, strict=True):
+        yield [one if isinstance(one, Fate) else _kept(one, next(topics), given.passage, config) for one in found]
+
+
+def _at_work(spoken: list[InContext], read: list[list[Clause | Block]]) -> Iterator[bool]:
+    """For each passage, whether a problem, an attempt or a tool's output has come up in its document."""
+    busy: set[int] = set()
+    for given, parts in zip(spoken, read, strict=True):
+        passage = given.passage
+        already = passage.document in busy or given.working or any(one.role == "tool" for one in given.earlier)
+        shows = any(part.reading.share(("problem", "try")) > 0.5 for part in parts if isinstance(part, Clause))
+        if already or shows:
+            busy.add(passage.document)
+        # A user's words cannot vouch for their own context.
+        yield already or (shows and passage.role == "assistant")
+
+
+def _verdict(clause: Clause, steer: bool | None, at_work: bool) -> Verdict:
+    if clause.sentence.voice == "note":
+        return judge_note(clause.reading, steer, headed=bool(clause.place.heading))
+    return judge(clause.reading, clause.sentence.voice, steer, at_work=at_work)
 
 
 def _answered(given: InContext) -> Passage | None:
     return next((passage for passage in reversed(given.earlier) if passage.role not in _UNREAD), None)
+
+
+def _person_brought_up(given: InContext) -> str:
+    speaker = (given.passage.role, given.passage.speaker)
+    own = [passage for passage in given.earlier[-4:] if (passage.role, passage.speaker) == speaker]
+    return last_introduction([sentence for passage in own for sentence in closing_sentences(passage)])
 
 
 def _kept(kept: Draft, topic: str, passage: Passage, config: BankConfig) -> Fate:

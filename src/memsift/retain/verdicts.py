@@ -1,24 +1,27 @@
 """From the classifier's probabilities to one label for a clause, and what that label means for a memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memsift.domain.config import BankConfig
 from memsift.domain.memory import Kind, Stage
 from memsift.inference.encoder import LocalEncoder
-from memsift.inference.sentence import KEPT, LEFT_OUT, Reading, Voice
+from memsift.inference.sentence import KEPT, LASTING, LEFT_OUT, PASSING, Reading, Voice
 from memsift.retain.likeness import likeness
 
 CONCLUSIONS = ("cause", "fix", "decision", "lesson")
-PASSING = ("now", "ref")
-LASTING = tuple(label for label in KEPT if label not in PASSING)
 STEPS = ("problem", "try", "task", "ask", "chat")
 
 # People talk to a friend about their lives, and to an assistant about anything, so the same doubt weighs differently.
-SURE_TO_KEEP: dict[Voice, float] = {"user": 0.5, "assistant": 0.6, "friend": 0.25, "note": 0.0}
+SURE_TO_KEEP: dict[Voice, float] = {"user": 0.5, "assistant": 0.45, "friend": 0.3}
+# When no work is in hand, an assistant's "because" nearly always explains the world, not a fault.
+SURE_OUTSIDE_WORK = 0.93
+# Nor is a user's "the timeout is 5 seconds" likely to be a step of work then, so that label weighs less.
+STEP_OUTSIDE_WORK = 0.3
 # A lasting fact that expires is lost, while a passing one that stays is only clutter.
-SURE_TO_EXPIRE = 0.55
-SURE_OF_STEP = 0.75
+SURE_TO_EXPIRE = {"now": 0.55, "ref": 0.7}
+SURE_OF_STEP = 0.8
+SOME_GROUNDS = 0.25
 LIKE_AN_EXAMPLE = 0.6
 
 
@@ -60,15 +63,16 @@ class Verdict:
     keep: bool
 
 
-def judge(reading: Reading, voice: Voice, steer: bool | None = None) -> Verdict:
-    """`steer` is what the bank's own examples say, if they say anything."""
-    if voice == "note":
-        return _of_note(reading, steer)
+def judge(reading: Reading, voice: Voice, steer: bool | None = None, *, at_work: bool = True) -> Verdict:
+    """Judge what was said in a conversation. `steer` is what the bank's own examples say, if they say anything."""
+    if voice != "assistant":
+        reading = _reweighed(reading, {"echo": 0.1, "try": 1 if at_work else STEP_OUTSIDE_WORK})
     worth = reading.share(CONCLUSIONS if voice == "assistant" else KEPT)
     # No example makes the assistant a witness about the user.
     if steer and voice == "assistant" and reading.labels["echo"] > 0.2:
         steer = None
-    keep = worth >= SURE_TO_KEEP[voice] if steer is None else steer
+    needed = SURE_OUTSIDE_WORK if voice == "assistant" and not at_work else SURE_TO_KEEP[voice]
+    keep = worth >= needed if steer is None else steer
     if keep:
         label = reading.likeliest(CONCLUSIONS) if voice == "assistant" else kept_label(reading)
     else:
@@ -78,14 +82,25 @@ def judge(reading: Reading, voice: Voice, steer: bool | None = None) -> Verdict:
     return Verdict(label, MEANINGS[label].why, worth if keep else 1 - worth, keep)
 
 
+def _reweighed(reading: Reading, weights: dict[str, float]) -> Reading:
+    labels = {label: share * weights.get(label, 1) for label, share in reading.labels.items()}
+    total = sum(labels.values())
+    return replace(reading, labels={label: share / total for label, share in labels.items()})
+
+
 def kept_label(reading: Reading) -> str:
-    passing = reading.share(PASSING) > SURE_TO_EXPIRE * reading.share(KEPT)
-    return reading.likeliest(PASSING if passing else LASTING)
+    """The label of words that will be kept whatever the classifier thinks of them."""
+    if reading.share(KEPT) < SOME_GROUNDS:
+        return "fact"
+    passing = reading.likeliest(PASSING)
+    expires = reading.share(PASSING) > SURE_TO_EXPIRE[passing] * reading.share(KEPT)
+    return passing if expires else reading.likeliest(LASTING)
 
 
-def _of_note(reading: Reading, steer: bool | None) -> Verdict:
+def judge_note(reading: Reading, steer: bool | None = None, *, headed: bool = False) -> Verdict:
     """Plain text is all kept. What would have been left out of a conversation expires instead."""
-    is_step = reading.share(STEPS) + reading.labels["now"] > SURE_OF_STEP if steer is None else not steer
+    # Under a heading, "Restart the service" is a line of a manual rather than an attempt.
+    is_step = not headed and reading.share((*STEPS, "now")) > SURE_OF_STEP if steer is None else not steer
     label = reading.likeliest((*STEPS, "now")) if is_step else kept_label(reading)
     return Verdict(label, MEANINGS[label].why, reading.labels[label], keep=True)
 
