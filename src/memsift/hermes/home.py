@@ -3,10 +3,12 @@
 import os
 import re
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.error import YAMLWarning
 from ruamel.yaml.resolver import VersionedResolver
 
 from memsift.domain.errors import InvalidError
@@ -43,12 +45,14 @@ def profile_name(home: Path) -> str:
 
 def read_config(home: Path) -> dict[str, Any]:
     """The settings in config.yaml; none if there is no such file."""
-    return load_config(home, YAML(typ="safe", pure=True))
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Resolver = _AsHermesReads
+    with warnings.catch_warnings(action="ignore", category=YAMLWarning):
+        return load_config(home, yaml)
 
 
 def load_config(home: Path, yaml: YAML) -> dict[str, Any]:
     path = home / "config.yaml"
-    yaml.Resolver = _AsHermesReads
     try:
         config = yaml.load(path.read_text("utf-8-sig")) if path.exists() else None
     except OSError as error:
