@@ -14,7 +14,10 @@ _CANDIDATE = re.compile(rf"(?<![A-Za-z0-9'’])(?:{_CAPITALISED}(?: {_CAPITALISE
 _CODE_LIKE = re.compile(r"[0-9_+#]|.[A-Z]")
 _SENTENCE_START = re.compile(r"(?:^|[.!?:\n])[\s\"'(*-]*$")
 # What follows a name that opens a sentence, where the capital itself proves nothing.
-_AFTER_SUBJECT = re.compile(r"['’]s\b|:| (?:is|was|has|had|and|will|[a-z]{2,}(?:s|ed))\b")
+_AFTER_SUBJECT = re.compile(
+    r"['’]s\b|:| (?:is|was|has|had|and|will|can|did|should|must|[a-z]{2,}(?:s|ed)"
+    r"|went|came|got|gave|took|made|said|told|met|paid|bought|sold|sent|wrote|found|built|ran|saw|won|lost)\b"
+)
 _HAN_RUN = re.compile(f"[{HAN}]{{2,}}")
 _NAME_TAGS = frozenset({"nr", "nrfg", "nrt", "ns", "nt", "nz"})
 
