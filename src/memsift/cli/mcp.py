@@ -12,7 +12,9 @@ commands = Typer()
 @commands.command()
 def mcp(bank: Bank = None) -> None:
     """Serve one bank to an MCP client, over standard input and output."""
-    from memsift.mcp import stdio  # Only now: the SDK is slow to import.
+    # Imported only now: the SDK is slow to load.
+    from memsift.mcp import stdio
+    from memsift.mcp.bank import ACTOR
 
-    with connect(bank) as api:
+    with connect(bank, ACTOR) as api:
         stdio.serve(api.send, api.bank, may_destroy=Settings.load().mcp_may_destroy)

@@ -1,0 +1,95 @@
+"""The doctor's examination of a profile's two files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memsift.domain.errors import TooLargeError
+from memsift.hermes.doctor import form
+from memsift.hermes.doctor.proposals import Proposal, proposals
+from memsift.hermes.doctor.records import MOST_ENTRIES, USER, Entry, FileName, Finding, MemoryFile, Past
+from memsift.hermes.doctor.verdicts import judge
+from memsift.inference import gate
+from memsift.language.hermes_memory import written_entries
+from memsift.language.secrets import find_secrets, mask_secrets
+from memsift.services import Services
+
+_SOUND = Finding("keep", "No fault was found.", "keep")
+_SECRET = Finding("secret", "It holds a credential, which goes to the model's provider with every prompt.", "mask")
+_UNREAD = "The default encoder cannot be had, so entries were checked only for secrets and exact repeats."
+
+
+@dataclass(frozen=True, slots=True)
+class Examined:
+    entry: Entry
+    finding: Finding
+    inside: int | None
+    """The place of an entry that holds all of this one's text."""
+
+
+@dataclass(frozen=True, slots=True)
+class FileReport:
+    used: int
+    limit: int
+    warnings: list[str]
+    entries: list[Examined]
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    files: dict[FileName, FileReport]
+    proposals: list[Proposal]
+    warnings: list[str]
+
+    @property
+    def needs_attention(self) -> bool:
+        """A proposal is an offer, not a fault."""
+        entries = [each for file in self.files.values() for each in file.entries]
+        faulty = any(each.finding.verdict != "keep" or each.inside is not None for each in entries)
+        return faulty or bool(self.warnings) or any(file.warnings for file in self.files.values())
+
+
+def examine(services: Services, bank_id: str, files: Sequence[MemoryFile]) -> Report:
+    written = _entries(files)
+    found = _evident(written)
+    encoder = services.models.local.get()
+    offers, warnings = [], []
+    if encoder and encoder.name.startswith(f"{gate.ENCODER}-"):
+        unsettled = [entry for entry in written if entry not in found]
+        has_profile = any(file.name == USER and file.enabled for file in files)
+        found |= judge(unsettled, encoder, services.models, services.clock(), has_profile=has_profile)
+        offers = proposals(services, bank_id, files, list(written), encoder)
+    else:
+        warnings.append(_UNREAD)
+    return Report({file.name: _file_report(file, written, found) for file in files}, offers, warnings)
+
+
+def _entries(files: Sequence[MemoryFile]) -> dict[Entry, str]:
+    """Each entry, and its text as it stands in the file. A secret is masked wherever it recurs."""
+    texts = {file.name: written_entries(file.text) for file in files}
+    for name, held in texts.items():
+        if len(held) > MOST_ENTRIES:
+            raise TooLargeError(f"{name}: it may hold at most {MOST_ENTRIES:,} entries")
+    secrets = {secret for held in texts.values() for text in held for secret in find_secrets(text)}
+    return {
+        Entry(file.name, index, mask_secrets(text, secrets), file.pasts.get(index, Past())): text
+        for file in files
+        for index, text in enumerate(texts[file.name])
+    }
+
+
+def _evident(written: dict[Entry, str]) -> dict[Entry, Finding]:
+    found: dict[Entry, Finding] = {}
+    firsts: dict[tuple[FileName, str], Entry] = {}
+    for entry, text in written.items():
+        if entry.text != text:
+            found[entry] = _SECRET
+        elif (first := firsts.setdefault((entry.file, text), entry)) != entry:
+            found[entry] = Finding("redundant", "It repeats its pair word for word.", "remove", first)
+    return found
+
+
+def _file_report(file: MemoryFile, written: dict[Entry, str], found: dict[Entry, Finding]) -> FileReport:
+    entries = [entry for entry in written if entry.file == file.name]
+    holders = form.holders([written[entry] for entry in entries])
+    examined = [Examined(entry, found.get(entry, _SOUND), at) for entry, at in zip(entries, holders, strict=True)]
+    return FileReport(form.used(file.text), file.limit, list(form.warnings(file)), examined)

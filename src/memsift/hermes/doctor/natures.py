@@ -1,0 +1,65 @@
+"""What sort of entry this is: a linear classifier over the gate's reading, the encoder's vector and the words.
+
+`training/doctor.py` fits it, on the entries in `training/data/entries`.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cache
+from importlib.resources import files
+from itertools import pairwise
+from typing import Literal, get_args
+
+import numpy as np
+
+from memsift.inference import gate
+from memsift.inference.comparison import LONGEST
+from memsift.inference.encoder import LocalEncoder
+from memsift.inference.sentence import Reading, Sentence
+from memsift.inference.transformer import Floats
+from memsift.language.dates import find_dates
+from memsift.language.text import has_han
+from memsift.language.words import tokens
+
+Nature = Literal["note", "user", "progress", "timed"]
+"""A lasting note on the surroundings; something about the user; work in hand; what holds only up to its date."""
+
+NATURES: tuple[Nature, ...] = get_args(Nature)
+GATE_LABELS = ("task", "problem", "try", "fact", "pref", "decision", "event", "lesson", "cause", "fix", "now", "ref")
+DATE = "0date0"
+
+
+def natures(texts: Sequence[str], encoder: LocalEncoder, now: datetime) -> list[dict[Nature, float]]:
+    dense, bias, words = _weights()
+    texts, found = [text[:LONGEST] for text in texts], []
+    for text, row in zip(texts, measures(texts, encoder), strict=True):
+        known = [words[cue] for cue in cues(text, now) if cue in words]
+        raised = np.exp(row @ dense + bias + np.sum(known, axis=0))
+        found.append(dict(zip(NATURES, (raised / raised.sum()).tolist(), strict=True)))
+    return found
+
+
+def measures(texts: Sequence[str], encoder: LocalEncoder) -> list[Floats]:
+    readings = gate.read([Sentence(text, "note") for text in texts], encoder)
+    return [np.concatenate(parts) for parts in zip(map(_shares, readings), encoder.encode(texts), strict=True)]
+
+
+def cues(text: str, now: datetime) -> set[str]:
+    """Words and their pairs. Every date is one word, so that "until" and "since" count and the year does not."""
+    for mention in reversed(find_dates(text, now)):
+        start, end = mention.span
+        text = text if mention.relative else f"{text[:start]} {DATE} {text[end:]}"
+    words = ["0" if word.isdigit() else word for word in tokens(text)]
+    characters = {character for word in words if has_han(word) for character in word}
+    return {*words, *characters, *map(" ".join, pairwise(["^", *words, "$"]))}
+
+
+def _shares(reading: Reading) -> Floats:
+    shares = [*(reading.labels[label] for label in GATE_LABELS), reading.topics["personal"], reading.topics["content"]]
+    return np.sqrt(np.array(shares, np.float32))
+
+
+@cache
+def _weights() -> tuple[Floats, Floats, dict[str, Floats]]:
+    with files(__package__).joinpath("natures.npz").open("rb") as file, np.load(file) as stored:
+        return stored["dense"], stored["bias"], dict(zip(stored["cues"].tolist(), stored["words"], strict=True))
