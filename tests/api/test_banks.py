@@ -87,6 +87,7 @@ def test_a_bad_setting_is_named_and_changes_nothing(http, clock):
         assert name in bank.patch("/config", 400, updates={"enable_reranking": False, name: value})["detail"]
     bank.patch("/config", 400, updates={"retain_strategies": {"odd": {"retain_chunk_size": 0}}})
     bank.patch("/config", 400, updates=[])
+    assert "retain_mission" in bank.patch("/config", 413, retain_mission="x" * 200_001)["detail"]
     bank.get("/config", 404)
 
 

@@ -35,7 +35,8 @@ def test_remember_then_find_it_every_way(memsift, url):
 def test_banks_owners_and_appends(memsift, monkeypatch):
     monkeypatch.setenv("MEMSIFT_BANK", "我的 ..")
     for owner, text in (("ann", BEES), ("bo", "我对花生过敏。")):
-        memsift("remember", text, "--owner", owner, "--document", "a/b", "--append")
+        made = memsift("remember", text, "--owner", owner, "--document", "a/b", "--append", "--json").json
+        assert [memory["text"] for memory in made["memories"]] == [text]
     assert [row["text"] for row in memsift("list", "--owner", "ann", "--json").json["items"]] == [BEES]
     assert "1 of 2 shown" in memsift("list", "-n", 1).out
     assert "花生" in memsift("recall", "過敏").out

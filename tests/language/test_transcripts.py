@@ -26,6 +26,7 @@ NOON = datetime(2026, 3, 5, 12, tzinfo=UTC)
         "User: Hi\n    Assistant: Hello",
         "**User:** Hi\n**Assistant**: Hello",
         "User: Hi Assistant: Hello",
+        "\x1b[32mUser:\x1b[0m Hi\n\x1b[1;34mAssistant\x1b[0m: Hello",
         "用戶：Hi\n助手：Hello",
     ],
 )

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from memsift.retain import intake
+
 TURNS = [("user", "Is it raining?"), ("assistant", "No."), ("user", "And tomorrow?"), ("assistant", "Yes, all day.")]
 WORDS = [text for _, text in TURNS]
 
@@ -43,6 +45,28 @@ def test_saying_the_same_again_later_is_a_new_turn(chunks):
     for name in ("Ann", "Bo"):
         append(chunks, json.dumps([{"speaker": name, "text": "Agreed."}]), timestamp="2026-06-01")
     assert chunks.passages("chat") == ["Yes.", "Yes.", "Agreed.", "Agreed."]
+
+
+def test_labelled_turns_can_be_appended_one_at_a_time(chunks):
+    for content in ("User: Hi", "Assistant: You like jazz.", "User: No. Assistant: Sorry.", "System: Debian 12"):
+        append(chunks, content)
+    roles = [turn["role"] for turn in chunks.get("/documents/chat/chunks")["items"]]
+    assert roles == ["user", "assistant", "user", "assistant", "text"]
+
+
+def test_an_erasure_during_a_retain_is_heeded(chunks, monkeypatch):
+    text, prepare = "Mira lives at 12 Elm Road.", intake._prepare
+    chunks.say(text, document_id="doc")
+
+    def erase_meanwhile(*arguments):
+        monkeypatch.setattr(intake, "_prepare", prepare)
+        prepared = prepare(*arguments)
+        chunks.post("/erase", text="Elm Road")
+        return prepared
+
+    monkeypatch.setattr(intake, "_prepare", erase_meanwhile)
+    chunks.say(f"{text} The van is blue.", document_id="doc")
+    assert chunks.get("/documents/doc")["original_text"] == "[erased] The van is blue."
 
 
 def test_a_turn_keeps_its_speaker_and_time(chunks):

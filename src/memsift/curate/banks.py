@@ -1,5 +1,6 @@
 """Setting up, clearing, cloning and deleting banks."""
 
+import json
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from memsift.curate.acting import acting
 from memsift.domain.bank import Bank
 from memsift.domain.config import BankConfig
-from memsift.domain.errors import ConflictError, InvalidError
+from memsift.domain.errors import ConflictError, InvalidError, TooLargeError
 from memsift.domain.history import Actor
 from memsift.domain.job import Job
 from memsift.domain.memory import STATES
@@ -18,6 +19,7 @@ from memsift.retain.journal import Journal
 from memsift.services import Services
 
 SETTLE_SECONDS = 120
+LARGEST_SETTING = 200_000  # Characters. Every request to the bank reads it.
 _PREFIX = "hindsight_api_"
 _LARGE = 50  # Memories. Losing more than this by a slip is worth a backup first.
 
@@ -26,15 +28,10 @@ def configure(
     services: Services, bank_id: str, updates: dict[str, Any] | None, actor: Actor, *, name: str | None = None
 ) -> Bank:
     """Merge settings into a bank, making it if need be. A null removes one; no `updates` at all removes every one."""
+    given = _checked(updates or {})
     with services.store.write() as tx:
         now = services.clock()
         bank = tx.banks.find_or_add(bank_id, now)
-        given = {
-            key.lower().removeprefix(_PREFIX): edit_strings(value, mask_secrets)
-            for key, value in (updates or {}).items()
-        }
-        if unknown := sorted(given.keys() - BankConfig.model_fields.keys()):
-            raise InvalidError(f"{unknown[0]}: no such bank setting")
         merged = {} if updates is None else bank.overrides | given
         overrides = {key: value for key, value in merged.items() if value is not None}
         changed = replace(bank, name=name or bank.name, overrides=overrides, updated_at=now)
@@ -47,6 +44,16 @@ def configure(
         if overrides != bank.overrides:
             Journal.begin(tx, changed, "configure", actor, now)
     return changed
+
+
+def _checked(updates: dict[str, Any]) -> dict[str, Any]:
+    given = {key.lower().removeprefix(_PREFIX): value for key, value in updates.items()}
+    for key, value in given.items():
+        if key not in BankConfig.model_fields:
+            raise InvalidError(f"{key[:100]}: no such bank setting")
+        if len(json.dumps(value, ensure_ascii=False)) > LARGEST_SETTING:
+            raise TooLargeError(f"{key}: it may hold at most {LARGEST_SETTING} characters")
+    return {key: edit_strings(value, mask_secrets) for key, value in given.items()}
 
 
 def inert_settings(bank: Bank) -> list[str]:

@@ -20,14 +20,16 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("system", "developer", "系统", "系統"), "system"),
 }
 _STAMP = r"(?:\[(?P<time>\d{4}-[-\d:.+TZ ]{5,30})\][ \t]*)?"
+_COLOUR = r"(?:\x1b\[[\d;]{0,20}m){0,3}"  # A log of a terminal keeps its colour codes.
 _LABELS = "user|human|assistant|ai|tool|system|用户|用戶|使用者|助手|助理|工具|系统|系統"
 _LINE_LABEL = re.compile(
-    rf"^[ \t]*{_STAMP}\**(?P<role>{_LABELS})\**[ \t]*[:：]\**",
+    rf"^[ \t]*{_COLOUR}{_STAMP}\**(?P<role>{_LABELS})\**{_COLOUR}[ \t]*[:：]\**{_COLOUR}",
     re.IGNORECASE | re.MULTILINE,
 )
 _INLINE_LABEL = re.compile(
     rf"{_STAMP}(?<![A-Za-z{HAN}])(?P<role>User|Human|Assistant|USER|ASSISTANT|用户|用戶|使用者|助手|助理)[:：]"
 )
+_ONE_SIDE = re.compile(rf"{_STAMP}(?:User|Assistant|用户|用戶|助手)[:：](?!.*(?:Assistant|助手)[:：])")
 _NAME_LABEL = re.compile(rf"([A-Z][^\W\d_]{{1,19}}(?: [A-Z][^\W\d_]{{1,19}})?): |([{HAN}]{{2,4}})：")
 _TEXT_KEYS = ("content", "text", "message")
 _FRAME_KEYS = frozenset({*_TEXT_KEYS, "messages", "role", "speaker", "name", "type", "timestamp"})
@@ -41,12 +43,12 @@ class Turn:
     said_at: datetime | None = None
 
 
-def read_turns(content: str) -> list[Turn] | None:
-    """The turns of a conversation, or None if the content is not one."""
+def read_turns(content: str, *, appended: bool = False) -> list[Turn] | None:
+    """The turns of a conversation, or None if the content is not one. What is appended may be one side's alone."""
     content = normalise_lines(content)
     tree = read_json(content)
     with suppress(RecursionError):
-        return _labelled_turns(content) if tree is None else _json_turns(tree)
+        return _labelled_turns(content, appended) if tree is None else _json_turns(tree)
     return None
 
 
@@ -209,11 +211,12 @@ def _label_readings(content: str) -> Iterator[list[re.Match[str]]]:
     yield list(_INLINE_LABEL.finditer(content))
 
 
-def _labelled_turns(content: str) -> list[Turn] | None:
+def _labelled_turns(content: str, appended: bool) -> list[Turn] | None:
     for labels in _label_readings(content):
         roles = [_ROLES.get(label["role"].casefold(), "user") for label in labels]
         # One label alone may be a field of a note: "User: root".
-        if not {"user", "assistant"} <= set(roles):
+        one_sided = appended and _ONE_SIDE.match(content) and labels and labels[0].start() == 0
+        if not one_sided and not {"user", "assistant"} <= set(roles):
             continue
         ends = [label.start() for label in labels[1:]] + [len(content)]
         turns = [Turn("system", content[: labels[0].start()].strip())]

@@ -54,7 +54,7 @@ def is_stored_as_is(config: BankConfig, role: Role, length: int) -> bool:
 def cut(item: Item, config: BankConfig, now: datetime) -> list[Cut]:
     config = config.for_strategy(item.strategy)
     cuts = []
-    turns = read_turns(item.content)
+    turns = read_turns(item.content, appended=item.append)
     for turn in [Turn("text", normalise_lines(item.content))] if turns is None else turns:
         as_is = is_stored_as_is(config, turn.role, len(item.content))
         split = paragraphs if turn.role == "text" and not as_is else pieces

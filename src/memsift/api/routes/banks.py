@@ -119,7 +119,7 @@ def get_config(bank_id: str, services: App) -> Json:
 @routes.patch("/{bank_id}/config")
 def patch_config(bank_id: str, body: Json, services: App, actor: Who) -> Json:
     """Takes the settings with or without Hindsight's `updates` wrapper."""
-    updates = body["updates"] if body.keys() == {"updates"} else body
+    updates = body.get("updates", body)
     if not isinstance(updates, dict):
         raise InvalidError("updates: expected an object of settings")
     return _config(banks.configure(services, bank_id, updates, actor))
