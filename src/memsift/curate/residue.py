@@ -15,7 +15,10 @@ from memsift.store.store import Transaction
 
 def erasure_steps(services: Services, bank: Bank, entry: ledger.Entry | None, given: Sequence[str]) -> list[Step]:
     with services.store.read() as tx:
-        quarries = [aim.at_text(tx, bank, given, look_alikes=False), *([aim.again(tx, bank, entry)] if entry else [])]
+        quarries = [aim.at_text(tx, bank, given, look_alikes=False)]
+        # Words that were given again need not be worked out from their hashes.
+        if entry and (entry.look_alikes or {*entry.phrases} - {ledger.Print.of(fold(t), bank.salt) for t in given}):
+            quarries.append(aim.again(tx, bank, entry))
         cells = {(f.cell.table, f.cell.column, f.cell.key) for each in quarries for f in search(tx, bank, each)}
         cells.update(("passages", "text", key) for key in (_passages_left(tx, bank, entry) if entry else []))
     steps = [

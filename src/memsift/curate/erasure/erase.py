@@ -7,7 +7,7 @@ from memsift.curate.acting import acting
 from memsift.curate.erasure import aim, ledger
 from memsift.curate.erasure.files import files_holding, files_under
 from memsift.curate.erasure.preview import Preview, of_document, of_quarry
-from memsift.curate.erasure.quarry import Quarry
+from memsift.curate.erasure.quarry import Find, Quarry, search
 from memsift.curate.erasure.sweep import keep_out, sweep, sweep_document
 from memsift.domain.bank import Bank
 from memsift.domain.errors import ConflictError, InvalidError
@@ -49,6 +49,7 @@ class Receipt:
 class _Plan:
     preview: Preview
     quarry: Quarry
+    finds: list[Find]
     bounds: ledger.Bounds | None = None
     document: Document | None = None
 
@@ -86,7 +87,7 @@ def erase_again(tx: Transaction, entry: ledger.Entry) -> bool:
         marks = {*entry.marks, *sweep(journal, aim.again(tx, bank, entry))}
         for document in ledger.documents_among(tx, bank, [entry.document]):
             marks |= sweep_document(journal, document)
-        keep_out(journal, marks)
+        keep_out(journal, marks, by_id=bool(entry.memory_id or entry.document))
     return True
 
 
@@ -96,16 +97,18 @@ def _plan(tx: Transaction, bank: Bank, request: Request) -> _Plan:
             if sum(map(str.isalnum, text)) < 2:
                 raise InvalidError("text: expected at least two letters or digits")
             quarry = aim.at_text(tx, bank, [text], look_alikes=request.look_alikes)
-            return _Plan(of_quarry(tx, bank, quarry), quarry)
+            finds = search(tx, bank, quarry)
+            return _Plan(of_quarry(tx, quarry, finds), quarry, finds)
         case None, str(memory_id), None:
             memory = tx.memories.named(bank.key, memory_id)
             if memory.type == "observation":
                 raise InvalidError("an observation follows its facts: erase one of those, or clear the observation")
             quarry, bounds = aim.at_memory(tx, bank, memory)
-            return _Plan(of_quarry(tx, bank, quarry), quarry, bounds)
+            finds = search(tx, bank, quarry)
+            return _Plan(of_quarry(tx, quarry, finds), quarry, finds, bounds)
         case None, None, str(document_id):
             document = tx.documents.named(bank.key, document_id)
-            return _Plan(of_document(tx, document), Quarry([]), document=document)
+            return _Plan(of_document(tx, document), Quarry([]), [], document=document)
     raise InvalidError("expected exactly one of text, memory_id and document_id")
 
 
@@ -117,8 +120,8 @@ def _require_consent(seen: Preview, request: Request) -> None:
 
 def _carry_out(journal: Journal, request: Request, plan: _Plan) -> ledger.Entry:
     bank = journal.bank
-    marks = sweep_document(journal, plan.document) if plan.document else sweep(journal, plan.quarry)
-    keep_out(journal, marks)
+    marks = sweep_document(journal, plan.document) if plan.document else sweep(journal, plan.quarry, plan.finds)
+    keep_out(journal, marks, by_id=request.text is None)
     return ledger.Entry(
         action_id=journal.action.id,
         at=journal.now,

@@ -3,8 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from memsift.curate.erasure.quarry import Quarry, readings_of, search
-from memsift.domain.bank import Bank
+from memsift.curate.erasure.quarry import Find, Quarry
 from memsift.domain.memory import Memory
 from memsift.domain.source import Document
 from memsift.language.striking import sentences
@@ -21,8 +20,7 @@ class Preview:
     """Longer words and names that hold the text, and are left alone."""
 
 
-def of_quarry(tx: Transaction, bank: Bank, quarry: Quarry) -> Preview:
-    finds = search(tx, bank, quarry)
+def of_quarry(tx: Transaction, quarry: Quarry, finds: list[Find]) -> Preview:
     cells = [find.cell for find in finds]
     holders = (cell.key for cell in cells if (cell.table, cell.column) == ("memories", "text"))
     struck = (sentence for find in finds if find.cell.document for sentence in find.sentences)
@@ -30,7 +28,7 @@ def of_quarry(tx: Transaction, bank: Bank, quarry: Quarry) -> Preview:
         memories=list(tx.memories.by_key([quarry.memory, *holders]).values()),
         sentences=list(dict.fromkeys(struck)),
         rows=dict(Counter(table for table, _ in sorted({(cell.table, cell.key) for cell in cells}))),
-        look_alikes=[] if quarry.memory or quarry.look_alikes else _look_alikes(tx, bank, quarry),
+        look_alikes=[] if quarry.memory or quarry.look_alikes else _look_alikes(quarry),
     )
 
 
@@ -45,8 +43,8 @@ def of_document(tx: Transaction, document: Document) -> Preview:
     )
 
 
-def _look_alikes(tx: Transaction, bank: Bank, quarry: Quarry) -> list[str]:
+def _look_alikes(quarry: Quarry) -> list[str]:
+    """Those that its search came across. The last reading of a text has no escapes left to cling to a word."""
     [phrase] = quarry.phrases
-    near = (text for text in readings_of(tx, bank) if phrase.folded in text)
-    left = (sentence for text in near for sentence in sentences(text) if not quarry.is_in(sentence))
-    return sorted({word for sentence in left for word in phrase.look_alikes(sentence)})
+    near = [sentence for readings in quarry.near.values() if readings for sentence in sentences(readings[-1])]
+    return sorted({word for sentence in near if not phrase.is_in(sentence) for word in phrase.look_alikes(sentence)})

@@ -1,7 +1,8 @@
 """What an erasure is after, and where in a bank it is."""
 
+import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from memsift.domain.bank import Bank
@@ -12,6 +13,7 @@ from memsift.store.store import Transaction
 from memsift.store.whole_bank import Cell
 
 Edit = Callable[[str], str]
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +25,13 @@ class Quarry:
     """Folded. A phrase runs over these, and each of them may have become a memory by itself."""
     spares: Callable[[Cell], bool] = lambda _: False
     spared_sentences: frozenset[str] = frozenset()
+    near: dict[str, list[str]] = field(default_factory=dict)
+    """For each text seen, its readings that hold a phrase or a look-alike. Folding is slow, and texts recur."""
 
     def is_in(self, text: str) -> bool:
-        return any(
-            phrase.is_in(reading, look_alikes=self.look_alikes) for reading in readings(text) for phrase in self.phrases
-        )
+        if (near := self.near.get(text)) is None:
+            near = self.near[text] = [each for each in readings(text) if any(p.folded in each for p in self.phrases)]
+        return bool(near) and any(p.is_in(each, look_alikes=self.look_alikes) for each in near for p in self.phrases)
 
     def sentences_in(self, text: str) -> set[str]:
         found = holding(text, self.is_in) if self.is_in(text) else set()
@@ -46,20 +50,24 @@ class Find:
 
 def search(tx: Transaction, bank: Bank, quarry: Quarry) -> list[Find]:
     cells = tx.whole_bank.cells(bank.key) if quarry.phrases else ()
-    found = (_find(cell, quarry, bank) for cell in cells if not quarry.spares(cell))
+    found = (_find(cell, quarry, bank) for cell in cells if _may_hold(cell, quarry) and not quarry.spares(cell))
     return [find for find in found if find.rest != find.cell.value]
+
+
+def _may_hold(cell: Cell, quarry: Quarry) -> bool:
+    """A quick look, which rules out nearly every cell."""
+    if quarry.whole_sentences:
+        return True
+    return quarry.is_in(text := _as_text(cell)) or bool(quarry.near[text])
+
+
+def _as_text(cell: Cell) -> str:
+    return cell.value if isinstance(cell.value, str) else _as_json(cell.value)
 
 
 def readings_of(tx: Transaction, bank: Bank) -> Iterator[str]:
     """Every string that the bank holds, in each way that it can be read."""
-    texts: set[str] = set()
-
-    def note(text: str) -> str:
-        texts.add(text)
-        return text
-
-    for cell in tx.whole_bank.cells(bank.key):
-        _edited(cell, note, over_labels=True)
+    texts = {_as_text(cell) for cell in tx.whole_bank.cells(bank.key)}
     return (reading for text in texts for reading in readings(text))
 
 
@@ -78,14 +86,14 @@ def _find(cell: Cell, quarry: Quarry, bank: Bank) -> Find:
         struck.extend(sorted(doomed, key=text.find))
         return strike(text, doomed.__contains__) if doomed else text
 
-    over_labels = any(":" in phrase.folded for phrase in quarry.phrases)
-    return Find(cell, _edited(cell, rename if cell.holds == "names" else without, over_labels=over_labels), struck)
+    return Find(cell, _edited(cell, rename if cell.holds == "names" else without, quarry), struck)
 
 
-def _edited(cell: Cell, edit: Edit, *, over_labels: bool) -> Any:
+def _edited(cell: Cell, edit: Edit, quarry: Quarry) -> Any:
     """A transcript keeps its frame, unless the words look like one of its labels, as "User: root" does."""
     if (cell.table, cell.column) == ("parts", "text"):
         text = edit_texts(cell.value, edit, lambda _, value: edit(value) if value.isdigit() else value)
+        over_labels = any(":" in phrase.folded for phrase in quarry.phrases)
         return edit(text) if over_labels and read_json(text) is None else text
     if cell.table in ("banks", "changes") and isinstance(cell.value, dict):
         return {name: edit_strings(value, edit) for name, value in cell.value.items()}  # Its keys are ours.

@@ -21,9 +21,10 @@ from memsift.retain.journal import Journal
 from memsift.retain.support import withdraw
 
 
-def sweep(journal: Journal, quarry: Quarry) -> set[Mark]:
+def sweep(journal: Journal, quarry: Quarry, finds: list[Find] | None = None) -> set[Mark]:
+    """`finds` saves the first search, where one has just been made."""
     tx = journal.tx
-    finds = search(tx, journal.bank, quarry)
+    finds = search(tx, journal.bank, quarry) if finds is None else finds
     documents = tx.documents.by_key(find.cell.document for find in finds)
     marks = {
         mark
@@ -63,10 +64,10 @@ def sweep_document(journal: Journal, document: Document) -> set[Mark]:
     return _marks(journal, document, (sentence for passage in passages for sentence in sentences(passage.text)))
 
 
-def keep_out(journal: Journal, marks: set[Mark]) -> None:
+def keep_out(journal: Journal, marks: set[Mark], *, by_id: bool) -> None:
     """A sentence that was spared in another document is kept out of its own only, so that the other can be resent."""
     bank = journal.bank
-    cells = journal.tx.whole_bank.cells(bank.key) if marks else ()
+    cells = journal.tx.whole_bank.cells(bank.key) if marks and by_id else ()
     texts = {cell.value for cell in cells if (cell.table, cell.column) == ("passages", "text")}
     spared = {wording_digest(sentence, bank.salt) for text in texts for sentence in sentences(text)}
     journal.tx.erasures.add_all(
