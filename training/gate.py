@@ -82,13 +82,18 @@ class States:
 
 
 def training_groups() -> list[list[Example]]:
-    """Each group is one sentence and its variants, of which an epoch sees one."""
+    """An epoch sees one example of each group. Most groups are a sentence and its variant."""
     conversations = turns.conversations("train")
     written = [example for conversation in conversations for example in conversation]
-    return [
+    paired = list(turns.paired_statements(conversations))
+    groups = [
         *([example, turns.restyled(example)] for example in written),
-        *([example] for example in (*turns.run_ons(conversations), *framed(), *turns.paired_statements(conversations))),
+        *([example] for example in (*turns.run_ons(conversations), *framed())),
+        # In threes, since all of them in each epoch would tilt the gate towards keeping everything.
+        *(paired[at : at + 3] for at in range(0, len(paired), 3)),
     ]
+    # What is true for some days is rare, and reads much like what is true from now on.
+    return groups + [group for group in groups if group[0].labels == ("now",)]
 
 
 def loss(logits: Tensor, examples: list[Example]) -> Tensor:
@@ -187,8 +192,8 @@ def save(module: nn.Module, name: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--networks", type=int, default=3, help="how many networks vote")
-    parser.add_argument("--epochs", type=int, default=4)
+    parser.add_argument("--networks", type=int, default=2, help="how many networks vote")
+    parser.add_argument("--epochs", type=int, default=5)
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "memsift-gate")
     options = parser.parse_args()
     random.seed(SEED)
@@ -200,7 +205,7 @@ def main() -> None:
         raise SystemExit("the encoder could not be loaded")
     states = States(encoder.model, options.cache)
     groups = [[states.row(example) for example in group] for group in training_groups()]
-    print(f"{len(groups)} sentences, {sum(map(len, groups))} with their variants", flush=True)
+    print(f"{len(groups)} examples an epoch, out of {sum(map(len, groups))}", flush=True)
 
     words = fit_words(groups)
     networks = nn.ModuleList(fit_network(groups, options.epochs) for _ in range(options.networks))

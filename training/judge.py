@@ -17,15 +17,15 @@ from memsift.inference.screen import Screen, probabilities, screen_path
 from memsift.settings import Settings
 from training.judge_adapter import Tunable
 from training.judge_frames import framed, with_speaker
-from training.judge_neighbours import Claims, neighbours
+from training.judge_neighbours import Claims, chatter, compatible, mistaken, neighbours
 from training.judge_pairs import REPLACES, SAME, Group, Pair, derived, read_groups, written
 from training.judge_report import report
 from training.judge_screen import fit_blend, fit_screen
 
 SEED = 7
 SCRATCH = Path(tempfile.gettempdir()) / "memsift-judge"
-PASS_RATES = {"pass1": 1e-3, "pass2": 8e-4, "pass3": 4e-4}
-LONE_PRECISION = 0.95
+PASS_RATES = {"pass1": 1e-3, "pass2": 6e-4}
+LONE_PRECISION = 0.93
 
 
 def lessons(groups: Sequence[Group], chance: random.Random, *, each: int, frames: int) -> list[Pair]:
@@ -36,34 +36,48 @@ def lessons(groups: Sequence[Group], chance: random.Random, *, each: int, frames
     return [with_speaker(pair, chance) if chance.random() < 0.1 else pair for pair in pairs]
 
 
-def tune_adapter(step: str, settings: Settings) -> None:
+def tune_adapter(step: str, settings: Settings, claims: Claims) -> None:
     """One pass, from where the one before it ended."""
     number = list(PASS_RATES).index(step)
     chance = random.Random(SEED + number)
     torch.manual_seed(SEED)
     checkpoint = ModelCache(settings.model_cache, settings.model_mirror).checkpoint(settings.entailment, DEBERTA)
     model = Tunable(checkpoint, dict(np.load(SCRATCH / f"pass{number}.npz")) if number else None)
-    model.fit(lessons(read_groups("train"), chance, each=1, frames=700), PASS_RATES[step], chance)
+    groups = read_groups("train")
+    pairs = lessons(groups, chance, each=1, frames=800) + mistaken() + compatible(claims, 1, chance)
+    pairs += chance.sample(neighbours(groups, "train", claims, 1, chance), 400)
+    model.fit(pairs, PASS_RATES[step], chance)
     np.savez(SCRATCH / f"{step}.npz", **model.adapter())
     if number == len(PASS_RATES) - 1:
         np.savez(DEBERTA.adapter, **model.adapter())
 
 
-def train_screens(models: Models, claims: Claims) -> None:
+def train_screens(claims: Claims) -> None:
     chance = random.Random(SEED)
-    groups, tuning_groups = read_groups("train"), read_groups("tuning")
+    groups = read_groups("train")
     pairs = lessons(groups, chance, each=12, frames=5000) + neighbours(groups, "train", claims, 3, chance)
-    tuning = written(tuning_groups)
-    labels = np.array([pair.label for pair in tuning])
+    pairs += compatible(claims, 12, chance) + chatter("train", claims, 5, chance)
+    paired, labels = claims.paired(pairs), [pair.label for pair in pairs]
     for encoder in (claims.encoder, None):
-        weights = fit_screen(judge.compare(claims.paired(pairs), encoder), [pair.label for pair in pairs], SEED)
-        logits = Screen(weights).logits(judge.compare(claims.paired(tuning), encoder))
+        weights = fit_screen(judge.compare(paired, encoder), labels, SEED)
+        np.savez_compressed(screen_path(with_meaning=encoder is not None), **weights)
+
+
+def calibrate(models: Models, claims: Claims) -> None:
+    """Add to each screen's weights how far to trust it, alone and beside the entailment model."""
+    groups = read_groups("tuning")
+    pairs = written(groups) + neighbours(groups, "tuning", claims, 1, random.Random(SEED))
+    labels = np.array([pair.label for pair in pairs])
+    for encoder in (claims.encoder, None):
+        path = screen_path(with_meaning=encoder is not None)
+        weights = dict(np.load(path))
+        logits = Screen(weights).logits(judge.compare(claims.paired(pairs), encoder))
         weights["caution"] = caution(logits, labels)
         if encoder:
-            entailment = models.entailment.get()
-            entailed = np.stack([entailment.logits(pair.old, pair.new) for pair in tuning])
-            weights |= fit_blend(logits, entailed, labels)
-        np.savez_compressed(screen_path(with_meaning=encoder is not None), **weights)
+            entailment, rows = models.entailment.get(), judge.plausible(logits)
+            entailed = np.stack([entailment.logits(pairs[row].old, pairs[row].new) for row in rows])
+            weights |= fit_blend(logits[rows], entailed, labels[rows])
+        np.savez_compressed(path, **weights)
 
 
 def caution(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -79,7 +93,7 @@ def caution(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def main() -> None:
-    steps = [*PASS_RATES, "screens", "tuning", "test"]
+    steps = [*PASS_RATES, "screens", "calibration", "tuning", "test"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("steps", nargs="*", metavar="STEP", help=f"any of {', '.join(steps)}; all by default")
     asked = parser.parse_args().steps or steps
@@ -92,9 +106,11 @@ def main() -> None:
     claims = Claims(models.local.get(), SCRATCH)
     for step in asked:
         if step in PASS_RATES:
-            tune_adapter(step, settings)
+            tune_adapter(step, settings, claims)
         elif step == "screens":
-            train_screens(models, claims)
+            train_screens(claims)
+        elif step == "calibration":
+            calibrate(models, claims)
         else:
             report(step, settings, claims)
 

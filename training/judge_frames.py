@@ -66,14 +66,21 @@ def _pair(frames: Sequence[Frame], on_new_value: int, chance: random.Random) -> 
     other_value = _another(value, lambda: _fill(frame.value, chance))
     later = rewording if chance.random() < 0.15 else wording
     draw = chance.random()
-    if draw < 0.08:
+    if draw < 0.06:
         return Pair(old, rewording.format(s=subject, v=value), SAME)
-    if draw < 0.5:
+    if draw < 0.42:
         return Pair(old, later.format(s=subject, v=other_value), on_new_value)
     others = [other for other in frames if other.subject == frame.subject and other != frame]
-    if draw < 0.62 and others:
+    if draw < 0.54 and others:
         other = chance.choice(others)
         return Pair(old, chance.choice(other.wordings).format(s=subject, v=_fill(other.value, chance)), BOTH)
+    onward = [other for other in frames if other.subject == frame.value or other.value == frame.value != frame.subject]
+    if draw < 0.68 and (other := chance.choice(onward or [frame])) != frame:
+        # The value turns up in a statement about something else.
+        fillers = {"s": value, "v": _fill(other.value, chance)}
+        if other.subject != frame.value:
+            fillers = {"s": _another(subject, lambda: _fill(other.subject, chance)), "v": value}
+        return Pair(*chance.sample([old, chance.choice(other.wordings).format(**fillers)], 2), BOTH)
     neighbour = _another(subject, lambda: _look_alike(subject, frame.subject, chance))
     pair = [old, later.format(s=neighbour, v=chance.choice([value, other_value, other_value]))]
     return Pair(*chance.sample(pair, 2), BOTH)

@@ -13,7 +13,7 @@ from memsift.inference.judge import Claim
 from memsift.inference.models import Vector
 from training.judge_pairs import BOTH, DATA, Group, Pair, Split, split_of
 
-NEAREST = 12
+NEAREST, BANK = 12, 100
 _TURN = re.compile(r"^[uan+] \| (?:chat|\w+:\w+) \| \^?(.+)$", re.MULTILINE)
 
 
@@ -38,16 +38,42 @@ class Claims:
         return [(claims[pair.old], claims[pair.new]) for pair in pairs]
 
 
-def neighbours(groups: Sequence[Group], split: Split, claims: Claims, each: int, chance: random.Random) -> list[Pair]:
-    """Labelled "both" unseen. A few are wrong: two groups may each say where "I" live."""
-    grouped = {text: group.old for group in groups for text in (group.old, *(pair.new for pair in group.pairs))}
+def neighbours(groups: Sequence[Group], split: Split, claims: Claims, rounds: int, chance: random.Random) -> list[Pair]:
+    """Labelled "both" unseen. The banks are small, so that two statements in one seldom say where "I" live."""
     turns = [text for text in _turns() if split_of(text) == split]
-    pools = [grouped | {text: text for text in turns}]
-    # A shared name brings any two sentences closer.
-    for name, english in (("Marta: ", True), ("Desmond: ", True), ("小婷：", False)):
-        own = [text for text in turns if text.isascii() == english]
-        pools.append({name + text: text for text in own[len(pools) % 2 :: 2]})
-    return [pair for pool in pools for pair in _nearest(pool, claims, each, chance)]
+    pairs: list[Pair] = []
+    for _ in range(rounds):
+        # One statement from a group, since the others bear on it.
+        texts = [chance.choice([group.old, *(pair.new for pair in group.pairs)]) for group in groups]
+        texts += chance.sample(turns, len(groups))
+        chance.shuffle(texts)
+        for start in range(0, len(texts) - BANK + 1, BANK):
+            pairs += _nearest(texts[start : start + BANK], claims, 4, chance)
+    return pairs
+
+
+def compatible(claims: Claims, each: int, chance: random.Random) -> list[Pair]:
+    """Neighbours within one person's or one team's statements, which were written so that all of them hold."""
+    return [pair for block in _blocks("lives") for pair in _nearest(block, claims, each, chance)]
+
+
+def mistaken() -> list[Pair]:
+    """Neighbours that both hold, of kinds that a judge trained without them got wrong."""
+    return [Pair(old, new, BOTH) for old, new in _blocks("mistaken")]
+
+
+def chatter(split: Split, claims: Claims, each: int, chance: random.Random) -> list[Pair]:
+    """Neighbours in a long dialogue, where a shared name and a few subjects bring all sentences close."""
+    turns = [text for text in _turns() if split_of(text) == split]
+    english, chinese = ([text for text in turns if text.isascii() == wanted] for wanted in (True, False))
+    speakers = {"Marta: ": english[1::2], "Desmond: ": english[::2], "小婷：": chinese[1::2]}
+    banks = [[name + text for text in texts] for name, texts in speakers.items()]
+    return [pair for bank in banks for pair in _nearest(bank, claims, each, chance)]
+
+
+def _blocks(name: str) -> list[list[str]]:
+    text = (DATA / "pairs" / "compatible" / f"{name}.txt").read_text("utf-8")
+    return [block.splitlines() for block in text.split("\n\n")]
 
 
 def _turns() -> list[str]:
@@ -55,10 +81,9 @@ def _turns() -> list[str]:
     return [line.rpartition("«")[2].partition("»")[0] for line in lines]
 
 
-def _nearest(pool: dict[str, str], claims: Claims, each: int, chance: random.Random) -> Iterable[Pair]:
-    texts, owners = list(pool), np.unique(list(pool.values()), return_inverse=True)[1]
-    vectors = np.stack([claim.vector.values for claim in claims.of(texts).values()])
-    for start in range(0, len(texts), 1000):
-        for row, likeness in enumerate(vectors[start : start + 1000] @ vectors.T, start):
-            nearest = np.argpartition(np.where(owners == owners[row], 1, -likeness), NEAREST)[:NEAREST]
-            yield from (Pair(texts[other], texts[row], BOTH) for other in chance.sample(sorted(nearest), each))
+def _nearest(texts: Sequence[str], claims: Claims, each: int, chance: random.Random) -> Iterable[Pair]:
+    bank = list(claims.of(texts).values())
+    vectors = np.stack([claim.vector.values for claim in bank])
+    for new, likeness in zip(bank, vectors @ vectors.T, strict=True):
+        nearest = np.argsort(-likeness)[1 : NEAREST + 1].tolist()
+        yield from (Pair(bank[row].text, new.text, BOTH) for row in chance.sample(nearest, each))

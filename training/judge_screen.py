@@ -10,7 +10,7 @@ from memsift.inference.comparison import BUCKETS
 from memsift.inference.screen import Comparison
 
 HIDDEN, MIDDLE, MARK_WIDTH = 128, 64, 16
-EPOCHS, BATCH = 10, 128
+EPOCHS, BATCH = 4, 256
 
 
 def fit_screen(comparisons: Sequence[Comparison], labels: Sequence[int], seed: int) -> dict[str, np.ndarray]:
@@ -49,7 +49,7 @@ def fit_screen(comparisons: Sequence[Comparison], labels: Sequence[int], seed: i
             )
             hidden = functional.dropout(measures[rows], 0.05) @ weights["measures"] + weights["bias"]
             hidden = hidden + (vectors[rows] * seen[1]) @ weights["vectors"] + marks @ weights["marks"]
-            hidden = (functional.dropout(hidden.relu(), 0.3) @ weights["middle"] + weights["middle_bias"]).relu()
+            hidden = (functional.dropout(hidden.relu(), 0.2) @ weights["middle"] + weights["middle_bias"]).relu()
             loss = functional.cross_entropy(hidden @ weights["out"] + weights["out_bias"], targets[rows])
             optimiser.zero_grad()
             loss.backward()

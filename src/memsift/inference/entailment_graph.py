@@ -18,7 +18,6 @@ from sentencepiece import sentencepiece_model_pb2
 from memsift.inference.entailment import MOST_TOKENS
 from memsift.inference.graph import TABLE_ROWS_AT_ONCE, Checkpoint, Graph, Weights, quantise
 
-# A few of this model's activations are huge, and one scale for a whole row would round the rest away.
 BLOCK = 128
 TOKEN_TABLE = "deberta.embeddings.word_embeddings.weight"
 
@@ -66,9 +65,9 @@ class EntailmentGraph(Graph):
             attended = self._attend(x, number)
             if number == depth - 1:  # The head reads only the first row.
                 x, attended = self.op("Gather", x, first_row), self.op("Gather", attended, first_row)
-            x = self._add_back(x, attended, f"{layer}.attention.output")
+            x = self._add_back(x, self._project(attended, f"{layer}.attention.output.dense"), f"{layer}.attention.output")
             widened = self.op("com.microsoft.Gelu", self._project(x, f"{layer}.intermediate.dense"))
-            x = self._add_back(x, widened, f"{layer}.output")
+            x = self._add_back(x, self._narrow(widened, f"{layer}.output.dense"), f"{layer}.output")
         pooled = self.op("com.microsoft.Gelu", self._project(x, "pooler.dense"))
         self.op("Gemm", pooled, *self._adapted.layer("classifier"), transB=1, output="logits")
 
@@ -108,6 +107,10 @@ class EntailmentGraph(Graph):
         return self.op("Reshape", self.op("Transpose", mixed, perm=[1, 0, 2]), np.array([0, -1]))
 
     def _project(self, x: str, name: str) -> str:
+        return self.linear(x, *self._adapted.layer(name))
+
+    def _narrow(self, x: str, name: str) -> str:
+        """Slower, with a scale for each block: a few of these inputs are huge, and would round the rest away."""
         weight, bias = self._adapted.layer(name)
         outputs, inputs = weight.shape
         blocks, scales = quantise(weight.reshape(-1, BLOCK), 127)
@@ -121,7 +124,7 @@ class EntailmentGraph(Graph):
         return self.op("LayerNormalization", x, *self._adapted.layer(f"{name}.LayerNorm"), epsilon=epsilon)
 
     def _add_back(self, x: str, update: str, name: str) -> str:
-        return self._normalise(self.op("Add", x, self._project(update, f"{name}.dense")), name)
+        return self._normalise(self.op("Add", x, update), name)
 
 
 def sentencepiece_model(tokenizer_json: Path) -> bytes:

@@ -1,6 +1,6 @@
 """Whether a later statement says the same as an earlier one, replaces it, or stands beside it.
 
-The screen looks at every pair. The entailment model, a hundred times as costly, reads those that it finds plausible.
+The screen looks at every pair. The entailment model, far more costly, reads those that it finds plausible.
 """
 
 import re
@@ -52,6 +52,11 @@ def compare(pairs: Sequence[tuple[Claim, Claim]], encoder: LocalEncoder | None) 
     ]
 
 
+def plausible(screened: Floats) -> list[int]:
+    """The rows of the screen's logits that are worth a closer reading."""
+    return [row for row, (_, both, _) in enumerate(probabilities(screened)) if 1 - both >= PLAUSIBLE]
+
+
 def _evident(old: str, new: str) -> Bearing | None:
     """The bearing, where it takes no model to see it."""
     if wording(old) == wording(new):
@@ -71,9 +76,8 @@ def _judge(pairs: Sequence[tuple[Claim, Claim]], models: Models) -> list[Bearing
     screen = load_screen(with_meaning=encoder is not None)
     screened = screen.logits(compare(pairs, encoder))
     logits = screen.alone(screened)
-    plausible = np.flatnonzero(1 - probabilities(screened)[:, 1] >= PLAUSIBLE).tolist()
-    if encoder and plausible and (entailment := models.entailment.get()):
-        for row, read in zip(plausible, _read([pairs[row] for row in plausible], entailment), strict=True):
+    if encoder and (rows := plausible(screened)) and (entailment := models.entailment.get()):
+        for row, read in zip(rows, _read([pairs[row] for row in rows], entailment), strict=True):
             if read is not None:
                 logits[row] = screen.blended(screened[row], read)
     return [Bearing(same, replaces) for same, _, replaces in probabilities(logits).tolist()]

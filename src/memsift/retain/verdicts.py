@@ -19,7 +19,7 @@ SURE_OUTSIDE_WORK = 0.93
 # Nor is a user's "the timeout is 5 seconds" likely to be a step of work then, so that label weighs less.
 STEP_OUTSIDE_WORK = 0.3
 # A lasting fact that expires is lost, while a passing one that stays is only clutter.
-SURE_TO_EXPIRE = {"now": 0.55, "ref": 0.7}
+SURE_TO_EXPIRE = {"now": 0.5, "ref": 0.7}
 SURE_OF_STEP = 0.8
 SOME_GROUNDS = 0.25
 LIKE_AN_EXAMPLE = 0.6
