@@ -1,4 +1,4 @@
-"""Play stories about staying clean against a server, and count those that end well. `stories/README.md` has the format."""
+"""Play stories about staying clean against a server, and count those that end well. See `stories/README.md`."""
 
 import argparse
 import json

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import ExitStack, asynccontextmanager
+from pathlib import Path
 
 import httpx2
 import pytest
@@ -220,3 +222,15 @@ def test_plain_requests(api):
 def test_the_sdk_is_not_imported_until_it_is_used():
     program = "import sys, memsift.cli.main, memsift.api.server; print(sorted({'mcp', 'mcp_types'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_the_configurations_in_the_manual_connect(url, join):
+    page = (Path(__file__).parents[2] / "docs" / "mcp.md").read_text("utf-8")
+    stdio, http = (json.loads(block)["mcpServers"]["memsift"] for block in re.findall(r"```json\n(.*?)```", page, re.S))
+    environment = os.environ | {"PATH": str(Path(sys.executable).parent), "MEMSIFT_URL": url}
+
+    join(StdioServerParameters(**stdio, env=environment))("remember", text="The boat is moored at pier 9.")
+    other = join(over_http(http["url"].replace("http://127.0.0.1:8888", url), {}))
+
+    assert other.recall("where is the boat?") == ["The boat is moored at pier 9."]
+    assert [name for name in other.tools if f"`{name}`" not in page] == []

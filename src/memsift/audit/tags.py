@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from memsift.domain.bank import PROVENANCE_PREFIXES, Bank
 from memsift.domain.memory import Memory
 from memsift.language.text import HAN, fold
-from memsift.retain.item import LASTING_TAGS
-from memsift.retain.item import PASSING_TAGS
+from memsift.retain.item import LASTING_TAGS, PASSING_TAGS
 
 FEWEST_ROWS = 10
 SAME_ROWS = 0.9

@@ -17,7 +17,7 @@ from memsift.inference import gate
 from memsift.inference.encoder import LocalEncoder
 from memsift.inference.sentence import LABELS, Reading, Sentence
 from memsift.language.sentences import sentence_spans
-from memsift.retain.sift import _statement as statement_of
+from memsift.retain.sift import statement_of
 from memsift.retain.topics import choose_topics
 from memsift.retain.verdicts import MEANINGS, STEPS, kept_label, steering
 

@@ -30,6 +30,7 @@ def undo(services: Services, bank_id: str, action_id: str | None, actor: Actor) 
         if action.name not in (*CORRECTING, "retain", "append") or not changes:
             raise ConflictError(f"'{action.name}' left nothing that can be undone")
         changed = {change.memory for change in reversed(changes) if _reverse(journal, action, change)}
+        _reinstate_imported_observations(journal, action, changes)
         tx.rulings.undo(action.key)
         tx.queue.undo(action.key)
         tx.actions.update(action.key, undone_at=journal.now)
@@ -55,3 +56,14 @@ def _reverse(journal: Journal, action: Action, change: Change) -> bool:
         raise ConflictError(f"memory {memory.id} has changed since; undo the later change first")
     journal.change(memory, "undone", **{name: getattr(earlier, name) for name in change.before})
     return True
+
+
+def _reinstate_imported_observations(journal: Journal, action: Action, changes: list[Change]) -> None:
+    """Those that the action retired, unless a later one has changed another of their facts."""
+    tx = journal.tx
+    touched = tx.memories.by_key(change.memory for change in changes)
+    retired = [key for key, memory in touched.items() if memory.type == "observation" and memory.state != "valid"]
+    for key, sources in tx.observations.sources(retired).items():
+        facts = tx.memories.by_key(sources).values()
+        if all(fact.state == "valid" and (fact.edited_at or action.at) <= action.at for fact in facts):
+            journal.reinstate(touched[key], "undone")

@@ -41,7 +41,9 @@ def label_groups(labels: Any) -> dict[str, tuple[Topic, ...]]:
     try:
         return {group.key.casefold(): group.values or () for group in _GROUPS.validate_python(labels or [])}
     except ValidationError:
-        raise ValueError('expected [{"key": "topic", "values": [{"value": "infra"}]}] or {"topic": ["infra"]}') from None
+        raise ValueError(
+            'expected [{"key": "topic", "values": [{"value": "infra"}]}] or {"topic": ["infra"]}'
+        ) from None
 
 
 def topics_in(labels: Any) -> tuple[Topic, ...]:

@@ -65,7 +65,8 @@ class EntailmentGraph(Graph):
             attended = self._attend(x, number)
             if number == depth - 1:  # The head reads only the first row.
                 x, attended = self.op("Gather", x, first_row), self.op("Gather", attended, first_row)
-            x = self._add_back(x, self._project(attended, f"{layer}.attention.output.dense"), f"{layer}.attention.output")
+            attended = self._project(attended, f"{layer}.attention.output.dense")
+            x = self._add_back(x, attended, f"{layer}.attention.output")
             widened = self.op("com.microsoft.Gelu", self._project(x, f"{layer}.intermediate.dense"))
             x = self._add_back(x, self._narrow(widened, f"{layer}.output.dense"), f"{layer}.output")
         pooled = self.op("com.microsoft.Gelu", self._project(x, "pooler.dense"))

@@ -7,8 +7,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from memsift.domain.statement import Bearing
 from memsift.inference.comparison import LONGEST, Meaning, Words
 from memsift.inference.encoder import LocalEncoder

@@ -89,7 +89,7 @@ class Journal:
             )
         self._note_episodes(memory)
         if names & {"text", "state"}:
-            self._drop_imported_observations(memory)
+            self._retire_imported_observations(memory, for_good="text" in names & unrecorded)
         return changed
 
     def supersede(self, memory: Memory, successor: Memory, at: datetime, reason: str = "replaced") -> Memory:
@@ -141,12 +141,14 @@ class Journal:
         if memory.episode and memory.type != "observation":
             self.episodes.update(link.episode for link in self.tx.evidence.of_memories([memory.key]) if link.episode)
 
-    def _drop_imported_observations(self, fact: Memory) -> None:
-        """One with no episode cannot be made again, and must not outlive what it says."""
+    def _retire_imported_observations(self, fact: Memory, *, for_good: bool) -> None:
+        """One with no episode cannot be made again, so it is kept out of recall, where undo can find it."""
         above = self.tx.observations.built_on([fact.key]).get(fact.key, [])
         for observation in self.tx.memories.by_key(above).values() if above else ():
-            if observation.episode is None:
+            if observation.episode is None and for_good:
                 self.remove(observation.key)
+            elif observation.episode is None and observation.state == "valid":
+                self.invalidate(observation, "a fact under it changed")
 
     def _consolidate(self, episode: int) -> None:
         observation = self.tx.memories.observation_of(episode)

@@ -55,7 +55,7 @@ def label(texts: Sequence[str], config: BankConfig, models: Models) -> list[Stat
     readings = gate.read([Sentence(text, "note") for text in texts], encoder)
     topics = choose_topics(texts, readings, config.topics, encoder)
     return [
-        _statement(text, kept_label(reading), topic, config)
+        statement_of(text, kept_label(reading), topic, config)
         for text, reading, topic in zip(texts, readings, topics, strict=True)
     ]
 
@@ -113,13 +113,13 @@ def _kept(kept: Draft, topic: str, passage: Passage, config: BankConfig) -> Fate
         wordings = [*(anchor_dates(text, said) for text in wordings), kept.text]
     name = f"{passage.speaker}: " if passage.speaker and passage.role != "assistant" else ""
     text = name + next((text for text in wordings if len(name + text) <= LONGEST_STATEMENT), kept.text)
-    statement = _statement(text, verdict.label, topic, config, by_assistant=passage.role == "assistant")
+    statement = statement_of(text, verdict.label, topic, config, by_assistant=passage.role == "assistant")
     return Fate(
         sentence=kept.sentence, label=verdict.label, why=verdict.why, confidence=verdict.confidence, statement=statement
     )
 
 
-def _statement(text: str, label: str, topic: str, config: BankConfig, *, by_assistant: bool = False) -> Statement:
+def statement_of(text: str, label: str, topic: str, config: BankConfig, *, by_assistant: bool = False) -> Statement:
     return Statement(
         text=text,
         type="experience" if by_assistant else "world",

@@ -1,0 +1,115 @@
+import re
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.audit.polluted import CAUSE, FIX, LASTING, NEW, OLD, STEPS, TWINS
+
+PASSWORD = "Brioche-Tram-5521"
+
+
+def clean(memsift, *flags):
+    return memsift("clean", "--apply", "--yes", "--json", *flags).json
+
+
+def stored(bank):
+    return [{**memory, "updated_at": None} for memory in bank.memories(state="all")]
+
+
+def test_a_plan_is_only_shown(memsift, polluted):
+    before = stored(polluted)
+    shown = " ".join(memsift("clean", "--all").out.split())
+
+    assert all(text in shown for text in (*STEPS, OLD))
+    assert stored(polluted) == before
+
+
+def test_it_retires_noise_twins_and_stale_values_and_keeps_cause_and_fix(memsift, polluted):
+    cleaning = clean(memsift)
+
+    kept = set(polluted.facts())
+    assert kept - set(TWINS) == {CAUSE, FIX, NEW, *LASTING}
+    assert len(kept & set(TWINS)) == 1
+    assert all(memory["kind"] and memory["topic"] and memory["stage"] for memory in polluted.memories())
+    assert (cleaning["before"]["noise"], cleaning["after"]["noise"]) == (len(STEPS), 0)
+    assert polluted.recall("which card reader does the bakery have?") == [NEW]
+
+
+def test_undo_reverses_the_whole_batch(memsift, polluted):
+    before = stored(polluted)
+    clean(memsift)
+    assert stored(polluted) != before
+
+    memsift("undo")
+    assert stored(polluted) == before
+    assert polluted.get("/review")["total"] == 0
+
+
+def test_a_second_cleaning_finds_nothing(memsift, polluted):
+    clean(memsift)
+
+    assert not any(change["count"] for change in polluted.post("/clean")["changes"].values())
+
+
+def test_what_a_person_pinned_or_restored_is_left_alone(memsift, polluted):
+    memsift("pin", polluted.fact("lpstat")["id"])
+    clean(memsift)
+    memsift("restore", polluted.fact("test page")["id"])
+    clean(memsift)
+
+    assert set(polluted.facts()) & set(STEPS) == {STEPS[0], STEPS[3]}
+
+
+def test_nothing_merges_across_owners(memsift, chunks):
+    for owner in ("odile", "bastien"):
+        chunks.say("I am allergic to sesame.", metadata={"user_id": owner})
+    clean(memsift)
+
+    assert len(chunks.facts()) == 2
+
+
+def test_a_plan_that_no_longer_fits_the_bank_is_refused(polluted):
+    token = polluted.post("/clean")["confirm"]
+    polluted.patch(f"/memories/{polluted.fact('Zettle')['id']}", state="invalidated")
+    before = stored(polluted)
+
+    polluted.post("/clean", status=409, confirm=token)
+    assert stored(polluted) == before
+
+
+def test_what_arrives_after_the_plan_waits_for_the_next_one(polluted):
+    token = polluted.post("/clean")["confirm"]
+    polluted.say(late := "Odile tried restarting the printer again.")
+
+    assert polluted.post("/clean", confirm=token)["applied"]
+    assert late in polluted.facts()
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"), [([], ["bakery"]), (["--keep-tags"], ["bakery-oven", "permanent", "ephemeral"])]
+)
+def test_tags_are_folded(memsift, chunks, flags, expected):
+    for text in LASTING[:3]:
+        chunks.say(text, tags=["bakery"])
+    chunks.say(LASTING[3], tags=["bakery-oven", "permanent", "ephemeral"])
+    clean(memsift, *flags)
+
+    assert chunks.fact("diesel")["tags"] == expected
+
+
+def test_a_secret_that_got_past_the_write_path_is_found_and_masked_for_good(memsift, chunks, settings):
+    chunks.say("The till's password is in the safe.")
+    with closing(sqlite3.connect(settings.home / "memsift.db")) as database, database:
+        for table in ("memories", "passages", "parts", "evidence"):
+            database.execute(f"UPDATE {table} SET text = replace(text, 'in the safe', ?)", [PASSWORD])
+
+    report, plan = memsift("audit", "--json"), memsift("clean")
+    assert [report.json["findings"][0][field] for field in ("name", "count")] == ["secrets", 1]
+    assert re.search(r"cannot\s+be\s+undone", plan.out)
+    assert PASSWORD not in report.out + plan.out
+
+    clean(memsift)
+    memsift("undo")
+    assert chunks.facts() == ["The till's password is [secret]."]
+    assert not any(PASSWORD.encode() in path.read_bytes() for path in settings.home.parent.rglob("*") if path.is_file())
