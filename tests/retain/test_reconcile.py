@@ -61,7 +61,7 @@ def test_a_new_value_replaces_the_old_which_stays_as_history(bank):
     )
 
 
-@pytest.mark.parametrize("order", permutations(HOMES))
+@pytest.mark.parametrize("order", list(permutations(HOMES)))
 def test_the_order_of_saying_decides_and_not_the_order_of_arrival(bank, order):
     for city in order:
         bank.say(f"I live in {city}.", days_ago=HOMES[city])

@@ -75,7 +75,7 @@ def apply(services: Services, bank_id: str, token: str, actor: Actor, *, fold_ta
     yield Step("Applying the plan")
     with acting(services, bank_id, "clean", actor) as journal, keeping_track(journal):
         skipped = _carry_out(journal, plan)
-    return replace(cleaning, action_id=journal.action.id, skipped=skipped, backup=backup and backup.path)
+    return replace(cleaning, action_id=journal.action.id, skipped=skipped, backup=backup.path if backup else None)
 
 
 def _carry_out(journal: Journal, plan: Plan) -> int:
@@ -91,13 +91,14 @@ def _carry_out(journal: Journal, plan: Plan) -> int:
         for key in {item.memory, item.other or 0} & plan.noise.keys() & memories.keys():
             journal.tx.reviews.close(key, journal.now)
     for key, heir in (plan.duplicates | plan.stale).items():
-        if (memory := memories.get(key)) and (successor := memories.get(heir)):
+        if key in memories and heir in memories:
+            memory, successor = memories[key], memories[heir]
             if key in plan.duplicates:
                 journal.supersede(memory, successor, successor.true_from, DUPLICATE)
             else:
                 journal.supersede(memory, successor, max(successor.true_from, memory.last_said))
     for doubt in plan.doubts:
-        key, other = doubt.memory.key, doubt.other and doubt.other.key
+        key, other = doubt.keys
         if key in memories and (other is None or other in memories):
             item = ReviewItem(bank=journal.bank.key, question=doubt.question, memory=key, created_at=journal.now)
             journal.tx.queue.ask(replace(item, other=other, confidence=doubt.confidence), journal.action.key)

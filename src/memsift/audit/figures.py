@@ -38,7 +38,7 @@ def sorted_out(plan: Plan) -> dict[int, Share]:
     shares: dict[int, Share] = dict.fromkeys(plan.memories, "useful")
     questions = [
         *((item.question, item.memory, item.other) for item in plan.snapshot.waiting),
-        *((doubt.question, doubt.memory.key, doubt.other and doubt.other.key) for doubt in plan.doubts),
+        *((doubt.question, *doubt.keys) for doubt in plan.doubts),
     ]
     for question, *sides in questions:
         if question in _SHARE_OF and (keys := [key for key in sides if key]) and all(key in plan.kept for key in keys):

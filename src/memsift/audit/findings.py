@@ -32,7 +32,7 @@ class Example:
 
     @classmethod
     def of(cls, memory: Memory, other: Memory | None = None) -> "Example":
-        return cls(_short(memory.text), memory.id, other and _short(other.text))
+        return cls(_short(memory.text), memory.id, _short(other.text) if other else None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,7 +165,7 @@ class Examiner:
         if not (self._bank.config.reflect_mission or self._bank.config.retain_mission or "").strip():
             fix = self._command("config 'reflect_mission=What this bank is for'")
             yield Finding("empty_mission", "note", 1, "The bank has no mission", fix)
-        age = around.last_backup and snapshot.now - around.last_backup
+        age = snapshot.now - around.last_backup if around.last_backup else None
         if snapshot.is_stored and snapshot.memories and (age is None or age > STALE_BACKUP):
             title = f"The last backup is {age.days} days old" if age else "There is no backup"
             yield Finding("old_backup", "warning", 1, title, "memsift backup create")

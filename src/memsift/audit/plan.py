@@ -27,6 +27,10 @@ class Doubt:
     other: Memory | None = None
     confidence: float | None = None
 
+    @property
+    def keys(self) -> tuple[int, int | None]:
+        return self.memory.key, self.other.key if self.other else None
+
 
 @dataclass(kw_only=True)
 class Plan:
@@ -77,7 +81,7 @@ def make_plan(services: Services, snapshot: Snapshot, *, fold_tags: bool = True,
     )
     doubts = [*_doubtful_pairs(plan, unsettled), *unsure, *_surplus_decisions(plan)]
     settled = snapshot.answered | {asked(item.question, item.memory, item.other) for item in snapshot.waiting}
-    plan.doubts = [d for d in doubts if asked(d.question, d.memory.key, d.other and d.other.key) not in settled]
+    plan.doubts = [doubt for doubt in doubts if asked(doubt.question, *doubt.keys) not in settled]
     if not again:
         memo.drop_unused()
     return plan

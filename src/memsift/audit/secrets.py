@@ -79,7 +79,7 @@ def mask_stored(services: Services, bank_id: str, actor: Actor) -> Masked:
         stem.cache_clear()
         services.store.scrub()
     backups = [backup.path for backup in services.backups.all()]
-    return Masked(len(exposure.secrets), files_holding(backups, exposure.secrets))
+    return Masked(len(exposure.secrets), files_holding(backups, exposure.secrets, services.store.path))
 
 
 def _read(cell: Cell) -> tuple[list[str], list[str]]:

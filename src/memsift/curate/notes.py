@@ -75,9 +75,9 @@ def _compared(notes: Sequence[str], changes: Sequence[Memory], models: Models) -
         return
     alike = likeness([memory.text for memory in changes], [text for _, text in sentences], models.local.get(wait=0))
     pairs = [
-        Overtaken(*sentences[column], memory)
+        Overtaken(index, sentence, memory)
         for memory, row in zip(changes, alike, strict=True)
-        for column in np.argsort(-row)[:JUDGED]
+        for index, sentence in (sentences[column] for column in np.argsort(-row)[:JUDGED])
     ]
     judged = bearings([(Claim(pair.sentence, None), Claim(pair.by.text, None)) for pair in pairs], models)
     for pair, bearing in zip(pairs, judged, strict=True):

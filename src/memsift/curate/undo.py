@@ -3,6 +3,7 @@
 from memsift.curate.acting import acting
 from memsift.domain.errors import ConflictError
 from memsift.domain.history import Action, Actor, Change
+from memsift.domain.memory import Memory
 from memsift.retain.journal import AS_JSON, Journal
 from memsift.services import Services
 
@@ -65,5 +66,11 @@ def _reinstate_imported_observations(journal: Journal, action: Action, changes: 
     retired = [key for key, memory in touched.items() if memory.type == "observation" and memory.state != "valid"]
     for key, sources in tx.observations.sources(retired).items():
         facts = tx.memories.by_key(sources).values()
-        if all(fact.state == "valid" and (fact.edited_at or action.at) <= action.at for fact in facts):
+        if all(fact.state == "valid" and fact.text == _text_at(journal, fact, action) for fact in facts):
             journal.reinstate(touched[key], "undone")
+
+
+def _text_at(journal: Journal, memory: Memory, action: Action) -> str:
+    """As it was just before that action."""
+    since = (change.before or {} for change in journal.tx.changes.of_memory(memory.key) if change.action >= action.key)
+    return next((str(before["text"]) for before in since if "text" in before), memory.text)

@@ -60,7 +60,7 @@ def verify(services: Services, bank_id: str, request: Request) -> Verification:
         bank = tx.banks.named(bank_id)
         erasures = ledger.read(services.backups.ledger)
         action = _action(tx, bank, request, erasures)
-        is_erasure, entry = action is not None and action.name == "erase", action and erasures.of(action.id)
+        is_erasure, entry = action is not None and action.name == "erase", erasures.of(action.id) if action else None
         expected = expectations.after(tx, action) if action else Expectations()
         erased_from = ledger.documents_among(tx, bank, (home for _, home in entry.marks)) if entry else []
         neighbours = expectations.neighbours(tx, bank, expected, [each.id for each in erased_from], services.clock())

@@ -7,8 +7,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
-from ruamel.yaml.error import YAMLWarning
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError, YAMLWarning
 from ruamel.yaml.resolver import VersionedResolver
 
 from memsift.domain.errors import InvalidError

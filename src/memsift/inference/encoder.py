@@ -1,6 +1,6 @@
 """Texts to vectors of length one: by the local model, or by an OpenAI-compatible endpoint."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -15,7 +15,7 @@ from memsift.language.text import simplify
 WINDOW = 126  # The model was trained on 128 tokens, its start and end marks included.
 
 
-class Encoder(Protocol):
+class Encoder(Hashable, Protocol):
     @property
     def name(self) -> str:
         """Differs between any two encoders whose vectors must not be compared."""

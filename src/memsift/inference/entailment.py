@@ -3,12 +3,11 @@
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from sentencepiece import SentencePieceProcessor
 
 from memsift.domain.errors import ModelError
 from memsift.inference.cache import Recipe
-from memsift.inference.transformer import Floats
+from memsift.inference.transformer import Floats, open_graph
 from memsift.language.text import simplify
 
 MOST_TOKENS = 128  # Up to here the model tells every distance apart, which keeps its graph simple.
@@ -27,12 +26,8 @@ def pair_tokens(tokenizer: SentencePieceProcessor, old: str, new: str) -> list[i
 
 class Entailment:
     def __init__(self, folder: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        options.enable_mem_pattern = False  # It keeps a plan for every length of text.
         try:
-            self._session = onnxruntime.InferenceSession(folder / "graph.onnx", options, ["CPUExecutionProvider"])
+            self._session = open_graph(folder)
             self._tokenizer = SentencePieceProcessor(model_proto=(folder / "tokenizer.model").read_bytes())
             self._table = folder / "tokens.int8"
             self._scales = np.load(folder / "scales.npy")

@@ -90,8 +90,8 @@ def _cuts(text: str, marks: Floats, model: Transformer) -> tuple[tuple[int, int]
     tokens = tokens_of(text, model)
     solid = np.flatnonzero(marks[:, 0] < SURE_FILLER)
     first, last = (solid[0], solid[-1] + 1) if len(solid) else (0, len(tokens))
-    seams = np.flatnonzero(marks[:, 1] > POSSIBLE_SEAM)
-    if first == 0 and last == len(tokens) and not len(seams):
+    seams = np.flatnonzero(marks[:, 1] > POSSIBLE_SEAM).tolist()
+    if first == 0 and last == len(tokens) and not seams:
         return (0, len(text)), {}
     places = token_places(text, model)
     start = max((place for count, place in places.items() if count <= first), default=0)

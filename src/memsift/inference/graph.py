@@ -25,8 +25,9 @@ TABLE_ROWS_AT_ONCE = 20_000
 class Checkpoint:
     def __init__(self, folder: Path) -> None:
         self.config: dict[str, Any] = json.loads((folder / "config.json").read_text("utf-8"))
-        self._file: Any = safe_open(folder / "model.safetensors", "numpy")
-        self._names = {name.removeprefix("roberta.").removeprefix("bert."): name for name in self._file.keys()}  # noqa: SIM118
+        self._file = safe_open(folder / "model.safetensors", "numpy")
+        names = self._file.keys()  # type: ignore[no-untyped-call]
+        self._names = {name.removeprefix("roberta.").removeprefix("bert."): name for name in names}
 
     def __contains__(self, name: str) -> bool:
         return name in self._names

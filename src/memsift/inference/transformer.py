@@ -30,15 +30,19 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
     return list(_POOL.map(work, items)) if len(items) > 1 else [work(item) for item in items]
 
 
+def open_graph(folder: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    # The graph is fused already, and the runtime's own fusion of the layer norms is slower than none.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.enable_mem_pattern = False  # It keeps a plan for every length of text.
+    return onnxruntime.InferenceSession(folder / "graph.onnx", options, ["CPUExecutionProvider"])
+
+
 class Transformer:
     def __init__(self, folder: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        # The graph is fused already, and the runtime's own fusion of the layer norms is slower than none.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        options.enable_mem_pattern = False  # It keeps a plan for every length of text.
         try:
-            self._session = onnxruntime.InferenceSession(folder / "graph.onnx", options, ["CPUExecutionProvider"])
+            self._session = open_graph(folder)
             self._tokenizer = SentencePieceProcessor(model_proto=(folder / "tokenizer.model").read_bytes())
             self._table = np.asarray(np.load(folder / "tokens.npy", mmap_mode="r"))
             with np.load(folder / "extras.npz") as extras:

@@ -1,7 +1,7 @@
 """Telling a message's own prose from what was injected or pasted into it. Only structure is read, never meaning."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -99,7 +99,8 @@ def blocks(text: str) -> list[Block]:
 
 
 def _cut(text: str) -> Iterator[tuple[BlockKind, str]]:
-    finders = [_tagged, _quotation, *(partial(_matched, kind, pattern) for kind, pattern in _BLOCKS)]
+    finders: list[Callable[[str, int], _Found]] = [_tagged, _quotation]
+    finders += (partial(_matched, kind, pattern) for kind, pattern in _BLOCKS)
     at = 0
     ahead = [(find(text, at), find) for find in finders]
     while found := [span for span, _ in ahead if span]:

@@ -62,7 +62,7 @@ def write_turns(turns: list[Turn], *, as_json: bool) -> str:
 
 
 def _message(turn: Turn) -> dict[str, str]:
-    said_at = turn.said_at and turn.said_at.isoformat()
+    said_at = turn.said_at.isoformat() if turn.said_at else None
     fields = {"role": turn.role, "name": turn.speaker, "content": turn.text, "timestamp": said_at}
     return {name: value for name, value in fields.items() if value}
 

@@ -25,8 +25,8 @@ def door(api: ASGIApp, settings: Settings, bank_id: str | None, largest_body: in
         headers.setdefault("accept", "application/json")
         usual = bank_id or headers.get("x-bank-id", "").encode("latin-1").decode(errors="replace") or settings.bank
         passed_on = {
-            "Authorization": headers.get("authorization", "").encode("latin-1"),
-            "X-Memsift-Actor": ACTOR.encode(),
+            b"Authorization": headers.get("authorization", "").encode("latin-1"),
+            b"X-Memsift-Actor": ACTOR.encode(),
         }
         server.streamable_http_app(
             stateless_http=True,

@@ -58,7 +58,9 @@ def draft(parts: Sequence[tuple[Clause, Verdict] | Block], person: str = "") -> 
     antecedent = ""
     for part in _under_headings(_without_pastes(parts)):
         if isinstance(part, Fate):
-            yield from [held, part] if held else [part]
+            if held:
+                yield held
+            yield part
             held = None
             continue
         clause, verdict = part

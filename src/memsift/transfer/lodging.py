@@ -54,8 +54,9 @@ def store(journal: Journal, document: Document, stored: source.Document | None) 
     if stored:
         tx.documents.update(stored.key, tags=list(dict.fromkeys([*stored.tags, *document.tags])), updated_at=now)
     else:
-        made = {"created_at": document.created_at or now, "updated_at": now}
-        stored = tx.documents.add(source.Document(bank=journal.bank.key, id=document.id, tags=document.tags, **made))
+        bank, created_at = journal.bank.key, document.created_at or now
+        made = source.Document(bank=bank, id=document.id, tags=document.tags, created_at=created_at, updated_at=now)
+        stored = tx.documents.add(made)
     firsts = {fact.chunk_index: fact for fact in reversed(document.every_fact)}
     position = (present[-1].position or 0) + 1 if present else 0
     for part, group in groupby(new, lambda chunk: _part(stored, document, firsts.get(chunk.chunk_index))):

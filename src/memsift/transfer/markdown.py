@@ -33,7 +33,7 @@ def as_markdown(bank: Bank, parcel: Parcel, now: datetime) -> str:
 
 
 def _entry(fact: Fact, bank: Bank) -> str:
-    day = fact.mentioned_at and fact.mentioned_at.astimezone(bank.config.zone).date().isoformat()
+    day = fact.mentioned_at.astimezone(bank.config.zone).date().isoformat() if fact.mentioned_at else None
     tags = [tag for tag in fact.tags if not tag.startswith(PROVENANCE_PREFIXES)]
     notes = filter(None, (day, fact.kind, "pinned" if fact.pinned else None, fact.metadata.get("user_id"), *tags))
     aside = _plain(", ".join(notes))

@@ -80,7 +80,7 @@ def load(tx: Transaction, bank: Bank, dump: Dump, tally: Tally, now: datetime, *
     # What was waiting to be sifted when the archive was made still is.
     is_waiting = any(row["job"] for row in dump.tables.get("passages", []))
     job = tx.jobs.add(Job.new(bank.key, "batch_retain", now)) if is_waiting else None
-    tx.whole_bank.load(bank, dump.tables, job and job.key)
+    tx.whole_bank.load(bank, dump.tables, job.key if job else None)
     _count(tx, bank, tally, now)
     return bank
 

@@ -69,7 +69,8 @@ def _add_news(news: News, bank: Bank, items: list[Item], stored: list[Passage], 
         # A file has one time, which moves whenever it is saved.
         return passage.digest, passage.said_at if appending else None
 
-    present, sent, fresh, changing = set(map(mark, stored)), set(), [], []
+    present, sent, changing = set(map(mark, stored)), set(), []
+    fresh: list[Passage] = []
     for item in items:
         before = len(fresh)
         for passage in (piece.passage for piece in cut(item, bank.config, now)):
