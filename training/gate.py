@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
-from torch.optim import AdamW, Muon, Optimizer
+from torch.optim import AdamW, Optimizer
 from torch.optim.lr_scheduler import OneCycleLR
 
 from memsift import inference
@@ -25,6 +25,7 @@ from memsift.language.text import digest
 from memsift.settings import Settings
 from training import turns
 from training.gate_network import STATE, Network, Words
+from training.muon import Muon
 from training.turns import Example
 from training.turns_frames import framed
 
@@ -56,7 +57,7 @@ class States:
         path = self._folder / f"{digest(text)}.npy"
         if not path.exists():
             np.save(path, token_states(text, self.model).astype(np.float16))
-        return torch.from_numpy(np.load(path)).bfloat16()
+        return torch.from_numpy(np.load(path))
 
     def row(self, example: Example) -> Row:
         states = self[example.text]
@@ -97,7 +98,6 @@ def training_groups() -> list[list[Example]]:
 
 
 def loss(logits: Tensor, examples: list[Example]) -> Tensor:
-    logits = logits.float()
     chances = logits[:, : len(LABELS)].log_softmax(1)
     allowed = torch.tensor([[label in example.labels for label in LABELS] for example in examples])
     keeps = torch.tensor([label in KEPT for label in LABELS])
@@ -112,7 +112,7 @@ def loss(logits: Tensor, examples: list[Example]) -> Tensor:
 
 def _binary_loss(logits: Tensor, targets: Tensor) -> Tensor:
     known = targets != UNKNOWN
-    return functional.binary_cross_entropy_with_logits(logits.float()[known], targets[known], reduction="sum")
+    return functional.binary_cross_entropy_with_logits(logits[known], targets[known], reduction="sum")
 
 
 def network_loss(network: nn.Module, rows: list[Row], alone: list[bool]) -> Tensor:
@@ -120,8 +120,7 @@ def network_loss(network: nn.Module, rows: list[Row], alone: list[bool]) -> Tens
     present = torch.arange(states.shape[1]) < torch.tensor([len(row.states) for row in rows])[:, None]
     setting = torch.tensor([row.example.sentence.setting for row in rows])
     before = torch.stack([row.before for row in rows]) * ~torch.tensor(alone)[:, None]
-    with torch.autocast("cpu", torch.bfloat16):
-        logits, marks = network(states, present, setting, before)
+    logits, marks = network(states.float(), present, setting, before.float())
     targets = pad_sequence([row.marks for row in rows], batch_first=True, padding_value=UNKNOWN)
     return loss(logits, [row.example for row in rows]) + _binary_loss(marks, targets) / len(rows)
 
@@ -160,7 +159,7 @@ def fit_network(groups: list[list[Row]], epochs: int) -> nn.Module:
     # Muon trains the large matrices in fewer epochs than AdamW does.
     large = [layer.weight for layer in (network.narrow, *network.mix, network.pooled)]
     rest = [weight for weight in network.parameters() if all(weight is not other for other in large)]
-    optimisers = [Muon(large, 2e-3, adjust_lr_fn="match_rms_adamw"), AdamW(rest, 2e-3, weight_decay=0.1, fused=True)]
+    optimisers = [Muon(large, 2e-3), AdamW(rest, 2e-3, weight_decay=0.1, fused=True)]
     return fit(network, network_loss, groups, optimisers, epochs)
 
 

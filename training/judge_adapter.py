@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from sentencepiece import SentencePieceProcessor
 from torch.nn import functional
+from tqdm import tqdm
 
 from memsift.inference.entailment import MOST_TOKENS, pair_tokens
 from memsift.inference.entailment_graph import TOKEN_TABLE, distance_tables, sentencepiece_model
@@ -23,17 +24,17 @@ PROJECTIONS = (
 
 
 class Tunable:
-    """The same network as `entailment_graph`, in torch. Matrix products are in bfloat16, which is thrice as fast."""
+    """The same network as `entailment_graph`, in torch."""
 
     def __init__(self, folder: Path, adapter: dict[str, np.ndarray] | None = None) -> None:
         checkpoint = Checkpoint(folder)
         self.tokenizer = SentencePieceProcessor(model_proto=sentencepiece_model(folder / "tokenizer.json"))
         self._table = torch.tensor(checkpoint[TOKEN_TABLE]).half()
-        self._distances = [[torch.tensor(t).bfloat16() for t in distance_tables(checkpoint, n)] for n in range(DEPTH)]
+        self._distances = [[torch.tensor(t).float() for t in distance_tables(checkpoint, n)] for n in range(DEPTH)]
         layers = [f"deberta.encoder.layer.{number}" for number in range(DEPTH)]
         linear = [*(f"{layer}.{name}" for layer in layers for name in PROJECTIONS), "pooler.dense", "classifier"]
         norms = [f"{layer}.{part}.LayerNorm" for layer in layers for part in ("attention.output", "output")]
-        self._linear = {name: [torch.tensor(p).bfloat16() for p in checkpoint.layer(name)] for name in linear}
+        self._linear = {name: [torch.tensor(p).float() for p in checkpoint.layer(name)] for name in linear}
         self._norms = {n: [*map(torch.tensor, checkpoint.layer(n))] for n in [*norms, "deberta.embeddings.LayerNorm"]}
         self.changes: dict[str, torch.Tensor] = {"classifier.shift": torch.zeros(3)}
         for name in linear[FROZEN * len(PROJECTIONS) :]:
@@ -52,7 +53,7 @@ class Tunable:
         changes = [values.requires_grad_() for values in self.changes.values()]
         optimiser = torch.optim.AdamW(changes, rate, betas=(0.9, 0.98), fused=True)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda n: min((n + 1) / 25, 1 - n / len(batches)))
-        for batch in batches:
+        for batch in tqdm(batches, mininterval=30):
             labels = torch.tensor([pair.label for pair in batch])
             loss = functional.cross_entropy(self._forward(batch), labels, label_smoothing=0.02, reduction="sum")
             optimiser.zero_grad()
@@ -83,23 +84,20 @@ class Tunable:
         for number in range(DEPTH):
             x = self._layer(x, padding, number)
         return (
-            self._project(functional.gelu(self._project(x[:, 0], "pooler.dense")), "classifier").float()
+            self._project(functional.gelu(self._project(x[:, 0], "pooler.dense")), "classifier")
             + self.changes["classifier.shift"]
         )
 
     def _layer(self, x: torch.Tensor, padding: torch.Tensor, number: int) -> torch.Tensor:
-        layer, size, narrow = f"deberta.encoder.layer.{number}", x.shape[1], x.bfloat16()
+        layer, size = f"deberta.encoder.layer.{number}", x.shape[1]
         query, key, value = (
-            self._project(narrow, f"{layer}.{name}").unflatten(2, (HEADS, -1)).transpose(1, 2)
-            for name in PROJECTIONS[:3]
+            self._project(x, f"{layer}.{name}").unflatten(2, (HEADS, -1)).transpose(1, 2) for name in PROJECTIONS[:3]
         )
         far_keys, far_queries = (t[..., MOST_TOKENS - size : MOST_TOKENS + size - 1] for t in self._distances[number])
         distances = (torch.arange(size)[:, None] - torch.arange(size) + size - 1).expand(len(x), HEADS, -1, -1)
-        scores = (query.float() @ key.float().mT) + torch.einsum("bhtf,hfd->bhtd", query, far_keys).gather(3, distances)
+        scores = query @ key.mT + torch.einsum("bhtf,hfd->bhtd", query, far_keys).gather(3, distances)
         scores = scores + torch.einsum("bhtf,hfd->bhdt", key, far_queries).gather(2, distances)
-        attended = (
-            ((scores * (3 * query.shape[-1]) ** -0.5 + padding).softmax(-1) @ value.float()).transpose(1, 2).flatten(2)
-        )
+        attended = ((scores * (3 * query.shape[-1]) ** -0.5 + padding).softmax(-1) @ value).transpose(1, 2).flatten(2)
         if number == DEPTH - 1:
             x, attended = x[:, :1], attended[:, :1]
         x = self._normalise(x + self._project(attended, f"{layer}.attention.output.dense"), f"{layer}.attention.output")
@@ -107,10 +105,10 @@ class Tunable:
         return self._normalise(x + self._project(widened, f"{layer}.output.dense"), f"{layer}.output")
 
     def _project(self, x: torch.Tensor, name: str) -> torch.Tensor:
-        rows = x.bfloat16().reshape(-1, x.shape[-1])
+        rows = x.reshape(-1, x.shape[-1])
         y = functional.linear(rows, *self._linear[name])
         if f"{name}.up" in self.changes:
-            y = y.addmm(rows @ self.changes[f"{name}.down"].bfloat16().T, self.changes[f"{name}.up"].bfloat16().T)
+            y = y.addmm(rows @ self.changes[f"{name}.down"].T, self.changes[f"{name}.up"].T)
         return y.reshape(*x.shape[:-1], -1)
 
     def _normalise(self, x: torch.Tensor, name: str) -> torch.Tensor:

@@ -7,7 +7,7 @@ import json
 import shutil
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import onnx
@@ -25,8 +25,8 @@ TABLE_ROWS_AT_ONCE = 20_000
 class Checkpoint:
     def __init__(self, folder: Path) -> None:
         self.config: dict[str, Any] = json.loads((folder / "config.json").read_text("utf-8"))
-        self._file = safe_open(folder / "model.safetensors", "numpy")
-        names = self._file.keys()  # type: ignore[no-untyped-call]
+        self._file = cast(Any, safe_open(folder / "model.safetensors", "numpy"))  # Its methods have no types.
+        names = self._file.keys()
         self._names = {name.removeprefix("roberta.").removeprefix("bert."): name for name in names}
 
     def __contains__(self, name: str) -> bool:

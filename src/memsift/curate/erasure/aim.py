@@ -80,7 +80,7 @@ def _within(tx: Transaction, bank: Bank, quarry: Quarry, bounds: ledger.Bounds, 
     spared -= {link.passage for link in ours}
     struck = [passage for key, passage in passages.items() if key not in spared]
     documents = {passage.document for passage in struck}
-    rows: dict[str, Container[int]] = {
+    rows: dict[str, Container[int | None]] = {
         "passages": spared,
         "parts": {*foreign, *(passages[key].part for key in spared & passages.keys())} - {each.part for each in struck},
         "episodes": {cell.key for cell in cells if cell.table == "episodes" and cell.document not in documents},
