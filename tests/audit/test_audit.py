@@ -66,7 +66,7 @@ def test_the_page_stands_alone_and_keeps_markup_inert(memsift, polluted, tmp_pat
     page = path.read_text("utf-8")
 
     assert "&lt;script src=//x&gt;" in page
-    assert "<svg" in page
+    assert page.count('role="img"') >= 2
     assert not re.search(r"<(script|img|link|iframe)\b|url\(|@import", page)
 
 

@@ -167,3 +167,11 @@ def test_the_index_follows_many_writes(chunks):
     assert chunks.recall("crate c-7")[0].startswith("Crate c-7 ")
     chunks.delete("/documents/c-7 ho")
     assert not any(text.startswith("Crate c-7 ") for text in chunks.recall("crate c-7"))
+
+
+@pytest.mark.parametrize("courtesy", ["right, keep going", "cheers, perfect", "辛苦啦", "瞭解，謝囉"])
+def test_courtesy_recalls_nothing(chunks, courtesy):
+    for text in ("I get on well with my neighbours.", "My tent sleeps two.", "我每天早上跑步。", "我的同事叫阿良。"):
+        chunks.say(text)
+
+    assert chunks.recall(courtesy) == []

@@ -12,6 +12,7 @@ from memsift.inference.models import Vector
 from memsift.language.dates import DateMention, find_dates
 from memsift.language.secrets import mask_secrets
 from memsift.language.words import STOP_WORDS, search_terms, tokens
+from memsift.recall.pleasantries import pleasantness
 from memsift.services import Services
 
 Budget = Literal["low", "mid", "high"]
@@ -44,6 +45,8 @@ class Reading:
     """Those of the terms that only spell a date."""
     dates: list[DateMention]
     vector: Vector | None
+    pleasantness: float
+    """How near it is to mere courtesy. A memory must be nearer."""
 
 
 def read_query(services: Services, query: Query, bank: Bank, now: datetime) -> Reading:
@@ -59,4 +62,4 @@ def read_query(services: Services, query: Query, bank: Bank, now: datetime) -> R
     date_terms = frozenset(terms) - set(search_terms(undated)) if dates else frozenset()
     [vector] = services.models.encode([text], services.model_wait)
     content_words = sum(word not in STOP_WORDS for word in tokens(text))
-    return Reading(text, terms, content_words, date_terms, dates, vector)
+    return Reading(text, terms, content_words, date_terms, dates, vector, pleasantness(vector, services.models))

@@ -87,7 +87,7 @@ def _is_answerable(
     reading: Reading, cosines: Floats, words: Floats, date: Floats, comparable: Mask, config: BankConfig
 ) -> bool:
     """Unlike the score, this is not scaled to the best match, so it can say that nothing matches."""
-    needed = config.recall_min_relevance + VAGUENESS.get(reading.content_words, 0)
+    needed = max(config.recall_min_relevance + VAGUENESS.get(reading.content_words, 0), reading.pleasantness)
     # One shared word of several is usually chance, hence the square. With no vector, it is all there is to go on.
     relevance = np.where(comparable, cosines + 0.5 * words**2, np.sqrt(words)) + 0.3 * date
     return config.recall_min_relevance == 0 or bool(relevance.max() >= needed)

@@ -36,9 +36,10 @@ class Actions(Records[Action]):
         return {action.document_id: action for action in self._read(self._select(*ours))}
 
     def last_not_undone(self, bank: int, names: Iterable[str], final: Iterable[str] = ()) -> Action | None:
-        """The last of these that changed a memory, or the last `final` one, which leaves no changes to show."""
+        """The last of these that changed a memory, or a later review or `final` one, which may show no changes."""
         changed = self._among("name", names) & sa.exists().where(changes.c.action == actions.c.key)
-        return self._newest(actions.c.bank == bank, actions.c.undone_at.is_(None), changed | self._among("name", final))
+        counts = changed | self._among("name", final) | (actions.c.name == "review")
+        return self._newest(actions.c.bank == bank, actions.c.undone_at.is_(None), counts)
 
     def page(self, bank: int, window: Window | None = None, paging: Paging = ALL, **equal: str | None) -> Page[Action]:
         conditions = [actions.c[name] == value for name, value in equal.items() if value is not None]
