@@ -44,6 +44,10 @@ class Bank:
     http: httpx2.Client
     base: str
 
+    @property
+    def id(self):
+        return self.base.rpartition("/")[2]
+
     def call(self, method, path, body=None, **parameters):
         return self.http.request(method, self.base + path, json=body, params=parameters).raise_for_status().json()
 
