@@ -12,6 +12,9 @@ from memsift.language.secrets import MASK, asks_for_secret, bare_secrets, find_s
 ENGLISH = [
     "the password for the NAS is ⟦Tr0ub4dor&3⟧.",
     "pw: ⟦hunter22⟧",
+    "the pasword is ⟦Fern-gully-19⟧",
+    "my passwrod: ⟦hunter22x⟧",
+    "router passowrd is ⟦Tr0ub4dor⟧",
     "user bob pass ⟦hunter22⟧",
     "I changed my password to ⟦Maple!2024⟧ yesterday",
     "Changed the password from ⟦oldOne11⟧ to ⟦newOne22⟧.",

@@ -34,9 +34,10 @@ def write(tmp_path):
         json.dumps(ROWS, indent=2),
         json.dumps({"items": ROWS}),
         LINES.replace('"text"', '"Content "').replace("2026-03-05", "2026/3/5").replace("2026-03-06", "2026年3月6日"),
+        LINES.replace("2026-03-05", "5 Mar 2026").replace("2026-03-06", "March 6, 2026"),
         LINES.replace('["studio"]', '"studio, "'),
     ],
-    ids=["clean", "windows", "utf-16", "array", "envelope", "other spellings", "tags as text"],
+    ids=["clean", "windows", "utf-16", "array", "envelope", "other spellings", "month names", "tags as text"],
 )
 def test_records_read_the_same_however_they_were_saved(memsift, bank, write, content):
     memsift("import", write("rows.jsonl", content))

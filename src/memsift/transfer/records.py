@@ -25,6 +25,7 @@ _SPELLINGS = {
 _KNOWN = {spelling for spellings in _SPELLINGS.values() for spelling in spellings} | {"id"}
 _ENVELOPES = ("items", "results", "memories")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})日?")
+_WITH_MONTH_NAME = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _SPACE = re.compile(r"[\s\ufeff]*")  # Files that were joined have a byte-order mark at each seam.
 
 
@@ -113,10 +114,13 @@ def _note(row: Json, where: str, document_id: str, *, has_text_field: bool) -> N
 
 
 def _time(value: Any, where: str) -> datetime | None:
-    """A date that does not begin with its year is refused: 01/02/2024 could be either of two days."""
+    """A date must begin with its year or name its month: 01/02/2024 could be either of two days."""
     text = str(value).strip()
     if value is None or text.casefold() in ("", "unset"):
         return None
+    for spelling in _WITH_MONTH_NAME if re.search("[a-zA-Z]{3}", text) else ():
+        with suppress(ValueError):
+            return datetime.strptime(" ".join(re.split(r"[\s,.-]+", text)), spelling).replace(tzinfo=UTC)
     with suppress(ValueError, OverflowError, OSError):
         if re.fullmatch(r"\d{9,13}(\.\d+)?", text):
             return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC)

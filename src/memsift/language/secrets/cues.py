@@ -51,21 +51,22 @@ _FOLDING = {
 _LOCK = r"(?:door|opener|gate|garage|safe|alarm|(?:pad)?lock(?:box|er)?|key\ ?(?:pad|box)|entry|building|voicemail)"
 # Every cue holds one of these, and they are far cheaper to search for.
 _HINT = re.compile(
-    r"p(?:ass|s?w|in|sk|hrase)|key|sk\b|token|secret|co(?:de|mb)"
+    r"p(?:as[sw]|s{0,2}w|in|sk|hrase)|key|sk\b|token|secret|co(?:de|mb)"
     r"|punch|opens|unlock|cred|log|sign|otp|words|[2m]fa|cv[vc]|seed|mnem|[码钥令凭账词禁登密杖]"
 )
 _CUE = re.compile(
     rf"""
       (?P<login> (?:账号|账户|用户名?)[和与及/、]?密码 | 账密 | 登[录入陆](?:信息|用)? | 账号(?!\w{{0,2}}密码) )
     | (?P<phrase> 助记词 | 密码短语 | 通关密语 )
-    | (?P<password> 密码 | 口令 | (?:授权|提取)码 )
+    | (?P<password> 密[码马] | 口令 | (?:授权|提取)码 )
     | (?P<code> (?:验证|校验|动态|安全|恢复|备用|门禁|门锁|开门|开锁|解锁|访问|认证|pin\ ?)码 | 门禁 )
     | (?P<key> [密金私秘]钥 | 令牌 | 权杖 | 凭[证据] )
     | (?<![a-z0-9_$\[]) (?:
         (?P<login_> user(?:name)?\ ?(?:/|and|&)\ ?(?:password|pass|pwd?) | creds | credentials?
                   | (?:log(?:ged|s)?|sign(?:ed)?)[ -]?(?:in(?:to)?|on) )
       | (?P<phrase_> pass[ -]?phrases? | (?:seed|recovery|secret|backup)\ (?:phrase|words) | mnemonic | wallet\ seed )
-      | (?P<password_> pass(?:words?|wd|wrd|code) | pwd? | pswd | psk | requirepass
+      | (?P<password_> pas{{1,3}}w[oa]?r?o?de?s? | passow?rd  # typing slips too
+                     | passcode | pwd? | ps?swr?d | psk | requirepass
                      | (?:wi-?fi|wpa2?)\ (?:key|pass|code) )
       | (?P<code_> pin(?:\ (?:code|number))? | t?otp(?:\ code)? | cv[vc]2?
                  | (?:{_LOCK}|access|security|verification|recovery|backup|one-time|[2m]fa|sms
