@@ -191,7 +191,7 @@ def save(module: nn.Module, name: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--networks", type=int, default=2, help="how many networks vote")
+    parser.add_argument("--networks", type=int, default=3, help="how many networks vote")
     parser.add_argument("--epochs", type=int, default=5)
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "memsift-gate")
     options = parser.parse_args()

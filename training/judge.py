@@ -24,7 +24,7 @@ from training.judge_screen import fit_blend, fit_screen
 
 SEED = 7
 SCRATCH = Path(tempfile.gettempdir()) / "memsift-judge"
-PASS_RATES = {"pass1": 1e-3, "pass2": 6e-4}
+PASS_RATES = {"pass1": 1e-3, "pass2": 6e-4, "pass3": 5e-4}
 LONE_PRECISION = 0.93
 
 
@@ -45,6 +45,9 @@ def tune_adapter(step: str, settings: Settings, claims: Claims) -> None:
     model = Tunable(checkpoint, dict(np.load(SCRATCH / f"pass{number}.npz")) if number else None)
     groups = read_groups("train")
     pairs = lessons(groups, chance, each=1, frames=800) + mistaken() + compatible(claims, 1, chance)
+    if step == "pass3":  # Long statements and siblings are the hardest kinds, and are few.
+        hard = [group for group in groups if group.source.startswith(("long", "siblings", "notes"))]
+        pairs += written(hard) + derived(hard, chance, 3)
     pairs += chance.sample(neighbours(groups, "train", claims, 1, chance), 400)
     model.fit(pairs, PASS_RATES[step], chance)
     np.savez(SCRATCH / f"{step}.npz", **model.adapter())
