@@ -36,6 +36,27 @@ def measure(target, work, config, *, as_turns=False):
     }
 
 
+def growth(target, exchanges=1000, compared=100):
+    """How much dearer an exchange is to retain at the end of a long conversation than near its start."""
+    milliseconds = []
+    with target.bank() as bank:
+        for number in range(exchanges):
+            said = {"user": f"run {number} failed too, try again", "assistant": f"Trying with a limit of {number}."}
+            turns = [{"role": role, "content": text} for role, text in said.items()]
+            item = {"content": json.dumps([turns]), "document_id": "long", "update_mode": "append"}
+            began = time.perf_counter()
+            bank.call("POST", "/memories", {"items": [item]})
+            milliseconds.append((time.perf_counter() - began) * 1000)
+    return statistics.median(milliseconds[-compared:]) / statistics.median(milliseconds[:compared])
+
+
+def load_every_model(target):
+    with target.bank() as bank:
+        bank.retain([{"content": "The shop opens at nine."}, {"content": "The shop now opens at ten."}])
+        while bank.recall("When does the shop open?", budget="high")[0]["scores"]["reranker"] is None:
+            time.sleep(1)
+
+
 def _as_turn(item):
     return item | {"content": json.dumps([{"role": "user", "content": item["content"]}])}
 
@@ -72,6 +93,9 @@ def main():
             for figure in [figure for figure in gated if figure.endswith(MORE_IS_BETTER)]:
                 row(f"{name} through the gate, {figure}", gated[figure], theirs.get(figure))
         row("Memory after the run, MB", ours.megabytes(), peer and peer.megabytes())
+        load_every_model(ours)
+        row("Peak memory with every model loaded, MB", ours.peak_megabytes(), None)
+        row("Cost of a conversation's 1,000th exchange, against its first", growth(ours), None)
 
 
 if __name__ == "__main__":

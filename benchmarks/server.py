@@ -1,6 +1,7 @@
 """A server under measurement: memsift or Hindsight, which take the same requests."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from uuid import uuid4
 
 import httpx2
@@ -25,6 +27,11 @@ class Server:
         if self.process:
             return sum(each.memory_info().rss for each in (self.process, *self.process.children(recursive=True))) / 1e6
         return None
+
+    def peak_megabytes(self):
+        """The most that the server's own process has held. Only Linux says."""
+        status = Path(f"/proc/{self.process.pid}/status")
+        return int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) * 1024 / 1e6 if status.exists() else None
 
     @contextmanager
     def bank(self, **config):
