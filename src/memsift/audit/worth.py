@@ -21,7 +21,7 @@ from memsift.retain.sift import statement_of
 from memsift.retain.topics import choose_topics
 from memsift.retain.verdicts import MEANINGS, STEPS, kept_label, steering
 
-SURE, UNSURE = 0.5, 0.25
+SURE, UNSURE = 0.6, 0.25
 """Of the chance that a memory is noise: from the first it is retired, and from the second a person is asked."""
 LONGEST_NOISE = 600  # A longer text is a piece of a document, too much to dismiss at one reading.
 SESSION_GAP = timedelta(hours=2)
