@@ -65,7 +65,7 @@ class Player:
     def ask(self, query, step):
         options = self.recall_options | {name: step[name] for name in ("tags", "tags_match", "types") if name in step}
         texts, wanted = [result["text"] for result in self.bank.recall(query, **options)], step.get("has", [])
-        without_new = [text for text in texts if not mentions(text, wanted)]
+        without_new = [text for text in texts if not any(mentions(text, v) for v in wanted)]
         faults = [
             *(f"lacks {v}" for v in wanted if not any(mentions(text, v) for text in texts[:FIRST_PAGE])),
             *(f"has {v}" for v in step.get("lacks", []) if any(mentions(text, v) for text in texts)),

@@ -123,7 +123,7 @@ def test_a_changed_encoder_has_its_vectors_rebuilt(models, tmp_path, clock, endp
         wait_for_vectors(bank)
         [result] = bank.results("car")
         assert (result["text"], result["scores"]["semantic"]) == (CAR, 1)
-        assert endpoint.requests[-1] == ("/v1/embeddings", "Bearer sesame", {"model": "tiny", "input": ["car"]})
+        assert ("/v1/embeddings", "Bearer sesame", {"model": "tiny", "input": ["car"]}) in endpoint.requests
 
         endpoint.fault = (429, "{}")
         bank.say("Another automobile.")

@@ -175,3 +175,10 @@ def test_courtesy_recalls_nothing(chunks, courtesy):
         chunks.say(text)
 
     assert chunks.recall(courtesy) == []
+
+
+@pytest.mark.parametrize(("word", "text"), [("ben", "Ben has the ladder."), ("van", "The van in Porto is blue.")])
+def test_a_lone_word_that_sounds_like_courtesy_is_still_found(chunks, word, text):
+    chunks.say(text)
+
+    assert chunks.recall(word) == [text]

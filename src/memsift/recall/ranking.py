@@ -6,6 +6,7 @@ import numpy as np
 
 from memsift.domain.config import BankConfig
 from memsift.inference.transformer import Floats
+from memsift.language.words import tokens
 from memsift.recall import signals
 from memsift.recall.query import Reading
 from memsift.recall.timeline import Timeline
@@ -30,6 +31,7 @@ _BORROWED = ("words_nearby", "neighbours")
 SHARE_OF_BEST = 0.4
 VAGUENESS = {0: 0.15, 1: 0.1, 2: 0.03}
 """A query with so few content words is fairly near everything, so it must come this much nearer."""
+PLAIN_COURTESY = 0.85
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +89,10 @@ def _is_answerable(
     reading: Reading, cosines: Floats, words: Floats, date: Floats, comparable: Mask, config: BankConfig
 ) -> bool:
     """Unlike the score, this is not scaled to the best match, so it can say that nothing matches."""
-    needed = max(config.recall_min_relevance + VAGUENESS.get(reading.content_words, 0), reading.pleasantness)
+    # The encoder takes many a short name for courtesy. A lone word that a memory holds gets the benefit of the doubt.
+    is_name = reading.pleasantness < PLAIN_COURTESY and len(tokens(reading.text)) == 1 and words.any()
+    courtesy = 0 if is_name else reading.pleasantness
+    needed = max(config.recall_min_relevance + VAGUENESS.get(reading.content_words, 0), courtesy)
     # One shared word of several is usually chance, hence the square. With no vector, it is all there is to go on.
     relevance = np.where(comparable, cosines + 0.5 * words**2, np.sqrt(words)) + 0.3 * date
     return config.recall_min_relevance == 0 or bool(relevance.max() >= needed)
