@@ -1,4 +1,4 @@
-"""Train the pair judge and report on it: `python -m training.judge [STEP ...]`. JUDGE.md describes the method."""
+"""Train the pair judge and report on it: `python -m training.judge [STEP ...]`. README.md describes the method."""
 
 import argparse
 import random
@@ -16,6 +16,7 @@ from memsift.inference.models import Models
 from memsift.inference.screen import Screen, probabilities, screen_path
 from memsift.settings import Settings
 from training.judge_adapter import Tunable
+from training.judge_changes import announced
 from training.judge_frames import framed, with_speaker
 from training.judge_neighbours import Claims, chatter, compatible, mistaken, neighbours
 from training.judge_pairs import REPLACES, SAME, Group, Pair, derived, read_groups, written
@@ -24,7 +25,7 @@ from training.judge_screen import fit_blend, fit_screen
 
 SEED = 7
 SCRATCH = Path(tempfile.gettempdir()) / "memsift-judge"
-PASS_RATES = {"pass1": 1e-3, "pass2": 6e-4, "pass3": 5e-4}
+PASS_RATES = {"pass1": 1e-3, "pass2": 6e-4, "pass3": 5e-4, "pass4": 3e-4}
 LONE_PRECISION = 0.93
 
 
@@ -48,6 +49,8 @@ def tune_adapter(step: str, settings: Settings, claims: Claims) -> None:
     if step == "pass3":  # Long statements and siblings are the hardest kinds, and are few.
         hard = [group for group in groups if group.source.startswith(("long", "siblings", "notes"))]
         pairs += written(hard) + derived(hard, chance, 3)
+    if step == "pass4":  # A short one, on changes in other words, with enough of the rest that it is not forgotten.
+        pairs = chance.sample(pairs, 2500) + announced(900, chance) + framed("events", 150, chance)
     pairs += chance.sample(neighbours(groups, "train", claims, 1, chance), 400)
     model.fit(pairs, PASS_RATES[step], chance)
     np.savez(SCRATCH / f"{step}.npz", **model.adapter())
@@ -60,6 +63,7 @@ def train_screens(claims: Claims) -> None:
     groups = read_groups("train")
     pairs = lessons(groups, chance, each=12, frames=5000) + neighbours(groups, "train", claims, 3, chance)
     pairs += compatible(claims, 12, chance) + chatter("train", claims, 5, chance)
+    pairs += announced(3000, chance) + framed("events", 400, chance)
     paired, labels = claims.paired(pairs), [pair.label for pair in pairs]
     for encoder in (claims.encoder, None):
         weights = fit_screen(judge.compare(paired, encoder), labels, SEED)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from training.judge_pairs import BOTH, DATA, REPLACES, SAME, Pair
 
 _TABLE = tomllib.loads((DATA / "pairs" / "frames.toml").read_text("utf-8"))
-_POOLS = {name: fillers.split(", ") for name, fillers in _TABLE["pools"].items()}
+POOLS = {name: fillers.split(", ") for name, fillers in _TABLE["pools"].items()}
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y)\b|我")
 
 # How to spell a filler that has no pool of its own. `#` is a digit.
@@ -20,6 +20,7 @@ _SHAPES = {
     "school": ["University of {city}", "{city} Polytechnic", "{family} College", "{city} State University"],
     "product": ["{firm} {noun}", "{codename} ##0", "{firm} {codename} #"],
     "year": ["19##", "18##"],
+    "day": ["202#-0#-1#", "2026-0#-0#", "2026-0#-2#"],
     "number": ["80##", "####", "#0#"],
     "address": ["10.0.#.##", "192.168.#.#"],
     "version": ["#.#", "#.#.#", "v#.##"],
@@ -45,16 +46,16 @@ class Frame(NamedTuple):
 
 
 def framed(family: str, count: int, chance: random.Random) -> list[Pair]:
-    """`family` is a list of frames.toml: reference, everyday or several."""
+    """`family` is a list of frames.toml: reference, everyday, several or events."""
     frames = [Frame.read(line) for line in _TABLE[family]]
-    return [_pair(frames, BOTH if family == "several" else REPLACES, chance) for _ in range(count)]
+    return [_pair(frames, BOTH if family in ("several", "events") else REPLACES, chance) for _ in range(count)]
 
 
 def with_speaker(pair: Pair, chance: random.Random) -> Pair:
     """The same pair as a named speaker would say it, or a share of those with no name yet."""
     if not _FIRST_PERSON.search(pair.old) or re.search("[:：]|[Uu]ser|用[户戶]", pair.old + pair.new):
         return pair
-    label = f"{chance.choice(_POOLS['given'])}: " if pair.old.isascii() else f"{chance.choice(_POOLS['姓名'])}："
+    label = f"{chance.choice(POOLS['given'])}: " if pair.old.isascii() else f"{chance.choice(POOLS['姓名'])}："
     return Pair(label + pair.old, label + pair.new, pair.label)
 
 
@@ -87,8 +88,8 @@ def _pair(frames: Sequence[Frame], on_new_value: int, chance: random.Random) -> 
 
 
 def _fill(kind: str, chance: random.Random) -> str:
-    if kind in _POOLS:
-        return chance.choice(_POOLS[kind])
+    if kind in POOLS:
+        return chance.choice(POOLS[kind])
     shape = re.sub("#", lambda _: str(chance.randint(1, 9)), chance.choice(_SHAPES[kind]))
     return re.sub(r"\{(\w+)\}", lambda slot: _fill(slot[1], chance), shape)
 

@@ -17,7 +17,7 @@ from memsift.inference.transformer import Floats, in_parallel
 from memsift.language.text import wording
 from memsift.language.transcripts import leading_name
 
-# Chosen on the tuning split; training/JUDGE.md gives the precision and recall at each.
+# Chosen on the tuning split; docs/benchmarks.md gives the precision and recall at them.
 SAME = 0.6
 REPLACES = 0.6
 UNSURE = 0.3
