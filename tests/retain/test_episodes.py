@@ -81,3 +81,19 @@ def test_a_dry_run_gives_each_sentences_fate_and_stores_nothing(bank):
     assert [bool(sentence["kept"]) for sentence in reply["sentences"]].count(True) == len(reply["facts"]) == 2
     assert all(sentence["why"] for sentence in reply["sentences"])
     assert bank.get("/documents")["total"] == 0
+
+
+@pytest.mark.parametrize(
+    ("problem", "fix", "thanks"),
+    [
+        (
+            "The upload keeps failing.",
+            "Fixed by raising the proxy's body limit to 50 MB.",
+            "That did the trick, thanks!",
+        ),
+        ("上传一直失败。", "把代理的请求体上限调到 50 MB，问题已经修复。", "这下好了，谢谢！"),
+    ],
+)
+def test_confirming_a_fix_makes_no_second_memory(bank, problem, fix, thanks):
+    bank.chat(("user", problem), ("assistant", fix), ("user", thanks))
+    assert len([text for text in bank.facts() if "50 MB" in text]) == 1

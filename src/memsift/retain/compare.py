@@ -23,6 +23,7 @@ from memsift.store.terms import Field, hashed
 
 BY_MEANING, BY_WORDS = 7, 5
 RULINGS_COMPARED = 3
+LONGEST_CONFIRMATION = 4  # In search terms.
 
 Other = tuple[Literal["memory", "proposal", "ruling"], int]
 """A memory's key, the place of an earlier proposal of the same batch, or a ruling's key."""
@@ -140,7 +141,7 @@ def _judge(services: Services, proposals: Sequence[Proposal], candidates: list[l
     for proposal, found in zip(proposals, candidates, strict=True):
         proposal.bearings, ours = {}, wording(proposal.statement.text)
         for candidate in found:
-            if wording(candidate.claim.text) == ours:
+            if wording(candidate.claim.text) == ours or _confirms(proposal.statement, candidate.claim.text):
                 proposal.bearings[candidate.other] = Bearing(same=1)
             else:
                 asked.append((proposal, candidate.other))
@@ -149,6 +150,14 @@ def _judge(services: Services, proposals: Sequence[Proposal], candidates: list[l
                 )
     for (proposal, other), bearing in zip(asked, bearings(pairs, services.models) if pairs else [], strict=True):
         proposal.bearings[other] = bearing
+
+
+def _confirms(statement: Statement, known: str) -> bool:
+    """A bare "that worked" carries the words that it answers, and adds nothing if those are a memory already."""
+    if statement.step != "fix" or not statement.text.startswith(known):
+        return False
+    own = statement.text.removeprefix(known)
+    return len(search_terms(own)) <= LONGEST_CONFIRMATION and not any(map(str.isdigit, own))
 
 
 def _match_digests(bank: Bank, proposals: Sequence[Proposal], rulings: Sequence[Ruling]) -> None:
