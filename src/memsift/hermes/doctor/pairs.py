@@ -13,7 +13,7 @@ from memsift.inference.transformer import Floats
 from memsift.language.words import search_terms
 
 BY_MEANING, BY_WORDS = 4, 3
-CONFLICTS = 0.5
+CONFLICTS = 0.8  # Stricter than the judge, since each pair gets two chances: one in each direction.
 COVERS = 0.75
 
 
