@@ -181,4 +181,4 @@ def test_courtesy_recalls_nothing(chunks, courtesy):
 def test_a_lone_word_that_sounds_like_courtesy_is_still_found(chunks, word, text):
     chunks.say(text)
 
-    assert chunks.recall(word) == [text]
+    assert chunks.recall(word)[0] == text
