@@ -111,5 +111,18 @@ def test_a_text_with_no_words_bears_on_nothing(models: Models, odd: str) -> None
     assert [verdict(bearing) for bearing in judged(pairs, models)] == ["both", "both"]
 
 
+def test_past_the_budget_a_likely_pair_is_still_read(models: Models) -> None:
+    likely = [UPDATES[0], UPDATES[1], UPDATES[-1], REPEATS[0]]
+    claims = [(Claim(old, None), Claim(new, None)) for old, new in likely]
+    assert bearings(claims, models, budget=0) == bearings(claims, models)
+
+
+def test_past_the_budget_a_doubtful_pair_is_left_to_stand(models: Models) -> None:
+    claims = [(Claim(old, None), Claim(new, None)) for old, new in UPDATES + REPEATS + COMPATIBLE]
+    hurried, careful = bearings(claims, models, budget=0), bearings(claims, models)
+    assert {verdict(one) for one, other in zip(hurried, careful, strict=True) if one != other} == {"both"}
+    assert bearings(claims, models, budget=len(claims)) == careful
+
+
 def test_no_pairs(models: Models) -> None:
     assert bearings([], models) == []

@@ -2,6 +2,8 @@
 
 import pytest
 
+from memsift.language.text import count_tokens
+
 FILLER = [
     "The greenhouse is watered at dawn.",
     "Invoices are filed by quarter.",
@@ -138,6 +140,13 @@ def test_a_high_budget_adds_the_reranker(chunks):
     best, second, *_ = chunks.results("where is the spare key", budget="high")
     assert "fern" in best["text"]
     assert best["scores"]["reranker"] > second["scores"]["reranker"]
+
+
+def test_a_large_budget_is_filled(chunks):
+    lines = [f"Crate {number} holds the glazed bowls taken from the kiln in the spring." for number in range(100, 300)]
+    chunks.post("/memories", items=[{"content": line, "document_id": line[:9]} for line in lines])
+    for count in (59, 61, 150, 200):
+        assert len(chunks.recall("glazed bowls", max_tokens=count * count_tokens(lines[0]))) == count
 
 
 def test_what_does_not_fit_the_budget_is_skipped(chunks):

@@ -55,12 +55,15 @@ def _by_meaning(sentences: Sequence[Sentence], model: Transformer) -> list[Readi
     open_ones = [sentence for sentence in dict.fromkeys(sentences) if sentence not in readings]
     texts = list({one.text for one in open_ones} | {one.before for one in open_ones if one.before})
     states = dict(zip(texts, in_parallel(lambda text: token_states(text, model), texts), strict=True))
-    for sentence in open_ones:
+
+    def read_one(sentence: Sentence) -> Reading:
         before = states[sentence.before] if sentence.before else None
         votes = [_run(net, sentence, states[sentence.text], before) for net in _networks()]
         logits, marks = (np.mean(outputs, axis=0) for outputs in zip(*votes, strict=True))
         logits = (1 - WORDS_SHARE) * logits + WORDS_SHARE * _word_logits(sentence)
-        readings[sentence] = _reading(logits, *_cuts(sentence.text, _sigmoid(marks[1:-1]), model))
+        return _reading(logits, *_cuts(sentence.text, _sigmoid(marks[1:-1]), model))
+
+    readings.update(zip(open_ones, in_parallel(read_one, open_ones), strict=True))
     return [readings[sentence] for sentence in sentences]
 
 
@@ -132,7 +135,7 @@ def _networks() -> list[Weights]:
     networks: dict[str, Weights] = {}
     for key, values in _weights("gate").items():
         member, _, name = key.partition(".")
-        networks.setdefault(member, {})[name] = values
+        networks.setdefault(member, {})[name] = np.asfortranarray(values)  # Multiplied faster this way round.
     return list(networks.values())
 
 

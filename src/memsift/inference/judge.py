@@ -22,6 +22,8 @@ SAME = 0.6
 REPLACES = 0.6
 UNSURE = 0.3
 PLAUSIBLE = 0.02
+WORTH_THE_WAIT = 0.1
+ACROSS_SPEAKERS = 0.15  # Two people on one theme look alike to the screen, and seldom bear on each other.
 
 _FIRST_PERSON = re.compile(r"\b(?:i|im|me|my|mine)\b|我(?![们們])", re.IGNORECASE)
 
@@ -32,10 +34,14 @@ class Claim:
     vector: Vector | None
 
 
-def bearings(pairs: Sequence[tuple[Claim, Claim]], models: Models) -> list[Bearing]:
-    """How the second claim of each pair bears on the first, which was made earlier."""
+def bearings(pairs: Sequence[tuple[Claim, Claim]], models: Models, budget: int | None = None) -> list[Bearing]:
+    """How the second claim of each pair bears on the first, which was made earlier.
+
+    Once the `budget` likeliest pairs are read, a pair must be more than plausible to be read as well.
+    """
     evident = [_evident(old.text, new.text) for old, new in pairs]
-    judged = iter(_judge([pair for pair, bearing in zip(pairs, evident, strict=True) if bearing is None], models))
+    open_ones = [pair for pair, bearing in zip(pairs, evident, strict=True) if bearing is None]
+    judged = iter(_judge(open_ones, models, budget))
     return [bearing or next(judged) for bearing in evident]
 
 
@@ -61,20 +67,34 @@ def _evident(old: str, new: str) -> Bearing | None:
         return Bearing(same=1.0)
     if max(len(old), len(new)) > LONGEST:
         return Bearing()
-    (one, said), (other, answered) = leading_name(old), leading_name(new)
-    if one and other and wording(one) != wording(other) and all(map(_FIRST_PERSON.search, (said, answered))):
+    if _speakers_differ(old, new) and all(_FIRST_PERSON.search(leading_name(text)[1]) for text in (old, new)):
         return Bearing()
     return None
 
 
-def _judge(pairs: Sequence[tuple[Claim, Claim]], models: Models) -> list[Bearing]:
+def _speakers_differ(old: str, new: str) -> bool:
+    (one, _), (other, _) = leading_name(old), leading_name(new)
+    return bool(one and other) and wording(one) != wording(other)
+
+
+def _worth_reading(pairs: Sequence[tuple[Claim, Claim]], screened: Floats, budget: int | None) -> list[int]:
+    rows = plausible(screened)
+    if budget is None:
+        return rows
+    suspicion = 1 - probabilities(screened)[:, 1]
+    suspicion[[row for row in rows if _speakers_differ(pairs[row][0].text, pairs[row][1].text)]] *= ACROSS_SPEAKERS
+    rows.sort(key=lambda row: -suspicion[row])
+    return [row for place, row in enumerate(rows) if place < budget or suspicion[row] >= WORTH_THE_WAIT]
+
+
+def _judge(pairs: Sequence[tuple[Claim, Claim]], models: Models, budget: int | None) -> list[Bearing]:
     if not pairs:
         return []
     encoder = models.local.get()
     screen = load_screen(with_meaning=encoder is not None)
     screened = screen.logits(compare(pairs, encoder))
     logits = screen.alone(screened)
-    if encoder and (rows := plausible(screened)) and (entailment := models.entailment.get()):
+    if encoder and (rows := _worth_reading(pairs, screened, budget)) and (entailment := models.entailment.get()):
         for row, read in zip(rows, _read([pairs[row] for row in rows], entailment), strict=True):
             if read is not None:
                 logits[row] = screen.blended(screened[row], read)

@@ -1,5 +1,6 @@
 """One weighted score, and the cut below which a memory is not worth showing."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,10 +45,13 @@ class Score:
     reranker: float | None = None
 
 
-def rank(index: BankIndex, reading: Reading, allowed: Mask, config: BankConfig, depth: int) -> dict[int, Score]:
+Ranking = Iterator[tuple[int, Score]]
+
+
+def rank(index: BankIndex, reading: Reading, allowed: Mask, config: BankConfig, depth: int) -> Ranking:
     """The keys of the best memories, best first. It is empty when not even the best is relevant."""
     if not allowed.any():
-        return {}
+        return iter(())
     cosines, comparable = index.cosines(reading.vector)
     cosines = np.maximum(cosines, 0) * (allowed & comparable)
     searched = allowed if config.enable_text_search else ~index.everything()
@@ -55,7 +59,7 @@ def rank(index: BankIndex, reading: Reading, allowed: Mask, config: BankConfig, 
     date = signals.dates(index, reading.dates, allowed)
     any_words = np.maximum(in_text.share, np.minimum(in_text.share + in_context.share, 1))
     if not _is_answerable(reading, cosines, any_words, date, comparable, config):
-        return {}
+        return iter(())
 
     best_words = max(any_words.max(), 0.1)
     values = {
@@ -79,10 +83,10 @@ def rank(index: BankIndex, reading: Reading, allowed: Mask, config: BankConfig, 
     final = added.sum(axis=0) * shown
     rows = signals.best_rows(final, depth)
     details = (column[rows].tolist() for column in (index["key"], final, added.T, cosines, in_text.share))
-    return {
-        key: Score(score, {n: v for n, v in zip(parts, each, strict=True) if v}, cosine or None, keyword or None)
+    return (
+        (key, Score(score, {n: v for n, v in zip(parts, each, strict=True) if v}, cosine or None, keyword or None))
         for key, score, each, cosine, keyword in zip(*details, strict=True)
-    }
+    )
 
 
 def _is_answerable(

@@ -1,8 +1,10 @@
 """Recall: the memories that bear on a query, best first, or none."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import islice
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from memsift.domain.memory import FACT_TYPES, Memory
 from memsift.domain.tags import resolve_fuzzy
 from memsift.language.text import count_tokens
 from memsift.recall.query import Query, Reading, read_query
-from memsift.recall.ranking import Score, rank
+from memsift.recall.ranking import Ranking, Score, rank
 from memsift.services import Services
 from memsift.store.index import BankIndex, Mask
 from memsift.store.store import Transaction
@@ -19,6 +21,7 @@ from memsift.store.tables import microseconds
 
 RERANKED, RERANKER_WEIGHT = 40, 0.08
 LONGEST_CHAIN = 1000
+READ_AT_ONCE, SHORT_MEMORY = 60, 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,15 +48,16 @@ def recall(services: Services, bank_id: str, query: Query) -> Recall:
         bank = tx.banks.named(bank_id)
     reading = read_query(services, query, bank, now)
     depth = getattr(bank.config, f"recall_budget_fixed_{query.budget}")
+    depth = min(depth, max(query.max_tokens // SHORT_MEMORY, RERANKED))
     with services.store.read() as tx:
         bank = tx.banks.named(bank_id)  # Its revision must be that of this transaction.
         with services.indexes.open(tx, bank) as index:
             audience = bank.audience(query.tags and resolve_fuzzy(query.tags, index.tags), query.owner)
             allowed = _allowed(index, query, audience, now)
-            scores = rank(index, reading, allowed, bank.config, min(depth, max(query.max_tokens // 16, RERANKED)))
+            ranking = rank(index, reading, allowed, bank.config, depth)
             has_observations = bool((allowed & index.among("type", ["observation"])).any())
-        found = tx.memories.by_key(scores)
-        ranked = [Result(found[key], score) for key, score in scores.items() if key in found]
+        may_thin_out = has_observations or query.min_scores
+        ranked = _read_enough(tx, ranking, math.inf if may_thin_out else query.max_tokens)
         if query.as_of is None:
             ranked = _current(tx, ranked, audience, query.types, now)
         if has_observations:
@@ -72,6 +76,20 @@ def _allowed(index: BankIndex, query: Query, audience: Audience, now: datetime) 
     if query.as_of:
         allowed &= (index["true_from"] <= moment) & (index["true_until"] > moment)
     return allowed
+
+
+def _read_enough(tx: Transaction, ranking: Ranking, tokens: float) -> list[Result]:
+    """Reading memories costs more than ranking them, so it stops once they fill the budget."""
+    ranked: list[Result] = []
+    while scores := dict(islice(ranking, READ_AT_ONCE)):
+        found = tx.memories.by_key(scores)
+        for memory in (found[key] for key in scores if key in found):
+            ranked.append(Result(memory, scores[memory.key]))
+            if memory.state == "valid" and (cost := count_tokens(memory.text)) <= tokens:
+                tokens -= cost
+        if tokens < 2 * SHORT_MEMORY:
+            break
+    return ranked
 
 
 def _served(types: tuple[str, ...]) -> tuple[str, ...]:

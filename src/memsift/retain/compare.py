@@ -23,6 +23,7 @@ from memsift.store.terms import Field, hashed
 
 BY_MEANING, BY_WORDS = 7, 5
 RULINGS_COMPARED = 3
+READING_BUDGET = 24  # More than one exchange needs, so only a bulk load reaches it.
 LONGEST_CONFIRMATION = 4  # In search terms.
 
 Other = tuple[Literal["memory", "proposal", "ruling"], int]
@@ -148,7 +149,9 @@ def _judge(services: Services, proposals: Sequence[Proposal], candidates: list[l
                 pairs.append(
                     (proposal.claim, candidate.claim) if candidate.is_later else (candidate.claim, proposal.claim)
                 )
-    for (proposal, other), bearing in zip(asked, bearings(pairs, services.models) if pairs else [], strict=True):
+    # A ruling must hold however busy the batch is.
+    budget = None if any(kind == "ruling" for _, (kind, _) in asked) else READING_BUDGET
+    for (proposal, other), bearing in zip(asked, bearings(pairs, services.models, budget), strict=True):
         proposal.bearings[other] = bearing
 
 

@@ -25,6 +25,12 @@ def _select(table: sa.Table, record: type) -> sa.Select[Any]:
 
 
 @cache
+def _select_by_keys(table: sa.Table, record: type) -> sa.Select[Any]:
+    wanted = sqlite.among(table.c.key, sa.bindparam("keys", type_=sa.JSON))
+    return _select(table, record).where(wanted).order_by(table.c.key)
+
+
+@cache
 def _insert(table: sa.Table) -> Any:
     return table.insert().returning(table.c.key, sort_by_parameter_order=True)
 
@@ -54,7 +60,7 @@ class Records(Generic[Record]):
         return None if key is None else self._first(self.table.c.key == key)
 
     def by_key(self, keys: Iterable[int | None]) -> dict[int, Record]:
-        found: list[Any] = self._all(self._among("key", keys))
+        found: list[Any] = self._read(_select_by_keys(self.table, self.record), keys=list(keys))
         return {record.key: record for record in found}
 
     def update(self, key: int, /, **values: Any) -> None:
@@ -72,9 +78,9 @@ class Records(Generic[Record]):
     def _select(self, *conditions: Condition) -> sa.Select[Any]:
         return _select(self.table, self.record).where(*conditions)
 
-    def _read(self, query: sa.Select[Any]) -> list[Record]:
-        names = _names(self.record)
-        return [self.record(**dict(zip(names, row, strict=False))) for row in self._connection.execute(query).all()]
+    def _read(self, query: sa.Select[Any], **parameters: Any) -> list[Record]:
+        names, rows = _names(self.record), self._connection.execute(query, parameters).all()
+        return [self.record(**dict(zip(names, row, strict=False))) for row in rows]
 
     def _all(self, *conditions: Condition) -> list[Record]:
         return self._read(self._select(*conditions).order_by(self.table.c.key))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic_core import from_json
 
 from memsift.domain.errors import StoreError
 from memsift.store import migrations
@@ -26,6 +27,7 @@ def open_engine(path: Path) -> sa.Engine:
         # With no isolation level the driver begins nothing by itself, so a write can take its lock up front.
         connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
         json_serializer=partial(json.dumps, ensure_ascii=False),
+        json_deserializer=from_json,
         hide_parameters=True,  # Errors are logged, and parameters hold memory text.
         max_overflow=-1,
         pool_use_lifo=True,
@@ -47,9 +49,10 @@ def elements(array: sa.ColumnElement[Any]) -> sa.TableValuedAlias:
     return sa.func.json_each(array).table_valued("value", joins_implicitly=True)
 
 
-def among(column: sa.ColumnElement[Any], values: list[Any]) -> sa.ColumnElement[bool]:
-    """`IN`, with no limit on the number of values."""
-    return column.in_(sa.select(elements(sa.literal(json.dumps(values))).c.value))
+def among(column: sa.ColumnElement[Any], values: list[Any] | sa.BindParameter[Any]) -> sa.ColumnElement[bool]:
+    """`IN`, with no limit on the number of values. A parameter must be of the JSON type."""
+    array = sa.literal(json.dumps(values)) if isinstance(values, list) else values
+    return column.in_(sa.select(elements(array).c.value))
 
 
 def holds(text: sa.ColumnElement[str], words: str) -> sa.ColumnElement[bool]:
