@@ -81,13 +81,17 @@ def _allowed(index: BankIndex, query: Query, audience: Audience, now: datetime) 
 def _read_enough(tx: Transaction, ranking: Ranking, tokens: float) -> list[Result]:
     """Reading memories costs more than ranking them, so it stops once they fill the budget."""
     ranked: list[Result] = []
+    overflowed = False
     while scores := dict(islice(ranking, READ_AT_ONCE)):
         found = tx.memories.by_key(scores)
         for memory in (found[key] for key in scores if key in found):
             ranked.append(Result(memory, scores[memory.key]))
-            if memory.state == "valid" and (cost := count_tokens(memory.text)) <= tokens:
+            cost = count_tokens(memory.text) if memory.state == "valid" else 0
+            if cost <= tokens:
                 tokens -= cost
-        if tokens < 2 * SHORT_MEMORY:
+            else:
+                overflowed = True
+        if overflowed and tokens < 2 * SHORT_MEMORY:
             break
     return ranked
 
