@@ -36,7 +36,7 @@ def serve(settings: Settings) -> None:
         log.info("Serving %s at %s", settings.home, url)
         # No access log: a query string or a path may hold the very words that are later erased.
         config = uvicorn.Config(create_app(services), access_log=False, log_config=None, timeout_graceful_shutdown=10)
-        # A recall makes thousands of short-lived objects. By default, each would set off several collections.
+        # A recall makes thousands of short-lived objects. By default, that sets off several collections.
         gc.freeze()
         gc.set_threshold(20_000)
         with suppress(KeyboardInterrupt):

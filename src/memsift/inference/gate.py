@@ -120,7 +120,7 @@ def token_places(text: str, model: Transformer) -> dict[int, int]:
 
 
 def _word_logits(sentence: Sentence) -> Floats:
-    table, rows = _weights("gate-words"), hashed(sentence)
+    table, rows = _word_weights(), hashed(sentence)
     return np.asarray(table["grams.weight"][rows].sum(axis=0) / np.sqrt(len(rows)) + table["bias"], np.float32)
 
 
@@ -140,6 +140,10 @@ def _networks() -> list[Weights]:
 
 
 @cache
+def _word_weights() -> Weights:
+    return _weights("gate-words")
+
+
 def _weights(name: str) -> Weights:
     """Matrices are stored in eight bits, with a scale for each row."""
     with files(__package__).joinpath("weights", f"{name}.npz").open("rb") as file, np.load(file) as stored:

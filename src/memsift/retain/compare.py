@@ -23,7 +23,7 @@ from memsift.store.terms import Field, hashed
 
 BY_MEANING, BY_WORDS = 7, 5
 RULINGS_COMPARED = 3
-READING_BUDGET = 24  # More than one exchange needs, so only a bulk load reaches it.
+READING_BUDGET = 24  # Pairs in one batch. It is there for bulk loads, which the entailment model would dominate.
 LONGEST_CONFIRMATION = 4  # In search terms.
 
 Other = tuple[Literal["memory", "proposal", "ruling"], int]
