@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsift.language.transcripts import Turn, edit_texts, read_turns, write_turns
+from memsift.language.editing import edit_texts
+from memsift.language.transcripts import Turn, read_turns, write_turns
 
 ASK, ANSWER = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}
 NOON = datetime(2026, 3, 5, 12, tzinfo=UTC)

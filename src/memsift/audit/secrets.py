@@ -10,10 +10,10 @@ from typing import Any
 from memsift.curate.acting import acting
 from memsift.curate.erasure.files import files_holding
 from memsift.domain.history import Actor
+from memsift.language.editing import edit_strings, edit_texts
 from memsift.language.secrets import MASK, find_secrets, is_secret_name, mask_secrets
 from memsift.language.secrets.spans import occurrences
 from memsift.language.text import digest
-from memsift.language.transcripts import edit_strings, edit_texts
 from memsift.language.words import stem
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal

@@ -13,9 +13,9 @@ from memsift.domain.history import Action, Actor
 from memsift.domain.memory import LASTING, Memory, new_id
 from memsift.domain.source import Document, Part, Passage
 from memsift.domain.statement import Statement
+from memsift.language.editing import edit_strings
 from memsift.language.secrets import mask_secrets
 from memsift.language.text import wording
-from memsift.language.transcripts import edit_strings
 from memsift.retain.compare import Proposal
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal

@@ -13,8 +13,8 @@ from memsift.domain.history import Actor
 from memsift.domain.job import Job
 from memsift.domain.memory import STATES
 from memsift.domain.selection import MemoryFilter
+from memsift.language.editing import edit_strings
 from memsift.language.secrets import mask_secrets
-from memsift.language.transcripts import edit_strings
 from memsift.retain.journal import Journal
 from memsift.services import Services
 

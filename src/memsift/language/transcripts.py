@@ -2,11 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import pairwise
 from typing import Any
 
 from memsift.domain.source import Role
@@ -31,8 +30,7 @@ _INLINE_LABEL = re.compile(
 )
 _ONE_SIDE = re.compile(rf"{_STAMP}(?:User|Assistant|用户|用戶|助手)[:：](?!.*(?:Assistant|助手)[:：])")
 _NAME_LABEL = re.compile(rf"([A-Z][^\W\d_]{{1,19}}(?: [A-Z][^\W\d_]{{1,19}})?): |([{HAN}]{{2,4}})：")
-_TEXT_KEYS = ("content", "text", "message")
-_FRAME_KEYS = frozenset({*_TEXT_KEYS, "messages", "role", "speaker", "name", "type", "timestamp"})
+TEXT_KEYS = ("content", "text", "message")
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,41 +90,9 @@ def read_json(content: str) -> Any:
     return None
 
 
-def edit_texts(content: str, edit: Callable[[str], str], edit_field: Callable[[str, str], str] | None = None) -> str:
-    """Apply `edit` to each string of JSON content, or to the words of each labelled turn. The frame stays as it is."""
-    tree = read_json(content)
-    if tree is not None:
-        with suppress(RecursionError):
-            # An escape inside the JSON can spell what was cleaned from the text around it.
-            edited = edit_strings(tree, lambda text: _edit_turns(clean(text), edit), edit_field)
-            return content if edited == tree else clean(json.dumps(edited, ensure_ascii=False))
-    return _edit_turns(content, edit)
-
-
-def edit_strings(tree: Any, edit: Callable[[str], str], edit_field: Callable[[str, str], str] | None = None) -> Any:
-    """Apply `edit` to every string of a JSON value, keys too. `edit_field` sees each field's name and value first."""
-    if isinstance(tree, list):
-        return [edit_strings(node, edit, edit_field) for node in tree]
-    if not isinstance(tree, dict):
-        return edit(tree) if isinstance(tree, str) else tree
-    edited = {}
-    for name, node in tree.items():
-        if edit_field:
-            node = _edit_field(name, node, edit_field)
-        edited[name if name in _FRAME_KEYS else edit(name)] = edit_strings(node, edit, edit_field)
-    return edited
-
-
-def _edit_field(name: str, node: Any, edit_field: Callable[[str, str], str]) -> Any:
-    if isinstance(node, list):
-        return [_edit_field(name, each, edit_field) for each in node]
-    return value if type(node) in (str, int) and (value := edit_field(name, str(node))) != str(node) else node
-
-
-def _edit_turns(content: str, edit: Callable[[str], str]) -> str:
-    labels = list(_LINE_LABEL.finditer(content)) or list(_INLINE_LABEL.finditer(content))
-    cuts = pairwise([0, *(edge for label in labels for edge in label.span()), len(content)])
-    return "".join(content[a:b] if number % 2 else edit(content[a:b]) for number, (a, b) in enumerate(cuts))
+def role_labels(content: str) -> list[re.Match[str]]:
+    """Each "User:" or the like: those that start a line or, if there are none, those within one."""
+    return list(_LINE_LABEL.finditer(content)) or list(_INLINE_LABEL.finditer(content))
 
 
 def leading_name(text: str) -> tuple[str, str]:
@@ -162,7 +128,7 @@ def _flatten(tree: Any) -> Iterator[Any]:
 def _is_message(node: Any) -> bool:
     if not isinstance(node, dict) or not isinstance(node.get("role", node.get("speaker")), str):
         return False
-    return any(key in node for key in (*_TEXT_KEYS, "tool_calls"))
+    return any(key in node for key in (*TEXT_KEYS, "tool_calls"))
 
 
 def _message_turns(message: dict[str, Any]) -> Iterator[Turn]:
@@ -170,7 +136,7 @@ def _message_turns(message: dict[str, Any]) -> Iterator[Turn]:
     role = _ROLES.get(who.casefold(), "user")
     name = message.get("name") if who.casefold() in _ROLES else who
     said_at = _time(message.get("timestamp", message.get("created_at")))
-    content = next((message[key] for key in _TEXT_KEYS if message.get(key) is not None), "")
+    content = next((message[key] for key in TEXT_KEYS if message.get(key) is not None), "")
     for block in content if isinstance(content, list) else [content]:
         # Some APIs return a tool's result inside a message of the user's.
         is_result = isinstance(block, dict) and block.get("type") == "tool_result"

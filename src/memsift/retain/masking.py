@@ -7,10 +7,11 @@ from datetime import datetime
 
 from memsift.domain.bank import Bank
 from memsift.domain.history import Erasure
+from memsift.language.editing import edit_strings, edit_texts
 from memsift.language.secrets import MASK, asks_for_secret, bare_secrets, find_secrets, is_secret_name, mask_secrets
 from memsift.language.striking import strike
 from memsift.language.text import digest, wording_digest
-from memsift.language.transcripts import Turn, edit_strings, edit_texts, read_turns, without_label
+from memsift.language.transcripts import Turn, read_turns, without_label
 from memsift.retain.item import Item
 from memsift.services import Services
 

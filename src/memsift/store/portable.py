@@ -10,8 +10,8 @@ from pydantic import AfterValidator, AwareDatetime, Field, TypeAdapter, Validati
 from memsift.domain.errors import InvalidError
 from memsift.domain.memory import Memory
 from memsift.domain.time import EARLIEST, LATEST
+from memsift.language.editing import edit_strings
 from memsift.language.text import clean, fold
-from memsift.language.transcripts import edit_strings
 from memsift.store import tables
 from memsift.store.records import Records
 from memsift.store.terms import terms_of

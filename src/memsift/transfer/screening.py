@@ -9,10 +9,10 @@ from memsift.curate.erasure import ledger
 from memsift.curate.erasure.quarry import Quarry
 from memsift.domain.bank import Bank
 from memsift.domain.history import Erasure
+from memsift.language.editing import edit_strings, edit_texts
 from memsift.language.secrets import MASK, find_secrets, is_secret_name, mask_secrets
 from memsift.language.striking import Phrase, holding, readings, strike
 from memsift.language.text import digest, wording_digest
-from memsift.language.transcripts import edit_strings, edit_texts
 from memsift.retain.masking import SHORTEST_REMEMBERED
 from memsift.transfer.parcel import ERASED_HERE, Parcel
 

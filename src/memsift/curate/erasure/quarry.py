@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memsift.domain.bank import Bank
+from memsift.language.editing import edit_strings, edit_texts
 from memsift.language.striking import Phrase, holding, readings, sentences, strike
 from memsift.language.text import digest, fold
-from memsift.language.transcripts import edit_strings, edit_texts, read_json
+from memsift.language.transcripts import read_json
 from memsift.store.store import Transaction
 from memsift.store.whole_bank import Cell
 
