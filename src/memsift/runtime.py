@@ -11,6 +11,7 @@ from memsift.jobs.worker import Chore
 from memsift.retain.process import process
 from memsift.retain.vectors import fill_vectors
 from memsift.services import Services
+from memsift.webhooks.delivery import deliver_due
 
 
 @contextmanager
@@ -28,9 +29,11 @@ def running(services: Services) -> Iterator[None]:
         Chore(WeeklyAudit(services), every),
     ]
     services.worker.start(steps, chores)
+    services.webhook_worker.start({}, [Chore(partial(deliver_due, services), 1)])
     try:
         yield
     finally:
-        services.worker.stop()
+        for worker in (services.worker, services.llm_worker, services.webhook_worker):
+            worker.stop()
         upkeep.count_recalls(services)
         services.store.close()

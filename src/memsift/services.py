@@ -3,6 +3,7 @@
 from collections import deque
 
 from memsift.domain.time import Clock, system_clock
+from memsift.inference.llm import connect
 from memsift.inference.models import Models
 from memsift.jobs.worker import Worker
 from memsift.settings import Settings
@@ -26,6 +27,10 @@ class Services:
         self.store = Store(self.backups.store, lambda: self.backups.create_automatic("migration", clock()))
         self.indexes = Indexes()
         self.worker = Worker(self.store, clock)
+        self.llm_worker = Worker(self.store, clock)
+        self.webhook_worker = Worker(self.store, clock)
+        """These two wait on other machines, so each has a thread of its own and holds up no retain."""
+        self.llm = connect(settings)
         self.recalled: deque[int] = deque(maxlen=100_000)
         """The keys of recalled memories, until a chore counts them: a recall never waits for a write."""
         self.recent_secrets: deque[tuple[str, str]] = deque(maxlen=200)

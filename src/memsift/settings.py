@@ -6,12 +6,17 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import AfterValidator, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from memsift.domain.errors import InvalidError
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Names = Annotated[
+    list[str],
+    NoDecode,
+    BeforeValidator(lambda given: given.replace(",", " ").split() if isinstance(given, str) else given),
+]
 
 
 class Settings(BaseSettings):
@@ -27,6 +32,12 @@ class Settings(BaseSettings):
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int = Field(8888, ge=0, le=65535, description="The port to listen on; 0 picks a free one.")
     api_key: SecretStr | None = Field(None, description="The key that every request must carry.")
+    allow_open: bool = Field(False, description="Listen beyond loopback with no key, open to all who can reach it.")
+    allowed_hosts: Names = Field([], description="Host names, besides loopback's, by which the server may be reached.")
+    most_requests: int = Field(256, ge=1, description="How many requests may be in hand; any more get 503.")
+    database_url: SecretStr | None = Field(None, description="A PostgreSQL URL, to store there and not in SQLite.")
+    log_format: Literal["text", "json"] = Field("text", description="`json` logs one object to a line.")
+    webhook_allowed_hosts: Names = Field([], description="Private hosts or networks that webhooks may be sent to.")
     url: str | None = Field(None, description="The server that the command line talks to.")
     bank: str = Field("default", description="The bank that the command line works in.")
     mcp_tools: Literal["safe", "all"] = Field("safe", description="`all` adds the MCP tools that destroy data.")
@@ -52,6 +63,13 @@ class Settings(BaseSettings):
     embedding_url: str | None = Field(None, description="An OpenAI-compatible base URL to use for vectors.")
     embedding_model: str = Field("text-embedding-3-small", description="The model to ask that endpoint for.")
     embedding_key: SecretStr | None = Field(None, description="That endpoint's key.")
+
+    llm_url: str | None = Field(None, description="An OpenAI-compatible base URL, such as http://localhost:11434/v1.")
+    llm_model: str | None = Field(None, description="The chat model to ask that endpoint for.")
+    llm_key: SecretStr | None = Field(None, description="That endpoint's key.")
+    llm_daily_tokens: int = Field(1_000_000, ge=0, description="The most tokens to spend in a UTC day, in all banks.")
+    llm_timeout_seconds: float = Field(120, gt=0, description="How long to wait for one answer.")
+    llm_quiet_seconds: float = Field(600, ge=0, description="How long a conversation rests before the LLM reads it.")
 
     @property
     def backups(self) -> Path:

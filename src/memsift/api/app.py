@@ -8,26 +8,35 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from memsift import __version__
+from memsift import __version__, console
+from memsift.api import monitoring
 from memsift.api.routes import (
+    absent,
     agent,
     audit_logs,
     backups,
     banks,
     corrections,
+    directives,
     doctor,
     documents,
+    entities,
     erasure,
+    files,
     inspection,
+    llm,
     mcp,
     memories,
+    mental_models,
     observations,
     operations,
     recall,
+    reflect,
     retain,
     service,
     transfer,
     verification,
+    webhooks,
 )
 from memsift.domain.errors import ConflictError, InvalidError, MemsiftError, NotFoundError, TooLargeError
 from memsift.runtime import running
@@ -55,6 +64,10 @@ def create_app(services: Services) -> FastAPI:
         app.include_router(module.routes)
     for module in (erasure, verification, inspection, transfer, doctor, audit_logs, backups, banks, mcp):
         app.include_router(module.routes)
+    for module in (reflect, mental_models, directives, llm, entities, files, webhooks, absent):
+        app.include_router(module.routes)
+    monitoring.install(app)
+    console.install(app)
     return app
 
 

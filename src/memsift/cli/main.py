@@ -16,10 +16,14 @@ from memsift.cli import (
     everyday,
     hermes,
     inspecting,
+    keys,
+    llm,
     mcp,
+    moving,
     transferring,
     upkeep,
     verifying,
+    working,
 )
 from memsift.cli.output import say
 from memsift.cli.serving import serve
@@ -28,6 +32,8 @@ from memsift.domain.errors import MemsiftError
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(serve)
 for module in (everyday, asking, transferring, correcting, erasing, verifying, inspecting, upkeep, mcp):
+    app.add_typer(module.commands)
+for module in (keys, moving, working, llm):
     app.add_typer(module.commands)
 app.add_typer(documents.commands, name="document")
 hermes.commands.add_typer(doctor.commands)

@@ -7,7 +7,15 @@ from typing import Any, Literal
 from memsift.domain.memory import new_id
 
 JobType = Literal[
-    "batch_retain", "consolidation", "clone_bank", "export_bank", "export_documents", "import_bank", "import_documents"
+    "batch_retain",
+    "consolidation",
+    "clone_bank",
+    "export_bank",
+    "export_documents",
+    "import_bank",
+    "import_documents",
+    "refresh_mental_model",
+    "file_convert_retain",
 ]
 JobStatus = Literal["pending", "processing", "completed", "failed", "cancelled"]
 UNFINISHED: tuple[JobStatus, ...] = ("pending", "processing")

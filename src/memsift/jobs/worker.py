@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -87,7 +87,7 @@ class Worker:
                 self._wake.wait(POLL_SECONDS)
 
     def _take_step(self, steps: Mapping[str, Step]) -> bool:
-        job = self._claim()
+        job = self._claim(steps.keys())
         if job is None:
             return False
         try:
@@ -107,13 +107,13 @@ class Worker:
             chore.due = time.monotonic()
         return True
 
-    def _claim(self) -> Job | None:
+    def _claim(self, kinds: Collection[str]) -> Job | None:
         with self._store.read() as tx:
-            if tx.jobs.next_due(self._clock()) is None:
+            if tx.jobs.next_due(self._clock(), kinds) is None:
                 return None
         with self._store.write() as tx:
             now = self._clock()
-            if job := tx.jobs.next_due(now):
+            if job := tx.jobs.next_due(now, kinds):
                 tx.jobs.update(job.key, status="processing", due_at=now + LEASE, updated_at=now)
             return job
 

@@ -1,5 +1,6 @@
 """Queries on the job table."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from memsift.domain.job import UNFINISHED, Job
@@ -14,9 +15,9 @@ class Jobs(Records[Job]):
     def find(self, job_id: str) -> Job | None:
         return self._first(jobs.c.id == job_id)
 
-    def next_due(self, now: datetime) -> Job | None:
+    def next_due(self, now: datetime, kinds: Collection[str]) -> Job | None:
         """The job that has waited longest for a step. One whose worker died is due when its lease ends."""
-        query = self._select(jobs.c.status.in_(UNFINISHED), jobs.c.due_at <= now)
+        query = self._select(jobs.c.status.in_(UNFINISHED), jobs.c.due_at <= now, jobs.c.type.in_(list(kinds)))
         return next(iter(self._read(query.order_by(jobs.c.due_at, jobs.c.key).limit(1))), None)
 
     def leased(self, now: datetime) -> list[Job]:

@@ -18,8 +18,7 @@ from memsift.store.terms import terms_of
 
 Row = dict[str, Any]
 
-# Settings live in the bank's own row, and a copy has no work in hand.
-CARRIED = {table.name: table for table in tables.schema.sorted_tables if table not in (tables.banks, tables.jobs)}
+CARRIED = {table.name: table for table in tables.schema.sorted_tables if table.info["carried"]}
 ARCHIVED = {name: table for name, table in CARRIED.items() if table is not tables.appraisals}  # That is a cache.
 _DERIVED = frozenset({"bank", "revision", "folded", "terms", "encoder", "vector"})
 

@@ -10,13 +10,19 @@ import sqlalchemy as sa
 from memsift.domain.errors import StoreError
 from memsift.store import migrations, sqlite
 from memsift.store.banks import Banks
+from memsift.store.browsing import Browsing
+from memsift.store.entities import Entities
 from memsift.store.evidence import EvidenceLinks, ObservationLinks
 from memsift.store.history import Actions, Changes, Checks, Erasures, ReviewItems, Rulings
 from memsift.store.inspections import Appraisals, Audits, Inspected, Queue
 from memsift.store.jobs import Jobs
+from memsift.store.keys import Keys
+from memsift.store.llm import Errands, LlmRequests
 from memsift.store.memories import Memories
+from memsift.store.mental_models import Directives, MentalModels, ModelSources, ModelVersions
 from memsift.store.passages import Passages
 from memsift.store.sources import Documents, Episodes, Parts
+from memsift.store.webhooks import Deliveries, Webhooks
 from memsift.store.whole_bank import WholeBank
 
 
@@ -41,6 +47,17 @@ class Transaction:
         self.inspected = Inspected(connection)
         self.checks = Checks(connection)
         self.jobs = Jobs(connection)
+        self.keys = Keys(connection)
+        self.browsing = Browsing(connection)
+        self.webhooks = Webhooks(connection)
+        self.deliveries = Deliveries(connection)
+        self.entities = Entities(connection)
+        self.llm_requests = LlmRequests(connection)
+        self.errands = Errands(connection)
+        self.mental_models = MentalModels(connection)
+        self.model_versions = ModelVersions(connection)
+        self.model_sources = ModelSources(connection)
+        self.directives = Directives(connection)
         self.whole_bank = WholeBank(connection)
 
 

@@ -1,0 +1,7 @@
+"""Metrics."""
+
+from fastapi import FastAPI
+
+
+def install(app: FastAPI) -> None:
+    pass

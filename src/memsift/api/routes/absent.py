@@ -1,0 +1,5 @@
+"""Absent."""
+
+from memsift.api.boundary import router
+
+routes = router(tag="Absent")

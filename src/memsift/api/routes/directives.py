@@ -1,0 +1,5 @@
+"""Directives."""
+
+from memsift.api.boundary import router
+
+routes = router(tag="Directives")

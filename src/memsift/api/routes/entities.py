@@ -1,0 +1,5 @@
+"""Entities."""
+
+from memsift.api.boundary import router
+
+routes = router(tag="Entities")

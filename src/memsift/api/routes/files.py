@@ -1,0 +1,5 @@
+"""Files."""
+
+from memsift.api.boundary import router
+
+routes = router(tag="Files")

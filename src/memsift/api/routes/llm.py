@@ -1,0 +1,5 @@
+"""LLM."""
+
+from memsift.api.boundary import router
+
+routes = router(tag="LLM")

@@ -1,0 +1,5 @@
+"""Reflect."""
+
+from memsift.api.boundary import router
+
+routes = router(tag="Reflect")

@@ -1,0 +1,5 @@
+"""Webhooks."""
+
+from memsift.api.boundary import router
+
+routes = router(tag="Webhooks")

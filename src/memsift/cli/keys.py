@@ -1,0 +1,5 @@
+"""Making and revoking keys."""
+
+from typer import Typer
+
+commands = Typer()

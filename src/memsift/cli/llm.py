@@ -1,0 +1,5 @@
+"""The LLM."""
+
+from typer import Typer
+
+commands = Typer()

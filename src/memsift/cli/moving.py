@@ -1,0 +1,5 @@
+"""Moving a store to PostgreSQL."""
+
+from typer import Typer
+
+commands = Typer()

@@ -1,0 +1,5 @@
+"""A worker with no server."""
+
+from typer import Typer
+
+commands = Typer()

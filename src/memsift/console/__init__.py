@@ -1,0 +1,7 @@
+"""The web console."""
+
+from fastapi import FastAPI
+
+
+def install(app: FastAPI) -> None:
+    pass

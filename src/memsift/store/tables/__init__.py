@@ -1,0 +1,52 @@
+"""The schema. Importing this declares every table."""
+
+from memsift.store.tables import access, browsing, llm, webhooks
+from memsift.store.tables.columns import EPOCH, JSON, Instant, microseconds, schema
+from memsift.store.tables.core import (
+    actions,
+    appraisals,
+    audits,
+    banks,
+    changes,
+    checks,
+    documents,
+    episodes,
+    erasures,
+    evidence,
+    jobs,
+    memories,
+    observation_evidence,
+    parts,
+    passages,
+    review_items,
+    rulings,
+)
+
+__all__ = [
+    "EPOCH",
+    "JSON",
+    "Instant",
+    "access",
+    "actions",
+    "appraisals",
+    "audits",
+    "banks",
+    "browsing",
+    "changes",
+    "checks",
+    "documents",
+    "episodes",
+    "erasures",
+    "evidence",
+    "jobs",
+    "llm",
+    "memories",
+    "microseconds",
+    "observation_evidence",
+    "parts",
+    "passages",
+    "review_items",
+    "rulings",
+    "schema",
+    "webhooks",
+]

@@ -1,0 +1,1 @@
+"""Indexes that keep the console's lists quick."""
