@@ -1,8 +1,13 @@
-"""Queries."""
+"""Queries on keys."""
 
-import sqlalchemy as sa
+from memsift.domain.access import Key
+from memsift.store.records import Records
+from memsift.store.tables.access import keys
 
 
-class Keys:
-    def __init__(self, connection: sa.Connection) -> None:
-        self._connection = connection
+class Keys(Records[Key]):
+    table, record = keys, Key
+
+    def all(self) -> list[Key]:
+        """Oldest first, the revoked among them."""
+        return self._all()
