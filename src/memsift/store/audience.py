@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from memsift.domain.bank import Audience
 from memsift.domain.tags import matching
-from memsift.store import sqlite
+from memsift.store import sql
 from memsift.store.records import Condition
 
 
@@ -18,7 +18,7 @@ class TaggedRows:
         return sa.true()
 
     def has_tag(self, tag: str) -> Condition:
-        return sa.exists().where(sqlite.elements(self.table.c.tags).c.value == tag)
+        return sa.exists().where(sql.elements(self.table.c.tags).c.value == tag)
 
     def has_tag_count(self, count: int) -> Condition:
         return sa.func.json_array_length(self.table.c.tags) == count

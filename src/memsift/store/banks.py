@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from memsift.domain.bank import Bank
 from memsift.domain.errors import InvalidError, NotFoundError
 from memsift.domain.selection import ALL, Page, Paging
-from memsift.store import sqlite
+from memsift.store import sql
 from memsift.store.records import Records
 from memsift.store.tables import banks
 
@@ -32,5 +32,5 @@ class Banks(Records[Bank]):
 
     def page(self, words: str | None = None, paging: Paging = ALL) -> Page[Bank]:
         names = sa.func.lower(banks.c.id + " " + banks.c.name)
-        conditions = [sqlite.holds(names, words.lower())] if words else []
+        conditions = [sql.holds(names, words.lower())] if words else []
         return self._page(conditions, [banks.c.updated_at.desc(), banks.c.key], paging)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from memsift.domain.bank import EVERYONE, Audience
 from memsift.domain.memory import Evidence
-from memsift.store import sqlite
+from memsift.store import sql
 from memsift.store.audience import visible
 from memsift.store.records import Records
 from memsift.store.tables import evidence, memories, observation_evidence, passages
@@ -60,7 +60,7 @@ class ObservationLinks:
 
     def _grouped(self, by: str, other: str, keys: Iterable[int]) -> dict[int, list[int]]:
         links = observation_evidence.c
-        query = sa.select(links[by], links[other]).where(sqlite.among(links[by], list(keys))).order_by(links.key)
+        query = sa.select(links[by], links[other]).where(sql.among(links[by], list(keys))).order_by(links.key)
         groups = defaultdict(list)
         for key, linked in self._connection.execute(query):
             groups[key].append(linked)

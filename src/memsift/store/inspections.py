@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from memsift.domain.errors import NotFoundError
 from memsift.domain.history import ReviewItem
-from memsift.store import sqlite
+from memsift.store import sql
 from memsift.store.records import Records
 from memsift.store.tables import actions, appraisals, audits, changes, memories, review_items
 
@@ -28,7 +28,7 @@ class Appraisals:
 
     def add_all(self, bank: int, answers: Mapping[str, tuple[int, bytes]]) -> None:
         """Each answer comes with the key of the memory that it goes with. One that is gone meanwhile is skipped."""
-        wanted = sqlite.among(memories.c.key, [memory for memory, _ in answers.values()])
+        wanted = sql.among(memories.c.key, [memory for memory, _ in answers.values()])
         present = set(self._connection.scalars(sa.select(memories.c.key).where(wanted)))
         rows = [
             {"bank": bank, "memory": memory, "digest": digest, "answer": answer}
@@ -39,7 +39,7 @@ class Appraisals:
             self._connection.execute(appraisals.insert(), rows)
 
     def delete(self, bank: int, digests: Iterable[str]) -> None:
-        unwanted = sqlite.among(appraisals.c.digest, list(digests))
+        unwanted = sql.among(appraisals.c.digest, list(digests))
         self._connection.execute(appraisals.delete().where(appraisals.c.bank == bank, unwanted))
 
 
@@ -90,8 +90,8 @@ class Inspected:
         heir = memories.alias()
         replacing = retired.where(memories.c.superseded_by == heir.c.id, memories.c.bank == heir.c.bank).exists()
         return {
-            *self._connection.scalars(retired.where(sqlite.among(changes.c.memory, among))),
-            *self._connection.scalars(sa.select(heir.c.key).where(sqlite.among(heir.c.key, among), replacing)),
+            *self._connection.scalars(retired.where(sql.among(changes.c.memory, among))),
+            *self._connection.scalars(sa.select(heir.c.key).where(sql.among(heir.c.key, among), replacing)),
         }
 
     def _changed_by(self, names: tuple[str, ...]) -> sa.Select[Any]:

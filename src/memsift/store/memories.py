@@ -14,7 +14,7 @@ from memsift.domain.memory import Memory, entity_id
 from memsift.domain.selection import ALL, MemoryFilter, Page, Paging
 from memsift.inference.models import Vector
 from memsift.language.text import fold
-from memsift.store import sqlite
+from memsift.store import sql
 from memsift.store.audience import visible
 from memsift.store.records import Condition, Records
 from memsift.store.tables import banks, evidence, memories, passages
@@ -69,7 +69,7 @@ class Memories(Records[Memory]):
         return self._count(memories.c.bank == bank, memories.c.stage == stage, memories.c.state == "valid")
 
     def count_tags(self, bank: int, wanted: MemoryFilter, now: datetime) -> dict[str, int]:
-        return self._count_by(sqlite.elements(memories.c.tags).c.value, *self._matching(bank, wanted, now))
+        return self._count_by(sql.elements(memories.c.tags).c.value, *self._matching(bank, wanted, now))
 
     def times(self, column: str, bank: int, wanted: MemoryFilter, now: datetime) -> list[tuple[datetime, str]]:
         query = sa.select(memories.c[column], memories.c.type).where(*self._matching(bank, wanted, now))
@@ -159,7 +159,7 @@ class Memories(Records[Memory]):
         if wanted.types is not None:
             conditions.append(memories.c.type.in_(wanted.types))
         if wanted.words:
-            conditions.append(sqlite.holds(memories.c.folded, fold(wanted.words)))
+            conditions.append(sql.holds(memories.c.folded, fold(wanted.words)))
         if wanted.document_id is not None:
             supported = sa.select(evidence.c.memory).join(passages)
             supported = supported.where(passages.c.bank == bank, passages.c.document_id == wanted.document_id)

@@ -11,7 +11,7 @@ from memsift.domain.bank import EVERYONE, Audience
 from memsift.domain.selection import ALL, Page, Paging
 from memsift.domain.source import Passage
 from memsift.language.text import fold
-from memsift.store import sqlite
+from memsift.store import sql
 from memsift.store.audience import visible
 from memsift.store.records import Condition, Records
 from memsift.store.tables import parts, passages
@@ -60,7 +60,7 @@ class Passages(Records[Passage]):
 
     def count_holding(self, bank: int, words: Sequence[str]) -> tuple[int, list[int]]:
         """How many passages there are, and how many hold each of the folded words."""
-        counts = [sa.func.count().filter(sqlite.holds(passages.c.folded, word)) for word in words]
+        counts = [sa.func.count().filter(sql.holds(passages.c.folded, word)) for word in words]
         total, *each = self._connection.execute(
             sa.select(sa.func.count(), *counts).where(passages.c.bank == bank)
         ).one()
@@ -70,7 +70,7 @@ class Passages(Records[Passage]):
         self, bank: int, weights: dict[str, float], least: float, audience: Audience, document: int | None, limit: int
     ) -> list[Passage]:
         """The passages whose folded words weigh at least `least`: the heaviest first, then the newest."""
-        weight = reduce(add, (sa.case((sqlite.holds(passages.c.folded, w), n), else_=0.0) for w, n in weights.items()))
+        weight = reduce(add, (sa.case((sql.holds(passages.c.folded, w), n), else_=0.0) for w, n in weights.items()))
         place = passages.c.bank == bank if document is None else passages.c.document == document
         query = self._select(place, _CURRENT, weight >= least, *self._visible(audience))
         newest = sa.func.coalesce(passages.c.said_at, passages.c.recorded_at).desc()

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import sqlalchemy as sa
 
 from memsift.domain.selection import Page, Paging, Window
-from memsift.store import sqlite
+from memsift.store import sql
 
 Record = TypeVar("Record")
 Condition = sa.ColumnElement[bool]
@@ -26,7 +26,7 @@ def _select(table: sa.Table, record: type) -> sa.Select[Any]:
 
 @cache
 def _select_by_keys(table: sa.Table, record: type) -> sa.Select[Any]:
-    wanted = sqlite.among(table.c.key, sa.bindparam("keys", type_=sa.JSON))
+    wanted = sql.among(table.c.key, "keys")
     return _select(table, record).where(wanted).order_by(table.c.key)
 
 
@@ -73,7 +73,7 @@ class Records(Generic[Record]):
         return {name: getattr(record, name) for name in _names(self.record) if name != "key"}
 
     def _among(self, column: str, values: Iterable[Any]) -> Condition:
-        return sqlite.among(self.table.c[column], list(values))
+        return sql.among(self.table.c[column], list(values))
 
     def _select(self, *conditions: Condition) -> sa.Select[Any]:
         return _select(self.table, self.record).where(*conditions)

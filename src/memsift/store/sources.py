@@ -10,7 +10,7 @@ from memsift.domain.errors import NotFoundError
 from memsift.domain.selection import Page, Paging, Window
 from memsift.domain.source import Document, Episode, Part
 from memsift.language.text import fold
-from memsift.store import sqlite
+from memsift.store import sql
 from memsift.store.audience import visible
 from memsift.store.records import Condition, Records
 from memsift.store.tables import documents, episodes, parts, passages
@@ -32,7 +32,7 @@ class Documents(Records[Document]):
     ) -> Page[Document]:
         conditions = [documents.c.bank == bank, *self._visible(audience), *self._within(window)]
         if words:
-            in_id = sqlite.holds(sa.func.lower(documents.c.id), words.lower())
+            in_id = sql.holds(sa.func.lower(documents.c.id), words.lower())
             conditions.append(in_id | self._says(words, audience))
         time = documents.c[window.field if window else "updated_at"]
         return self._page(conditions, [time.desc(), documents.c.key.desc()], paging)
@@ -56,7 +56,7 @@ class Documents(Records[Document]):
 
     def _says(self, words: str, audience: Audience) -> Condition:
         theirs = (passages.c.part == parts.c.key, visible(parts, Audience(owners=audience.owners)))
-        holding = sqlite.holds(passages.c.folded, fold(words))
+        holding = sql.holds(passages.c.folded, fold(words))
         return sa.exists().where(passages.c.document == documents.c.key, *theirs, holding)
 
     def _visible(self, audience: Audience) -> list[Condition]:

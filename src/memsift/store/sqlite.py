@@ -44,21 +44,6 @@ def open_engine(path: Path) -> sa.Engine:
     return engine
 
 
-def elements(array: sa.ColumnElement[Any]) -> sa.TableValuedAlias:
-    """A JSON array as rows, in the column `value`."""
-    return sa.func.json_each(array).table_valued("value", joins_implicitly=True)
-
-
-def among(column: sa.ColumnElement[Any], values: list[Any] | sa.BindParameter[Any]) -> sa.ColumnElement[bool]:
-    """`IN`, with no limit on the number of values. A parameter must be of the JSON type."""
-    array = sa.literal(json.dumps(values)) if isinstance(values, list) else values
-    return column.in_(sa.select(elements(array).c.value))
-
-
-def holds(text: sa.ColumnElement[str], words: str) -> sa.ColumnElement[bool]:
-    return sa.func.instr(text, words) > 0
-
-
 def scrub(engine: sa.Engine) -> None:
     """Leave no deleted text in the files. `secure_delete` alone misses the copies left when pages were split."""
     with engine.connect() as connection:

@@ -24,6 +24,7 @@ from memsift.store.passages import Passages
 from memsift.store.sources import Documents, Episodes, Parts
 from memsift.store.webhooks import Deliveries, Webhooks
 from memsift.store.whole_bank import WholeBank
+from memsift.store.whole_store import WholeStore
 
 
 class Transaction:
@@ -59,6 +60,7 @@ class Transaction:
         self.model_sources = ModelSources(connection)
         self.directives = Directives(connection)
         self.whole_bank = WholeBank(connection)
+        self.whole_store = WholeStore(connection)
 
 
 class Store:

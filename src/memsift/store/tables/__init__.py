@@ -1,6 +1,6 @@
 """The schema. Importing this declares every table."""
 
-from memsift.store.tables import access, browsing, llm, webhooks
+from memsift.store.tables import access, browsing, identity, llm, webhooks
 from memsift.store.tables.columns import EPOCH, JSON, Instant, microseconds, schema
 from memsift.store.tables.core import (
     actions,
@@ -38,6 +38,7 @@ __all__ = [
     "episodes",
     "erasures",
     "evidence",
+    "identity",
     "jobs",
     "llm",
     "memories",
