@@ -33,6 +33,8 @@ class Bank:
     revision: int = 0
     """Moves with every write to its memories."""
     removed_at_revision: int = 0
+    generation: int = 0
+    """Changes with a restore, which takes keys and revisions back. What was derived from another is void."""
     created_at: datetime
     updated_at: datetime
 

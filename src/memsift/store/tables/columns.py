@@ -27,6 +27,8 @@ class Instant(sa.TypeDecorator[datetime]):
         return None if value is None else EPOCH + value * _MICROSECOND
 
 
+Counter = sa.BigInteger().with_variant(Integer, "sqlite")
+"""64 bits on both stores. SQLite numbers rows only in a column that is declared as a plain integer."""
 JSON = sa.JSON(none_as_null=True)
 schema = sa.MetaData()
 
@@ -45,17 +47,17 @@ def names(name: str, kind: Any = Text, *, nullable: bool = False) -> Column[Any]
 
 
 def part_of(name: str, target: str) -> Column[int]:
-    return Column(name, Integer, sa.ForeignKey(f"{target}.key", ondelete="CASCADE"), nullable=False, index=True)
+    return Column(name, Counter, sa.ForeignKey(f"{target}.key", ondelete="CASCADE"), nullable=False, index=True)
 
 
 def link(name: str, target: str, on_delete: str = "SET NULL") -> Column[int]:
-    return Column(name, Integer, sa.ForeignKey(f"{target}.key", ondelete=on_delete), index=True)
+    return Column(name, Counter, sa.ForeignKey(f"{target}.key", ondelete=on_delete), index=True)
 
 
 def table(name: str, *columns: Any, of_bank: bool = True, carried: bool = True) -> sa.Table:
     """Rows `of_bank` go when their bank does. Those that are `carried` are part of its clones and archives."""
     owner = [part_of("bank", "banks")] if of_bank else []
     # Keys are never reused, since indexes in memory outlive the rows that they name.
-    key = Column("key", Integer, primary_key=True)
+    key = Column("key", Counter, primary_key=True)
     info = {"carried": carried and of_bank}
     return sa.Table(name, schema, key, *owner, *columns, sqlite_autoincrement=True, info=info)

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Boolean, Column, Float, Index, Integer, LargeBinary, Text
 
-from memsift.store.tables.columns import JSON, Instant, link, names, part_of, prose, required, table
+from memsift.store.tables.columns import JSON, Counter, Instant, link, names, part_of, prose, required, table
 
 banks = table(
     "banks",
@@ -11,8 +11,9 @@ banks = table(
     prose("overrides", JSON),
     names("owners", JSON),
     required("salt", Text),
-    required("revision", Integer),
-    required("removed_at_revision", Integer),
+    required("revision", Counter),
+    required("removed_at_revision", Counter),
+    required("generation", Counter),
     required("created_at", Instant),
     required("updated_at", Instant),
     Index("banks_by_id", "id", unique=True),
@@ -57,6 +58,7 @@ parts = table(
     names("owner"),
     Column("said_at", Instant),
     required("length", Integer),
+    names("strategy", nullable=True),
     prose("text"),
 )
 
@@ -82,6 +84,7 @@ passages = table(
     required("as_is", Boolean),
     link("job", "jobs"),
     Column("left_out", Text),
+    Column("for_llm", Text),
     link("episode", "episodes"),
     prose("text"),
     required("folded", Text),
@@ -122,7 +125,7 @@ memories = table(
     required("updated_at", Instant),
     Column("edited_at", Instant),
     Column("retired_at", Instant),
-    required("revision", Integer),
+    required("revision", Counter),
     required("recalls", Integer),
     Column("encoder", Text, index=True),
     required("folded", Text),
@@ -145,6 +148,7 @@ evidence = table(
     Column("step", Text),
     required("ruled_out", Boolean),
     required("promoted", Boolean),
+    Column("refined", Boolean),
 )
 
 observation_evidence = table(
