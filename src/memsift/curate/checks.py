@@ -9,6 +9,7 @@ from memsift.language.striking import Phrase
 from memsift.recall.query import Query
 from memsift.recall.recall import recall
 from memsift.services import Services
+from memsift.webhooks import events
 
 
 def save(
@@ -33,7 +34,9 @@ def run(services: Services, bank_id: str, check: Check) -> Check:
     query = Query(text=check.query, tags=tag_filter(check.tags, "any"), owner=check.owner)
     phrase = Phrase(check.text)
     found = any(phrase.is_said_in(result.memory.text) for result in recall(services, bank_id, query).results)
-    check = replace(check, ran_at=services.clock(), passed=found == check.must)
+    now, passed = services.clock(), found == check.must
     with services.store.write() as tx:
-        tx.checks.update(check.key, ran_at=check.ran_at, passed=check.passed)
-    return check
+        if not passed and (last := tx.checks.get(check.key)) and last.passed is not False:
+            events.check_failed(tx, check, now)  # Once, and not again each day that it goes on failing.
+        tx.checks.update(check.key, ran_at=now, passed=passed)
+    return replace(check, ran_at=now, passed=passed)

@@ -1,0 +1,48 @@
+"""Registering, changing and removing a bank's webhooks."""
+
+from typing import Any
+
+from memsift.domain.errors import InvalidError, TooLargeError
+from memsift.domain.webhook import Webhook
+from memsift.services import Services
+from memsift.webhooks.targets import check_host
+
+MOST_WEBHOOKS = 100
+
+
+def register(services: Services, bank_id: str, **values: Any) -> Webhook:
+    _check_url(services, values["url"])
+    with services.store.write() as tx:
+        now = services.clock()
+        bank = tx.banks.find_or_add(bank_id, now)
+        if tx.webhooks.page(bank.key).total >= MOST_WEBHOOKS:
+            raise TooLargeError(f"a bank may have at most {MOST_WEBHOOKS} webhooks")
+        return tx.webhooks.add(Webhook(bank=bank.key, created_at=now, updated_at=now, **values))
+
+
+def change(services: Services, bank_id: str, webhook_id: str, **values: Any) -> Webhook:
+    """Deliveries that are waiting follow the change, so a wrong address or secret can be put right."""
+    if "url" in values:
+        _check_url(services, values["url"])
+    with services.store.write() as tx:
+        webhook = tx.webhooks.named(tx.banks.named(bank_id).key, webhook_id)
+        tx.webhooks.update(webhook.key, updated_at=services.clock(), **values)
+        return tx.webhooks.named(webhook.bank, webhook_id)
+
+
+def remove(services: Services, bank_id: str, webhook_id: str) -> None:
+    with services.store.write() as tx:
+        tx.webhooks.delete([tx.webhooks.named(tx.banks.named(bank_id).key, webhook_id).key])
+
+
+def _check_url(services: Services, url: str) -> None:
+    import httpx2  # Slow to import. It is the parser that sends, so the two cannot read a URL differently.
+
+    try:
+        parsed = httpx2.URL(url)
+        host = parsed.raw_host.decode("idna") and parsed.raw_host.decode()
+    except (httpx2.InvalidURL, UnicodeError):
+        host = ""
+    if not host or parsed.scheme not in ("http", "https") or not 0 <= (parsed.port or 0) < 2**16:
+        raise InvalidError("url: expected an http or https URL, such as https://example.com/hooks/memory")
+    check_host(host, services.settings.webhook_allowed_hosts)

@@ -1,0 +1,58 @@
+"""Where a webhook may be sent. Whoever registers one must not gain a way into the server's own network."""
+
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from memsift.domain.errors import InvalidError
+
+Address = IPv4Address | IPv6Address
+_NAT64 = ip_network("64:ff9b::/96")
+_NOT_PUBLIC = [ip_network("192.0.0.0/24"), ip_network("fec0::/10")]  # Some versions of Python call these global.
+
+
+def check_host(host: str, allowed: Sequence[str]) -> None:
+    """Refuse what can be told without a look-up. A name is judged at each delivery, by where it leads then."""
+    if address := _literal(host):
+        permitted(host, [str(address)], allowed)
+
+
+def resolve(host: str, allowed: Sequence[str]) -> list[str]:
+    """Connect to these addresses and never to the name, which may lead elsewhere when it is looked up again."""
+    found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return permitted(host, list(dict.fromkeys(str(entry[4][0]) for entry in found)), allowed)
+
+
+def permitted(host: str, addresses: list[str], allowed: Sequence[str]) -> list[str]:
+    """Those of a host's addresses that are public or allowed. With none, the host is refused."""
+    if host.lower().rstrip(".") in (entry.lower().rstrip(".") for entry in allowed):
+        return addresses
+    if kept := [address for address in addresses if _is_permitted(_unwrapped(ip_address(address)), allowed)]:
+        return kept
+    raise InvalidError(f"url: {host} is not a public address; the operator can add it to MEMSIFT_WEBHOOK_ALLOWED_HOSTS")
+
+
+def _is_permitted(address: Address, allowed: Sequence[str]) -> bool:
+    for entry in allowed:
+        with suppress(ValueError):  # It is a name.
+            if address in ip_network(entry, strict=False):
+                return True
+    special = address.is_multicast or address.is_reserved or any(address in network for network in _NOT_PUBLIC)
+    return address.is_global and not special
+
+
+def _unwrapped(address: Address) -> Address:
+    """An IPv6 address that carries an IPv4 one leads where that one does."""
+    if isinstance(address, IPv4Address):
+        return address
+    translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+    return next(each for each in (address.ipv4_mapped, address.sixtofour, translated, address) if each is not None)
+
+
+def _literal(host: str) -> Address | None:
+    with suppress(ValueError):
+        return ip_address(host)
+    with suppress(OSError):
+        return IPv4Address(socket.inet_aton(host))  # The system also reads 127.1 and 2130706433 as addresses.
+    return None
