@@ -15,12 +15,11 @@ from memsift.store.mentions import Mentions
 def mentions_in(services: Services, bank_id: str, tags: TagFilter | None = None, owner: str | None = None) -> Mentions:
     """Counts, dates and links cover only the facts that the reader could recall now."""
     with services.store.read() as tx:
-        index = services.indexes.entities.of(tx.banks.named(bank_id).key)
-    with index.lock, services.store.read() as tx:
         bank, now = tx.banks.named(bank_id), services.clock()
         if isinstance(tags, Group):
             tags = resolve_fuzzy(tags, tx.memories.count_tags(bank.key, MemoryFilter(), now))
-        mentions, audience = index.mentions(tx.entities, bank, now), bank.audience(tags, owner)
+        mentions = services.indexes.entities.of(bank).mentions(tx.entities, bank, now)
+        audience = bank.audience(tags, owner)
         return mentions if audience == EVERYONE else mentions.within(tx.entities.memories_seen_by(bank.key, audience))
 
 

@@ -8,7 +8,7 @@ from datetime import datetime
 import numpy as np
 import sqlalchemy as sa
 
-from memsift.domain.bank import Audience, Bank
+from memsift.domain.bank import EVERYONE, Audience, Bank
 from memsift.domain.memory import FACT_TYPES
 from memsift.store.audience import visible
 from memsift.store.mentions import MENTION, Mentions, Names
@@ -38,26 +38,24 @@ class Entities:
 
 
 class EntityIndex:
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self._reset()
-
-    def _reset(self) -> None:
+    def __init__(self, bank: Bank) -> None:
+        self.generation = bank.generation
+        self._lock = threading.Lock()
         self._revision = 0
         self._rows, self._names = np.empty(0, MENTION), Names()
         self._snapshot: Mentions | None = None
         self._next_expiry = 0
 
     def mentions(self, queries: Entities, bank: Bank, now: datetime) -> Mentions:
-        """Hold `lock` from before the transaction begins, so that no reader is older than the index."""
-        if bank.revision < self._revision:  # Another process has restored a backup.
-            self._reset()
-        if bank.revision > self._revision:
-            self._catch_up(queries, bank)
-        if self._snapshot is None or microseconds(now) >= self._next_expiry:
-            current = self._rows[self._rows["expires_at"] > microseconds(now)]
-            self._snapshot, self._next_expiry = Mentions(current, self._names), current["expires_at"].min(initial=_NEVER)
-        return self._snapshot
+        """At least as new as the transaction."""
+        with self._lock:
+            if bank.revision > self._revision:
+                self._catch_up(queries, bank)
+            if self._snapshot is None or microseconds(now) >= self._next_expiry:
+                current = self._rows[self._rows["expires_at"] > microseconds(now)]
+                self._snapshot = Mentions(current, self._names)
+                self._next_expiry = current["expires_at"].min(initial=_NEVER)
+            return self._snapshot
 
     def _catch_up(self, queries: Entities, bank: Bank) -> None:
         changed: list[int] = []
@@ -70,7 +68,7 @@ class EntityIndex:
         added = np.fromiter(written(), MENTION)
         kept = ~np.isin(self._rows["memory"], changed)
         if kept.any() and bank.removed_at_revision > self._revision:
-            kept &= np.isin(self._rows["memory"], queries.memories_seen_by(bank.key, Audience()))
+            kept &= np.isin(self._rows["memory"], queries.memories_seen_by(bank.key, EVERYONE))
         self._rows, self._revision, self._snapshot = np.concatenate([self._rows[kept], added]), bank.revision, None
 
 
@@ -81,10 +79,12 @@ class EntityIndexes:
         self._indexes: OrderedDict[int, EntityIndex] = OrderedDict()
         self._lock = threading.Lock()
 
-    def of(self, bank: int) -> EntityIndex:
+    def of(self, bank: Bank) -> EntityIndex:
         with self._lock:
-            index = self._indexes.setdefault(bank, EntityIndex())
-            self._indexes.move_to_end(bank)
+            index = self._indexes.get(bank.key)
+            if index is None or index.generation != bank.generation:
+                index = self._indexes[bank.key] = EntityIndex(bank)
+            self._indexes.move_to_end(bank.key)
             if len(self._indexes) > MOST_BANKS:
                 self._indexes.popitem(last=False)
             return index

@@ -14,6 +14,7 @@ from memsift.domain.bank import Audience, Bank
 from memsift.domain.tags import LABELS, matching
 from memsift.inference.models import Vector
 from memsift.inference.transformer import Floats
+from memsift.store.entities import EntityIndexes
 from memsift.store.memories import FLOAT
 from memsift.store.postings import Postings, Rows
 from memsift.store.store import Transaction
@@ -181,6 +182,7 @@ class Indexes:
     def __init__(self) -> None:
         self._indexes: OrderedDict[int, BankIndex] = OrderedDict()
         self._lock = threading.Lock()
+        self.entities = EntityIndexes()
 
     @contextmanager
     def open(self, tx: Transaction, bank: Bank) -> Iterator[BankIndex]:
@@ -199,6 +201,7 @@ class Indexes:
             yield index
 
     def forget(self, bank: int | None = None) -> None:
+        self.entities.forget(bank)
         with self._lock:
             for key in [key for key in self._indexes if bank in (None, key)]:
                 del self._indexes[key]

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 from functools import cache
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -65,13 +64,13 @@ class Deliveries(Records[Delivery]):
 
 # Every retain asks the first of these, and every second the other.
 @cache
-def _enabled() -> sa.Select[Any]:
+def _enabled() -> sa.Executable:
     query = sa.select(webhooks.c.key, webhooks.c.event_types)
     return query.where(webhooks.c.bank == sa.bindparam("bank"), webhooks.c.enabled)
 
 
 @cache
-def _waiting() -> sa.Select[Any]:
+def _waiting() -> sa.Executable:
     now = sa.bindparam("now", type_=deliveries.c.due_at.type)
     due = sa.select(deliveries.c.webhook).where(deliveries.c.due_at <= now)
     under_way = sa.exists().where(

@@ -70,7 +70,9 @@ def _identity(delivery: Delivery) -> dict[str, str]:
 
 def _signatures(secret: str, body: bytes, now: datetime) -> dict[str, str]:
     moment = int(now.timestamp())
-    plain, timed = (hmac.digest(secret.encode(), signed, "sha256").hex() for signed in (body, b"%d.%s" % (moment, body)))
+    plain, timed = (
+        hmac.digest(secret.encode(), signed, "sha256").hex() for signed in (body, b"%d.%s" % (moment, body))
+    )
     return {
         "X-Hindsight-Signature": f"sha256={plain}",
         "X-Hub-Signature-256": f"sha256={plain}",

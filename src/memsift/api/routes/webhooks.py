@@ -37,14 +37,14 @@ WebhookId = Annotated[str, Depends(_webhook_id)]
 class HttpConfig(Body):
     method: Method = "POST"
     timeout_seconds: Annotated[int, Field(ge=1, le=300)] = 30
-    headers: Annotated[dict[HeaderName, HeaderValue], Field(max_length=50)] = {}
-    params: Annotated[dict[Name, Name], Field(max_length=10)] = {}
+    headers: Annotated[dict[HeaderName, HeaderValue], Field(max_length=50)] = Field({})
+    params: Annotated[dict[Name, Name], Field(max_length=10)] = Field({})
 
 
 class NewWebhook(Body):
     url: Line
     secret: Line | None = None
-    event_types: EventTypes = ["consolidation.completed"]  # noqa: RUF012 - pydantic copies it.
+    event_types: EventTypes = Field(["consolidation.completed"])
     enabled: bool = True
     http_config: HttpConfig | None = None
 
