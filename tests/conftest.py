@@ -17,10 +17,15 @@ from memsift.inference.models import Models
 from memsift.services import Services
 from memsift.settings import Settings
 from memsift.store.store import Store
-from tests.support import Bank, Clock, CommandLine
+from tests.postgres import Cluster, find_programs
+from tests.support import Bank, Clock, CommandLine, missing
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--store", choices=("sqlite", "postgres"), default="sqlite", help="What the app stores in.")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -45,9 +50,38 @@ def clock():
     return Clock(datetime(2026, 6, 17, 12, tzinfo=UTC))
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    if not find_programs():
+        missing("PostgreSQL with pgvector is not on the path or in POSTGRES_BIN")
+    with Cluster(wal_recycle="off", wal_init_zero="off") as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def _empty_database(postgres):
+    url = postgres.new_database()
+    Store(url).close()
+    return url
+
+
 @pytest.fixture
-def settings(tmp_path):
-    return Settings.load(home=tmp_path / "home")
+def database_url(postgres, _empty_database):
+    """An empty store on PostgreSQL, whichever store the other tests use."""
+    url = postgres.new_database(like=_empty_database)
+    yield url
+    postgres.drop(url)
+
+
+@pytest.fixture(scope="session")
+def on_postgres(request):
+    return request.config.getoption("store") == "postgres"
+
+
+@pytest.fixture
+def settings(tmp_path, request, on_postgres):
+    url = request.getfixturevalue("database_url") if on_postgres else None
+    return Settings.load(home=tmp_path / "home", database_url=url)
 
 
 @pytest.fixture(scope="session")
@@ -60,7 +94,7 @@ def _empty_store(tmp_path_factory):
 
 @pytest.fixture
 def services(settings, clock, models, _empty_store):
-    if not settings.home.exists():
+    if not settings.home.exists() and not settings.database_url:
         settings.home.mkdir(mode=0o700, parents=True)
         shutil.copy(_empty_store, settings.home)
     return Services(settings, clock, models, patient=True)

@@ -2,14 +2,15 @@
 
 from collections import deque
 
+from memsift.domain.errors import StoreError
 from memsift.domain.time import Clock, system_clock
 from memsift.inference.llm import connect
 from memsift.inference.models import Models
 from memsift.jobs.worker import Worker
 from memsift.settings import Settings
-from memsift.store.backups import Backups
+from memsift.store.backups import STORE_FILE, Backups
 from memsift.store.index import Indexes
-from memsift.store.store import Store
+from memsift.store.store import Store, database_at
 
 MODEL_WAIT_SECONDS = 5  # Enough to load a model from disk.
 
@@ -23,8 +24,13 @@ class Services:
         self.models = models or Models(settings)
         self.model_wait = None if patient else MODEL_WAIT_SECONDS
         """How long a recall waits for a model. One command, with no later chance, waits even for a download."""
-        self.backups = Backups(settings.home / "memsift.db", settings.backups, settings.backups_kept)
+        url = settings.database_url and settings.database_url.get_secret_value()
+        self.backups = Backups(database_at(url or settings.home / STORE_FILE), settings.backups, settings.backups_kept)
         self.store = Store(self.backups.store, lambda: self.backups.create_automatic("migration", clock()))
+        try:
+            settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise StoreError(f"cannot make the home folder, {settings.home}: {error.strerror}") from error
         self.indexes = Indexes()
         self.worker = Worker(self.store, clock)
         self.llm_worker = Worker(self.store, clock)

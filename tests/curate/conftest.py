@@ -15,8 +15,9 @@ START = datetime(2026, 6, 17, 12, tzinfo=UTC)
 
 
 @pytest.fixture(scope="module")
-def shared(tmp_path_factory, models):
-    settings = Settings.load(home=tmp_path_factory.mktemp("curate") / "home")
+def shared(tmp_path_factory, models, request, on_postgres):
+    url = request.getfixturevalue("postgres").new_database() if on_postgres else None
+    settings = Settings.load(home=tmp_path_factory.mktemp("curate") / "home", database_url=url)
     services = Services(settings, Clock(START), models, patient=True)
     with TestClient(create_app(services)) as http:
         yield services, http

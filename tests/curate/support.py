@@ -1,9 +1,7 @@
 """What the tests of corrections share."""
 
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from unittest.mock import patch
 
 from memsift.language.text import fold
@@ -81,14 +79,15 @@ def contents(folder):
 
 def tamper(services, statement, *parameters):
     """Change the store behind the server's back, as a bug might."""
-    with closing(sqlite3.connect(services.store.path)) as connection, connection:
-        assert connection.execute(statement, parameters).rowcount
+    with services.store.database.write() as connection:
+        marked = statement if services.store.path else statement.replace("?", "%s")
+        assert connection.exec_driver_sql(marked, parameters).rowcount
     services.indexes.forget()
 
 
 def dump(services):
     """Every row, but for the columns that background chores write."""
-    with closing(sqlite3.connect(services.store.path)) as connection:
+    with services.store.database.read() as connection:
         tables = ("documents", "parts", "passages", "evidence", "actions", "changes", "rulings", "erasures")
         queries = [f"SELECT * FROM {table}" for table in tables] + ["SELECT id, text, state, pinned FROM memories"]
-        return [connection.execute(query).fetchall() for query in queries]
+        return [connection.exec_driver_sql(f"{query} ORDER BY key").all() for query in queries]

@@ -66,18 +66,17 @@ def expose(cells: Iterable[Cell], known: Iterable[str] = ()) -> Exposure:
 
 def mask_stored(services: Services, bank_id: str, actor: Actor) -> Masked:
     """An action of its own, which leaves nothing to undo, and no copy in the store's files."""
-    with services.store.paused():
-        with acting(services, bank_id, "mask", actor) as journal:
-            cells = journal.tx.whole_bank.cells
-            exposure = expose(cells(journal.bank.key))
-            _overwrite(journal, exposure)
-            journal.consolidate()
-            # Those very changes put the old words into history.
-            history = (cell for cell in cells(journal.bank.key) if cell.table == "changes")
-            _overwrite(journal, expose(history, exposure.secrets))
-        services.indexes.forget(journal.bank.key)
-        stem.cache_clear()
-        services.store.scrub()
+    with acting(services, bank_id, "mask", actor) as journal:
+        cells = journal.tx.whole_bank.cells
+        exposure = expose(cells(journal.bank.key))
+        _overwrite(journal, exposure)
+        journal.consolidate()
+        # Those very changes put the old words into history.
+        history = (cell for cell in cells(journal.bank.key) if cell.table == "changes")
+        _overwrite(journal, expose(history, exposure.secrets))
+    services.indexes.forget(journal.bank.key)
+    stem.cache_clear()
+    services.store.scrub()
     backups = [backup.path for backup in services.backups.all()]
     return Masked(len(exposure.secrets), files_holding(backups, exposure.secrets, services.store.path))
 

@@ -29,7 +29,7 @@ def restore(services: Services, path: Path) -> Restored:
     """The backup is made ready apart, so a failure leaves the store as it was."""
     if not os.path.isfile(path):  # noqa: PTH113 - `Path` raises on a name that is too long.
         raise NotFoundError("Backup", path)
-    if path.stat().st_size <= _NO_TABLES or path.samefile(services.store.path):
+    if path.stat().st_size <= _NO_TABLES or (services.store.path and path.samefile(services.store.path)):
         raise InvalidError(f"{path} is not a backup")
     with services.store.paused(), services.backups.scratch() as prepared:
         # A backup folder that was moved here has brought its own ledger.
@@ -39,12 +39,10 @@ def restore(services: Services, path: Path) -> Restored:
         for entry in foreign:
             services.backups.append_to_ledger(entry.model_dump_json())
         replaced = services.backups.create("replaced", services.clock())
-        try:
-            sqlite.copy(prepared, services.store.path)
-            services.store.scrub()
-        finally:  # Last, since the scrub has waited for every reader of the old store.
-            services.indexes.forget()
-            services.recalled.clear()
+        services.store.database.replace_with(prepared)
+        services.indexes.forget()
+        services.recalled.clear()
+    services.store.scrub()
     services.worker.wake()
     return Restored(replaced, erasures, max(ours.unreadable, brought.unreadable))
 
@@ -60,5 +58,7 @@ def _prepare(backup: Path, copy: Path, entries: list[ledger.Entry]) -> int:
         for entry in entries:
             with store.write() as tx:
                 applied += erase_again(tx, entry)
+        with store.write() as tx:
+            tx.banks.start_generation()
         store.scrub()
     return applied

@@ -25,7 +25,8 @@ def erasure_steps(services: Services, bank: Bank, entry: ledger.Entry | None, gi
         Step("The ledger has it, for any later restore", [] if entry else [f"it is not in {services.backups.ledger}"]),
         Step("No source, history or setting holds it", ["{}.{}, row {}".format(*cell) for cell in sorted(cells)]),
     ]
-    return [*steps, Step("No file holds its bytes", _files_left(services, given))] if given else steps
+    files = "file" if services.store.path else "file outside PostgreSQL"
+    return [*steps, Step(f"No {files} holds its bytes", _files_left(services, given))] if given else steps
 
 
 def _passages_left(tx: Transaction, bank: Bank, entry: ledger.Entry) -> list[int]:

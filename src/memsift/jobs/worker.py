@@ -1,10 +1,12 @@
 """The thread that takes jobs from the table, a step at a time, so that a long one holds up no other."""
 
 import logging
+import math
 import threading
 import time
 import traceback
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -18,9 +20,10 @@ log = logging.getLogger(__name__)
 Step = Callable[[Job], bool]
 """Does some of a job and says whether more remains. Doing the same step twice must be harmless."""
 
-LEASE = timedelta(seconds=15)
+LEASE, RENEWAL_SECONDS = timedelta(seconds=10), 2.0
 RETRY_WAITS = tuple(timedelta(seconds=seconds) for seconds in (2, 15, 60))
 POLL_SECONDS = 0.5  # Other processes cannot wake this one.
+WATCH_SECONDS = 0.1
 CHORE_PATIENCE_SECONDS = 60
 
 
@@ -29,6 +32,8 @@ class Chore:
     work: Callable[[], bool | None]
     """Returns True if more remains."""
     every_seconds: float
+    exclusive: str | None = None
+    """A name under which only one process runs it at a time. The others skip that turn."""
     due: float = 0.0
 
 
@@ -39,9 +44,12 @@ class Worker:
         self._stopping = threading.Event()
         self._progress = threading.Condition()
         self._thread: threading.Thread | None = None
+        self._refusal: StoreError | None = None
+        """Why the store last kept a step from being taken, until one is."""
+        self._unreleased: Job | None = None
 
     def start(self, steps: Mapping[str, Step], chores: Sequence[Chore]) -> None:
-        self._take_back_leases()
+        self._take_back_leases(steps.keys())
         self._thread = threading.Thread(target=self._run, args=(steps, chores), name="worker", daemon=True)
         self._thread.start()
 
@@ -54,68 +62,108 @@ class Worker:
     def wake(self) -> None:
         self._wake.set()
 
-    def wait(self, done: Callable[[], bool], seconds: float = float("inf")) -> bool:
-        """Block until `done`, which is asked again after each step."""
-        deadline = time.monotonic() + seconds
+    def wait(self, done: Callable[[], bool], seconds: float = math.inf) -> bool:
+        """Block until `done`, which is asked again after each step. With no limit, a store that refuses ends it."""
+        deadline, earlier = time.monotonic() + seconds, self._refusal
         with self._progress:
             while not done():
                 if self._stopping.is_set():
                     raise StoreError("the server is stopping; the work will go on when it starts again")
+                if seconds == math.inf and self._refusal not in (None, earlier):
+                    raise StoreError(f"{self._refusal}; the work is stored, and will go on when the store allows")
                 if time.monotonic() >= deadline:
                     return False
-                self._progress.wait(POLL_SECONDS)
+                self._progress.wait(WATCH_SECONDS)
         return True
 
-    def _take_back_leases(self) -> None:
-        """After a crash, go on at once and in the old order. Should the holder be alive, a step is done twice."""
-        with self._store.write() as tx:
-            for job in tx.jobs.leased(self._clock()):
-                tx.jobs.update(job.key, due_at=job.created_at)
+    def _take_back_leases(self, kinds: Collection[str]) -> None:
+        """After a crash, go on at once and in the old order. Where others are at work, the leases may be theirs."""
+        with suppress(StoreError):  # They end by themselves.
+            if kinds and not self._store.database.is_shared():
+                with self._store.queue() as jobs:
+                    jobs.end_leases(self._clock(), kinds)
 
     def _run(self, steps: Mapping[str, Step], chores: Sequence[Chore]) -> None:
         for chore in chores:
             chore.due = time.monotonic()
+        reported = None
         while not self._stopping.is_set():
             self._wake.clear()
             try:
                 busy = self._take_step(steps)
                 busy |= self._do_chore(chores, CHORE_PATIENCE_SECONDS if busy else 0)
+                reported = None if busy else reported
             except Exception as error:  # noqa: BLE001 - nothing may end the worker.
-                _report("Background work", error)
+                if _cause(error) != reported:
+                    reported = _report("Background work", error)
                 busy = False
             if not busy:
                 self._wake.wait(POLL_SECONDS)
 
     def _take_step(self, steps: Mapping[str, Step]) -> bool:
-        job = self._claim(steps.keys())
-        if job is None:
-            return False
+        """A store that is full or restarting is no fault of the job's, so the job is kept, and tried again."""
         try:
-            self._release(job, more=steps[job.type](job))
-        except Exception as error:  # noqa: BLE001 - it is recorded on the job.
-            self._fail(job, _report(f"Operation {job.id}", error))
+            job = self._claim(steps.keys()) if steps else None
+            if job is None:
+                return False
+            self._unreleased = job
+            self._do(job, steps[job.type])
+            self._unreleased = self._refusal = None
+        except StoreError as error:
+            self._refusal = error
+            raise
         with self._progress:
             self._progress.notify_all()
         return True
 
+    def _do(self, job: Job, step: Step) -> None:
+        try:
+            with self._renewing(job):
+                more = step(job)
+        except StoreError:
+            raise
+        except Exception as error:  # noqa: BLE001 - it is recorded on the job.
+            self._fail(job, _report(f"Operation {job.id}", error))
+        else:
+            self._release(job, more=more)
+
     def _do_chore(self, chores: Sequence[Chore], overdue: float) -> bool:
-        chore = min(chores, key=lambda chore: chore.due)
-        if chore.due + overdue > time.monotonic():
+        chore = min(chores, key=lambda chore: chore.due, default=None)
+        if chore is None or chore.due + overdue > time.monotonic():
             return False
         chore.due = time.monotonic() + chore.every_seconds
-        if chore.work():
-            chore.due = time.monotonic()
+        with self._store.database.exclusively(chore.exclusive) if chore.exclusive else nullcontext(True) as is_ours:
+            if is_ours and chore.work():
+                chore.due = time.monotonic()
         return True
 
     def _claim(self, kinds: Collection[str]) -> Job | None:
+        if self._unreleased:
+            with self._store.queue() as jobs:
+                jobs.renew(self._unreleased.key, self._clock())
+            self._unreleased = None
         with self._store.read() as tx:
             if tx.jobs.next_due(self._clock(), kinds) is None:
                 return None
-        with self._store.write() as tx:
+        with self._store.queue() as jobs:
             now = self._clock()
-            if job := tx.jobs.next_due(now, kinds):
-                tx.jobs.update(job.key, status="processing", due_at=now + LEASE, updated_at=now)
-            return job
+            return jobs.claim(now, kinds, now + LEASE)
+
+    @contextmanager
+    def _renewing(self, job: Job) -> Iterator[None]:
+        def renew() -> None:
+            while not ended.wait(RENEWAL_SECONDS):
+                with suppress(StoreError), self._store.queue() as jobs:
+                    jobs.renew(job.key, self._clock() + LEASE)
+
+        ended = threading.Event()
+        renewer = threading.Thread(target=renew, name="lease", daemon=True)
+        renewer.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            renewer.join()
 
     def _release(self, claimed: Job, *, more: bool) -> None:
         with self._store.write() as tx:
@@ -141,10 +189,12 @@ class Worker:
                 tx.jobs.update(job.key, status="failed", awaited=False, completed_at=now)
 
 
+def _cause(error: Exception) -> str:
+    """Another library's message may quote a memory, so only its type is used."""
+    return str(error) if isinstance(error, MemsiftError) else type(error).__name__
+
+
 def _report(what: str, error: Exception) -> str:
-    """Log a failure and name its cause. Another library's message may quote a memory, so only its type is used."""
-    if isinstance(error, MemsiftError):
-        log.error("%s failed: %s", what, error)
-        return str(error)
-    log.error("%s failed: %s\n%s", what, type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
-    return type(error).__name__
+    trace = "" if isinstance(error, MemsiftError) else "\n" + "".join(traceback.format_tb(error.__traceback__))
+    log.error("%s failed: %s%s", what, _cause(error), trace)
+    return _cause(error)

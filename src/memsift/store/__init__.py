@@ -1,1 +1,1 @@
-"""All storage and all SQL. What only SQLite needs is in `sqlite`."""
+"""All storage and all SQL. What only one database needs is in `sqlite` or `postgres`."""

@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from memsift.domain.errors import StoreError
-from memsift.store import sqlite
+from memsift.store.database import Database
 
-Occasion = Literal["manual", "daily", "migration", "bulk", "replaced"]
-LEDGER = "erasures.jsonl"
+Occasion = Literal["manual", "daily", "migration", "bulk", "replaced", "moved"]
+STORE_FILE, LEDGER = "memsift.db", "erasures.jsonl"
 _SCRATCH = "memsift-unfinished-"
 _STAMP = "%Y%m%dT%H%M%S.%fZ"
 _NAME = re.compile(r"memsift-(\d{8}T\d{6}\.\d{6}Z)-([a-z]+)\.db")
@@ -31,15 +32,14 @@ class Backup:
 
 @dataclass(frozen=True, slots=True)
 class Backups:
-    store: Path
+    store: Database
     folder: Path
     kept: int
 
     def create(self, occasion: Occasion, now: datetime) -> Backup:
         path = self.folder / f"memsift-{now.astimezone(UTC):{_STAMP}}-{occasion}.db"
         with self.scratch() as unfinished:
-            sqlite.copy(self.store, unfinished)
-            sqlite.seal(unfinished)
+            self.store.copy_to(unfinished)
             unfinished.replace(path)
             return Backup(path, occasion, now, path.stat().st_size)
 
@@ -49,7 +49,7 @@ class Backups:
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=self.folder, ignore_cleanup_errors=True) as folder:
-                path = Path(folder) / self.store.name
+                path = Path(folder) / STORE_FILE
                 path.touch(mode=0o600)
                 yield path
         except OSError as error:
@@ -86,7 +86,7 @@ class Backups:
     def append_to_ledger(self, line: str) -> None:
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with self.ledger.open("a", encoding="utf-8") as file:
+            with open(self.ledger, "a", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
                 file.write(f"\n{line}\n")  # A line that a crash cut short must not run into this one.
                 file.flush()
                 os.fsync(file.fileno())

@@ -1,6 +1,7 @@
 """Queries on banks."""
 
 from datetime import datetime
+from secrets import randbits
 
 import sqlalchemy as sa
 
@@ -29,6 +30,9 @@ class Banks(Records[Bank]):
         if not bank_id.strip() or len(bank_id.encode()) > LONGEST_ID or not bank_id.isprintable() or "/" in bank_id:
             raise InvalidError(f"bank_id: expected 1 to {LONGEST_ID} bytes of printable UTF-8 with no slash")
         return self.find(bank_id) or self.add(Bank(id=bank_id, name=bank_id, created_at=now, updated_at=now))
+
+    def start_generation(self) -> None:
+        self._update_where(generation=randbits(62))
 
     def page(self, words: str | None = None, paging: Paging = ALL) -> Page[Bank]:
         names = sa.func.lower(banks.c.id + " " + banks.c.name)

@@ -38,12 +38,12 @@ class BankIndex:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self._reset(())
+        self._reset((0, ()))
 
-    def _reset(self, prefixes: tuple[str, ...]) -> None:
+    def _reset(self, basis: tuple[int, tuple[str, ...]]) -> None:
         self.size = 0
         self._revision = 0
-        self._prefixes = prefixes
+        self._basis = basis
         self._columns: dict[str, NDArray[Any]] = {name: np.empty(0, kind) for name, kind in _COLUMNS.items()}
         self._vectors: dict[str, Floats] = {}
         self._codes: dict[object, int] = {}
@@ -114,9 +114,9 @@ class BankIndex:
             yield rows, rarity(len(rows), count), times * (_SATURATION + 1) / (times + damping)
 
     def catch_up(self, tx: Transaction, bank: Bank) -> None:
-        prefixes = tuple(bank.config.isolating_tag_prefixes)
-        if prefixes != self._prefixes or self.size > 2 * len(self._row_of) + 1000:
-            self._reset(prefixes)
+        basis = (bank.generation, tuple(bank.config.isolating_tag_prefixes))
+        if basis != self._basis or self.size > 2 * len(self._row_of) + 1000:
+            self._reset(basis)
         if bank.revision <= self._revision:
             return
         if self.size and bank.removed_at_revision > self._revision:

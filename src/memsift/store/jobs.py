@@ -3,9 +3,11 @@
 from collections.abc import Collection
 from datetime import datetime
 
+import sqlalchemy as sa
+
 from memsift.domain.job import UNFINISHED, Job
 from memsift.domain.selection import Page, Paging
-from memsift.store.records import Records
+from memsift.store.records import Condition, Records
 from memsift.store.tables import jobs
 
 
@@ -15,13 +17,33 @@ class Jobs(Records[Job]):
     def find(self, job_id: str) -> Job | None:
         return self._first(jobs.c.id == job_id)
 
-    def next_due(self, now: datetime, kinds: Collection[str]) -> Job | None:
-        """The job that has waited longest for a step. One whose worker died is due when its lease ends."""
+    def next_due(self, now: datetime, kinds: Collection[str], skipped_banks: Collection[int] = ()) -> Job | None:
+        """The job that has waited longest for a step. One whose worker died is due when its lease ends.
+
+        A bank takes one step of these kinds at a time, so that its turns are read in the order in which they came.
+        """
+        busy = sa.select(jobs.c.bank).where(*self._leased(now, kinds)).correlate(None)
         query = self._select(jobs.c.status.in_(UNFINISHED), jobs.c.due_at <= now, jobs.c.type.in_(list(kinds)))
+        query = query.where(jobs.c.bank.not_in(busy), jobs.c.bank.not_in(list(skipped_banks)))
         return next(iter(self._read(query.order_by(jobs.c.due_at, jobs.c.key).limit(1))), None)
 
-    def leased(self, now: datetime) -> list[Job]:
-        return self._all(jobs.c.status == "processing", jobs.c.due_at > now)
+    def claim(self, now: datetime, kinds: Collection[str], until: datetime) -> Job | None:
+        """If another worker is taking a bank's next job, the whole bank is passed over, and not that job alone."""
+        skipped: list[int] = []
+        while job := self.next_due(now, kinds, skipped):
+            unchanged = self._select(jobs.c.key == job.key, jobs.c.status == job.status, jobs.c.due_at == job.due_at)
+            if self._read(unchanged.with_for_update(skip_locked=True, key_share=True)):
+                self.update(job.key, status="processing", due_at=until, updated_at=now)
+                return job
+            skipped.append(job.bank)
+        return None
+
+    def renew(self, key: int, until: datetime) -> None:
+        self._update_where(jobs.c.key == key, jobs.c.status == "processing", due_at=until)
+
+    def end_leases(self, now: datetime, kinds: Collection[str]) -> None:
+        """Each job goes back to its old place in the queue."""
+        self._update_where(*self._leased(now, kinds), due_at=jobs.c.created_at)
 
     def page(self, bank: int, status: str | None, kind: str | None, paging: Paging) -> Page[Job]:
         conditions = [jobs.c[name] == value for name, value in (("status", status), ("type", kind)) if value]
@@ -32,3 +54,6 @@ class Jobs(Records[Job]):
 
     def unfinished(self, bank: int) -> list[Job]:
         return self._all(jobs.c.status.in_(UNFINISHED), jobs.c.bank == bank)
+
+    def _leased(self, now: datetime, kinds: Collection[str]) -> list[Condition]:
+        return [jobs.c.status == "processing", jobs.c.due_at > now, jobs.c.type.in_(list(kinds))]

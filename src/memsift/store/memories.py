@@ -109,7 +109,7 @@ class Memories(Records[Memory]):
             for c in chosen
         ]
         query = sa.select(*raw).where(memories.c.bank == bank, memories.c.revision > revision)
-        return self._connection.execute(query).partitions(5000)
+        return self._connection.execute(query.order_by(memories.c.revision, memories.c.key)).partitions(5000)
 
     def add(self, record: Memory, **more: Any) -> Memory:
         derived = self._searchable(record) | vector_columns(more.get("vector"))

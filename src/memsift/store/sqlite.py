@@ -1,61 +1,105 @@
 """All that is particular to SQLite."""
 
-import json
 import sqlite3
-from contextlib import closing
-from functools import partial
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic_core import from_json
+from filelock import FileLock, Timeout
 
 from memsift.domain.errors import StoreError
 from memsift.store import migrations
+from memsift.store.database import BUSY_SECONDS, ENGINE_OPTIONS
 
-BUSY_SECONDS = 60
-BEGIN_READ, BEGIN_WRITE = "BEGIN", "BEGIN IMMEDIATE"
 _PRAGMAS = ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", "journal_size_limit=8000000")
 
 
-def open_engine(path: Path) -> sa.Engine:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not path.exists():
-        path.touch(mode=0o600)
-    engine = sa.create_engine(
-        sa.URL.create("sqlite", database=str(path)),
-        # With no isolation level the driver begins nothing by itself, so a write can take its lock up front.
-        connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
-        json_serializer=partial(json.dumps, ensure_ascii=False),
-        json_deserializer=from_json,
-        hide_parameters=True,  # Errors are logged, and parameters hold memory text.
-        max_overflow=-1,
-        pool_use_lifo=True,
-    )
+class Sqlite:
+    def __init__(self, file: Path) -> None:
+        self.file, self.name = file, str(file)
+        # SQLite's own lock makes waiters sleep and poll. This one hands over at once.
+        self._writing = threading.RLock()
+        self._engine = sa.create_engine(
+            sa.URL.create("sqlite", database=str(file)),
+            # With no isolation level the driver begins nothing by itself, so a write can take its lock up front.
+            connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
+            max_overflow=-1,
+            **ENGINE_OPTIONS,
+        )
+        sa.event.listen(self._engine, "connect", _configure)
 
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: Any) -> None:
-        for pragma in _PRAGMAS:
-            connection.execute(f"PRAGMA {pragma}")
+    def open(self, before_migrating: Callable[[], object]) -> None:
+        self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self.file.exists():
+            self.file.touch(mode=0o600)
+        with _explained(), self._engine.connect() as connection:
+            migrations.format_of(connection)  # The journal mode is written into the file, so it must be ours first.
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+        with self.write() as connection:
+            migrations.bring_up_to_date(connection, before_migrating)
 
-    with engine.connect() as connection:
-        migrations.format_of(connection)  # The journal mode is written into the file, so it must be ours first.
-        connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-    return engine
+    def read(self) -> AbstractContextManager[sa.Connection]:
+        return self._begin("BEGIN")
 
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        with self._writing, self._begin("BEGIN IMMEDIATE") as connection:
+            yield connection
 
-def scrub(engine: sa.Engine) -> None:
-    """Leave no deleted text in the files. `secure_delete` alone misses the copies left when pages were split."""
-    with engine.connect() as connection:
-        connection.exec_driver_sql("VACUUM")
-        if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
-            raise StoreError("a long read holds the store's log open, so deleted text may remain in it; try again")
+    write_rows = write
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        with self._writing:
+            yield
+
+    @contextmanager
+    def exclusively(self, name: str) -> Iterator[bool]:
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(self.file.with_name(f"{name}.lock"), blocking=False, mode=0o600))
+                is_ours = True
+            except Timeout:
+                is_ours = False
+            except OSError as error:
+                raise StoreError(f"cannot take a lock in {self.file.parent}: {error.strerror}") from error
+            yield is_ours
+
+    def is_shared(self) -> bool:
+        return False
+
+    def scrub(self) -> list[str]:
+        """`secure_delete` alone misses the copies left when pages were split."""
+        with self._writing, _explained(), self._engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+                raise StoreError("a long read holds the store's log open, so deleted text may remain in it; try again")
+        return []
+
+    def copy_to(self, backup: Path) -> None:
+        copy(self.file, backup)
+        seal(backup)
+
+    def replace_with(self, backup: Path) -> None:
+        copy(backup, self.file)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _begin(self, statement: str) -> Iterator[sa.Connection]:
+        with _explained(), self._engine.begin() as connection:
+            connection.exec_driver_sql(statement)
+            yield connection
 
 
 def copy(source: Path, target: Path) -> None:
     """Copy one store over another, while either is in use, and check what was written."""
     try:
-        with closing(_connect(source, "ro")) as origin, closing(_connect(target, "rwc")) as duplicate:
+        with closing(connect(source, "ro")) as origin, closing(connect(target, "rwc")) as duplicate:
             origin.backup(duplicate)
             [verdict] = duplicate.execute("PRAGMA integrity_check(1)").fetchone()
     except sqlite3.Error as error:
@@ -66,9 +110,33 @@ def copy(source: Path, target: Path) -> None:
 
 def seal(path: Path) -> None:
     """Make a copy one self-contained file, which can be read without leaving others beside it."""
-    with closing(_connect(path, "rw")) as connection:
-        connection.execute("PRAGMA journal_mode=DELETE")
+    try:
+        with closing(connect(path, "rw")) as connection:
+            connection.execute("PRAGMA journal_mode=DELETE")
+    except sqlite3.Error as error:
+        raise StoreError(f"cannot write {path}: {error}") from error
 
 
-def _connect(path: Path, mode: str) -> sqlite3.Connection:
+def connect(path: Path, mode: str) -> sqlite3.Connection:
     return sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", uri=True, timeout=BUSY_SECONDS)
+
+
+def _configure(connection: sqlite3.Connection, _: Any) -> None:
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.DatabaseError as error:
+        # A damaged file raises the base class. Its other subclasses are faults of ours, and must look like it.
+        if type(error) is sa.exc.DatabaseError:
+            raise StoreError(
+                f"the store is damaged ({error.orig}), and is left as it is. To restore a backup, stop memsift, "
+                "move the file and its -wal and -shm files aside, then run `memsift backup list`"
+            ) from error
+        if type(error) is sa.exc.OperationalError:
+            raise StoreError(f"the store refused: {error.orig}") from error
+        raise

@@ -1,16 +1,15 @@
 """The store, and the transactions through which all else reads and writes it."""
 
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from memsift.domain.errors import StoreError
-from memsift.store import migrations, sqlite
 from memsift.store.banks import Banks
 from memsift.store.browsing import Browsing
+from memsift.store.database import Database
 from memsift.store.entities import Entities
 from memsift.store.evidence import EvidenceLinks, ObservationLinks
 from memsift.store.history import Actions, Changes, Checks, Erasures, ReviewItems, Rulings
@@ -22,6 +21,7 @@ from memsift.store.memories import Memories
 from memsift.store.mental_models import Directives, MentalModels, ModelSources, ModelVersions
 from memsift.store.passages import Passages
 from memsift.store.sources import Documents, Episodes, Parts
+from memsift.store.sqlite import Sqlite
 from memsift.store.webhooks import Deliveries, Webhooks
 from memsift.store.whole_bank import WholeBank
 from memsift.store.whole_store import WholeStore
@@ -63,50 +63,55 @@ class Transaction:
         self.whole_store = WholeStore(connection)
 
 
+def database_at(place: Path | str) -> Database:
+    """A file is SQLite's, and a string is a PostgreSQL URL. Nothing is opened yet."""
+    if isinstance(place, Path):
+        return Sqlite(place)
+    try:
+        from memsift.store.postgres.server import Postgres
+    except ImportError as error:
+        raise StoreError("PostgreSQL needs the `postgres` extra; install memsift again with it") from error
+    return Postgres(place)
+
+
 class Store:
-    def __init__(self, path: Path, before_migrating: Callable[[], object] = lambda: None) -> None:
-        self.path = path
-        # SQLite's own lock makes waiters sleep and poll. This one hands over at once.
-        self._writing = threading.RLock()
+    def __init__(self, place: Path | str | Database, before_migrating: Callable[[], object] = lambda: None) -> None:
+        self.database = database_at(place) if isinstance(place, Path | str) else place
+        self.path = self.database.file
+        """None on PostgreSQL."""
         try:
-            self._engine = sqlite.open_engine(path)
-            with self._begin(sqlite.BEGIN_WRITE) as connection:
-                migrations.bring_up_to_date(connection, before_migrating)
-        except (OSError, sa.exc.DBAPIError, StoreError) as error:
-            raise StoreError(f"cannot open the store at {path}: {getattr(error, 'orig', error)}") from error
+            self.database.open(before_migrating)
+        except (OSError, StoreError) as error:
+            self.close()
+            raise StoreError(f"cannot open the store at {self.database.name}: {error}") from error
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
-        with self._begin(sqlite.BEGIN_READ) as connection:
+        with self.database.read() as connection:
             yield Transaction(connection)
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
-        """One writer at a time. An exception undoes all that it did."""
-        with self._writing, self._begin(sqlite.BEGIN_WRITE) as connection:
+        """One writer at a time, among all processes. An exception undoes all that it did."""
+        with self.database.write() as connection:
             yield Transaction(connection)
 
-    def scrub(self) -> None:
-        with self._writing:
-            sqlite.scrub(self._engine)
-
     @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Keep every other thread from writing."""
-        with self._writing:
-            yield
+    def queue(self) -> Iterator[Jobs]:
+        """For taking a job and keeping it. On PostgreSQL that waits for no other writer."""
+        with self.database.write_rows() as connection:
+            yield Jobs(connection)
+
+    def scrub(self) -> list[str]:
+        """Clear deleted text out of the files, and name the places where some may be left.
+
+        Not while `paused`: it waits for older transactions to end, and those of other processes wait for the pause.
+        """
+        return self.database.scrub()
+
+    def paused(self) -> AbstractContextManager[None]:
+        """Keep every other thread from writing, and on PostgreSQL every other process."""
+        return self.database.paused()
 
     def close(self) -> None:
-        self._engine.dispose()
-
-    @contextmanager
-    def _begin(self, statement: str) -> Iterator[sa.Connection]:
-        try:
-            with self._engine.begin() as connection:
-                connection.exec_driver_sql(statement)
-                yield connection
-        except sa.exc.DatabaseError as error:
-            # A damaged file raises the base class. Its other subclasses are faults of ours, and must look like it.
-            if type(error) not in (sa.exc.DatabaseError, sa.exc.OperationalError):
-                raise
-            raise StoreError(f"the store refused: {error.orig}") from error
+        self.database.close()

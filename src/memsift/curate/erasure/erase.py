@@ -60,21 +60,21 @@ def preview(services: Services, bank_id: str, request: Request) -> Preview:
 
 
 def erase(services: Services, bank_id: str, request: Request, actor: Actor) -> Receipt:
-    with services.store.paused():
-        # Even what is no longer in the store may be in a backup, so the ledger learns of it all the same.
-        with acting(services, bank_id, "erase", actor, memory_id=request.memory_id) as journal:
-            plan = _plan(journal.tx, journal.bank, request)
-            _require_consent(plan.preview, request)
-            services.backups.append_to_ledger(_carry_out(journal, request, plan).model_dump_json())
-        services.indexes.forget(journal.bank.key)
-        stem.cache_clear()
-        services.store.scrub()
+    # Even what is no longer in the store may be in a backup, so the ledger learns of it all the same.
+    with acting(services, bank_id, "erase", actor, memory_id=request.memory_id) as journal:
+        plan = _plan(journal.tx, journal.bank, request)
+        _require_consent(plan.preview, request)
+        services.backups.append_to_ledger(_carry_out(journal, request, plan).model_dump_json())
+    services.indexes.forget(journal.bank.key)
+    stem.cache_clear()
+    unscrubbed = services.store.scrub()
     purged = services.backups.purge() if request.purge_backups else []
     longest = sorted(plan.preview.sentences, key=len)[-SAMPLED_SENTENCES:]
     words = [request.text or "", *(phrase.folded for phrase in plan.quarry.phrases), *longest]
     scanned = files_under(services.settings.home)
     still_in = files_holding(scanned, words, services.store.path)
-    return Receipt(plan.preview, journal.action, scanned, still_in, purged, _out_of_reach(services, journal.bank))
+    out_of_reach = [*unscrubbed, *_out_of_reach(services, journal.bank)]
+    return Receipt(plan.preview, journal.action, scanned, still_in, purged, out_of_reach)
 
 
 def erase_again(tx: Transaction, entry: ledger.Entry) -> bool:

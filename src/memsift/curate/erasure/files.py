@@ -20,11 +20,11 @@ def files_under(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
-def is_part_of(store: Path, path: Path) -> bool:
-    return path.parent == store.parent and path.name in (store.name, f"{store.name}-wal", f"{store.name}-shm")
+def is_part_of(store: Path | None, path: Path) -> bool:
+    return store is not None and str(path) in (f"{store}", f"{store}-wal", f"{store}-shm")
 
 
-def files_holding(paths: Sequence[Path], texts: Iterable[str], store: Path) -> list[Path]:
+def files_holding(paths: Sequence[Path], texts: Iterable[str], store: Path | None) -> list[Path]:
     """Another process does the reading: closing a file here would drop the locks that SQLite holds on it."""
     patterns = {spelling.encode().lower() for spelling in _spellings(list(texts)) if spelling}
     telling = {pattern for pattern in patterns if not _BY_CHANCE.fullmatch(pattern)}

@@ -1,0 +1,80 @@
+"""Getting deleted text out of PostgreSQL's files, as far as a client of it can."""
+
+import time
+
+import psycopg
+import sqlalchemy as sa
+
+from memsift.domain.errors import StoreError
+from memsift.store.database import BUSY_SECONDS
+from memsift.store.tables import schema
+
+LARGEST_REWRITTEN = 1 << 30
+"""In bytes. Nothing can read a table while it is rewritten."""
+_WITH_TEXT = {table.name: table for table in schema.sorted_tables if any("holds" in column.info for column in table.c)}
+_OLDER_READERS = sa.text("""
+    SELECT pg_snapshot_xmin(pg_current_snapshot()) <= CAST(:moment AS xid8)
+        OR EXISTS (
+            SELECT FROM pg_stat_activity
+            WHERE datname = current_database() AND usesysid IS NOT NULL AND pid <> pg_backend_pid()
+                AND age(backend_xmin) >= age(CAST(CAST(:moment AS xid8) AS xid))
+        )
+""")
+_MAY_CHECKPOINT = sa.text("""
+    SELECT pg_has_role('pg_checkpoint', 'USAGE') AND has_function_privilege('pg_switch_wal()', 'EXECUTE')
+""")
+
+
+def keep_out_of_statistics(connection: sa.Connection) -> None:
+    """ANALYZE keeps samples of each column in the catalog, where no erasure would reach them."""
+    for name, table in _WITH_TEXT.items():
+        columns = [column.name for column in table.c if "holds" in column.info or column.name in ("folded", "terms")]
+        unsampled = ", ".join(f'ALTER "{column}" SET STATISTICS 0' for column in columns)
+        connection.exec_driver_sql(f'ALTER TABLE "{name}" {unsampled}')
+
+
+def scrub(connection: sa.Connection) -> list[str]:
+    """Outside any transaction. A plain VACUUM frees a dead row's space, but only a rewrite drops its bytes."""
+    deadline = time.monotonic() + BUSY_SECONDS
+    _outwait_readers(connection, deadline)
+    left = []
+    for name in _WITH_TEXT:
+        if connection.scalar(sa.select(sa.func.pg_total_relation_size(name))) <= LARGEST_REWRITTEN:
+            _rewrite(connection, name, deadline)
+        else:
+            connection.exec_driver_sql(f'VACUUM (INDEX_CLEANUP ON) "{name}"')
+            left.append(f"free space in the table {name}, until it is reused or you run `VACUUM FULL {name}`")
+    if connection.scalar(_MAY_CHECKPOINT):
+        connection.exec_driver_sql("SELECT pg_switch_wal()")
+        connection.exec_driver_sql("CHECKPOINT")
+    return [*left, "PostgreSQL's write-ahead log until it is overwritten, and its archives, standbys and own backups"]
+
+
+def _outwait_readers(connection: sa.Connection, deadline: float) -> None:
+    """Even a rewrite keeps the dead rows that an older transaction could still see."""
+    moment = connection.exec_driver_sql("SELECT pg_current_xact_id()::text").scalar()
+    while connection.scalar(_OLDER_READERS, {"moment": moment}):
+        _wait(deadline)
+
+
+def _rewrite(connection: sa.Connection, name: str, deadline: float) -> None:
+    """Every reader queues behind a rewrite that waits for its lock, so it gives way often."""
+    connection.exec_driver_sql("SET lock_timeout = '2s'")
+    try:
+        while True:
+            try:
+                connection.exec_driver_sql(f'VACUUM FULL "{name}"')
+                return
+            except sa.exc.OperationalError as error:
+                if not isinstance(error.orig, psycopg.errors.LockNotAvailable):
+                    raise
+            _wait(deadline)
+    finally:
+        if not connection.invalidated:
+            connection.exec_driver_sql(f"SET lock_timeout = '{BUSY_SECONDS}s'")
+
+
+def _wait(deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise StoreError("a long transaction keeps the deleted rows in PostgreSQL's files; try again when it has ended")
+    time.sleep(0.02)
