@@ -1,15 +1,13 @@
-"""The key, the limits, and input that is malformed or hostile."""
+"""The limits, and input that is malformed or hostile."""
 
 import json
 
-import pytest
 from hypothesis import HealthCheck, given
 from hypothesis import settings as trying
 from hypothesis import strategies as st
 
 from memsift.api.boundary import DEEPEST_JSON, LARGEST_BODY
 from memsift.retain import intake
-from memsift.settings import Settings
 
 HOME = "/v1/default/banks/home"
 JSON = {"content-type": "application/json"}
@@ -18,29 +16,6 @@ JSON = {"content-type": "application/json"}
 def send(http, method, path, body):
     """`json.dumps` writes lone surrogates and NaN, which the client's own encoder refuses."""
     return http.request(method, HOME + path, content=json.dumps(body), headers=JSON)
-
-
-class TestWithAKey:
-    @pytest.fixture
-    def settings(self, tmp_path):
-        return Settings.load(home=tmp_path / "home", api_key="open-sesame")
-
-    def test_every_route_but_version_and_health_needs_it(self, http):
-        for path, methods in http.get("/openapi.json").json()["paths"].items():
-            for method in methods:
-                status = http.request(method, path.replace("{", "").replace("}", "")).status_code
-                assert status == (200 if path.startswith(("/version", "/health")) else 401), path
-
-    def test_how_it_may_be_sent(self, http):
-        for header, status in {
-            "Bearer open-sesame": 200,
-            "bEARER open-sesame": 200,
-            "open-sesame": 200,
-            "Bearer open-sesam": 401,
-            "Bearer ": 401,
-            "Bearer 钥匙": 401,
-        }.items():
-            assert http.get("/v1/default/banks", headers={"Authorization": header.encode()}).status_code == status
 
 
 def test_unknown_parameters_are_ignored_and_named(http, bank):

@@ -10,6 +10,8 @@ from fastapi.responses import JSONResponse
 
 from memsift import __version__, console
 from memsift.api import monitoring
+from memsift.api.boundary import router
+from memsift.api.overload import Overload
 from memsift.api.routes import (
     absent,
     agent,
@@ -38,12 +40,14 @@ from memsift.api.routes import (
     verification,
     webhooks,
 )
+from memsift.api.same_site import SameSite
 from memsift.domain.errors import ConflictError, InvalidError, MemsiftError, NotFoundError, TooLargeError
 from memsift.runtime import running
 from memsift.services import Services
 
 _STATUSES = {TooLargeError: 413, InvalidError: 400, NotFoundError: 404, ConflictError: 409}
 WAITING_RETAINS = 64
+_schema = router("", tag="Service")
 
 
 def create_app(services: Services) -> FastAPI:
@@ -54,8 +58,8 @@ def create_app(services: Services) -> FastAPI:
         with running(services):
             yield
 
-    # The interactive docs are off because their pages load scripts from another host.
-    app = FastAPI(title="memsift", version=__version__, lifespan=lifespan, docs_url=None, redoc_url=None)
+    # FastAPI's own pages are off: they take no key, and load scripts from another host.
+    app = FastAPI(title="memsift", version=__version__, lifespan=lifespan, openapi_url=None)
     app.state.services = services
     app.add_exception_handler(MemsiftError, _refusal)
     app.add_exception_handler(RequestValidationError, _malformed)
@@ -66,9 +70,17 @@ def create_app(services: Services) -> FastAPI:
         app.include_router(module.routes)
     for module in (reflect, mental_models, directives, llm, entities, files, webhooks, absent):
         app.include_router(module.routes)
+    app.include_router(_schema)
+    app.add_middleware(Overload, most=services.settings.most_requests)
+    app.add_middleware(SameSite, services=services)
     monitoring.install(app)
     console.install(app)
     return app
+
+
+@_schema.get("/openapi.json", include_in_schema=False)
+def _openapi(request: Request) -> JSONResponse:
+    return JSONResponse(request.app.openapi())
 
 
 async def _refusal(_: Request, error: Exception) -> JSONResponse:

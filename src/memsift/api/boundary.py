@@ -2,7 +2,6 @@
 
 import json
 import re
-import secrets
 from collections.abc import Awaitable, Callable
 from typing import Any
 from urllib.parse import quote
@@ -13,12 +12,13 @@ from fastapi.routing import APIRoute
 from starlette.routing import Match
 from starlette.types import Scope
 
+from memsift.api import access
 from memsift.language.text import clean
 
 LARGEST_BODY = 64 * 1024 * 1024
 DEEPEST_JSON = 64
 _SMALL_BODY = 100_000
-BANKS = "/v1/default/banks"
+BANKS = access.BANKS
 _SLASH_IN_BANK = re.compile(f"{BANKS}/[^/]*%2f".encode(), re.IGNORECASE)
 
 
@@ -51,9 +51,10 @@ class GuardedRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Any]:
         handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
         parameters, fields = self._known_names()
+        check_key = access.guard(self.path)
 
         async def guarded(request: Request) -> Response:
-            _authenticate(request)
+            await check_key(request)
             if _SLASH_IN_BANK.match(request.scope.get("raw_path") or b""):
                 raise HTTPException(400, "bank_id: it must not hold a slash")
             request = GuardedRequest(request.scope, request.receive)
@@ -80,14 +81,6 @@ class GuardedRoute(APIRoute):
 
 def router(prefix: str = f"{BANKS}/{{bank_id}}", *, tag: str) -> APIRouter:
     return APIRouter(prefix=prefix, tags=[tag], route_class=GuardedRoute)
-
-
-def _authenticate(request: Request) -> None:
-    if key := request.app.state.services.settings.api_key:
-        given = request.headers.get("authorization", "")
-        given = given[7:] if given.lower().startswith("bearer ") else given
-        if not secrets.compare_digest(given.strip().encode("latin-1"), key.get_secret_value().encode()):
-            raise HTTPException(401, "the API key is missing or wrong", {"WWW-Authenticate": "Bearer"})
 
 
 def _limit(size: int) -> None:

@@ -10,6 +10,7 @@ from uuid import UUID
 from fastapi import Depends, Header, Query, Request
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
+from memsift.domain.access import Grant
 from memsift.domain.errors import InvalidError
 from memsift.domain.history import Actor
 from memsift.domain.selection import Paging, Window
@@ -88,8 +89,13 @@ async def _services(request: Request) -> Services:
     return services
 
 
-async def _actor(x_memsift_actor: Annotated[str, Header(max_length=100)] = "api") -> Actor:
-    return Actor(x_memsift_actor)
+async def _grant(request: Request) -> Grant:
+    grant: Grant = request.state.grant
+    return grant
+
+
+async def _actor(request: Request, x_memsift_actor: Annotated[str, Header(max_length=100)] = "api") -> Actor:
+    return Actor((await _grant(request)).signed(x_memsift_actor))
 
 
 async def _paging(limit: Count = 100, offset: Count = 0) -> Paging:
@@ -105,6 +111,7 @@ async def _memory_id(memory_id: str) -> str:
 
 
 App = Annotated[Services, Depends(_services)]
+Granted = Annotated[Grant, Depends(_grant)]
 Who = Annotated[Actor, Depends(_actor)]
 Paged = Annotated[Paging, Depends(_paging)]
 Dated = Annotated[Dates, Depends(_dates)]

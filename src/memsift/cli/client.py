@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from memsift.domain.access import SERVER_KEY
 from memsift.domain.errors import MemsiftError
 
 if TYPE_CHECKING:
@@ -86,6 +87,9 @@ def connect(bank: str | None, actor: str | None = None) -> Iterator[Client]:
     if settings.api_key:
         headers["Authorization"] = f"Bearer {settings.api_key.get_secret_value()}"
     url = settings.url or _running_server(settings)
+    if url and not settings.url and not settings.api_key:
+        with suppress(OSError):
+            headers["Authorization"] = f"Bearer {(settings.home / SERVER_KEY).read_text('utf-8')}"
     if url is None:
         with _in_process(settings, headers) as http:
             yield Client(http, settings.bank, None)
@@ -119,12 +123,13 @@ def _in_process(settings: "Settings", headers: dict[str, str]) -> Iterator["http
     from fastapi.testclient import TestClient
 
     from memsift.api.app import create_app
+    from memsift.curate.keys import OWN_KEY
     from memsift.services import Services
 
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     logging.getLogger("memsift").setLevel(logging.INFO)
     services = Services(settings, patient=True)
-    with TestClient(create_app(services), headers=headers) as http:
+    with TestClient(create_app(services), headers={"Authorization": f"Bearer {OWN_KEY}"} | headers) as http:
         yield http
 
 

@@ -1,5 +1,6 @@
 """Who is let in, and with what grant."""
 
+import secrets
 import time
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
@@ -9,23 +10,28 @@ from memsift.services import Services
 
 TRUSTED_SECONDS = 1.0
 """How long a server goes by the keys as it last read them, so that a request seldom costs a query."""
+OWN_KEY = secrets.token_urlsafe(32)
+"""Good for as long as this process runs. It is for those who can read the home folder, and so the store itself."""
+_OWN_DIGEST = digest_of(OWN_KEY)
 
 
 @dataclass(frozen=True, slots=True)
 class Keyring:
     grants: dict[str, Grant | None]
-    """By digest. A revoked key grants nothing, yet counts: to revoke the last must not let everyone in."""
+    """By digest. A revoked key grants nothing."""
+    is_locked: bool
     read_at: float
 
     def grant_for(self, secret: str) -> Grant | None:
-        return self.grants.get(digest_of(secret))
+        digest = digest_of(secret)
+        return OWNER if digest == _OWN_DIGEST else self.grants.get(digest)
 
 
 _keyrings: WeakKeyDictionary[Services, Keyring] = WeakKeyDictionary()
 
 
 def keys_required(services: Services) -> bool:
-    return bool(keyring(services).grants)
+    return keyring(services).is_locked
 
 
 def grant_for(services: Services, secret: str) -> Grant | None:
@@ -41,7 +47,9 @@ def keyring(services: Services) -> Keyring:
         stored = {key.digest: key.grant() for key in tx.keys.all()}
     # Clients use the same variable. If it holds a limited or revoked key, that key must not become the owner's.
     grants = ({digest_of(given.get_secret_value()): OWNER} if given else {}) | stored
-    _keyrings[services] = fresh = Keyring(grants, read_at)
+    # Revoked keys count, and a server stays locked until it stops: only a start checks where it may listen.
+    was_locked = services in _keyrings and _keyrings[services].is_locked
+    _keyrings[services] = fresh = Keyring(grants, bool(grants) or was_locked, read_at)
     return fresh
 
 
@@ -49,3 +57,8 @@ def keyring_at_hand(services: Services) -> Keyring | None:
     """Never waits for the store."""
     known = _keyrings.get(services)
     return known if known and time.monotonic() - known.read_at < TRUSTED_SECONDS else None
+
+
+def outwait_servers() -> None:
+    """After this, every server on the store goes by the keys as they now are."""
+    time.sleep(TRUSTED_SECONDS)

@@ -8,6 +8,8 @@ from typing import Literal, get_args
 Level = Literal["read", "write", "admin"]
 """Each includes those before it: looking; storing and correcting; settings and whatever cannot be undone."""
 LEVELS: tuple[Level, ...] = get_args(Level)
+SERVER_KEY = "server.key"
+"""The file in the home folder where a running server leaves a key for the command line."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,11 +13,11 @@ from memsift.mcp.bank import ACTOR, Bank, Json, current
 from memsift.mcp.server import Server
 from memsift.settings import Settings
 
-_LOOPBACK = [f"{host}{port}" for host in ("127.0.0.1", "localhost", "[::1]") for port in ("", ":*")]
+_CHECKED_ALREADY = TransportSecuritySettings(enable_dns_rebinding_protection=False)
 
 
 def door(api: ASGIApp, settings: Settings, bank_id: str | None, largest_body: int) -> ASGIApp:
-    """Answers one request, for one bank or, given none, for any. Its key must have been checked."""
+    """Answers one request, for one bank or, given none, for any. Its key, host and origin must have been checked."""
     server = _server(any_bank=bank_id is None, may_destroy=settings.mcp_may_destroy)
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
@@ -32,7 +32,7 @@ def door(api: ASGIApp, settings: Settings, bank_id: str | None, largest_body: in
             stateless_http=True,
             json_response=True,
             max_request_body_size=largest_body,
-            transport_security=_security(settings),
+            transport_security=_CHECKED_ALREADY,
         )
         manager = server.session_manager  # Each of those calls makes a new one, which can be run once.
         transport = httpx2.ASGITransport(api)
@@ -47,16 +47,6 @@ def door(api: ASGIApp, settings: Settings, bank_id: str | None, largest_body: in
 @cache
 def _server(*, any_bank: bool, may_destroy: bool) -> Server:
     return Server(any_bank=any_bank, may_destroy=may_destroy)
-
-
-def _security(settings: Settings) -> TransportSecuritySettings:
-    """With no key, only these checks keep out a web page that points its own name at this machine."""
-    return TransportSecuritySettings(
-        enable_dns_rebinding_protection=settings.api_key is None,
-        validate_host=settings.host in ("127.0.0.1", "localhost", "::1"),
-        allowed_hosts=_LOOPBACK,
-        allowed_origins=[f"http://{host}" for host in _LOOPBACK],
-    )
 
 
 async def _send(http: httpx2.AsyncClient, method: str, path: str, body: Json | None, parameters: Json) -> Any:

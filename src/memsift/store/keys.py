@@ -11,3 +11,7 @@ class Keys(Records[Key]):
     def all(self) -> list[Key]:
         """Oldest first, the revoked among them."""
         return self._all()
+
+    def live(self, name: str) -> list[Key]:
+        """One at most, unless a restore has brought together the keys of two stores."""
+        return self._all(keys.c.name == name, keys.c.revoked_at.is_(None))

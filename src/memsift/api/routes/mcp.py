@@ -5,6 +5,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from memsift.api.boundary import LARGEST_BODY, router
 from memsift.api.fields import App
+from memsift.api.overload import admitted
 
 routes = router("/mcp", tag="MCP")
 
@@ -24,7 +25,7 @@ def serve_mcp(request: Request, services: App) -> Response:
     # Imported on first use, and in a thread: a server that no MCP client calls never pays for the SDK.
     from memsift.mcp.http import door
 
-    return Handover(door(request.app, services.settings, request.path_params.get("bank_id"), LARGEST_BODY))
+    return Handover(door(admitted(request.app), services.settings, request.path_params.get("bank_id"), LARGEST_BODY))
 
 
 # With and without the last slash, because not every client follows a redirect of a POST.
