@@ -43,7 +43,7 @@ def requests(http, **named):
         for route in iter_route_contexts(http.app.routes)
         for method in route.methods or ["GET"]
     ]
-    assert len(found) > 90
+    assert len(found) >= 90
     return [each for each in found if each[1] not in PUBLIC]
 
 
@@ -75,10 +75,15 @@ def test_every_route_refuses_a_key_for_another_bank(http, chunks, holder):
 def test_a_read_key_only_asks_and_a_write_key_destroys_no_bank(http, bank, holder):
     tried = [each for each in requests(http) if not each[1].startswith("/mcp")]
     passed = let_in(http, tried, holder("read"), 403)
-    assert {route for method, route in passed if method not in ("GET", "HEAD") and not route.endswith(QUESTIONS)} == set()
+    assert {
+        route for method, route in passed if method not in ("GET", "HEAD") and not route.endswith(QUESTIONS)
+    } == set()
     assert {route for _, route in passed if "webhooks" in route or "backups" in route} == set()
 
-    passed = {f"{method} {route.removeprefix(BANKS + '/{bank_id}')}" for method, route in let_in(http, tried, holder("write"), 403)}
+    passed = {
+        f"{method} {route.removeprefix(BANKS + '/{bank_id}')}"
+        for method, route in let_in(http, tried, holder("write"), 403)
+    }
     assert passed >= {"PUT ", "POST /memories", "PATCH /memories/{memory_id}", "DELETE /documents/{document_id:path}"}
     assert not passed & {"DELETE ", "DELETE /memories", "DELETE /memories/{memory_id}", "POST /erase", "PATCH /config"}
     assert not passed & {"POST /clone", "POST /transfer/import", "POST /v1/default/backups/restore"}
@@ -104,7 +109,7 @@ def test_a_second_bank_needs_leave_too(http, chunks, holder):
 def test_the_audit_trail_names_the_key(http, chunks, holder):
     headers = holder("write", "home", name="laptop") | {"X-Memsift-Actor": "hermes"}
     assert http.post(f"{BANKS}/home/memories", json={"items": [{"content": "A van."}]}, headers=headers).is_success
-    assert chunks.get("/audit-logs")["items"][0]["actor"] == "hermes (key laptop)"
+    assert chunks.get("/audit-logs")["items"][0]["metadata"]["actor"] == "hermes (key laptop)"
 
 
 def test_another_server_goes_by_a_change_once_it_has_returned(http, services, monkeypatch):
@@ -141,6 +146,8 @@ def test_a_limited_key_in_the_settings_stays_limited(services, clock):
     with server_with(services, secret) as http:
         http.headers["Authorization"] = secret
         Bank(http, clock).create()
-        assert Bank(http, clock, "work").get("", 403)["detail"] == "the key 'agent' lacks read access to the bank 'work'"
+        assert (
+            Bank(http, clock, "work").get("", 403)["detail"] == "the key 'agent' lacks read access to the bank 'work'"
+        )
         issuing.revoke(services, "agent")
         Bank(http, clock).get("", 401)

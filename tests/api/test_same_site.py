@@ -25,7 +25,14 @@ def status(services):
 
 
 def test_names_for_this_machine_pass_and_no_others(status):
-    for host in ("localhost:8888", "LOCALHOST.", "[::1]:8888", "192.0.2.7", "memsift.localhost", "host.docker.internal:1"):
+    for host in (
+        "localhost:8888",
+        "LOCALHOST.",
+        "[::1]:8888",
+        "192.0.2.7",
+        "memsift.localhost",
+        "host.docker.internal:1",
+    ):
         assert status({"Host": host}) == 200, host
     for host in ("page.example", "localhost.page.example", "127.0.0.1.page.example:8888", "memsift", "nas.local"):
         assert status({"Host": host}) == 421, host
@@ -40,7 +47,12 @@ def test_private_names_pass_over_a_network(status):
 
 def test_names_that_the_operator_allows(status):
     allowed = ["https://Memory.example/", "*.team.example"]
-    for host, expected in {"memory.example:443": 200, "a.team.example": 200, "localhost": 200, "x.example": 421}.items():
+    for host, expected in {
+        "memory.example:443": 200,
+        "a.team.example": 200,
+        "localhost": 200,
+        "x.example": 421,
+    }.items():
         assert status({"Host": host}, allowed_hosts=allowed) == expected, host
 
 

@@ -70,7 +70,8 @@ def reset(yes: Yes = False) -> None:
 
     output.confirm("End every key? Anyone who can reach the server may then read and erase every memory.", yes=yes)
     with _store() as services:
-        say(f"Removed {counted(issuing.remove_all(services), 'key')}. A server that is running stays locked until it is restarted.")
+        removed = issuing.remove_all(services)
+    say(f"Removed {counted(removed, 'key')}. A server that is running stays locked until it is restarted.")
 
 
 @contextmanager
