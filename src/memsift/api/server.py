@@ -1,49 +1,104 @@
 """Serving the application on a socket, and leaving word of where."""
 
+import asyncio
 import gc
 import ipaddress
 import logging
+import signal
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import uvicorn
 from filelock import FileLock, Timeout
 
 from memsift.api.app import create_app
-from memsift.domain.errors import ConflictError, InvalidError
+from memsift.api.logs import start_logging
+from memsift.curate.keys import keys_required
+from memsift.curate.loss import find_loss
+from memsift.curate.volumes import unkept_folders
+from memsift.domain.errors import ConflictError, InvalidError, StoreError
 from memsift.services import Services
 from memsift.settings import Settings
 
 log = logging.getLogger("memsift")
 
+GRACE_SECONDS = 10
+"""How long the requests in hand may go on after a signal to stop."""
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, services: Services) -> None:
+        # No access log: a query string or a path may hold the very words that are later erased.
+        app, patience = create_app(services), GRACE_SECONDS + 2
+        super().__init__(uvicorn.Config(app, access_log=False, log_config=None, timeout_graceful_shutdown=patience))
+        self._worker = services.worker
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        log.info("Stopping")
+        # A retain that still waits then is told that its work will go on, before uvicorn cuts it off.
+        asyncio.get_running_loop().call_later(GRACE_SECONDS, self._worker.stop, 0)
+        await super().shutdown(sockets)
+
 
 def serve(settings: Settings) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
-    log.setLevel(logging.INFO)
+    start_logging(settings)
     services = Services(settings)
-    try:
-        lock = FileLock(settings.server_lock).acquire(timeout=1)
-    except Timeout:
-        raise ConflictError(f"another memsift server is using {settings.home}") from None
-    with lock, _listen(settings.host, settings.port) as listener:
-        host, port = listener.getsockname()[:2]
-        address = ipaddress.ip_address(host)
-        if not address.is_loopback and settings.api_key is None:
-            log.warning("Anyone who can reach %s can read and erase every memory; set MEMSIFT_API_KEY", host)
-        reachable = ("::1" if address.version == 6 else "127.0.0.1") if address.is_unspecified else host
-        url = f"http://[{reachable}]:{port}" if address.version == 6 else f"http://{reachable}:{port}"
-        settings.server_file.write_text(url, "utf-8")
-        log.info("Serving %s at %s", settings.home, url)
-        # No access log: a query string or a path may hold the very words that are later erased.
-        config = uvicorn.Config(create_app(services), access_log=False, log_config=None, timeout_graceful_shutdown=10)
+    with closing(services.store), _holding_home(settings) as is_first, _listen(settings) as listener:
+        _guard(services, listener)
+        url = _url_of(listener)
+        if is_first:
+            _leave_word(settings, url)
+        if loss := find_loss(services):
+            log.error("%s", loss)
+        for warning in unkept_folders(settings):
+            log.warning("%s", warning)
+        server = _Server(services)
         # A recall makes thousands of short-lived objects. By default, that sets off several collections.
         gc.freeze()
         gc.set_threshold(20_000)
+        # Having stopped, uvicorn raises the signal again. A stop that was asked for is a success.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+            log.info("Serving %s at %s", "PostgreSQL" if settings.database_url else settings.home, url)
+            server.run([listener])
+    log.info("Stopped")
 
 
-def _listen(host: str, port: int) -> socket.socket:
+@contextmanager
+def _holding_home(settings: Settings) -> Iterator[bool]:
+    """Whether this is the home folder's server. On PostgreSQL there may be others beside it."""
+    with ExitStack() as held:
+        try:
+            with _writing_home(settings):
+                settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+                held.enter_context(FileLock(settings.server_lock, timeout=1, mode=0o600))
+            is_first = True
+        except ConflictError:
+            if settings.database_url is None:
+                raise
+            is_first = False
+        yield is_first
+
+
+def _leave_word(settings: Settings, url: str) -> None:
+    with _writing_home(settings):
+        settings.server_file.touch(mode=0o600)
+        settings.server_file.write_text(url, "utf-8")
+
+
+@contextmanager
+def _writing_home(settings: Settings) -> Iterator[None]:
+    try:
+        yield
+    except Timeout:
+        raise ConflictError(f"another memsift server is using {settings.home}") from None
+    except OSError as error:
+        raise StoreError(f"cannot write in {settings.home}: {error.strerror}") from None
+
+
+def _listen(settings: Settings) -> socket.socket:
+    host, port = settings.host, settings.port
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
@@ -52,3 +107,21 @@ def _listen(host: str, port: int) -> socket.socket:
         raise InvalidError(f"cannot listen on {host}:{port}: {error.strerror or error}; try another --port") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _guard(services: Services, listener: socket.socket) -> None:
+    """By the address that was bound, since a host name may stand for any."""
+    address = ipaddress.ip_address(listener.getsockname()[0])
+    if address.is_loopback or keys_required(services):
+        return
+    danger = f"with no key, anyone who can reach {address} can read and erase every memory"
+    if not services.settings.allow_open:
+        raise InvalidError(f"{danger}. Set MEMSIFT_API_KEY, run `memsift key create`, or insist with --allow-open")
+    log.warning("Open to all: %s", danger)
+
+
+def _url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    address = ipaddress.ip_address(host)
+    reachable = ("::1" if address.version == 6 else "127.0.0.1") if address.is_unspecified else host
+    return f"http://[{reachable}]:{port}" if address.version == 6 else f"http://{reachable}:{port}"

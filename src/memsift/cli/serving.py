@@ -1,13 +1,16 @@
-"""The `serve` command. Its flags are made from the settings, so that each is declared once."""
+"""`serve` and `start-afresh`. The server's flags are made from the settings, so that each is declared once."""
 
 import inspect
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
+from pydantic import SecretStr
 from typer import Option
 
+from memsift.cli.client import connect
+from memsift.cli.output import say
 from memsift.settings import Settings
 
-_NOT_FLAGS = ("url", "bank", "api_key", "embedding_key")  # A key on a command line can be read by every user.
+_FOR_CLIENTS = ("url", "bank")
 
 
 def serve(**flags: Any) -> None:
@@ -18,15 +21,28 @@ def serve(**flags: Any) -> None:
     server.serve(settings)
 
 
+def start_afresh() -> None:
+    """Say that a new store is meant, which ends the alarm about a lost one. Nothing is deleted."""
+    with connect(None, alarm=False) as api:
+        api.post("/v1/default/start-afresh")
+    say("This store is now the one in use. Earlier backups stay until newer ones take their place.")
+
+
+def is_flag(name: str) -> bool:
+    """A secret is not: every user of the machine can read a command line."""
+    return name not in _FOR_CLIENTS and SecretStr not in get_args(Settings.model_fields[name].annotation)
+
+
 def _flag(name: str) -> inspect.Parameter:
     field = Settings.model_fields[name]
-    default = False if field.default_factory or field.default is None else str(field.default)
+    default = False if field.default_factory or field.default in (None, [], False) else str(field.default)
+    kind = bool if field.annotation is bool else str
     option = Option(help=field.description, show_default=default, metavar=name.rpartition("_")[2].upper())
     return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[str | None, option]
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
     )
 
 
-_FLAGS = [_flag(name) for name in Settings.model_fields if name not in _NOT_FLAGS]
+_FLAGS = [_flag(name) for name in Settings.model_fields if is_flag(name)]
 serve.__signature__ = inspect.Signature(_FLAGS)  # type: ignore[attr-defined]
 serve.__annotations__ = {flag.name: flag.annotation for flag in _FLAGS}

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from memsift.curate import checks
 from memsift.curate.acting import acting
+from memsift.curate.loss import find_loss
 from memsift.domain.history import SYSTEM
 from memsift.services import Services
 
@@ -37,13 +38,17 @@ def purge_expired(services: Services) -> None:
 
 
 def back_up_daily(services: Services) -> None:
-    """An empty store is not backed up: after a loss, its backups would push out the good ones."""
+    """An empty store is not backed up, and after a loss no backup pushes out the good ones."""
     now = services.clock()
     if any(backup.occasion == "daily" and abs(now - backup.taken_at) < DAY for backup in services.backups.all()):
         return
     with services.store.read() as tx:
         has_content = any(tx.documents.count(bank.key) for bank in tx.banks.page().items)
-    if has_content:
+    if not has_content or not services.backups.kept:
+        return
+    if find_loss(services):
+        services.backups.create("daily", now)
+    else:
         services.backups.create_automatic("daily", now)
 
 

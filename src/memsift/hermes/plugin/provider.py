@@ -19,6 +19,7 @@ from .settings import Settings, SettingsError, state_folder
 from .spool import Spool
 from .tools import Tools, schemas
 from .turns import now, turn_content
+from .witness import Witness
 
 log = logging.getLogger(__name__)
 
@@ -53,14 +54,16 @@ class Memsift(MemoryProvider):
         self._folder = state_folder(self._profile)
         self._owner = str(context.get("user_id") or "")
         self._metadata = {name: str(context[name]) for name in ("user_id", "platform") if context.get(name)}
+        self._warn = context.get("warning_callback") or log.warning
         try:
             self._settings = Settings.load(self._profile)
         except SettingsError as error:
             # With no server set, turns are still spooled, and are delivered once the file is put right.
-            context.get("warning_callback", log.warning)(f"memsift: {error}")
+            self._warn(f"memsift: {error}")
             self._settings = Settings()
         self._server, self._spool, self._mirror = _shared(self._profile, json.dumps(vars(self._settings)))
-        self._tools = Tools(self._server, self._spool, self._owner, self._item)
+        self._witness = Witness(self._folder, self._server)
+        self._tools = Tools(self._server, self._spool, self._witness, self._owner, self._item)
         self._began: dict[str, str] = {}
         self._open(Session.load(self._folder, session_id))
         self._mirror.update(self._owner, self._item)
@@ -86,12 +89,14 @@ class Memsift(MemoryProvider):
         self._notes.check()
         preferences = self._preferences(deadline) if session.preferences is None else []
         body = {"message": query[:LONGEST_MESSAGE], "owner": self._owner, "known": session.known}
-        briefing = session.take_in(self._ask(deadline, "POST", "~/agent/briefing", body) or _NO_BRIEFING)
+        reply = self._ask(deadline, "POST", "~/agent/briefing", body)
+        briefing = session.take_in(reply or _NO_BRIEFING)
+        loss = None if reply is None else self._untold_loss(deadline)
         notes = self._notes.take_lapsed(deadline - time.monotonic())
         session.tell(note["instead"] for note in notes if note["instead"])
         session.notes_checked = self._notes.since
         session.save(self._folder)
-        return prompts.turn_block(briefing, notes, preferences)
+        return prompts.turn_block(briefing, notes, preferences, loss)
 
     def sync_turn(
         self, user_content: str, assistant_content: str, *, session_id: str = "", messages: list[Json] | None = None
@@ -141,7 +146,17 @@ class Memsift(MemoryProvider):
     def _open(self, session: Session) -> None:
         """Hermes freezes its two files into the prompt at the same moments."""
         self._session = session
+        self._told_loss: str | None = None
         self._notes = Notes(self._profile, self._server, self._spool, self._owner, session.notes_checked)
+
+    def _untold_loss(self, deadline: float) -> str | None:
+        """Once a session. Only the terminal shows warnings, so the model is also asked to pass it on."""
+        loss = self._witness.loss(deadline - time.monotonic())
+        if loss in (None, self._told_loss):
+            return None
+        self._told_loss = loss
+        self._warn(f"memsift: {loss}")
+        return loss
 
     def _flush(self) -> None:
         if self._spool.waiting():

@@ -159,6 +159,7 @@ def _launch(settings: Settings, address: list[str], log: Path) -> subprocess.Pop
     inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
     try:
         log.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        log.touch(mode=0o600)
         with log.open("a", encoding="utf-8") as output:
             process = subprocess.Popen(
                 [*settings.command, "serve", *address],

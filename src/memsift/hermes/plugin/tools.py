@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from .server import Server, ServerError, segment
 from .spool import Spool
+from .witness import Witness
 
 Json = dict[str, Any]
 
@@ -27,8 +28,11 @@ _PARAMETERS = {
 class Tools:
     """A method's docstring and parameters are what the model is shown."""
 
-    def __init__(self, server: Server, spool: Spool, owner: str, item_for: Callable[[str], Json]) -> None:
+    def __init__(
+        self, server: Server, spool: Spool, witness: Witness, owner: str, item_for: Callable[[str], Json]
+    ) -> None:
         self._server, self._spool, self._owner, self._item_for = server, spool, owner, item_for
+        self._witness = witness
 
     def run(self, tool: str, arguments: Json) -> Json:
         name = tool.removeprefix(PREFIX)
@@ -120,9 +124,11 @@ class Tools:
             if error.status != 404:
                 raise
         counts = ("pending_operations", "failed_operations", "open_review_items", "failing_checks")
+        quality = {"ready": "healthy", "unavailable": "words only"}.get(encoder["status"], "starting")
+        loss = self._witness.loss(SECONDS)
         return {
-            "status": {"ready": "healthy", "unavailable": "words only"}.get(encoder["status"], "starting"),
-            "problem": encoder["problem"] or self._spool.problem,
+            "status": "store lost" if loss else quality,
+            "problem": loss or encoder["problem"] or self._spool.problem,
             "bank": self._server.settings.bank,
             "memories": stats.get("total_nodes", 0),
             **{name: stats.get(name, 0) for name in counts},
