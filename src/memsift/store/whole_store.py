@@ -28,7 +28,8 @@ class WholeStore(Records[Identity]):
         return next(iter(self._all()), None)
 
     def first_bank_at(self) -> datetime | None:
-        return self._connection.scalar(sa.select(sa.func.min(banks.c.created_at)))
+        first: datetime | None = self._connection.scalar(sa.select(sa.func.min(banks.c.created_at)))
+        return first
 
     def totals(self) -> Totals:
         oldest = sa.select(sa.func.min(jobs.c.created_at)).where(jobs.c.status.in_(UNFINISHED))

@@ -40,7 +40,7 @@ def system_block(preferences: Sequence[Json]) -> str:
     return "\n".join([_GUIDE, *heading, *(f"- {cited(record)}" for record in preferences)])
 
 
-def turn_block(briefing: Json, notes: Sequence[Json], preferences: Sequence[Json], loss: str | None) -> str:
+def turn_block(briefing: Json, notes: Sequence[Json], preferences: Sequence[Json], loss: str | None = None) -> str:
     lines = [
         *([f"{_LOSS} {_quoted(loss)}"] if loss else []),
         *_lapses(briefing["lapsed"]),
