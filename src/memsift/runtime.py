@@ -12,6 +12,7 @@ from memsift.retain.process import process
 from memsift.retain.vectors import fill_vectors
 from memsift.services import Services
 from memsift.webhooks.delivery import deliver_due
+from memsift.webhooks.events import announced
 
 
 @contextmanager
@@ -28,7 +29,7 @@ def running(services: Services) -> Iterator[None]:
         Chore(partial(upkeep.rerun_checks, services), every),
         Chore(WeeklyAudit(services), every),
     ]
-    services.worker.start(steps, chores)
+    services.worker.start({name: announced(services, step) for name, step in steps.items()}, chores)
     services.webhook_worker.start({}, [Chore(partial(deliver_due, services), 1)])
     try:
         yield

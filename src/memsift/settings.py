@@ -1,12 +1,13 @@
 """The server's settings. Each is declared here once, and is a flag, a variable and a key of the TOML file."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import platformdirs
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from memsift.domain.errors import InvalidError
@@ -36,6 +37,9 @@ class Settings(BaseSettings):
     allowed_hosts: Names = Field([], description="Host names, besides loopback's, by which the server may be reached.")
     most_requests: int = Field(256, ge=1, description="How many requests may be in hand; any more get 503.")
     database_url: SecretStr | None = Field(None, description="A PostgreSQL URL, to store there and not in SQLite.")
+    large_bank: int = Field(
+        30_000, ge=1, description="On PostgreSQL, a bank this large is searched by the database's indexes, not in memory."
+    )
     log_format: Literal["text", "json"] = Field("text", description="`json` logs one object to a line.")
     webhook_allowed_hosts: Names = Field([], description="Private hosts or networks that webhooks may be sent to.")
     url: str | None = Field(None, description="The server that the command line talks to.")
@@ -69,7 +73,18 @@ class Settings(BaseSettings):
     llm_key: SecretStr | None = Field(None, description="That endpoint's key.")
     llm_daily_tokens: int = Field(1_000_000, ge=0, description="The most tokens to spend in a UTC day, in all banks.")
     llm_timeout_seconds: float = Field(120, gt=0, description="How long to wait for one answer.")
-    llm_quiet_seconds: float = Field(600, ge=0, description="How long a conversation rests before the LLM reads it.")
+    llm_input_tokens: int = Field(12_000, ge=200, description="The most text to send the LLM in one call.")
+    llm_quiet_seconds: float = Field(300, ge=0, description="How long a conversation rests before the LLM reads it.")
+
+    @model_validator(mode="after")
+    def _llm_is_whole(self) -> Self:
+        if self.llm_url and not re.match(r"https?://[^\s/]", self.llm_url):
+            raise InvalidError("setting 'llm_url': expected a URL, such as http://localhost:11434/v1")
+        if bool(self.llm_url) != bool(self.llm_model):
+            raise InvalidError("settings 'llm_url' and 'llm_model': an LLM needs both")
+        if self.llm_key and not re.fullmatch("[!-~]*", self.llm_key.get_secret_value()):
+            raise InvalidError("setting 'llm_key': it holds a space or a character that no key has")
+        return self
 
     @property
     def backups(self) -> Path:

@@ -17,6 +17,7 @@ from memsift.domain.memory import Memory
 from memsift.language.text import digest
 from memsift.retain.journal import Journal
 from memsift.services import Services
+from memsift.webhooks import events
 
 _TIDIED = ("kind", "topic", "stage", "tags", "context", "said_at")
 
@@ -101,7 +102,9 @@ def _carry_out(journal: Journal, plan: Plan) -> int:
         key, other = doubt.keys
         if key in memories and (other is None or other in memories):
             item = ReviewItem(bank=journal.bank.key, question=doubt.question, memory=key, created_at=journal.now)
-            journal.tx.queue.ask(replace(item, other=other, confidence=doubt.confidence), journal.action.key)
+            item = replace(item, other=other, confidence=doubt.confidence)
+            journal.tx.queue.ask(item, journal.action.key)
+            events.review_created(journal.tx, item, journal.action)
     return len(seen) - len(memories)
 
 

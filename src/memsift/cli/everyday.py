@@ -177,6 +177,9 @@ def _print_status(reply: Json) -> None:
     warnings = (
         [f"{reply['vectors_pending']} memories are waiting for their vectors"] if reply["vectors_pending"] else []
     )
+    warnings += reply.get("warnings", [])
+    if reply.get("loss"):
+        rows["Store"] = "new, though there are backups of an earlier one: see the warning above"
     if stats:
         rows["Bank"] = f"{stats['bank_id']}: {counted(stats['total_documents'], 'document')}"
         for name in ("state", "stage", "topic"):

@@ -39,6 +39,7 @@ def audit(
         from memsift.audit.page import render
 
         try:
+            html.touch(mode=0o600)  # It quotes memories.
             html.write_text(render(report), "utf-8")
         except OSError as error:
             raise InvalidError(f"cannot write {html}: {error.strerror}") from None

@@ -15,7 +15,7 @@ JobType = Literal[
     "import_bank",
     "import_documents",
     "refresh_mental_model",
-    "file_convert_retain",
+    "retain",  # A batch_retain, while it waits for the LLM.
 ]
 JobStatus = Literal["pending", "processing", "completed", "failed", "cancelled"]
 UNFINISHED: tuple[JobStatus, ...] = ("pending", "processing")

@@ -1,5 +1,6 @@
 """Every change to a memory goes through a journal, which records it and keeps what is derived from it in step."""
 
+from collections import Counter
 from dataclasses import replace
 from datetime import datetime
 from types import TracebackType
@@ -13,6 +14,7 @@ from memsift.domain.memory import Memory, Stage
 from memsift.inference.models import Vector
 from memsift.retain.consolidate import summarise
 from memsift.store.store import Transaction
+from memsift.webhooks import events
 
 AS_JSON = TypeAdapter(Memory)
 _SOURCE_FIELDS = frozenset({"passage", "document_id", "position", "episode", "owner", "speaker", "metadata"})
@@ -30,6 +32,7 @@ class Journal:
         self.episodes: set[int] = set()
         self.without_vector: set[int] = set()
         self.added = self.removed = 0
+        self._observations: Counter[str] = Counter()
 
     @classmethod
     def begin(cls, tx: Transaction, bank: Bank, name: str, actor: Actor, now: datetime, **about: Any) -> Self:
@@ -44,6 +47,7 @@ class Journal:
             self.consolidate()
             if self.added or self.removed:
                 self.tx.actions.count_up(self.action.key, self.added, self.removed)
+            events.consolidated(self.tx, self.action, self._observations, self.now)
 
     def consolidate(self) -> None:
         while self.episodes:
@@ -63,6 +67,7 @@ class Journal:
         if vector is None and memory.kind:
             self.without_vector.add(memory.key)
         self.added += memory.type != "observation"
+        self._observations["created"] += memory.type == "observation"
         self.tx.changes.add(Change(bank=memory.bank, action=self.action.key, memory=memory.key, before=None, after={}))
         return memory
 
@@ -79,6 +84,7 @@ class Journal:
             return memory
         changed = replace(memory, **values, updated_at=self.now)
         self.tx.memories.save(memory, changed)
+        self._observations["updated"] += memory.type == "observation"
         if "text" in names:
             self.without_vector.add(memory.key)
         if recorded := names - unrecorded:
@@ -124,7 +130,8 @@ class Journal:
         if self.action.name not in _REVISING:
             self.tx.rulings.forget_words([key])
         # An observation's history quotes its facts, so it cannot outlive one of them.
-        self.tx.memories.remove(memory.bank, [key, *self.tx.observations.built_on([key]).get(key, [])])
+        gone = self.tx.memories.remove(memory.bank, [key, *self.tx.observations.built_on([key]).get(key, [])])
+        self._observations["deleted"] += gone - (memory.type != "observation")
         self.removed += memory.type != "observation"
 
     def ask(
@@ -136,6 +143,7 @@ class Journal:
         if all({item.memory, item.other} != set(pair) for item in asked):
             item = ReviewItem(bank=memory.bank, question=question, memory=pair[0], other=pair[1], created_at=self.now)
             self.tx.reviews.add(replace(item, confidence=confidence))
+            events.review_created(self.tx, item, self.action)
 
     def _note_episodes(self, memory: Memory) -> None:
         if memory.episode and memory.type != "observation":

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from anyio import to_thread
-from fastapi import Request
+from fastapi import HTTPException, Request
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from memsift.api.boundary import router
@@ -31,6 +31,8 @@ def _joined(content: Any) -> Any:
     if not isinstance(content, list):
         return content
     if not all(isinstance(block, dict) and isinstance(block.get("text"), str) for block in content):
+        if any(isinstance(block, dict) and block.get("type") in ("image", "file") for block in content):
+            raise HTTPException(501, "memsift keeps no attachments; send text, or upload documents to files/retain")
         raise ValueError("only text blocks can be retained")
     return "".join(block["text"] for block in content)
 
