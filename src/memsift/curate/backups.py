@@ -7,6 +7,8 @@ from pathlib import Path
 
 from memsift.curate.erasure import ledger
 from memsift.curate.erasure.erase import erase_again
+from memsift.curate.issuing import carry_over
+from memsift.curate.loss import confirm_store
 from memsift.domain.errors import InvalidError, NotFoundError, StoreError
 from memsift.services import Services
 from memsift.store import sqlite
@@ -35,19 +37,20 @@ def restore(services: Services, path: Path) -> Restored:
         # A backup folder that was moved here has brought its own ledger.
         ours, brought = ledger.read(services.backups.ledger), ledger.read(path.with_name(LEDGER))
         foreign = [entry for entry in brought.entries if entry not in ours.entries]
-        erasures = _prepare(path, prepared, sorted([*ours.entries, *foreign], key=lambda entry: entry.at))
+        erasures = _prepare(services, path, prepared, sorted([*ours.entries, *foreign], key=lambda entry: entry.at))
         for entry in foreign:
             services.backups.append_to_ledger(entry.model_dump_json())
         replaced = services.backups.create("replaced", services.clock())
         services.store.database.replace_with(prepared)
         services.indexes.forget()
         services.recalled.clear()
+    confirm_store(services)
     services.store.scrub()
     services.worker.wake()
     return Restored(replaced, erasures, max(ours.unreadable, brought.unreadable))
 
 
-def _prepare(backup: Path, copy: Path, entries: list[ledger.Entry]) -> int:
+def _prepare(services: Services, backup: Path, copy: Path, entries: list[ledger.Entry]) -> int:
     try:
         sqlite.copy(backup, copy)
         store = Store(copy)
@@ -58,6 +61,7 @@ def _prepare(backup: Path, copy: Path, entries: list[ledger.Entry]) -> int:
         for entry in entries:
             with store.write() as tx:
                 applied += erase_again(tx, entry)
+        carry_over(services, store, backup)
         with store.write() as tx:
             tx.banks.start_generation()
         store.scrub()

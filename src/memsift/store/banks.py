@@ -1,5 +1,6 @@
 """Queries on banks."""
 
+from collections.abc import Collection
 from datetime import datetime
 from secrets import randbits
 
@@ -34,7 +35,8 @@ class Banks(Records[Bank]):
     def start_generation(self) -> None:
         self._update_where(generation=randbits(62))
 
-    def page(self, words: str | None = None, paging: Paging = ALL) -> Page[Bank]:
+    def page(self, words: str | None = None, paging: Paging = ALL, only: Collection[str] | None = None) -> Page[Bank]:
         names = sa.func.lower(banks.c.id + " " + banks.c.name)
         conditions = [sql.holds(names, words.lower())] if words else []
+        conditions += [] if only is None else [self._among("id", only)]
         return self._page(conditions, [banks.c.updated_at.desc(), banks.c.key], paging)

@@ -7,6 +7,8 @@ from memsift.api.boundary import router
 from memsift.api.fields import App, Body, Json, Words
 from memsift.api.shapes import iso
 from memsift.curate.backups import restore
+from memsift.curate.loss import find_loss
+from memsift.curate.volumes import unkept_folders
 from memsift.store.backups import Backup
 
 routes = router("/v1/default", tag="Store")
@@ -25,9 +27,12 @@ def status(services: App) -> Json:
     return {
         "version": __version__,
         "home": services.settings.home,
+        "store": services.store.database.name,
         "encoder": {"name": loaded and loaded.name, "status": encoder.status, "problem": encoder.problem},
         "vectors_pending": lacking,
         "last_backup": next(map(_backup, services.backups.all()), None),
+        "loss": (loss := find_loss(services)) and str(loss),
+        "warnings": unkept_folders(services.settings),
     }
 
 
