@@ -1,0 +1,89 @@
+"""The program that turns a PDF, Office or HTML file on its standard input into Markdown on its standard output."""
+
+import re
+import sys
+from contextlib import redirect_stdout, suppress
+from io import BytesIO
+from zipfile import ZipFile
+
+from memsift.domain.errors import InvalidError
+from memsift.retain.files.reading import REFUSED
+
+LARGEST_UNPACKED, MOST_ENTRIES = 256 << 20, 10_000
+MOST_MEMORY = 3 << 30
+_ENCRYPTED_OR_OLD = b"\xd0\xcf\x11\xe0"  # How a compound file begins.
+_EMPTY_CELL = re.compile(r"(?<=\|) (?:NaN|NaT|Unnamed: \d+) (?=\|)")
+
+
+def convert(data: bytes, suffix: str, charset: str | None) -> str:
+    # `MarkItDown` itself is not used: it guesses at types, unpacks archives and fetches addresses.
+    from markitdown import ArchiveLimits, DocumentConverter, StreamInfo, converters
+
+    kinds: dict[str, type[DocumentConverter]] = {
+        ".pdf": converters.PdfConverter,
+        ".html": converters.HtmlConverter,
+        ".docx": converters.DocxConverter,
+        ".pptx": converters.PptxConverter,
+        ".xlsx": converters.XlsxConverter,
+    }
+    result = kinds[suffix]().convert(
+        BytesIO(data),
+        StreamInfo(extension=suffix, charset=charset),
+        archive_limits=ArchiveLimits(LARGEST_UNPACKED, 4 * LARGEST_UNPACKED, ratio_grace_bytes=LARGEST_UNPACKED),
+        # Escapes would hide a key such as sk_live_… from masking, and a name such as created_at from search.
+        escape_underscores=False,
+        escape_asterisks=False,
+    )
+    text: str = result.markdown
+    return _EMPTY_CELL.sub(" ", text) if suffix == ".xlsx" else text.replace("\f", "\n\n")
+
+
+def _check_package(data: bytes, suffix: str) -> None:
+    """An Office file is a ZIP. `zipfile` never gives more of an entry than its stated size, so that can be trusted."""
+    if data.startswith(_ENCRYPTED_OR_OLD):
+        raise InvalidError(f"it has a password, or is in Office's old format; save it as a plain {suffix} file")
+    entries = ZipFile(BytesIO(data)).infolist()
+    if len(entries) > MOST_ENTRIES or sum(entry.file_size for entry in entries) > LARGEST_UNPACKED:
+        raise InvalidError(f"it may unpack to at most {LARGEST_UNPACKED >> 20} MB, in {MOST_ENTRIES} entries")
+
+
+def _reason(error: Exception, suffix: str) -> str:
+    """A parser's own message may quote the file, so only its type is used."""
+    kind = type(error).__name__
+    if isinstance(error, InvalidError):
+        return str(error)
+    if isinstance(error, MemoryError) or kind.endswith("LimitExceeded"):
+        return "it is too large to convert; split it"
+    if isinstance(error, ImportError) or kind == "MissingDependencyException":
+        return 'part of the `files` extra is missing; install memsift with pip install ".[files]"'
+    if kind == "PDFPasswordIncorrect":
+        return "it has a password; save a copy without one"
+    return f"it is damaged, or is not a {suffix} file ({kind})"
+
+
+def _stay_offline(event: str, _: object) -> None:
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto"):
+        raise OSError("the converter may not use the network")
+
+
+def main(suffix: str, charset: str) -> int:
+    sys.addaudithook(_stay_offline)
+    if sys.platform == "linux":
+        import resource
+
+        with suppress(ValueError):  # The limit is lower already.
+            resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
+    data, status = sys.stdin.buffer.read(), 0
+    try:
+        if suffix not in (".pdf", ".html"):
+            _check_package(data, suffix)
+        with redirect_stdout(sys.stderr):
+            text = convert(data, suffix, charset or None)
+    except Exception as error:  # noqa: BLE001 - five parsers, and none says what it raises.
+        text, status = _reason(error, suffix), REFUSED
+    sys.stdout.buffer.write(text.encode(errors="replace"))
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

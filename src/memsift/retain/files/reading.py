@@ -1,0 +1,101 @@
+"""Telling what kind of file an upload is, and getting its text."""
+
+import json
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import PurePath
+
+from memsift.domain.errors import InvalidError, TooLargeError
+from memsift.language.text import clean
+from memsift.language.transcripts import normalise_lines
+
+LONGEST_TEXT = 10_000_000
+MOST_SECONDS = 240  # For all the files of a request. Hindsight's clients wait for 300.
+REFUSED = 3
+"""The converter's exit status when what it printed is a reason and not the text."""
+
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_SUFFIXES = {
+    "application/pdf": ".pdf",
+    "text/html": ".html",
+    f"{_OFFICE}.wordprocessingml.document": ".docx",
+    f"{_OFFICE}.presentationml.presentation": ".pptx",
+    f"{_OFFICE}.spreadsheetml.sheet": ".xlsx",
+}
+_SAME_AS = {".htm": ".html", ".xhtml": ".html", ".docm": ".docx", ".pptm": ".pptx", ".xlsm": ".xlsx"}
+_UNREADABLE = {
+    "memsift reads no images or audio; upload their text": ".png .jpg .jpeg .gif .webp .heic .tiff .mp3 .wav .m4a",
+    "save it as .docx, .xlsx, .pptx or PDF": ".doc .xls .ppt .rtf .odt .ods .odp .wps .pages .epub .mht .mhtml",
+    "unpack it, and upload the files in it": ".zip .gz .tar .7z .rar",
+}
+_converting = threading.Semaphore(2)
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    name: str
+    data: bytes = field(repr=False)
+    media_type: str = ""
+    charset: str | None = None
+
+
+def texts_of(uploads: Sequence[Upload]) -> list[str]:
+    """All or none: a file that cannot be read is refused by name."""
+    deadline, texts = time.monotonic() + MOST_SECONDS, []
+    for upload in uploads:
+        try:
+            texts.append(_text_of(upload, deadline))
+        except InvalidError as error:
+            raise type(error)(f"{upload.name[:200]}: {error}") from None
+    return texts
+
+
+def _text_of(upload: Upload, deadline: float) -> str:
+    suffix = PurePath(upload.name).suffix.lower()
+    suffix = _SAME_AS.get(suffix, suffix) or _SUFFIXES.get(upload.media_type, "")
+    for remedy, suffixes in _UNREADABLE.items():
+        if suffix in suffixes.split():
+            raise InvalidError(f"{suffix} files cannot be read; {remedy}")
+    if not upload.data:
+        raise InvalidError("it is empty")
+    text = _converted(upload, suffix, deadline) if suffix in _SUFFIXES.values() else _decoded(upload)
+    if len(text) > LONGEST_TEXT:
+        raise TooLargeError(f"its text may be at most {LONGEST_TEXT} characters; split it")
+    if not (text := clean(normalise_lines(text)).strip()):
+        raise InvalidError("it holds no text" + ("; a scan needs OCR first" if suffix == ".pdf" else ""))
+    return text
+
+
+def _decoded(upload: Upload) -> str:
+    encoding = upload.charset or json.detect_encoding(upload.data)  # Any of the Unicode encodings, by its first bytes.
+    try:
+        text = upload.data.decode(encoding).rstrip("\0\x1a")
+    except (LookupError, ValueError):
+        remedy = "save it as UTF-8, or name its encoding in its Content-Type, such as text/plain; charset=gb18030"
+        raise InvalidError(f"it is not {encoding[:40].upper()} text; {remedy}") from None
+    if "\0" in text or text.startswith("%PDF-"):
+        raise InvalidError(f"it is not text, and its name ends in none of {', '.join(_SUFFIXES.values())}")
+    return text
+
+
+def _converted(upload: Upload, suffix: str, deadline: float) -> str:
+    """In a process of its own: that can be stopped, and gives back the memory that the parsers take."""
+    if find_spec("markitdown") is None:
+        raise InvalidError(f'{suffix} files need the `files` extra; install memsift with pip install ".[files]"')
+    command = [sys.executable, "-P", "-m", "memsift.retain.files.converter", suffix, upload.charset or ""]
+    try:
+        with _converting:
+            patience = max(deadline - time.monotonic(), 0)
+            done = subprocess.run(command, input=upload.data, capture_output=True, timeout=patience, check=False)
+    except subprocess.TimeoutExpired:
+        raise TooLargeError(f"one request's files must convert in {MOST_SECONDS} seconds; send less at once") from None
+    if done.returncode not in (0, REFUSED):
+        raise InvalidError(f"the converter ended with status {done.returncode}; it may have run out of memory")
+    if done.returncode == REFUSED:
+        raise InvalidError(done.stdout.decode())
+    return done.stdout.decode()

@@ -1,0 +1,108 @@
+import json
+import socket
+import tempfile
+
+import pytest
+
+from memsift.retain.files import reading
+from tests.retain.documents import docx, pdf, slides, xlsx
+
+KEY = "sk_" + "live_" + "4eC39HqLyjWDarjtT1zdp7dc"
+
+
+def upload(bank, *files, status=200, **request):
+    fields = [("files", file) for file in files]
+    reply = bank.http.post("/v1/default/banks/home/files/retain", files=fields, data={"request": json.dumps(request)})
+    assert reply.status_code == status, reply.text
+    return reply.json()
+
+
+def texts(bank, *files):
+    return [bank.get(f"/documents/{name}")["original_text"] for name in upload(bank, *files)["document_ids"]]
+
+
+def test_each_kind_of_file_becomes_a_document_with_its_secrets_masked(bank, settings):
+    paper, letter, deck, sheet = texts(
+        bank,
+        ("paper.PDF", pdf("Mira keeps bees", "in Porto.", f"Her key is {KEY}")),
+        ("letter.docx", docx("报销单要在月底前交给财务部。", f"The column is created_at, and the key is {KEY}")),
+        ("deck.pptx", slides("Plans", "The launch is in Lisbon.")),
+        ("sheet.xlsx", xlsx(["Name", "City", "Key"], ["Tomás", None, KEY])),
+    )
+    assert paper == "Mira keeps bees\nin Porto.\nHer key is [secret]"
+    assert letter == "报销单要在月底前交给财务部。\n\nThe column is created_at, and the key is [secret]"
+    assert deck.endswith("# Plans\nThe launch is in Lisbon.")
+    assert sheet.endswith("| Tomás | | [secret] |")
+    bank.settle()
+    assert "Porto" in bank.recall("Who keeps bees?")[0]
+    assert bank.fact("财务部")["metadata"] == {"filename": "letter.docx"}
+    assert not any(KEY[8:].encode() in path.read_bytes() for path in settings.home.iterdir() if path.is_file())
+
+
+def test_a_page_is_read_in_its_own_encoding_and_nothing_in_it_is_fetched(bank):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        there = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        head = f'<meta charset="gbk"><link rel="stylesheet" href="{there}"><script src="{there}">x()</script>'
+        page = f'<html><head>{head}</head><body><p>我每周三练书法。</p><iframe src="{there}"></iframe></body></html>'
+        assert texts(bank, ("page", page.encode("gbk"), "text/html")) == ["我每周三练书法。"]
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+def test_text_needs_no_extra_and_the_rest_says_that_it_does(bank, monkeypatch):
+    monkeypatch.setattr(reading, "find_spec", lambda _: None)
+    note = "# 笔记\r\n\r\nMira keeps bees.\r\n"
+    saved = [("a.md", note.encode(encoding)) for encoding in ("utf-8", "utf-8-sig", "utf-16")]
+    named = ("b.txt", note.encode("gb18030"), "text/plain; charset=gb18030")
+    assert texts(bank, *saved, named) == ["# 笔记\n\nMira keeps bees."] * 4
+    assert "`files` extra" in upload(bank, ("a.pdf", pdf("x")), status=400)["detail"]
+
+
+def test_each_file_has_its_own_metadata_and_operation(chunks):
+    about = {"document_id": "a", "tags": ["t"], "metadata": {"page": 3}, "timestamp": "2026-01-02", "context": "c"}
+    reply = upload(
+        chunks, ("a.txt", b"one"), ("b.txt", b"two"), parser=["iris", "markitdown"], files_metadata=[about, {}]
+    )
+    chunks.settle()
+    assert [chunks.get(f"/operations/{each}")["status"] for each in reply["operation_ids"]] == ["completed"] * 2
+    one = chunks.fact("one")
+    assert (one["document_id"], one["tags"], one["context"], one["date"][:10]) == ("a", ["t"], "c", "2026-01-02")
+    assert one["metadata"] == {"filename": "a.txt", "page": "3"}
+    assert chunks.fact("two")["document_id"] == reply["document_ids"][1]
+
+
+def test_one_bad_file_is_named_and_nothing_is_stored(bank):
+    for name, data, cause in [
+        ("empty.txt", b"", "it is empty"),
+        ("old.txt", "报销单".encode("gbk"), "not UTF-8"),
+        ("program", b"\x7fELF\x02\x01\x01\0\0\x01", "it is not text"),
+        ("photo.jpg", b"\xff\xd8", "no images"),
+        ("old.doc", b"\xd0\xcf\x11\xe0", "save it as .docx"),
+        ("locked.docx", b"\xd0\xcf\x11\xe0", "a password"),
+        ("cut.docx", docx("x")[:40], "damaged"),
+        ("scan.pdf", pdf(), "needs OCR"),
+        ("swollen.pptx", docx("x", more=dict.fromkeys("abcde", bytes(60 << 20))), "may unpack to at most 256 MB"),
+    ]:
+        detail = upload(bank, ("good.txt", b"fine"), (name, data), status=400)["detail"]
+        assert detail.startswith(f"{name}: ")
+        assert cause in detail
+    assert bank.get("/documents")["total"] == 0
+
+
+def test_a_wrong_request_is_refused(bank):
+    file = ("a.txt", b"one")
+    assert "belongs in each entry" in upload(bank, file, tags=["user:a"], status=400)["detail"]
+    assert "2 entries for 1 files" in upload(bank, file, files_metadata=[{}, {}], status=400)["detail"]
+    assert "only parser" in upload(bank, file, parser="iris", status=400)["detail"]
+    assert "timestamp" in upload(bank, file, files_metadata=[{"timestamp": "soon"}], status=400)["detail"]
+    assert "10" in upload(bank, *[file] * 11, status=400)["detail"]
+    assert "multipart" in bank.post("/files/retain", 400)["detail"]
+
+
+def test_limits_of_size_and_time_hold_and_no_upload_touches_the_disk(bank, monkeypatch):
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: pytest.fail("it was written to disk"))
+    assert "split it" in upload(bank, ("long.txt", b"a" * (reading.LONGEST_TEXT + 1)), status=413)["detail"]
+    assert "64 MB" in upload(bank, ("huge.pdf", bytes(64 << 20)), status=413)["detail"]
+    monkeypatch.setattr(reading, "MOST_SECONDS", 0)
+    assert "must convert in" in upload(bank, ("a.pdf", pdf("x")), status=413)["detail"]
