@@ -1,11 +1,13 @@
 """Find and mask passwords, codes, keys and tokens in English and Chinese text.
 
 `formats` finds what its syntax gives away, such as a prefixed token or the password in a URL. `prose` follows a cue
-word from `cues` across a bounded gap to a value, which `values` judges by its shape. Every step takes linear time.
+word from `cues` across a bounded gap to a value, which `values` judges by its shape. `columns` reads down a
+table from its headings. Every step takes linear time.
 """
 
 from collections.abc import Iterable
 
+from memsift.language.secrets.columns import column_spans
 from memsift.language.secrets.cues import fold, kind_of_name
 from memsift.language.secrets.formats import formatted_spans
 from memsift.language.secrets.prose import answer_spans, cued_spans, is_request
@@ -53,7 +55,7 @@ def bare_secrets(text: str) -> list[str]:
 
 def _secret_spans(text: str) -> list[Span]:
     folded = fold(text)
-    exact = merge(formatted_spans(folded))
+    exact = merge([*formatted_spans(folded), *column_spans(folded)])
     return merge([*exact, *cued_spans(folded, exact)])
 
 
