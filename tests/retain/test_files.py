@@ -5,6 +5,7 @@ import tempfile
 import pytest
 
 from memsift.retain.files import reading
+from memsift.retain.files.typesetting import as_prose
 from tests.retain.documents import docx, pdf, slides, xlsx
 
 KEY = "sk_" + "live_" + "4eC39HqLyjWDarjtT1zdp7dc"
@@ -24,12 +25,12 @@ def texts(bank, *files):
 def test_each_kind_of_file_becomes_a_document_with_its_secrets_masked(bank, settings):
     paper, letter, deck, sheet = texts(
         bank,
-        ("paper.PDF", pdf("Mira keeps bees", "in Porto.", f"Her key is {KEY}")),
+        ("paper.PDF", pdf("Mira keeps bees on the roof of her house in", "Porto.", f"Her key is {KEY}")),
         ("letter.docx", docx("报销单要在月底前交给财务部。", f"The column is created_at, and the key is {KEY}")),
         ("deck.pptx", slides("Plans", "The launch is in Lisbon.")),
-        ("sheet.xlsx", xlsx(["Name", "City", "Key"], ["Tomás", None, KEY])),
+        ("sheet.xlsx", xlsx(["Name", "City", "Password"], ["Tomás", None, "Hunter2xy9!"])),
     )
-    assert paper == "Mira keeps bees\nin Porto.\nHer key is [secret]"
+    assert paper == "Mira keeps bees on the roof of her house in Porto.\n\nHer key is [secret]"
     assert letter == "报销单要在月底前交给财务部。\n\nThe column is created_at, and the key is [secret]"
     assert deck.endswith("# Plans\nThe launch is in Lisbon.")
     assert sheet.endswith("| Tomás | | [secret] |")
@@ -37,6 +38,28 @@ def test_each_kind_of_file_becomes_a_document_with_its_secrets_masked(bank, sett
     assert "Porto" in bank.recall("Who keeps bees?")[0]
     assert bank.fact("财务部")["metadata"] == {"filename": "letter.docx"}
     assert not any(KEY[8:].encode() in path.read_bytes() for path in settings.home.iterdir() if path.is_file())
+
+
+@pytest.mark.parametrize(
+    ("printed", "prose"),
+    [
+        (
+            "各部门的报销单必须在每个\u2f49的最后一个工作日之前交\n\n给财务部。\n",
+            "各部门的报销单必须在每个月的最后一个工作日之前交给财务部。\n",
+        ),
+        (
+            "Rules\n\nThe o\ufb03ce of the co-operative is a well-\nknown place.",
+            "Rules\n\nThe office of the co-operative is a well-known place.",
+        ),
+        ("A man\ufffeagement key, sk-ant\ufffeapi.\r\nEnd", "A management key, sk-ant-api.\n\nEnd"),
+        ("What each of us must bring along to the trip\n1. Tents\n2. Ropes", None),
+        ("This sentence happens to fill the column up.\nSo the next one stays where it is", None),
+        ("The last line of a page runs on towards the\n\n12", None),
+        ("", None),
+    ],
+)
+def test_the_lines_of_a_pdf_become_sentences(printed, prose):
+    assert as_prose(printed) == (prose or printed)
 
 
 def test_a_page_is_read_in_its_own_encoding_and_nothing_in_it_is_fetched(bank):

@@ -1,4 +1,4 @@
-"""The program that turns a PDF, Office or HTML file on its standard input into Markdown on its standard output."""
+"""The program that turns a PDF, Office or HTML file on its standard input into text on its standard output."""
 
 import re
 import sys
@@ -8,6 +8,7 @@ from zipfile import ZipFile
 
 from memsift.domain.errors import InvalidError
 from memsift.retain.files.reading import REFUSED
+from memsift.retain.files.typesetting import as_prose
 
 LARGEST_UNPACKED, MOST_ENTRIES = 256 << 20, 10_000
 MOST_MEMORY = 3 << 30
@@ -15,12 +16,24 @@ _ENCRYPTED_OR_OLD = b"\xd0\xcf\x11\xe0"  # How a compound file begins.
 _EMPTY_CELL = re.compile(r"(?<=\|) (?:NaN|NaT|Unnamed: \d+) (?=\|)")
 
 
-def convert(data: bytes, suffix: str, charset: str | None) -> str:
+def _read_pdf(data: bytes) -> str:
+    """Not with markitdown, which runs the words together in tightly set text, such as TeX's."""
+    import pypdfium2  # type: ignore[import-untyped]
+
+    try:
+        pages = [page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(data)]
+    except pypdfium2.PdfiumError as error:
+        if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
+            raise InvalidError("it has a password; save a copy without one") from None
+        raise
+    return as_prose("\n\n".join(pages))
+
+
+def _as_markdown(data: bytes, suffix: str, charset: str | None) -> str:
     # `MarkItDown` itself is not used: it guesses at types, unpacks archives and fetches addresses.
     from markitdown import ArchiveLimits, DocumentConverter, StreamInfo, converters
 
     kinds: dict[str, type[DocumentConverter]] = {
-        ".pdf": converters.PdfConverter,
         ".html": converters.HtmlConverter,
         ".docx": converters.DocxConverter,
         ".pptx": converters.PptxConverter,
@@ -35,7 +48,7 @@ def convert(data: bytes, suffix: str, charset: str | None) -> str:
         escape_asterisks=False,
     )
     text: str = result.markdown
-    return _EMPTY_CELL.sub(" ", text) if suffix == ".xlsx" else text.replace("\f", "\n\n")
+    return _EMPTY_CELL.sub(" ", text) if suffix == ".xlsx" else text
 
 
 def _check_package(data: bytes, suffix: str) -> None:
@@ -56,8 +69,6 @@ def _reason(error: Exception, suffix: str) -> str:
         return "it is too large to convert; split it"
     if isinstance(error, ImportError) or kind == "MissingDependencyException":
         return 'part of the `files` extra is missing; install memsift with pip install ".[files]"'
-    if kind == "PDFPasswordIncorrect":
-        return "it has a password; save a copy without one"
     return f"it is damaged, or is not a {suffix} file ({kind})"
 
 
@@ -78,7 +89,7 @@ def main(suffix: str, charset: str) -> int:
         if suffix not in (".pdf", ".html"):
             _check_package(data, suffix)
         with redirect_stdout(sys.stderr):
-            text = convert(data, suffix, charset or None)
+            text = _read_pdf(data) if suffix == ".pdf" else _as_markdown(data, suffix, charset or None)
     except Exception as error:  # noqa: BLE001 - five parsers, and none says what it raises.
         text, status = _reason(error, suffix), REFUSED
     sys.stdout.buffer.write(text.encode(errors="replace"))
