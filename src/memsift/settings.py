@@ -38,7 +38,9 @@ class Settings(BaseSettings):
     most_requests: int = Field(256, ge=1, description="How many requests may be in hand; any more get 503.")
     database_url: SecretStr | None = Field(None, description="A PostgreSQL URL, to store there and not in SQLite.")
     large_bank: int = Field(
-        30_000, ge=1, description="On PostgreSQL, a bank this large is searched by the database's indexes, not in memory."
+        30_000,
+        ge=1,
+        description="On PostgreSQL, a bank this large is searched by the database's indexes, not in memory.",
     )
     log_format: Literal["text", "json"] = Field("text", description="`json` logs one object to a line.")
     webhook_allowed_hosts: Names = Field([], description="Private hosts or networks that webhooks may be sent to.")

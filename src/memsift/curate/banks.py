@@ -56,15 +56,13 @@ def _checked(updates: dict[str, Any]) -> dict[str, Any]:
     return {key: edit_strings(value, mask_secrets) for key, value in given.items()}
 
 
-def inert_settings(bank: Bank) -> list[str]:
-    """A warning for each setting that was accepted but changes nothing."""
-    warnings = []
-    for key in bank.overrides:
-        if key in ("retain_mission", "retain_custom_instructions"):
-            warnings.append(f"{key} needs an LLM to be followed; steer the gate with keep_examples and ignore_examples")
-        elif key in BankConfig.inert_keys():
-            warnings.append(f"{key} is stored, but has no effect in memsift")
-    return warnings
+def extend_mission(services: Services, bank_id: str, paragraph: str, actor: Actor) -> Bank:
+    with services.store.paused():
+        with services.store.read() as tx:
+            bank = tx.banks.find(bank_id)
+        said = (bank and bank.config.reflect_mission) or ""
+        mission = said if f"\n\n{paragraph}\n\n" in f"\n\n{said}\n\n" else f"{said}\n\n{paragraph}".strip()
+        return configure(services, bank_id, {"reflect_mission": mission}, actor)
 
 
 def clear(services: Services, bank_id: str, memory_type: str | None, actor: Actor) -> int:

@@ -5,26 +5,29 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from memsift.api.boundary import BANKS, router
-from memsift.api.fields import App, Body, Json, Name, OwnerParameter, Paged, Who
+from memsift.api.fields import App, Body, Json, Name, OwnerParameter, Paged, Who, Words
 from memsift.api.periods import Period, PeriodName
 from memsift.api.routes.memories import TIME_COLUMNS, TimeField
 from memsift.api.shapes import envelope, iso
 from memsift.curate import banks
+from memsift.curate.inert import inert_settings
 from memsift.domain.bank import Bank
 from memsift.domain.config import BankConfig, Trait
 from memsift.domain.errors import InvalidError
 from memsift.domain.job import UNFINISHED
 from memsift.domain.memory import MEMORY_TYPES, STATES
 from memsift.domain.selection import MemoryFilter, Paging, Window
+from memsift.services import Services
 
 routes = router(BANKS, tag="Banks")
 
 _TRAITS = ("skepticism", "literalism", "empathy")
+Disposition = dict[Literal["skepticism", "literalism", "empathy"], Trait]
 
 
 class BankRequest(Body):
     name: Name | None = None
-    disposition: dict[Literal["skepticism", "literalism", "empathy"], Trait] | None = None
+    disposition: Disposition | None = None
     disposition_skepticism: Trait | None = None
     disposition_literalism: Trait | None = None
     disposition_empathy: Trait | None = None
@@ -51,6 +54,15 @@ class BankRequest(Body):
         return older | ({} if mission is None else {"reflect_mission": mission}) | named
 
 
+class ProfileRequest(Body):
+    disposition: Disposition
+
+
+class BackgroundRequest(Body):
+    content: Words
+    update_disposition: bool = False
+
+
 @routes.get("")
 def list_banks(paging: Paged, services: App, q: str | None = None) -> Json:
     with services.store.read() as tx:
@@ -70,6 +82,7 @@ def list_banks(paging: Paged, services: App, q: str | None = None) -> Json:
 
 
 @routes.get("/{bank_id}")
+@routes.get("/{bank_id}/profile", deprecated=True)
 def get_bank(bank_id: str, services: App) -> Json:
     with services.store.read() as tx:
         return _profile(tx.banks.named(bank_id))
@@ -77,7 +90,8 @@ def get_bank(bank_id: str, services: App) -> Json:
 
 @routes.put("/{bank_id}")
 def put_bank(bank_id: str, body: BankRequest, services: App, actor: Who) -> Json:
-    return _profile(banks.configure(services, bank_id, body.settings(), actor, name=body.name))
+    bank = banks.configure(services, bank_id, body.settings(), actor, name=body.name)
+    return _profile(bank) | {"warnings": inert_settings(services, bank)}
 
 
 @routes.patch("/{bank_id}")
@@ -93,6 +107,19 @@ def delete_bank(bank_id: str, services: App) -> Json:
         "message": f"Deleted the bank '{bank_id}'",
         "deleted_count": banks.delete(services, bank_id),
     }
+
+
+@routes.put("/{bank_id}/profile", deprecated=True)
+def put_profile(bank_id: str, body: ProfileRequest, services: App, actor: Who) -> Json:
+    return put_bank(bank_id, BankRequest(disposition=body.disposition), services, actor)
+
+
+@routes.post("/{bank_id}/background", deprecated=True)
+def add_background(bank_id: str, body: BackgroundRequest, services: App, actor: Who) -> Json:
+    """Adds a paragraph to `reflect_mission`."""
+    bank = banks.extend_mission(services, bank_id, body.content, actor)
+    ignored = ["update_disposition has no effect in memsift"] if body.update_disposition else []
+    return _profile(bank) | {"warnings": [*ignored, *inert_settings(services, bank)]}
 
 
 @routes.post("/{bank_id}/clone", status_code=202)
@@ -113,7 +140,7 @@ def clone_bank(
 @routes.get("/{bank_id}/config")
 def get_config(bank_id: str, services: App) -> Json:
     with services.store.read() as tx:
-        return _config(tx.banks.named(bank_id))
+        return _config(services, tx.banks.named(bank_id))
 
 
 @routes.patch("/{bank_id}/config")
@@ -122,7 +149,7 @@ def patch_config(bank_id: str, body: Json, services: App, actor: Who) -> Json:
     updates = body.get("updates", body)
     if not isinstance(updates, dict):
         raise InvalidError("updates: expected an object of settings")
-    return _config(banks.configure(services, bank_id, updates, actor))
+    return _config(services, banks.configure(services, bank_id, updates, actor))
 
 
 @routes.delete("/{bank_id}/config")
@@ -130,7 +157,7 @@ def reset_config(bank_id: str, services: App, actor: Who) -> Json:
     with services.store.read() as tx:
         if tx.banks.find(bank_id) is None:
             return {"bank_id": bank_id, "config": BankConfig().model_dump(), "overrides": {}, "warnings": []}
-    return _config(banks.configure(services, bank_id, None, actor))
+    return _config(services, banks.configure(services, bank_id, None, actor))
 
 
 @routes.get("/{bank_id}/tags")
@@ -183,7 +210,7 @@ def bank_stats(bank_id: str, services: App, refresh: bool = False) -> Json:
             "nodes_by_topic": {topic or "unlabelled": count for topic, count in topics.items()},
             "open_review_items": tx.reviews.open(bank.key, Paging(0)).total,
             "failing_checks": sum(check.passed is False for check in tx.checks.of(bank.key)),
-            "warnings": banks.inert_settings(bank),
+            "warnings": inert_settings(services, bank),
         }
 
 
@@ -212,6 +239,6 @@ def _profile(bank: Bank) -> Json:
     }
 
 
-def _config(bank: Bank) -> Json:
-    warnings = banks.inert_settings(bank)
+def _config(services: Services, bank: Bank) -> Json:
+    warnings = inert_settings(services, bank)
     return {"bank_id": bank.id, "config": bank.config.model_dump(), "overrides": bank.overrides, "warnings": warnings}
