@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from memsift.api.boundary import BANKS, router
-from memsift.api.fields import App, Body, Json, Name, OwnerParameter, Paged, Who, Words
+from memsift.api.fields import App, Body, Granted, Json, Name, OwnerParameter, Paged, Who, Words
 from memsift.api.periods import Period, PeriodName
 from memsift.api.routes.memories import TIME_COLUMNS, TimeField
 from memsift.api.shapes import envelope, iso
@@ -64,9 +64,9 @@ class BackgroundRequest(Body):
 
 
 @routes.get("")
-def list_banks(paging: Paged, services: App, q: str | None = None) -> Json:
+def list_banks(paging: Paged, services: App, grant: Granted, q: str | None = None) -> Json:
     with services.store.read() as tx:
-        page = tx.banks.page(q, paging)
+        page = tx.banks.page(q, paging, only=grant.banks)
         rows: list[Json] = [
             _profile(bank)
             | {
