@@ -5,7 +5,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -76,12 +76,13 @@ class Backups:
 
     def all(self) -> list[Backup]:
         """Newest first."""
-        named = ((path, _NAME.fullmatch(path.name)) for path in sorted(self.folder.glob("memsift-*.db"), reverse=True))
-        return [
-            Backup(path, name[2], datetime.strptime(name[1], _STAMP).replace(tzinfo=UTC), path.stat().st_size)
-            for path, name in named
-            if name
-        ]
+        found = []
+        for path in sorted(self.folder.glob("memsift-*.db"), reverse=True):
+            if name := _NAME.fullmatch(path.name):
+                taken_at = datetime.strptime(name[1], _STAMP).replace(tzinfo=UTC)
+                with suppress(FileNotFoundError):  # A newer one has just pushed it out.
+                    found.append(Backup(path, name[2], taken_at, path.stat().st_size))
+        return found
 
     def append_to_ledger(self, line: str) -> None:
         try:

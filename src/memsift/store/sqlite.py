@@ -15,6 +15,10 @@ from memsift.store import migrations
 from memsift.store.database import BUSY_SECONDS, ENGINE_OPTIONS
 
 _PRAGMAS = ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", "journal_size_limit=8000000")
+_HINTS = {
+    "SQLITE_IOERR": "; is the disk full?",
+    **dict.fromkeys(("SQLITE_READONLY", "SQLITE_CANTOPEN"), "; is its folder read-only?"),
+}
 
 
 class Sqlite:
@@ -30,6 +34,7 @@ class Sqlite:
             **ENGINE_OPTIONS,
         )
         sa.event.listen(self._engine, "connect", _configure)
+        sa.event.listen(self._engine, "handle_error", _reopen_if_read_only)
 
     def open(self, before_migrating: Callable[[], object]) -> None:
         self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -126,6 +131,12 @@ def _configure(connection: sqlite3.Connection, _: Any) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
+def _reopen_if_read_only(context: sa.engine.ExceptionContext) -> None:
+    """A connection that was opened while the file was read-only stays so for good."""
+    if getattr(context.original_exception, "sqlite_errorname", "").startswith("SQLITE_READONLY"):
+        context.is_disconnect = True
+
+
 @contextmanager
 def _explained() -> Iterator[None]:
     try:
@@ -138,5 +149,7 @@ def _explained() -> Iterator[None]:
                 "move the file and its -wal and -shm files aside, then run `memsift backup list`"
             ) from error
         if type(error) is sa.exc.OperationalError:
-            raise StoreError(f"the store refused: {error.orig}") from error
+            code = getattr(error.orig, "sqlite_errorname", "")
+            hint = next((hint for prefix, hint in _HINTS.items() if code.startswith(prefix)), "")
+            raise StoreError(f"the store refused: {error.orig}{hint}") from error
         raise
