@@ -72,3 +72,12 @@ def read_only(folder):
     finally:
         for path, mode in modes.items():
             path.chmod(mode)
+
+
+@contextmanager
+def stopped(postgres, mode):
+    postgres.stop(mode)
+    try:
+        yield
+    finally:
+        postgres.start()

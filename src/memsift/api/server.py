@@ -14,9 +14,10 @@ from filelock import FileLock, Timeout
 
 from memsift.api.app import create_app
 from memsift.api.logs import start_logging
-from memsift.curate.keys import keys_required
+from memsift.curate.keys import OWN_KEY, keys_required
 from memsift.curate.loss import find_loss
 from memsift.curate.volumes import unkept_folders
+from memsift.domain.access import SERVER_KEY
 from memsift.domain.errors import ConflictError, InvalidError, StoreError
 from memsift.services import Services
 from memsift.settings import Settings
@@ -82,9 +83,11 @@ def _holding_home(settings: Settings) -> Iterator[bool]:
 
 
 def _leave_word(settings: Settings, url: str) -> None:
+    """Where it is, and a key that lets in those who can read the store anyway."""
     with _writing_home(settings):
-        settings.server_file.touch(mode=0o600)
-        settings.server_file.write_text(url, "utf-8")
+        for path, text in {settings.home / SERVER_KEY: OWN_KEY, settings.server_file: url}.items():
+            path.touch(mode=0o600)
+            path.write_text(text, "utf-8")
 
 
 @contextmanager
@@ -112,7 +115,7 @@ def _listen(settings: Settings) -> socket.socket:
 def _guard(services: Services, listener: socket.socket) -> None:
     """By the address that was bound, since a host name may stand for any."""
     address = ipaddress.ip_address(listener.getsockname()[0])
-    if address.is_loopback or keys_required(services):
+    if keys_required(services) or address.is_loopback:
         return
     danger = f"with no key, anyone who can reach {address} can read and erase every memory"
     if not services.settings.allow_open:

@@ -37,7 +37,8 @@ def _flag(name: str) -> inspect.Parameter:
     field = Settings.model_fields[name]
     default = False if field.default_factory or field.default in (None, [], False) else str(field.default)
     kind = bool if field.annotation is bool else str
-    option = Option(help=field.description, show_default=default, metavar=name.rpartition("_")[2].upper())
+    metavar = "N" if field.annotation in (int, float) else name.rpartition("_")[2].upper()
+    option = Option(help=field.description, show_default=default, metavar=metavar)
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
     )

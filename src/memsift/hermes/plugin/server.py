@@ -105,13 +105,15 @@ class Server:
     def _last_local_url(self) -> str:
         if not self.settings.home:
             raise ServerError("no server is set; run `memsift hermes install`, or set MEMSIFT_URL")
+        if url := self._left_in_home("server.url"):
+            return url
+        raise AbsentError("no memsift server is running")
+
+    def _left_in_home(self, name: str) -> str:
         try:
-            url = (self._home / "server.url").read_text("utf-8").strip()
+            return (self._home / name).read_text("utf-8").strip()
         except OSError:
-            url = ""
-        if not url:
-            raise AbsentError("no memsift server is running")
-        return url
+            return ""
 
     def _may_start(self) -> bool:
         named = urlsplit(self._named)
@@ -135,8 +137,8 @@ class Server:
 
     def _request(self, url: str, method: str, path: str, body: Any, deadline: float) -> Any:
         headers = {"Content-Type": "application/json", "X-Memsift-Actor": ACTOR}
-        if self.settings.api_key:
-            headers["Authorization"] = f"Bearer {self.settings.api_key}"
+        if key := self.settings.api_key or ("" if self._named else self._left_in_home("server.key")):
+            headers["Authorization"] = f"Bearer {key}"
         data = None if body is None else json.dumps(body).encode()
         try:
             request = urllib.request.Request(url + path, data, headers, method=method)
