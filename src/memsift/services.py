@@ -17,13 +17,21 @@ MODEL_WAIT_SECONDS = 5  # Enough to load a model from disk.
 
 class Services:
     def __init__(
-        self, settings: Settings, clock: Clock = system_clock, models: Models | None = None, *, patient: bool = False
+        self,
+        settings: Settings,
+        clock: Clock = system_clock,
+        models: Models | None = None,
+        *,
+        patient: bool = False,
+        brief: bool = False,
     ) -> None:
         self.settings = settings
         self.clock = clock
         self.models = models or Models(settings)
         self.model_wait = None if patient else MODEL_WAIT_SECONDS
         """How long a recall waits for a model. One command, with no later chance, waits even for a download."""
+        self.is_brief = brief
+        """It serves one command, so it starts no work that it might not see through."""
         url = settings.database_url and settings.database_url.get_secret_value()
         self.backups = Backups(database_at(url or settings.home / STORE_FILE), settings.backups, settings.backups_kept)
         self.store = Store(self.backups.store, lambda: self.backups.create_automatic("migration", clock()))
@@ -36,6 +44,8 @@ class Services:
         self.llm_worker = Worker(self.store, clock)
         self.webhook_worker = Worker(self.store, clock)
         """These two wait on other machines, so each has a thread of its own and holds up no retain."""
+        self.search_worker = Worker(self.store, clock)
+        """Indexing a large bank takes minutes."""
         self.llm = connect(settings)
         self.recalled: deque[int] = deque(maxlen=100_000)
         """The keys of recalled memories, until a chore counts them: a recall never waits for a write."""
