@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from memsift.cli.output import say
 from memsift.domain.access import SERVER_KEY
 from memsift.domain.errors import MemsiftError
 
@@ -40,7 +41,7 @@ class Client:
         reply = self.request(method, path, json=body, params=_given(parameters))
         return self._content(reply)
 
-    def request(self, method: str, path: str, **options: Any) -> "httpx2.Response":
+    def request(self, method: str, path: str, *, may_fail: bool = False, **options: Any) -> "httpx2.Response":
         """For what is not JSON. The options are those of httpx."""
         import httpx2
 
@@ -51,7 +52,7 @@ class Client:
             raise MemsiftError(f"cannot reach the server at {self.url}: {error}") from None
         except UnicodeError:
             raise MemsiftError("the text is not valid in this terminal's encoding") from None
-        if reply.is_error:
+        if reply.is_error and not may_fail:
             raise RefusedError(reply.status_code, _explained(self._content(reply)))
         return reply
 
@@ -73,8 +74,24 @@ def segment(name: str) -> str:
 
 
 @contextmanager
-def connect(bank: str | None, actor: str | None = None) -> Iterator[Client]:
-    """`actor` is who the audit trail names; by default the person who is logged in."""
+def connect(bank: str | None, actor: str | None = None, *, alarm: bool = True) -> Iterator[Client]:
+    """`actor` is who the audit trail names; by default the person who is logged in. `alarm` tells of a lost store."""
+    with _connection(bank, actor) as api:
+        if alarm:
+            _sound_alarm(api)
+        yield api
+
+
+def _sound_alarm(api: Client) -> None:
+    """Whatever else is wrong, the command's own request will say."""
+    with suppress(MemsiftError, ValueError, LookupError, TypeError):
+        health = api.request("GET", "/health", may_fail=True).json()
+        if health["store"]["lost"]:
+            say((health["warning"], "bold red"), aside=True)
+
+
+@contextmanager
+def _connection(bank: str | None, actor: str | None) -> Iterator[Client]:
     # Imported here, so that `--help` loads none of it.
     import httpx2
 

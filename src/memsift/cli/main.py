@@ -26,11 +26,12 @@ from memsift.cli import (
     working,
 )
 from memsift.cli.output import say
-from memsift.cli.serving import serve
+from memsift.cli.serving import serve, start_afresh
 from memsift.domain.errors import MemsiftError
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(serve)
+app.command()(start_afresh)
 for module in (everyday, asking, transferring, correcting, erasing, verifying, inspecting, upkeep, mcp):
     app.add_typer(module.commands)
 for module in (keys, moving, working, llm):
