@@ -106,6 +106,32 @@ def test_a_second_bank_needs_leave_too(http, chunks, holder):
     assert {bank["bank_id"] for bank in http.get(BANKS).json()["banks"]} == {"home", "work", "copy", "other"}
 
 
+def test_a_limited_key_lists_only_its_banks(http, bank, clock, holder):
+    Bank(http, clock, "work").create()
+    listed = http.get(BANKS, headers=holder("read", "work", "unmade")).json()
+    assert ([each["bank_id"] for each in listed["banks"]], listed["total"]) == (["work"], 1)
+
+
+def test_an_mcp_tool_has_the_reach_of_its_key_however_the_bank_is_named(http, chunks, clock, holder):
+    chunks.say("The van is blue.")
+    Bank(http, clock, "work").create()
+    headers = holder("read", "work", name="agent")
+
+    def said(tool, path="/mcp", more=(), **arguments):
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+        return http.post(path, json=call, headers=headers | dict(more)).text
+
+    refusal = "lacks read access to the bank 'home'"
+    assert refusal in said("recall", query="van", bank_id="home")
+    assert refusal in said("recall", more={"X-Bank-Id": "home"}, query="van")
+    assert refusal in said("recall", "/mcp/home/", query="van")
+    assert "serves only" in said("recall", "/mcp/work/", query="van", bank_id="home")
+    assert "no slash" in said("recall", query="van", bank_id="work/../home")
+    assert "not found" in said("get_document", "/mcp/work/", document_id="../../home/memories/list")
+    assert "lacks write access" in said("remember", "/mcp/work/", text="The van is red.")
+    assert ("work" in said("list_banks"), "home" in said("list_banks")) == (True, False)
+
+
 def test_the_audit_trail_names_the_key(http, chunks, holder):
     headers = holder("write", "home", name="laptop") | {"X-Memsift-Actor": "hermes"}
     assert http.post(f"{BANKS}/home/memories", json={"items": [{"content": "A van."}]}, headers=headers).is_success

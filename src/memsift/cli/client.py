@@ -145,7 +145,7 @@ def _in_process(settings: "Settings", headers: dict[str, str]) -> Iterator["http
 
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     logging.getLogger("memsift").setLevel(logging.INFO)
-    services = Services(settings, patient=True)
+    services = Services(settings, patient=True, brief=True)
     with TestClient(create_app(services), headers={"Authorization": f"Bearer {OWN_KEY}"} | headers) as http:
         yield http
 

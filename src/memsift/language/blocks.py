@@ -53,6 +53,9 @@ _PATTERNS: list[tuple[BlockKind, str]] = [
     ),
     ("recalled", rf"^[#*\[【 ]*(?i:(?:relevant|recalled|retrieved) memor(?:y|ies))[^\n]{{0,80}}{_LIST}"),
     ("recalled", rf"^[#*\[【 ]*(?:相关|相關|召回|检索到|檢索到)的?(?:记忆|記憶)[^\n]{{0,40}}{_LIST}"),
+    # Whole turns that Hermes writes in the user's name. They hold any output, so no bracket can be taken for the end.
+    ("system", r"^\[(?:ASYNC DELEGATION|(?:IMPORTANT: )?Background process|Continuing toward|Session was just hand).*"),
+    ("system", r"^\[(?:Note: model was just switched|Triggering message id:|Voice (?:input —|channel now:))[^\]]*\]"),
     (
         "system",
         rf"^{_BRACKET}(?:IMPORTANT|(?i:system(?: note| message)?|runtime note)|系[统統]\w{{0,2}})[:：][^\]】]*[\]】]?",
@@ -62,8 +65,11 @@ _PATTERNS: list[tuple[BlockKind, str]] = [
         "media",
         r"[\[【](?i:image|photo|video|sticker|file|attachment|图片|圖片|贴图|貼圖)(?:[:：][^\]】]{0,2000})?[\]】]",
     ),
-    ("media", r"^\[The user (?:sent|attached) an? (?:image|sticker|document|file)[^\]]*\]"),
-    ("quoted", r'^\[Replying to:? ".*?"\]'),
+    ("media", r"^\[(?:The u|U)ser (?:sent|attached) (?!a voice message~)[^\]]*\]"),
+    ("quoted", r'^\[Replying to(?: your previous message)?:? ".*?"\]'),
+    # What others said in a group chat before the user spoke.
+    ("quoted", r"^\[Recent channel messages\].*?(?:^\[New message\]|\Z)"),
+    ("quoted", r"^\[Thread context — .*?(?:^\[End of thread context\]|\Z)|^\[New message\]$"),
     (
         "quoted",
         r"^[-— ]*(?i:(?:begin )?forwarded message|original message|转发的?邮件|轉寄的?郵件|原始[邮郵]件)[-—: ]*$.*",
