@@ -114,7 +114,7 @@ def _aim(stage, dice):
 
 
 def _leave_out(document):
-    """Removes the routes that take an address or a path, and returns their names. Some only lose their URL, to `_aim`."""
+    """Removes the routes that take an address or a path, and returns their names. Some only lose their URL."""
     left_out = []
     for name in ("NewWebhook", "WebhookChange", "Listing"):
         model = document["components"]["schemas"][name]

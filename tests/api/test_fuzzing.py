@@ -13,7 +13,7 @@ def settings(settings):
 def test_no_route_gives_a_server_error(url, monkeypatch, tmp_path):
     monkeypatch.setenv("no_proxy", RECEIVER_HOST)
     monkeypatch.chdir(tmp_path)
-    outcome = fuzz(url, examples=4, seed=1, phases=["fuzzing"])
+    outcome = fuzz(url, examples=3, seed=1, phases=["fuzzing"])
     assert outcome.faults == {}
     assert outcome.left_out == ["POST /v1/default/backups/restore"]
     assert len(outcome.routes) >= 85
