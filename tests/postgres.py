@@ -70,6 +70,13 @@ class Cluster:
         assert done.returncode == 0, done.stdout + done.stderr
 
 
+def table_files(url):
+    """The files of every table and index that is not PostgreSQL's own, brought up to date."""
+    run(url, "CHECKPOINT")
+    paths = "SELECT current_setting('data_directory'), pg_relation_filepath(oid) FROM pg_class WHERE oid >= 16384"
+    return [Path(folder, path) for folder, path in run(url, paths) if path]
+
+
 def run(url, statement):
     with psycopg.connect(url, autocommit=True) as connection:
         cursor = connection.execute(statement)

@@ -1,10 +1,9 @@
 import re
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from tests.audit.polluted import CAUSE, FIX, LASTING, NEW, OLD, STEPS, TWINS
+from tests.curate.support import tamper
 
 PASSWORD = "Brioche-Tram-5521"
 
@@ -98,11 +97,10 @@ def test_tags_are_folded(memsift, chunks, flags, expected):
     assert chunks.fact("diesel")["tags"] == expected
 
 
-def test_a_secret_that_got_past_the_write_path_is_found_and_masked_for_good(memsift, chunks, settings):
+def test_a_secret_that_got_past_the_write_path_is_found_and_masked_for_good(memsift, chunks, services, settings):
     chunks.say("The till's password is in the safe.")
-    with closing(sqlite3.connect(settings.home / "memsift.db")) as database, database:
-        for table in ("memories", "passages", "parts", "evidence"):
-            database.execute(f"UPDATE {table} SET text = replace(text, 'in the safe', ?)", [PASSWORD])
+    for table in ("memories", "passages", "parts", "evidence"):
+        tamper(services, f"UPDATE {table} SET text = replace(text, 'in the safe', ?)", PASSWORD)
 
     report, plan = memsift("audit", "--json"), memsift("clean")
     assert [report.json["findings"][0][field] for field in ("name", "count")] == ["secrets", 1]

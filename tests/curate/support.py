@@ -5,6 +5,7 @@ import sys
 from unittest.mock import patch
 
 from memsift.language.text import fold
+from tests.postgres import table_files
 
 WAREHOUSE, ACCOUNTANT = "Our warehouse is in Swindon.", "Our accountant is Perpetua."
 LEEDS, REWORDED = "Our warehouse is in Leeds.", "Our warehouse is located in Swindon."
@@ -68,10 +69,17 @@ def idle_worker(services):
     return patch.object(services.worker, "_claim", lambda: None)
 
 
-def contents(folder):
+def on_disk(settings):
+    """The text in the home folder and, on PostgreSQL, in the files of the store's tables."""
+    return contents(
+        settings.home, *(table_files(settings.database_url.get_secret_value()) if settings.database_url else [])
+    )
+
+
+def contents(folder, *more):
     """Every file's text, folded. Another process reads them, since closing the store here would drop its locks."""
     program = "import sys, pathlib; sys.stdout.buffer.writelines(pathlib.Path(p).read_bytes() for p in sys.argv[1:])"
-    paths = [path for path in folder.rglob("*") if path.is_file()]
+    paths = [path for path in folder.rglob("*") if path.is_file()] + list(more)
     assert paths
     data = subprocess.run([sys.executable, "-I", "-c", program, *paths], capture_output=True, check=True).stdout
     return fold(data.replace(b"\0", b"").decode(errors="ignore"))

@@ -25,6 +25,7 @@ from tests.curate.support import (
     dump,
     idle_worker,
     invalidate,
+    on_disk,
     reprocess,
     source,
 )
@@ -36,7 +37,7 @@ def escaped(text):
 
 
 def is_nowhere(settings, *texts):
-    stored = contents(settings.home)
+    stored = on_disk(settings)
     return not any(fold(spelling) in stored for text in texts for spelling in (text, escaped(text)))
 
 

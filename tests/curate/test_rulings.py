@@ -12,11 +12,11 @@ from tests.curate.support import (
     WHERE,
     change,
     company,
-    contents,
     correct,
     debugging,
     idle_worker,
     invalidate,
+    on_disk,
     recalled,
     reprocess,
     status,
@@ -164,6 +164,6 @@ def test_a_key_with_no_familiar_prefix_never_reaches_a_file_or_a_log(bank, setti
     caplog.set_level("DEBUG")
     key = "q7Zp2Lx9Vb4Nc8Rt1Yw6Hs3Kd5Jf0Ga"
     bank.chat(("user", f'Here is my config:\n```yaml\nprovider: acme\napi_key: "{key}"\n```'))
-    stored = contents(settings.home)
+    stored = on_disk(settings)
     assert "provider: acme" in stored
     assert key.lower() not in stored + caplog.text.lower()

@@ -102,7 +102,7 @@ def test_it_fails_when_the_right_fact_is_not_recalled(bank, services):
 def test_it_fails_on_a_lost_neighbour(bank, services):
     invalidate(bank, company(bank))
     neighbour = bank.fact("Perpetua")["id"]
-    tamper(services, "UPDATE memories SET terms = x'', vector = zeroblob(length(vector)) WHERE id = ?", neighbour)
+    tamper(services, "UPDATE memories SET terms = ?, vector = ? WHERE id = ?", b"", bytes(4 * 384), neighbour)
     assert failed(bank) == {"Neighbouring facts are still recalled"}
     tamper(services, "DELETE FROM memories WHERE id = ?", neighbour)
     assert failed(bank, neighbours=[neighbour]) == {"Neighbouring facts are still recalled"}
@@ -153,12 +153,15 @@ def test_after_an_erase_it_finds_the_bytes_in_a_stray_file(bank, settings, plant
     stray = settings.home / "debug.log"
     stray.write_text(planted, "utf-8")
     try:
-        assert failed(bank, gone=["蓝鲸计划"]) == {IN_A_FILE}
+        step = "No file outside PostgreSQL holds its bytes" if settings.database_url else IN_A_FILE
+        assert failed(bank, gone=["蓝鲸计划"]) == {step}
     finally:
         stray.unlink()
 
 
-def test_after_an_erase_it_finds_the_bytes_in_the_store_outside_its_text(bank, services):
+def test_after_an_erase_it_finds_the_bytes_in_the_store_outside_its_text(bank, services, on_postgres):
+    if on_postgres:
+        pytest.skip("a client cannot read PostgreSQL's files")
     company(bank)
     bank.post("/erase", text="Swindon")
     tamper(services, "UPDATE passages SET folded = 'swindon'")

@@ -72,6 +72,10 @@ def _carrying(name: str, rows: Tagged, *, lenient: bool) -> Any:
     return carried | excused if lenient else carried
 
 
+def is_fuzzy(wanted: TagFilter | None) -> bool:
+    return any(map(is_fuzzy, wanted.filters)) if isinstance(wanted, Group) else bool(wanted and wanted.fuzzy)
+
+
 def resolve_fuzzy(wanted: TagFilter, known: Iterable[str]) -> TagFilter:
     """Replace each fuzzy name by the nearest tag in use, if one is near."""
     if isinstance(wanted, Group):

@@ -11,7 +11,7 @@ from memsift.language.words import tokens
 from memsift.recall import signals
 from memsift.recall.query import Reading
 from memsift.recall.timeline import Timeline
-from memsift.store.index import BankIndex, Mask
+from memsift.store.scorable import Mask, Scorable
 from memsift.store.terms import Field
 
 WEIGHTS = {
@@ -48,7 +48,7 @@ class Score:
 Ranking = Iterator[tuple[int, Score]]
 
 
-def rank(index: BankIndex, reading: Reading, allowed: Mask, config: BankConfig, depth: int) -> Ranking:
+def rank(index: Scorable, reading: Reading, allowed: Mask, config: BankConfig, depth: int) -> Ranking:
     """The keys of the best memories, best first. It is empty when not even the best is relevant."""
     if not allowed.any():
         return iter(())
@@ -102,9 +102,9 @@ def _is_answerable(
     return config.recall_min_relevance == 0 or bool(relevance.max() >= needed)
 
 
-def _clears_the_cut(index: BankIndex, parts: dict[str, Floats]) -> Mask:
+def _clears_the_cut(index: Scorable, parts: dict[str, Floats]) -> Mask:
     """A chunk may mean little without its neighbours. A statement stands alone, so they only help to place it."""
-    is_chunk = index.has_label("kind", None)
+    is_chunk = index.chunks()
     claim = np.sum([part * is_chunk if name in _BORROWED else part for name, part in parts.items()], axis=0)
     return np.asarray(claim > SHARE_OF_BEST * claim.max())
 

@@ -10,12 +10,17 @@ import numpy as np
 
 from memsift.domain.bank import EVERYONE, Audience, Bank
 from memsift.domain.memory import FACT_TYPES, Memory
-from memsift.domain.tags import resolve_fuzzy
+from memsift.domain.selection import MemoryFilter
+from memsift.domain.tags import is_fuzzy, resolve_fuzzy
 from memsift.language.text import count_tokens
+from memsift.recall.large import search_for
 from memsift.recall.query import Query, Reading, read_query
 from memsift.recall.ranking import Ranking, Score, rank
 from memsift.services import Services
-from memsift.store.index import BankIndex, Mask
+from memsift.store.index import BankIndex
+from memsift.store.large import facets
+from memsift.store.large.search import Limits
+from memsift.store.scorable import Mask
 from memsift.store.store import Transaction
 from memsift.store.tables import microseconds
 
@@ -51,11 +56,19 @@ def recall(services: Services, bank_id: str, query: Query) -> Recall:
     depth = min(depth, max(query.max_tokens // SHORT_MEMORY, RERANKED))
     with services.store.read() as tx:
         bank = tx.banks.named(bank_id)  # Its revision must be that of this transaction.
-        with services.indexes.open(tx, bank) as index:
-            audience = bank.audience(query.tags and resolve_fuzzy(query.tags, index.tags), query.owner)
-            allowed = _allowed(index, query, audience, now)
-            ranking = rank(index, reading, allowed, bank.config, depth)
-            has_observations = bool((allowed & index.among("type", ["observation"])).any())
+        if large := tx.large_banks.open(bank, services.settings.large_bank):
+            tags = tx.memories.count_tags(bank.key, MemoryFilter(), now) if is_fuzzy(query.tags) else {}
+            audience = bank.audience(query.tags and resolve_fuzzy(query.tags, tags), query.owner)
+            search = search_for(large, reading, _limits(query, audience, now), bank.config)
+            excerpt = search.excerpt()
+            ranking = rank(excerpt, reading, excerpt.everything(), bank.config, depth)
+            has_observations = search.has_any(facets.among("type", ["observation"]))
+        else:
+            with services.indexes.open(tx, bank) as index:
+                audience = bank.audience(query.tags and resolve_fuzzy(query.tags, index.tags), query.owner)
+                allowed = _allowed(index, query, audience, now)
+                ranking = rank(index, reading, allowed, bank.config, depth)
+                has_observations = bool((allowed & index.among("type", ["observation"])).any())
         may_thin_out = has_observations or query.min_scores
         ranked = _read_enough(tx, ranking, math.inf if may_thin_out else query.max_tokens)
         if query.as_of is None:
@@ -76,6 +89,12 @@ def _allowed(index: BankIndex, query: Query, audience: Audience, now: datetime) 
     if query.as_of:
         allowed &= (index["true_from"] <= moment) & (index["true_until"] > moment)
     return allowed
+
+
+def _limits(query: Query, audience: Audience, now: datetime) -> Limits:
+    """The same as `_allowed`, for a large bank."""
+    wanted = facets.among("type", _served(query.types)) & facets.among("state", ["valid", "superseded"])
+    return Limits(facets.visible(audience) & wanted, microseconds(query.as_of or now), bool(query.as_of))
 
 
 def _read_enough(tx: Transaction, ranking: Ranking, tokens: float) -> list[Result]:

@@ -10,7 +10,7 @@ from memsift.inference.transformer import Floats
 from memsift.language.dates import DateMention
 from memsift.language.words import is_identifier
 from memsift.recall.query import Reading
-from memsift.store.index import NEVER, BankIndex, Mask
+from memsift.store.scorable import NEVER, Mask, Scorable
 from memsift.store.tables import microseconds
 from memsift.store.terms import Field, hashed
 
@@ -23,7 +23,7 @@ HOP_SEEDS, COMMON_ENTITY = 3, 20
 FULL_LENGTH = 20
 
 
-def blank(index: BankIndex) -> Floats:
+def blank(index: Scorable) -> Floats:
     return np.zeros(index.size, np.float32)
 
 
@@ -36,7 +36,7 @@ class WordMatch:
     """What the rarest words add to it, a line for each."""
 
 
-def words(index: BankIndex, reading: Reading, allowed: Mask, field: Field) -> WordMatch:
+def words(index: Scorable, reading: Reading, allowed: Mask, field: Field) -> WordMatch:
     matches = zip(reading.terms, index.bm25(hashed(field, reading.terms), allowed), strict=True)
     found = [
         (rarity * (DATE_WORD_WEIGHT if term in reading.date_terms else 1), rows, weights)
@@ -52,7 +52,7 @@ def words(index: BankIndex, reading: Reading, allowed: Mask, field: Field) -> Wo
     return WordMatch(share, each)
 
 
-def identifiers(index: BankIndex, reading: Reading, allowed: Mask) -> Floats:
+def identifiers(index: Scorable, reading: Reading, allowed: Mask) -> Floats:
     """The share of the query's identifiers that are there letter for letter."""
     wanted = [term for term in reading.terms if is_identifier(term) and term not in reading.date_terms]
     found = blank(index)
@@ -61,7 +61,7 @@ def identifiers(index: BankIndex, reading: Reading, allowed: Mask) -> Floats:
     return found
 
 
-def speaker(index: BankIndex, reading: Reading, allowed: Mask) -> Floats:
+def speaker(index: Scorable, reading: Reading, allowed: Mask) -> Floats:
     """Said by someone whom the query names."""
     found = blank(index)
     for term in hashed(Field.SPEAKER, reading.terms):
@@ -69,11 +69,11 @@ def speaker(index: BankIndex, reading: Reading, allowed: Mask) -> Floats:
     return found
 
 
-def dates(index: BankIndex, mentions: Sequence[DateMention], allowed: Mask) -> Floats:
+def dates(index: Scorable, mentions: Sequence[DateMention], allowed: Mask) -> Floats:
     """Said, or about something that happened, in a stretch that the query names or in the days around it."""
     found = blank(index)
     said, first_said = index["said_at"], index["true_from"]
-    for start, end in _stretches(mentions, first_said[allowed]):
+    for start, end in stretches(mentions, first_said[allowed]):
         for begins, ends in ((said, said), (index["occurred_start"], index["occurred_end"])):
             rows = np.flatnonzero(allowed & (begins != NEVER))
             begins, ends = begins[rows], np.where(ends[rows] == NEVER, begins[rows], ends[rows])
@@ -85,17 +85,17 @@ def dates(index: BankIndex, mentions: Sequence[DateMention], allowed: Mask) -> F
     return found
 
 
-def _stretches(mentions: Sequence[DateMention], times: NDArray[np.int64]) -> list[tuple[int, int]]:
+def stretches(mentions: Sequence[DateMention], times: NDArray[np.int64]) -> list[tuple[int, int]]:
     """A date with no year stands for that date in each year of the bank's life, up to the last ten."""
-    stretches = {(mention.start, mention.end) for mention in mentions[:8]}
+    named = {(mention.start, mention.end) for mention in mentions[:8]}
     if yearless := [mention for mention in mentions[:8] if mention.yearless]:
         first, last = 1970 + np.array([times.min(), times.max()], "datetime64[us]").astype("datetime64[Y]").astype(int)
         years = range(max(first, last - 10), last + 1)
-        stretches |= {found for mention in yearless for year in years if (found := mention.in_year(year))}
-    return [(microseconds(start), microseconds(end)) for start, end in stretches]
+        named |= {found for mention in yearless for year in years if (found := mention.in_year(year))}
+    return [(microseconds(start), microseconds(end)) for start, end in named]
 
 
-def shared_entities(index: BankIndex, scores: Floats, allowed: Mask) -> Floats:
+def shared_entities(index: Scorable, scores: Floats, allowed: Mask) -> Floats:
     """One hop: names an entity that one of the best matches names. The rarer the entity, the more that says."""
     found = blank(index)
     for seed in best_rows(scores, HOP_SEEDS):
@@ -107,7 +107,7 @@ def shared_entities(index: BankIndex, scores: Floats, allowed: Mask) -> Floats:
     return found
 
 
-def substance(index: BankIndex) -> Floats:
+def substance(index: Scorable) -> Floats:
     """Short remarks are near everything in meaning and answer nothing."""
     return np.asarray(np.minimum(np.log1p(index["length"]) / np.log1p(FULL_LENGTH), 1), np.float32)
 

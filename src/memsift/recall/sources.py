@@ -11,7 +11,7 @@ from memsift.domain.source import Passage
 from memsift.language.striking import sentences
 from memsift.language.text import fold, wording_digest
 from memsift.language.words import STOP_WORDS, tokens
-from memsift.store.index import rarity
+from memsift.store.scorable import rarity
 from memsift.store.store import Transaction
 
 MOST_WORDS = 16

@@ -3,7 +3,7 @@
 import numpy as np
 
 from memsift.inference.transformer import Floats
-from memsift.store.index import BankIndex, Mask
+from memsift.store.scorable import Mask, Scorable
 
 LONGEST_PAUSE = 30 * 60 * 1_000_000
 REACH = {-1: 0.8, 1: 0.6, -2: 0.6, 2: 0.5}
@@ -13,10 +13,11 @@ REACH = {-1: 0.8, 1: 0.6, -2: 0.6, 2: 0.5}
 class Timeline:
     """The allowed rows in the order said. A long pause, or another owner, ends a conversation."""
 
-    def __init__(self, index: BankIndex, allowed: Mask) -> None:
+    def __init__(self, index: Scorable, allowed: Mask) -> None:
         self._order = index.by_time[allowed[index.by_time]]
         times, owners = index["true_from"][self._order], index["owner"][self._order]
-        self._conversation = np.cumsum(np.r_[False, (np.diff(times) > LONGEST_PAUSE) | (np.diff(owners) != 0)])
+        ends = (np.diff(times) > LONGEST_PAUSE) | (np.diff(owners) != 0) | index.gaps(self._order)
+        self._conversation = np.cumsum(np.r_[False, ends])
 
     def lent(self, scores: Floats) -> Floats:
         """The most that each row gets from a neighbour. `scores` has the rows on its last axis."""

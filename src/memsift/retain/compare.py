@@ -19,9 +19,13 @@ from memsift.language.words import search_terms
 from memsift.recall.signals import best_rows
 from memsift.services import Services
 from memsift.store.index import BankIndex
+from memsift.store.large import facets
+from memsift.store.large.search import LargeBank, Limits, Search
+from memsift.store.scorable import Mask, Scorable, rarity
 from memsift.store.terms import Field, hashed
 
 BY_MEANING, BY_WORDS = 7, 5
+SEARCHED_WHOLE, SEARCHED_BY_MEANING, SEARCHED_BY_WORDS = 2000, 40, 300  # In a large bank.
 RULINGS_COMPARED = 3
 READING_BUDGET = 24  # Pairs in one batch. It is there for bulk loads, which the entailment model would dominate.
 LONGEST_CONFIRMATION = 4  # In search terms.
@@ -76,9 +80,11 @@ def compare(services: Services, bank_key: int, proposals: Sequence[Proposal]) ->
         rulings = tx.rulings.in_force(bank.key)
         ruled_vectors = tx.rulings.vectors(bank.key) if rulings else {}
         nearest = {}
-        if labelled:
+        if labelled and (large := tx.large_banks.open(bank, services.settings.large_bank)):
+            nearest = {place: _nearest_in_large(large, bank, proposal) for place, proposal in labelled.items()}
+        elif labelled:
             with services.indexes.open(tx, bank) as index:
-                nearest = {place: _nearest_stored(index, bank, proposal) for place, proposal in labelled.items()}
+                nearest = {place: _nearest_in_index(index, bank, proposal) for place, proposal in labelled.items()}
         keys = {key for found in nearest.values() for key in found}
         stored, vectors = tx.memories.by_key(keys), tx.memories.vectors(keys)
     terms = {place: frozenset(search_terms(proposal.statement.text)) for place, proposal in labelled.items()}
@@ -112,16 +118,36 @@ def compare(services: Services, bank_key: int, proposals: Sequence[Proposal]) ->
     return bank.revision
 
 
-def _nearest_stored(index: BankIndex, bank: Bank, proposal: Proposal) -> list[int]:
-    """By words as well as by meaning: an old and a new value can be far apart, while subject and attribute stay."""
-    allowed = index["live"] & index.among("type", FACT_TYPES) & ~index.has_label("kind", None)
+def _nearest_in_index(index: BankIndex, bank: Bank, proposal: Proposal) -> list[int]:
+    allowed = index["live"] & index.among("type", FACT_TYPES) & ~index.chunks()
     allowed &= index.among("owner", bank.ids_of(proposal.owner)) & index.among("scope", [bank.isolating(proposal.tags)])
+    return _nearest_stored(index, allowed, proposal)
+
+
+def _nearest_in_large(large: LargeBank, bank: Bank, proposal: Proposal) -> list[int]:
+    wanted = facets.among("type", FACT_TYPES) & ~facets.among("kind", [None])
+    wanted &= facets.among("owner", bank.ids_of(proposal.owner)) & facets.in_scope(bank.isolating(proposal.tags))
+    search = Search(large, Limits(wanted), proposal.vector, _terms(proposal))
+    if not search.take_all(SEARCHED_WHOLE):
+        search.take_nearest(SEARCHED_BY_MEANING)
+        rarities = {term: rarity(holders, search.rest.size) for term, holders in search.rest.holders.items()}
+        search.take_holding(rarities, SEARCHED_BY_WORDS)
+    excerpt = search.excerpt()
+    return _nearest_stored(excerpt, excerpt.everything(), proposal)
+
+
+def _terms(proposal: Proposal) -> list[int]:
+    return hashed(Field.TEXT, set(search_terms(proposal.statement.text)))
+
+
+def _nearest_stored(index: Scorable, allowed: Mask, proposal: Proposal) -> list[int]:
+    """By words as well as by meaning: an old and a new value can be far apart, while subject and attribute stay."""
     cosines, comparable = index.cosines(proposal.vector)
     words = np.zeros(index.size, np.float32)
-    for rows, rarity, weights in index.bm25(hashed(Field.TEXT, set(search_terms(proposal.statement.text))), allowed):
-        words[rows] += rarity * weights
+    for rows, worth, weights in index.bm25(_terms(proposal), allowed):
+        words[rows] += worth * weights
     # Of many versions of one fact, the one that holds now must not be crowded out.
-    boost = np.where(index.among("state", ["valid"]), np.float32(1.2), np.float32(1)) * allowed
+    boost = np.where(index.valid(), np.float32(1.2), np.float32(1)) * allowed
     nearest = [*best_rows((cosines + 1) * comparable * boost, BY_MEANING), *best_rows(words * boost, BY_WORDS)]
     return list(dict.fromkeys(index["key"][nearest].tolist()))
 

@@ -1,6 +1,5 @@
 """A bank's memories as arrays, so that one pass scores them all. It is rebuilt from the store and holds no text."""
 
-import math
 import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,12 +16,9 @@ from memsift.inference.transformer import Floats
 from memsift.store.entities import EntityIndexes
 from memsift.store.memories import FLOAT
 from memsift.store.postings import Postings, Rows
+from memsift.store.scorable import NEVER, Mask, Scorable
 from memsift.store.store import Transaction
 from memsift.store.terms import TERM, Field, Terms, in_field
-
-Mask = NDArray[np.bool_]
-NEVER = np.iinfo(np.int64).max
-"""Stands for a time that is not set."""
 
 _TIMES = ("said_at", "true_from", "true_until", "expires_at", "occurred_start", "occurred_end")
 _NAMES = ("type", "state", "origin", "owner", "encoder", *LABELS)
@@ -30,10 +26,9 @@ _TYPES = {"key": np.int64, "live": np.bool_, "length": np.float32, "tag_count": 
 _COLUMNS = _TYPES | dict.fromkeys(_TIMES, np.int64) | dict.fromkeys((*_NAMES, "scope"), np.int32)
 
 MOST_BANKS, MOST_ROWS = 64, 200_000
-_SATURATION, _LENGTH_EFFECT = 0.9, 0.4  # BM25's k1 and b, at the values usual for short passages.
 
 
-class BankIndex:
+class BankIndex(Scorable):
     """Rows are only added: a memory that changes gets a new row, and its old one stops being `live`."""
 
     def __init__(self) -> None:
@@ -61,9 +56,6 @@ class BankIndex:
         wanted[[self._codes[value] for value in values if value in self._codes]] = True
         return np.take(wanted, self[column])
 
-    def everything(self) -> Mask:
-        return np.ones(self.size, np.bool_)
-
     def has_tag(self, tag: str) -> Mask:
         tagged = np.zeros(self.size, np.bool_)
         tagged[self._tagged.get(tag, [])] = True
@@ -85,13 +77,11 @@ class BankIndex:
 
     @property
     def by_time(self) -> NDArray[np.intp]:
-        """The rows in the order in which they were first said."""
         if self._by_time is None:
             self._by_time = np.lexsort((self["key"], self["true_from"]))
         return self._by_time
 
     def cosines(self, vector: Vector | None) -> tuple[Floats, Mask]:
-        """Each row's similarity to the vector, and whether the two can be compared at all."""
         if vector is None or vector.encoder not in self._vectors:
             return np.zeros(self.size, np.float32), ~self.everything()
         return self._vectors[vector.encoder][: self.size] @ vector.values, self.among("encoder", [vector.encoder])
@@ -103,15 +93,11 @@ class BankIndex:
     def entities(self, row: int) -> Terms:
         return np.frombuffer(self._entities[row], TERM)
 
-    def bm25(self, terms: Iterable[int], allowed: Mask) -> Iterator[tuple[Rows, float, Floats]]:
-        """For each term: the allowed rows that hold it, its rarity among them, and its weight in each, about 1."""
-        count = int(np.count_nonzero(allowed))
-        typical = max(float(self["length"].sum(where=allowed)) / max(count, 1), 1)
-        for term in terms:
-            rows = self.holding(term, allowed)
-            rows, times = np.unique(rows, return_counts=True) if len(rows) else (rows, rows)
-            damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * self["length"][rows] / typical)
-            yield rows, rarity(len(rows), count), times * (_SATURATION + 1) / (times + damping)
+    def chunks(self) -> Mask:
+        return self.has_label("kind", None)
+
+    def valid(self) -> Mask:
+        return self.among("state", ["valid"])
 
     def catch_up(self, tx: Transaction, bank: Bank) -> None:
         basis = (bank.generation, tuple(bank.config.isolating_tag_prefixes))
@@ -168,12 +154,6 @@ class BankIndex:
         grown = np.zeros((self.size * 3 // 2, *array.shape[1:]), array.dtype)
         grown[: len(array)] = array
         return grown
-
-
-def rarity(holding: int, among: int) -> float:
-    """BM25's weight for a word. One that is nowhere counts as rare, not as outweighing all that are there."""
-    holding = max(holding, 1)
-    return math.log(1 + (max(among - holding, 0) + 0.5) / (holding + 0.5))
 
 
 class Indexes:

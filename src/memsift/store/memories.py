@@ -109,7 +109,9 @@ class Memories(Records[Memory]):
             for c in chosen
         ]
         query = sa.select(*raw).where(memories.c.bank == bank, memories.c.revision > revision)
-        return self._connection.execute(query.order_by(memories.c.revision, memories.c.key)).partitions(5000)
+        # PostgreSQL would otherwise send a whole bank at once. Catching up is not worth a cursor's round trips.
+        ordered = query.order_by(memories.c.revision, memories.c.key).execution_options(stream_results=not revision)
+        return self._connection.execute(ordered).partitions(5000)
 
     def add(self, record: Memory, **more: Any) -> Memory:
         derived = self._searchable(record) | vector_columns(more.get("vector"))

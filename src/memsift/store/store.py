@@ -16,6 +16,8 @@ from memsift.store.history import Actions, Changes, Checks, Erasures, ReviewItem
 from memsift.store.inspections import Appraisals, Audits, Inspected, Queue
 from memsift.store.jobs import Jobs
 from memsift.store.keys import Keys
+from memsift.store.large.search import LargeBanks
+from memsift.store.large.shelving import Shelves
 from memsift.store.llm import Errands, LlmRequests
 from memsift.store.memories import Memories
 from memsift.store.mental_models import Directives, MentalModels, ModelSources, ModelVersions
@@ -60,6 +62,8 @@ class Transaction:
         self.model_sources = ModelSources(connection)
         self.directives = Directives(connection)
         self.whole_bank = WholeBank(connection)
+        self.large_banks = LargeBanks(connection)
+        self.shelves = Shelves(connection)
         self.whole_store = WholeStore(connection)
 
 
@@ -101,6 +105,12 @@ class Store:
         """For taking a job and keeping it. On PostgreSQL that waits for no other writer."""
         with self.database.write_rows() as connection:
             yield Jobs(connection)
+
+    @contextmanager
+    def shelves(self) -> Iterator[Shelves]:
+        """For keeping up the tables of large banks, which holds up no writer."""
+        with self.database.write_rows() as connection:
+            yield Shelves(connection)
 
     def scrub(self) -> list[str]:
         """Clear deleted text out of the files, and name the places where some may be left.

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from memsift.domain.errors import InvalidError, StoreError
 from memsift.store import migrations
 from memsift.store.database import BUSY_SECONDS, ENGINE_OPTIONS
+from memsift.store.large import shelving
 from memsift.store.postgres import copying, scrubbing
 
 CONNECTIONS = 20
@@ -63,6 +64,7 @@ class Postgres:
             _require_pgvector(connection)
             if migrations.bring_up_to_date(connection, before_migrating):
                 scrubbing.keep_out_of_statistics(connection)
+            shelving.make_room(connection)
 
     def read(self) -> AbstractContextManager[sa.Connection]:
         return self._begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")

@@ -1,0 +1,175 @@
+"""What only PostgreSQL needs. The rest of the suite runs on it with `--store postgres`."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from memsift.domain.errors import InvalidError, StoreError
+from memsift.domain.time import system_clock
+from memsift.settings import Settings
+from memsift.store.postgres import scrubbing
+from memsift.store.store import Store
+from memsift.store.tables import schema
+from tests.postgres import run
+from tests.support import Bank
+
+TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1"
+
+
+@pytest.fixture
+def settings(tmp_path, database_url):
+    return Settings.load(home=tmp_path / "home", database_url=database_url, backups_kept=0)
+
+
+@pytest.fixture
+def stores(database_url):
+    """Each has connections and locks of its own, as two processes would."""
+    with closing(Store(database_url)) as one, closing(Store(database_url)) as other:
+        yield one, other
+
+
+def add_bank(store, name):
+    with store.write() as tx:
+        return tx.banks.find_or_add(name, system_clock())
+
+
+def files_holding(postgres, text):
+    """In the whole cluster: tables, catalogs and the write-ahead log."""
+    run(postgres.url(), "CHECKPOINT")
+    paths = [path for path in (postgres.folder / "data").rglob("*") if path.is_file()]
+    return [path for path in paths if text.encode() in path.read_bytes()]
+
+
+def test_the_migrations_make_the_tables_that_the_code_declares(stores):
+    with stores[0].database.read() as connection:
+        context = MigrationContext.configure(connection, opts={"include_name": lambda n, *_: n != "search_shelves"})
+        assert compare_metadata(context, schema) == []
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        ("UPDATE alembic_version SET version_num = '9999'", "newer memsift"),
+        ("DROP TABLE evidence", "damaged.*evidence"),
+        ("DROP SCHEMA public CASCADE; CREATE SCHEMA public; CREATE TABLE recipes ()", "another program"),
+    ],
+)
+def test_a_database_that_cannot_be_used_is_refused_and_left_alone(database_url, spoil, cause):
+    run(database_url, spoil)
+    before = run(database_url, TABLES)
+    with pytest.raises(StoreError, match=cause):
+        Store(database_url)
+    assert run(database_url, TABLES) == before
+
+
+def test_an_error_names_the_database_but_never_the_password(postgres):
+    with pytest.raises(StoreError, match=r"at postgresql://127.0.0.1:\d+/absent.*does not exist") as refusal:
+        Store(postgres.url("absent", user="memsift:hunter2"))
+    assert "hunter2" not in str(refusal.value)
+    for url in ("mysql://me:hunter2@127.0.0.1/db", "postgresql://me:hunter2%zz@127.0.0.1/db"):
+        with pytest.raises(InvalidError, match="must have the form") as refusal:
+            Store(url)
+        assert "hunter2" not in str(refusal.value)
+
+
+def test_an_ordinary_role_is_enough_once_pgvector_is_there(postgres):
+    run(postgres.url(), "CREATE ROLE plain LOGIN")
+    run(postgres.url(), "CREATE DATABASE plain OWNER plain")
+    with pytest.raises(StoreError, match="CREATE EXTENSION vector"):
+        Store(postgres.url("plain", user="plain"))
+    run(postgres.url("plain"), "CREATE EXTENSION vector")
+    with closing(Store(postgres.url("plain", user="plain"))) as store:
+        add_bank(store, "home")
+        assert "write-ahead log" in store.scrub()[-1]
+
+
+def test_processes_that_start_together_set_up_one_store(postgres):
+    url = postgres.new_database()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda _: Store(url).close(), range(3)))
+    assert len(run(url, "SELECT * FROM alembic_version")) == 1
+
+
+def test_writers_in_two_processes_take_turns(stores):
+    key = add_bank(stores[0], "home").key
+
+    def count_up(store):
+        for _ in range(20):
+            with store.write() as tx:
+                tx.banks.update(key, revision=tx.banks.get(key).revision + 1)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(count_up, stores * 2))
+    assert add_bank(stores[1], "home").revision == 80
+
+
+def test_a_pause_holds_up_the_other_process_s_writes_but_not_its_reads(stores):
+    ours, theirs = stores
+    with ThreadPoolExecutor() as pool:
+        with ours.paused():
+            waiting = pool.submit(add_bank, theirs, "second")
+            with pytest.raises(TimeoutError):
+                waiting.result(0.2)
+            first = add_bank(ours, "first")
+            with theirs.read() as tx:
+                assert tx.banks.page().items == [first]
+        assert waiting.result().key > first.key
+
+
+def test_a_read_does_not_see_a_later_write(stores):
+    with stores[0].read() as tx:
+        assert tx.banks.page().total == 0
+        add_bank(stores[1], "home")
+        assert tx.banks.page().total == 0
+
+
+def test_a_restart_is_a_clear_error_and_then_over(postgres, chunks):
+    chunks.say("The van is blue.")
+    postgres.stop("immediate")
+    try:
+        assert "the store refused" in chunks.post("/memories/recall", 503, query="van")["detail"]
+    finally:
+        postgres.start()
+    chunks.say("The shed is red.")
+    assert chunks.facts() == ["The van is blue.", "The shed is red."]
+
+
+def test_what_postgresql_cannot_hold_is_no_crash(chunks):
+    assert "NUL" in Bank(chunks.http, chunks.clock, "a%00b").get("/stats", 400)["detail"]
+    name = "".join(chr(0x20000 + number * 7919 % 40_000) for number in range(1024))
+    reply = chunks.post("/memories", 400, items=[{"content": "The van is blue.", "document_id": name}])
+    assert "too large" in reply["detail"]
+
+
+def test_an_erase_leaves_the_bytes_in_no_file_of_the_cluster_even_with_a_reader_about(
+    postgres, bank, stores, database_url
+):
+    for number in range(2):
+        bank.say(f"Vault {number} opens with quetzalcoatl. It is on floor {number}.", tags=["quetzalcoatl"])
+    run(database_url, "ANALYZE")
+    assert files_holding(postgres, "quetzalcoatl")
+    is_reading, may_end = threading.Event(), threading.Event()
+
+    def read_for_long():
+        with stores[0].read() as tx:
+            tx.keys.all()
+            is_reading.set()
+            may_end.wait(1.5)
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(read_for_long)
+        is_reading.wait()
+        receipt = bank.post("/erase", text="quetzalcoatl")
+        may_end.set()
+    assert files_holding(postgres, "quetzalcoatl") == []
+    assert any("write-ahead log" in place for place in receipt["out_of_reach"])
+
+
+def test_an_erase_says_when_a_table_was_too_large_to_rewrite(bank, monkeypatch):
+    monkeypatch.setattr(scrubbing, "LARGEST_REWRITTEN", 0)
+    bank.say("The vault opens with zanzibar.")
+    assert any("VACUUM FULL memories" in place for place in bank.post("/erase", text="zanzibar")["out_of_reach"])
