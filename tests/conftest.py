@@ -28,6 +28,12 @@ def pytest_addoption(parser):
     parser.addoption("--store", choices=("sqlite", "postgres"), default="sqlite", help="What the app stores in.")
 
 
+def pytest_collection_modifyitems(config, items):
+    """A run on PostgreSQL leaves out the tests that it would change nothing for."""
+    if config.getoption("store") == "postgres":
+        items[:] = [item for item in items if "on_postgres" in item.fixturenames]
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_environment(tmp_path_factory):
     """No test may reach the developer's own store or server. The model cache is shared on purpose."""
@@ -53,7 +59,7 @@ def clock():
 @pytest.fixture(scope="session")
 def postgres():
     if not find_programs():
-        missing("PostgreSQL with pgvector is not on the path or in POSTGRES_BIN")
+        missing("POSTGRES_BIN does not name the bin folder of a PostgreSQL with pgvector")
     with Cluster(wal_recycle="off", wal_init_zero="off") as cluster:
         yield cluster
 

@@ -12,9 +12,8 @@ import psycopg
 
 
 def find_programs():
-    """The folder of a PostgreSQL that has pgvector, from POSTGRES_BIN or the path, or None."""
-    initdb = shutil.which("initdb", path=os.environ.get("POSTGRES_BIN"))
-    return initdb and Path(initdb).resolve().parent
+    """POSTGRES_BIN names them. One that happens to be on the path seldom has pgvector."""
+    return Path(folder).absolute() if (folder := os.environ.get("POSTGRES_BIN")) else None
 
 
 class Cluster:
