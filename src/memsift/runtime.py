@@ -6,8 +6,8 @@ from functools import partial
 
 from memsift.audit.weekly import WeeklyAudit
 from memsift.curate import upkeep
-from memsift.curate.observations import consolidate
-from memsift.jobs.worker import Chore
+from memsift.jobs.worker import Chore, Step
+from memsift.llm import errands, refreshing
 from memsift.retain.process import process
 from memsift.retain.vectors import fill_vectors
 from memsift.services import Services
@@ -18,18 +18,18 @@ from memsift.webhooks.events import announced
 @contextmanager
 def running(services: Services) -> Iterator[None]:
     services.models.encoder.get(wait=0)
-    steps = {"batch_retain": partial(process, services), "consolidation": partial(consolidate, services)}
     every = services.settings.upkeep_seconds
     chores = [
-        Chore(partial(fill_vectors, services), 1),
+        Chore(partial(fill_vectors, services), 1, exclusive="vectors"),
         Chore(partial(upkeep.count_recalls, services), 10),
         Chore(services.models.unload_idle, 30),
-        Chore(partial(upkeep.back_up_daily, services), every),
-        Chore(partial(upkeep.purge_expired, services), every),
-        Chore(partial(upkeep.rerun_checks, services), every),
-        Chore(WeeklyAudit(services), every),
+        Chore(partial(upkeep.back_up_daily, services), every, exclusive="backup"),
+        Chore(partial(upkeep.purge_expired, services), every, exclusive="purge"),
+        Chore(partial(upkeep.rerun_checks, services), every, exclusive="checks"),
+        Chore(WeeklyAudit(services), every, exclusive="audit"),
     ]
-    services.worker.start({name: announced(services, step) for name, step in steps.items()}, chores)
+    services.worker.start({"batch_retain": announced(services, partial(process, services))}, chores)
+    _start_llm_worker(services)
     services.webhook_worker.start({}, [Chore(partial(deliver_due, services), 1)])
     try:
         yield
@@ -38,3 +38,16 @@ def running(services: Services) -> Iterator[None]:
             worker.stop()
         upkeep.count_recalls(services)
         services.store.close()
+
+
+def _start_llm_worker(services: Services) -> None:
+    attend = partial(errands.attend, services)
+    consolidate = announced(services, partial(errands.consolidate, services))
+    every = services.settings.upkeep_seconds
+    chores = [
+        Chore(partial(errands.run_next, services), 0.5),
+        Chore(partial(refreshing.queue_due, services), min(every, 10), exclusive="mental-models"),
+        Chore(partial(errands.drop_old_requests, services), every, exclusive="llm-requests"),
+    ]
+    steps: dict[str, Step] = {"retain": attend, "refresh_mental_model": attend, "consolidation": consolidate}
+    services.llm_worker.start(steps, [] if services.is_brief else chores)

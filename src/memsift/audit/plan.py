@@ -1,6 +1,6 @@
 """Deciding, from what the models propose, what a cleaning would do. Unsure means keep it, and ask."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from memsift.domain.history import Question
 from memsift.domain.memory import LASTING, Memory
 from memsift.language.text import count_tokens
 from memsift.retain.reconcile import MOST_DECISIONS
+from memsift.retain.succession import united as united
 from memsift.services import Services
 
 SAME, REPLACES, UNSURE = 0.6, 0.7, 0.3
@@ -123,12 +124,6 @@ def _merge(plan: Plan, pairs: list[Pair]) -> list[Pair]:
 
 def _fullness(memory: Memory) -> tuple[bool, int, int]:
     return memory.stage in LASTING, count_tokens(memory.text), -memory.key
-
-
-def united(keeper: Memory, copies: Iterable[Memory]) -> Memory:
-    group = [keeper, *copies]
-    tags = list(dict.fromkeys(tag for memory in group for tag in memory.tags))
-    return replace(keeper, tags=tags, said_at=max(filter(None, (memory.said_at for memory in group)), default=None))
 
 
 def _replace(plan: Plan, pairs: list[Pair]) -> list[Pair]:

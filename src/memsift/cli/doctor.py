@@ -12,6 +12,7 @@ from typer import Argument, BadParameter, Exit, Option, Typer
 from memsift.cli import output
 from memsift.cli.client import Client, connect
 from memsift.cli.doctor_report import print_report
+from memsift.cli.llm import SecondOpinion
 from memsift.cli.options import AsJson, Bank
 from memsift.cli.output import Json, say
 from memsift.domain.errors import InvalidError
@@ -30,6 +31,7 @@ def doctor(
     profile: Annotated[str | None, Option(help="The profile; by default the active one.")] = None,
     fix: Annotated[bool, Option("--fix", help="Ask about each finding, and make the changes that you accept.")] = False,
     quiet: Annotated[bool, Option("--quiet", help="Print nothing when all is well.")] = False,
+    second_opinion: SecondOpinion = False,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
@@ -45,11 +47,11 @@ def doctor(
     files = read_files(home)
     _use_the_plugins_server(home)
     with connect(bank) as api:
-        report = _examine(api, home, files)
+        report = _examine(api, home, files, second_opinion=second_opinion)
         if report["needs_attention"] or not quiet:
             output.show(report, as_json, lambda _: print_report(home, report, fixing=fix))
         if fix and offer_fixes(api, home, files, report):
-            report = _examine(api, home, read_files(home))
+            report = _examine(api, home, read_files(home), second_opinion=second_opinion)
             say("Something still needs attention." if report["needs_attention"] else "All is well now.")
     if report["needs_attention"]:
         raise Exit(1)
@@ -66,11 +68,13 @@ def _use_the_plugins_server(home: Path) -> None:
         raise InvalidError(str(error)) from None
 
 
-def _examine(api: Client, home: Path, files: list[MemoryFile]) -> Json:
+def _examine(api: Client, home: Path, files: list[MemoryFile], *, second_opinion: bool) -> Json:
     from memsift.hermes.doctor.dating import dated
 
     files, problems = dated(home, files, Settings.load().home, system_clock())
     output.warn(f"{problem}; entries may lack their dates" for problem in problems)
     sent = {file.name: asdict(file) for file in files}
-    report: Json = api.post("~/hermes/doctor", files=json.loads(json.dumps(sent, default=datetime.isoformat)))
+    report: Json = api.post(
+        "~/hermes/doctor", files=json.loads(json.dumps(sent, default=datetime.isoformat)), second_opinion=second_opinion
+    )
     return report

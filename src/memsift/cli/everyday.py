@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from typer import Argument, BadParameter, Option, Typer
 
-from memsift.cli import output
+from memsift.cli import llm, output
 from memsift.cli.client import Client, RefusedError, connect, segment
 from memsift.cli.options import AsJson, Bank, Owner, Tags
 from memsift.cli.output import Json, counted, say, show
@@ -178,6 +178,9 @@ def _print_status(reply: Json) -> None:
         [f"{reply['vectors_pending']} memories are waiting for their vectors"] if reply["vectors_pending"] else []
     )
     warnings += reply.get("warnings", [])
+    if reply["llm"]:
+        rows |= llm.status_rows(reply["llm"])
+        warnings += llm.status_warnings(reply["llm"])
     if reply.get("loss"):
         rows["Store"] = "new, though there are backups of an earlier one: see the warning above"
     if stats:

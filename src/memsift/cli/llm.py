@@ -1,5 +1,79 @@
-"""The LLM."""
+"""The `llm` commands, and the LLM's part of `status`."""
 
-from typer import Typer
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from memsift.cli import output
+from memsift.cli.client import connect
+from memsift.cli.options import AsJson, Bank
+from memsift.cli.output import Json, counted, say, show
+from memsift.domain.errors import InvalidError
+from memsift.domain.llm import FAULTS
+
+SecondOpinion = Annotated[
+    bool, Option("--second-opinion", help="Put the findings to the LLM, and leave alone what it speaks for.")
+]
 
 commands = Typer()
+llm = Typer(no_args_is_help=True, help="Work with the optional LLM.")
+commands.add_typer(llm, name="llm")
+
+_ERRANDS = {
+    "extract": ("document to read", "documents to read"),
+    "settle": ("pair to settle", "pairs to settle"),
+    "observe": ("fact to observe", "facts to observe"),
+    "refresh": ("mental model to refresh", "mental models to refresh"),
+}
+
+
+@llm.command("test")
+def probe(bank: Bank = None, as_json: AsJson = False) -> None:
+    """Make one small call, to see whether the settings work. It exits with 1 if they do not."""
+    with connect(bank) as api:
+        reply = api.post("~/health/llm")
+    problem, milliseconds = reply["problem"], reply["operations"][0]["latency_ms"]
+    show(
+        reply,
+        as_json,
+        lambda _: say(f"It failed: {problem}." if problem else f"The LLM answered in {milliseconds} ms."),
+    )
+    if problem:
+        raise Exit(1)
+
+
+@llm.command()
+def run(bank: Bank = None, as_json: AsJson = False) -> None:
+    """Do now what the LLM would do later, and write observations for all of the bank's facts."""
+    with connect(bank) as api:
+        if api.get("/v1/default/status")["llm"] is None:
+            raise InvalidError(FAULTS["not_configured"])
+        api.post("~/consolidation/recover")
+        api.finish(operation_id := api.post("~/consolidate")["operation_id"])
+        operation = api.get(f"~/operations/{operation_id}")
+    outcome = operation["result_metadata"].get("llm")
+    summary = (
+        f"{outcome['message']} ({outcome['usage']['total_tokens']:,} tokens)." if outcome else "it had nothing to do."
+    )
+    show(operation, as_json, lambda _: say(summary[0].upper() + summary[1:]))
+    if outcome and outcome["state"] in ("retrying", "failed"):
+        raise Exit(1)
+
+
+def status_rows(status: Json) -> dict[str, str]:
+    rows = {"LLM": f"{status['model']}, at most {status['daily_tokens']:,} tokens a day"}
+    for day in status["days"]:
+        failed = f", {day['failed']} failed" if day["failed"] else ""
+        rows[f"  {day['day'][5:]}"] = f"{day['tokens']:,} tokens in {counted(day['calls'], 'call')}{failed}"
+    for name, title in (("deferred", "  deferred"), ("backing_off", "  retrying")):
+        if status[name]:
+            rows[title] = ", ".join(counted(count, *_ERRANDS[kind]) for kind, count in status[name].items())
+    if status["last_error"]:
+        rows["  error"] = f"{output.when(status['last_error_at'])}: {status['last_error']}"
+    return rows
+
+
+def status_warnings(status: Json) -> list[str]:
+    if not status["paused"]:
+        return []
+    return [f"the LLM is left alone until {output.when(status['paused_until'])}: {status['paused']}"]

@@ -28,7 +28,7 @@ def request_consolidation(services: Services, bank_id: str) -> tuple[Job, bool]:
             job for job in tx.jobs.unfinished(bank.key) if (job.type, job.status) == ("consolidation", "pending")
         ]
         job = waiting[0] if waiting else tx.jobs.add(Job.new(bank.key, "consolidation", services.clock()))
-    services.worker.wake()
+    services.llm_worker.wake()
     return job, bool(waiting)
 
 

@@ -28,7 +28,9 @@ def undo(services: Services, bank_id: str, action_id: str | None, actor: Actor) 
         if action.undone_at:
             raise ConflictError("that action has been undone already")
         changes = tx.changes.of_action(action.key)
-        if action.name not in (*CORRECTING, "retain", "append") or not (changes or action.name == "review"):
+        if action.name not in (*CORRECTING, "retain", "append", "refine", "settle") or not (
+            changes or action.name == "review"
+        ):
             raise ConflictError(f"'{action.name}' left nothing that can be undone")
         changed = {change.memory for change in reversed(changes) if _reverse(journal, action, change)}
         _reinstate_imported_observations(journal, action, changes)

@@ -129,7 +129,18 @@ class _Probe:
         residue = [memory for memory in listed if memory.key in above or self.is_residue(memory)]
         for name, kinds in (("fact", FACT_TYPES), ("observation", ("observation",))):
             steps.append(Step(f"No listed {name} holds it", [f"{m.id}: {m.text}" for m in residue if m.type in kinds]))
-        return steps
+        return [*steps, self._mental_models()]
+
+    def _mental_models(self) -> Step:
+        wrong, now = {memory.key for memory in self._expected.gone if memory.state != "valid"}, self._services.clock()
+        with self._services.store.read() as tx:
+            failures = [
+                f"mental model {model.id} does"
+                for model in tx.mental_models.page(self._bank.key).items
+                if (content := model.content_at(now))
+                if self.holds_given(content) or any(each.memory in wrong for each in tx.model_sources.of(model.key))
+            ]
+        return Step("No mental model in service rests on it", failures)
 
     def presence(self) -> list[Step]:
         wanted, asked = self._expected.present[:MOST_PROBED], self._request.queries

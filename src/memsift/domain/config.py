@@ -1,6 +1,6 @@
 """A bank's settings: Hindsight's 57 keys and memsift's own."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from memsift.domain.errors import InvalidError
 from memsift.domain.labels import DEFAULT_TOPICS, EntityLabels, Topic, topics_in
+from memsift.domain.strategies import Strategy, strategies_in
 
 Trait = Annotated[int, Field(ge=1, le=5)]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
@@ -31,10 +32,10 @@ def _known_zone(name: str) -> str:
 class InertConfig(BaseModel):
     """Hindsight's keys that are stored and echoed, so that its clients work, but that change nothing here."""
 
-    model_config = ConfigDict(strict=True, extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        strict=True, extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
 
-    retain_mission: str | None = None
-    retain_custom_instructions: str | None = None
     retain_structured_chunk_size: int | None = None
     retain_chunk_batch_size: int = 100
     retain_max_attachments_per_chunk: int = 8
@@ -49,25 +50,17 @@ class InertConfig(BaseModel):
     recall_budget_adaptive_low: float = 0.025
     recall_budget_adaptive_mid: float = 0.075
     recall_budget_adaptive_high: float = 0.25
-    observations_mission: str | None = None
     default_observation_scopes: str | list[list[str]] | None = None
     observation_scope_limits: list[Json] | None = None
-    max_observations_per_scope: int = -1
-    consolidation_strategies: list[Json] | None = None
     consolidation_llm_batch_size: int = 8
     consolidation_llm_parallelism: int = 4
     consolidation_max_memories_per_round: int = 100
     consolidation_source_facts_max_tokens: int = 4096
     consolidation_source_facts_max_tokens_per_observation: int = 256
     consolidation_use_decision_model: bool = True
-    reflect_mission: str | None = None
     reflect_default_options: Json | None = None
     reflect_source_facts_max_tokens: int = -1
     reflect_use_decision_model: bool = True
-    disposition_skepticism: Trait | None = None
-    disposition_literalism: Trait | None = None
-    disposition_empathy: Trait | None = None
-    mental_model_min_refresh_interval_seconds: int = 0
     mental_model_refresh_use_decision_model: bool = True
     mental_model_delta_use_decision_model: bool = True
     knowledge_page_default_trigger: Json | None = None
@@ -76,7 +69,22 @@ class InertConfig(BaseModel):
     llm_gemini_safety_settings: list[Json] | None = None
 
 
-class BankConfig(InertConfig):
+class LlmConfig(InertConfig):
+    """The keys that only an LLM can follow."""
+
+    retain_mission: str | None = None
+    retain_custom_instructions: str | None = None
+    observations_mission: str | None = None
+    max_observations_per_scope: int = -1
+    consolidation_strategies: list[Json] | None = None
+    reflect_mission: str | None = None
+    disposition_skepticism: Trait | None = None
+    disposition_literalism: Trait | None = None
+    disposition_empathy: Trait | None = None
+
+
+class BankConfig(LlmConfig):
+    mental_model_min_refresh_interval_seconds: Annotated[int, Field(ge=0, le=10**9)] = 0
     retain_extraction_mode: Literal["concise", "verbose", "custom", "verbatim", "chunks"] = "concise"
     retain_chunk_size: Annotated[int, Field(ge=100, le=1_000_000)] = 3000
     retain_strategies: dict[str, Json] | None = None
@@ -96,15 +104,25 @@ class BankConfig(InertConfig):
 
     # memsift's own.
     timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
+    """The IANA zone in which words such as "yesterday" are read."""
     owner_aliases: dict[str, str] = {}
+    """Maps a `metadata.user_id` to another id of the same person."""
     isolating_tag_prefixes: list[str] = ["user:", "tenant:", "team:", "agent:", "project:"]
+    """Tags with these prefixes keep memories apart."""
     recall_min_relevance: Annotated[float, Field(ge=0, le=2)] = 0.27
+    """Recall is empty when no memory is this relevant."""
     keep_examples: Examples = []
+    """Sentences like these are kept."""
     ignore_examples: Examples = []
+    """Sentences like these are left out."""
     process_lifetime_days: Days = 7
+    """When a memory of stage `process` leaves recall."""
     reference_lifetime_days: Days = 30
+    """When a memory of stage `reference` leaves recall."""
     purge_expired_after_days: Days | None = None
+    """Delete expired memories for good after this long."""
     hold_for_approval: bool = False
+    """New lasting memories stay out of recall until they are approved."""
 
     @classmethod
     def of(cls, overrides: Mapping[str, Any]) -> "BankConfig":
@@ -118,6 +136,27 @@ class BankConfig(InertConfig):
     @staticmethod
     def inert_keys() -> frozenset[str]:
         return frozenset(InertConfig.model_fields)
+
+    @staticmethod
+    def llm_keys() -> frozenset[str]:
+        return frozenset(LlmConfig.model_fields) - frozenset(InertConfig.model_fields)
+
+    @property
+    def is_steered(self) -> bool:
+        """Whether a person has told the LLM what to keep."""
+        return bool(
+            self.retain_mission or (self.retain_extraction_mode == "custom" and self.retain_custom_instructions)
+        )
+
+    def for_observing(self, scope: Collection[str]) -> tuple[str | None, int]:
+        """The mission for observations with these isolating tags, and how many there may be. Under 0 is any number."""
+        strategies = strategies_in(self.consolidation_strategies)
+        chosen = next((each for each in strategies if each.claims(scope)), Strategy())
+        most = chosen.max_observations_per_scope
+        return (
+            chosen.observations_mission or self.observations_mission,
+            self.max_observations_per_scope if most is None else most,
+        )
 
     def for_strategy(self, name: str | None) -> "BankConfig":
         """These settings under a named retain strategy. An unknown name changes nothing."""

@@ -17,6 +17,7 @@ class Actor:
 
 
 SYSTEM = Actor("memsift", "system")
+LLM = Actor("llm", "system")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

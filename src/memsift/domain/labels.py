@@ -1,6 +1,6 @@
 """The topics and stages that a bank allows, as its `entity_labels` setting names them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError, model_validator
@@ -21,29 +21,51 @@ class Topic(BaseModel, frozen=True):
         return {"value": given} if isinstance(given, str) else given
 
 
-@dataclass(frozen=True)
-class _Group:
-    key: str
+class LabelGroup(BaseModel, frozen=True):
+    key: str = ""
+    description: str | None = None
     type: Literal["value", "multi-values", "text", "multi-text", "map"] | None = None
+    optional: bool | None = True
+    tag: bool | None = False
     values: Annotated[tuple[Topic, ...], Field(max_length=100)] | None = None
+    fields: dict[str, "LabelGroup"] | None = None
+    # Hindsight's older spelling of `type`.
+    free_values: bool | None = False
+    multi_value: bool | None = False
+
+    @property
+    def is_closed(self) -> bool:
+        return self.type in ("value", "multi-values") if self.type else not self.free_values
+
+    @property
+    def is_multiple(self) -> bool:
+        return self.type.startswith("multi") if self.type else bool(self.multi_value)
 
 
-_GROUPS = TypeAdapter(list[_Group])
+class _Keyed(LabelGroup, frozen=True):
+    key: str
+
+
+_GROUPS = TypeAdapter(list[_Keyed])
 DEFAULT_TOPICS = tuple(
     Topic(value=name) for name in ("business", "infra", "dev_tools", "code", "content", "research", "personal", OTHER)
 )
 
 
-def label_groups(labels: Any) -> dict[str, tuple[Topic, ...]]:
+def groups_in(labels: Any) -> Sequence[LabelGroup]:
     """Read Hindsight's list of groups, its `attributes` wrapper, or the short form `{"topic": ["infra"]}`."""
     if isinstance(labels, dict):
         labels = labels.get("attributes", [{"key": key, "values": values} for key, values in labels.items()])
     try:
-        return {group.key.casefold(): group.values or () for group in _GROUPS.validate_python(labels or [])}
+        return _GROUPS.validate_python(labels or [])
     except ValidationError:
         raise ValueError(
             'expected [{"key": "topic", "values": [{"value": "infra"}]}] or {"topic": ["infra"]}'
         ) from None
+
+
+def label_groups(labels: Any) -> dict[str, tuple[Topic, ...]]:
+    return {group.key.casefold(): group.values or () for group in groups_in(labels)}
 
 
 def topics_in(labels: Any) -> tuple[Topic, ...]:

@@ -9,7 +9,7 @@ MemoryType = Literal["world", "experience", "observation"]
 Kind = Literal["fact", "preference", "decision", "lesson", "event"]
 Stage = Literal["decision", "knowledge", "process", "reference"]
 State = Literal["valid", "superseded", "expired", "invalidated"]
-Step = Literal["cause", "fix"]
+Step = Literal["cause", "fix", "prevention"]
 Origin = Literal["user", "assistant"]
 """Who vouches for it. The user's words, an edit and a "remember" call all count as `user`."""
 
@@ -103,3 +103,5 @@ class Evidence:
     """It came after a ruling, and says what was ruled wrong."""
     promoted: bool = False
     """A person put it there, so the gate may not take it away."""
+    refined: bool | None = None
+    """The LLM worded it, so its text may say what its sentence says without repeating it."""

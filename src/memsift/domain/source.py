@@ -6,6 +6,8 @@ from typing import Literal
 
 Role = Literal["user", "assistant", "tool", "system", "text"]
 """Who a passage is from. `text` is plain text that was sent on purpose, outside any conversation."""
+ForLlm = Literal["unread", "context"]
+"""Why the LLM has yet to see a passage. `context` is plainly noise, and alone is worth no call."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,6 +35,7 @@ class Part:
     owner: str = ""
     said_at: datetime | None = None
     length: int = 0
+    strategy: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,6 +64,7 @@ class Passage:
     left_out: str | None = None
     """Why the gate kept nothing of it."""
     episode: int | None = None
+    for_llm: ForLlm | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,13 +1,15 @@
 """The models that one process uses."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 from memsift.domain.errors import ModelError
 from memsift.inference.cache import ModelCache
 from memsift.inference.encoder import Encoder, LocalEncoder, RemoteEncoder
 from memsift.inference.entailment import DEBERTA, Entailment
-from memsift.inference.loading import OnDemand
+from memsift.inference.loading import Model, OnDemand
 from memsift.inference.reranker import Reranker
 from memsift.inference.transformer import Floats
 from memsift.settings import Settings
@@ -26,8 +28,8 @@ class Vector:
 class Models:
     def __init__(self, settings: Settings) -> None:
         cache, retry = ModelCache(settings.model_cache, settings.model_mirror), settings.model_retry_seconds
-        self.local = OnDemand("the encoder", lambda: LocalEncoder(cache.converted(settings.encoder)), retry)
-        self.reranker = OnDemand("the reranker", lambda: Reranker(cache.converted(settings.reranker)), retry)
+        self.local = OnDemand("the encoder", lambda: _open(LocalEncoder, cache.converted(settings.encoder)), retry)
+        self.reranker = OnDemand("the reranker", lambda: _open(Reranker, cache.converted(settings.reranker)), retry)
         self.entailment = OnDemand("the entailment model", lambda: _load_entailment(cache, settings.entailment), retry)
         self.encoder: OnDemand[LocalEncoder] | OnDemand[RemoteEncoder] = self.local
         if url := settings.embedding_url:
@@ -48,10 +50,16 @@ class Models:
         self.entailment.unload_if_idle(IDLE_SECONDS)
 
 
+def _open(kind: Callable[[Path], Model], folder: Path) -> Model:
+    """Python's exit waits for an executor. A daemon thread that it cut off in onnxruntime would abort the process."""
+    with ThreadPoolExecutor(1, "open") as executor:
+        return executor.submit(kind, folder).result()
+
+
 def _load_entailment(cache: ModelCache, model: str) -> Entailment:
     if model == "off":
         raise ModelError("it is turned off")
-    return Entailment(cache.converted(model, DEBERTA))
+    return _open(Entailment, cache.converted(model, DEBERTA))
 
 
 def _connect(url: str, settings: Settings) -> RemoteEncoder:

@@ -1,4 +1,4 @@
-"""Reflect with no LLM: the answer is the records themselves, each cited, or word that there is none."""
+"""Answering with the records themselves, each cited, or with word that there is none."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,7 @@ from memsift.domain.bank import Bank
 from memsift.domain.memory import Memory
 from memsift.language.text import has_han, simplify
 from memsift.recall.conflicts import open_conflicts
-from memsift.recall.query import Query
-from memsift.recall.recall import Result, recall
+from memsift.recall.recall import Recall, Result
 from memsift.services import Services
 
 MOST_CITED = 5
@@ -26,23 +25,30 @@ class _Phrases:
     found: str
     none: str
     disputed: str
+    cited: str
 
 
-_ENGLISH = _Phrases("The closest records:", "I found no record of that.", "disputed by")
-_SIMPLIFIED = _Phrases("最相关的记录：", "没有找到相关记录 (no record)。", "与此冲突：")
-_TRADITIONAL = _Phrases("最相關的記錄：", "沒有找到相關記錄 (no record)。", "與此衝突：")
+_ENGLISH = _Phrases("The closest records:", "I found no record of that.", "disputed by", "Records:")
+_SIMPLIFIED = _Phrases("最相关的记录：", "没有找到相关记录 (no record)。", "与此冲突：", "依据：")
+_TRADITIONAL = _Phrases("最相關的記錄：", "沒有找到相關記錄 (no record)。", "與此衝突：", "依據：")
 
 
-def reflect(services: Services, bank_id: str, query: Query) -> Reflection:
-    found = recall(services, bank_id, query)
+def reflect(services: Services, found: Recall, *, answers: bool = True) -> Reflection:
+    """`answers` is False when the LLM has read the records and found no answer in them."""
     cited = [result.memory for result in _best(found.results)]
     with services.store.read() as tx:
         conflicts = open_conflicts(tx, cited, found.audience, services.clock())
     rivals = {one.key: other for pair in conflicts for one, other in (pair, pair[::-1])}
     cited += [memory for memory in rivals.values() if memory not in cited]
-    phrases = _phrases_for(query.text)
+    phrases = _phrases_for(found.reading.text)
     lines = [_line(found.bank, memory, rivals.get(memory.key), phrases) for memory in cited]
-    return Reflection(found.bank, "\n".join([phrases.found, *lines]) if cited else phrases.none, cited)
+    heading = phrases.found if answers else f"{phrases.none} {phrases.found}"
+    return Reflection(found.bank, "\n".join([heading, *lines]) if cited else phrases.none, cited)
+
+
+def cite(text: str, bank: Bank, cited: list[Memory], question: str) -> str:
+    phrases = _phrases_for(question)
+    return "\n".join([text, "", phrases.cited, *(_line(bank, memory, None, phrases) for memory in cited)])
 
 
 def _best(results: list[Result]) -> list[Result]:

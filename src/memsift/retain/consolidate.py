@@ -11,6 +11,7 @@ from memsift.store.store import Transaction
 
 LONGEST_OBSERVATION = 500
 _FRAMES = {False: "Problem: {} Cause: {} Fix: {}", True: "故障：{}成因：{}修正：{}"}  # Spelt alike in both scripts.
+_PREVENTION = {False: " Prevention: ", True: "避免再犯："}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,24 +37,28 @@ def summarise(tx: Transaction, bank: Bank, episode_key: int, now: datetime) -> S
     )
     if len(text) > LONGEST_OBSERVATION:
         return None
+    sources = [cause, fix]
+    if (prevention := latest.get("prevention")) and prevention not in sources and bank.same_scope(prevention, fix):
+        fuller = text + _PREVENTION[chinese] + _closed(prevention.text, chinese=chinese)
+        text, sources = (fuller, [*sources, prevention]) if len(fuller) <= LONGEST_OBSERVATION else (text, sources)
     observation = replace(
         fix,
         key=0,
         id=new_id(),
         type="observation",
         text=text,
-        tags=list(dict.fromkeys([*cause.tags, *fix.tags])),
+        tags=list(dict.fromkeys(tag for source in sources for tag in source.tags)),
         entities=find_entities(text),
         kind="lesson",
         stage="knowledge",
         episode=episode_key,
         pinned=False,
-        expires_at=min(filter(None, (cause.expires_at, fix.expires_at)), default=None),
+        expires_at=min((source.expires_at for source in sources if source.expires_at), default=None),
         recorded_at=now,
         updated_at=now,
         edited_at=None,
     )
-    return Summary(observation, [cause.key, fix.key])
+    return Summary(observation, [source.key for source in sources])
 
 
 def _closed(sentence: str, *, chinese: bool) -> str:

@@ -1,6 +1,6 @@
 """What a retain would make of an item, with nothing stored."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from memsift.domain.config import BankConfig
@@ -13,9 +13,14 @@ from memsift.retain.sift import EARLIER, InContext
 from memsift.services import Services
 
 
-def dry_run(
-    services: Services, bank_id: str, item: Item, overrides: dict[str, Any]
-) -> list[tuple[Passage, list[Fate]]]:
+@dataclass(frozen=True, slots=True)
+class DryRun:
+    bank: int | None
+    config: BankConfig
+    sifted: list[tuple[Passage, list[Fate]]]
+
+
+def dry_run(services: Services, bank_id: str, item: Item, overrides: dict[str, Any]) -> DryRun:
     """`overrides` are settings to try. A bank that does not exist yet has the defaults."""
     with services.store.read() as tx:
         bank = tx.banks.find(bank_id)
@@ -23,4 +28,5 @@ def dry_run(
     cuts = cut(without_secrets(services, bank_id, item), config, services.clock())
     passages = [replace(piece.passage, position=position) for position, piece in enumerate(cuts)]
     in_context = [InContext(passage, passages[max(at - EARLIER, 0) : at]) for at, passage in enumerate(passages)]
-    return list(zip(passages, fates_of(in_context, config, services.models), strict=True))
+    sifted = list(zip(passages, fates_of(in_context, config, services.models), strict=True))
+    return DryRun(bank.key if bank else None, config.for_strategy(item.strategy), sifted)

@@ -1,5 +1,6 @@
 """Retain's first half: the source and its job go into the store in one transaction."""
 
+import time
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ from memsift.services import Services
 from memsift.store.store import Transaction
 
 MOST_PASSAGES = 500_000
+LLM_PATIENCE_SECONDS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,21 +65,26 @@ def reprocess(services: Services, bank_id: str, document_id: str, actor: Actor) 
         document = tx.documents.named(bank.key, document_id)
         job = tx.jobs.add(Job.new(bank.key, "batch_retain", now, document_id=document_id, items_count=1))
         Journal.begin(tx, bank, "reprocess", actor, now, document_id=document_id, operation_id=job.id)
-        lengths = {part.key: part.length for part in tx.parts.of(document.key)}
+        rules = {part.key: (bank.config.for_strategy(part.strategy), part.length) for part in tx.parts.of(document.key)}
         for passage in [*tx.passages.page(document.key).items, *tx.passages.withdrawn([document.key])]:
-            as_is = is_stored_as_is(bank.config.for_strategy(None), passage.role, lengths.get(passage.part or 0, 0))
+            config, length = rules.get(passage.part or 0, (bank.config, 0))
+            as_is = is_stored_as_is(config, passage.role, length)
             tx.passages.update(passage.key, job=job.key, as_is=as_is)
     services.worker.wake()
     return job
 
 
 def wait_for(services: Services, job: Job) -> None:
+    deadline = time.monotonic() + LLM_PATIENCE_SECONDS
+
     def is_over() -> bool:
         with services.store.read() as tx:
             current = tx.jobs.get(job.key)
         if current and current.status in ("failed", "cancelled"):
             cause = f" ({current.error})" if current.error else ""
             raise StoreError(f"the text is stored, but operation {job.id} is {current.status}{cause}; retry it")
+        if current and current.type == "retain" and time.monotonic() > deadline:
+            return True  # Its memories can be recalled, and only the LLM is left.
         return current is None or current.status not in UNFINISHED
 
     services.worker.wait(is_over)
@@ -159,6 +166,7 @@ def _placed(tx: Transaction, job: Job, document: Document, prepared: list[_Prepa
             owner=_owner(item),
             said_at=item.said_at,
             length=len(item.content),
+            strategy=item.strategy,
         )
         home = {"bank": document.bank, "document": document.key, "document_id": document.id, "job": job.key}
         home["part"] = tx.parts.add(part, text=item.content).key

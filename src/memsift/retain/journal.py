@@ -94,8 +94,9 @@ class Journal:
                 Change(bank=memory.bank, action=action, memory=key, reason=why, before=before, after=after)
             )
         self._note_episodes(memory)
-        if names & {"text", "state"}:
-            self._retire_imported_observations(memory, for_good="text" in names & unrecorded)
+        is_moved = not self.bank.same_scope(memory, changed) if names & {"tags", "owner"} else False
+        if is_moved or names & {"text", "state", "topic", "stage"}:
+            self._retire_what_is_above(memory, for_good="text" in names & unrecorded)
         return changed
 
     def supersede(self, memory: Memory, successor: Memory, at: datetime, reason: str = "replaced") -> Memory:
@@ -127,6 +128,8 @@ class Journal:
                 self.change(earlier, "its correction is gone", state="invalidated", superseded_by=None)
             else:
                 self.reinstate(earlier, "what replaced it is gone")
+        for each in (key, *self.tx.observations.built_on([key]).get(key, [])):
+            self.tx.mental_models.forget_built_on(each)
         if self.action.name not in _REVISING:
             self.tx.rulings.forget_words([key])
         # An observation's history quotes its facts, so it cannot outlive one of them.
@@ -149,14 +152,20 @@ class Journal:
         if memory.episode and memory.type != "observation":
             self.episodes.update(link.episode for link in self.tx.evidence.of_memories([memory.key]) if link.episode)
 
-    def _retire_imported_observations(self, fact: Memory, *, for_good: bool) -> None:
-        """One with no episode cannot be made again, so it is kept out of recall, where undo can find it."""
+    def _retire_what_is_above(self, fact: Memory, *, for_good: bool) -> None:
+        """An observation with no episode takes an LLM to make again, so it stays where undo can find it."""
+        if for_good:
+            self.tx.mental_models.forget_built_on(fact.key)
+        else:
+            self.tx.mental_models.withdraw_built_on(fact.key, self.now)
         above = self.tx.observations.built_on([fact.key]).get(fact.key, [])
         for observation in self.tx.memories.by_key(above).values() if above else ():
             if observation.episode is None and for_good:
                 self.remove(observation.key)
             elif observation.episode is None and observation.state == "valid":
                 self.invalidate(observation, "a fact under it changed")
+                for key in self.tx.observations.sources([observation.key])[observation.key]:
+                    self.tx.errands.queue(fact.bank, "observe", key, self.now)
 
     def _consolidate(self, episode: int) -> None:
         observation = self.tx.memories.observation_of(episode)

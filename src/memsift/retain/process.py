@@ -1,9 +1,10 @@
 """Retain's second half, which the worker does: passages become memories, a batch at a time."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 
 from memsift.domain.bank import Bank
@@ -17,6 +18,7 @@ from memsift.inference.models import Models
 from memsift.language.sentences import pieces
 from memsift.language.striking import ERASED, is_struck_out
 from memsift.retain.compare import Proposal, compare
+from memsift.retain.handover import hand_over, pass_to_llm
 from memsift.retain.item import LONGEST_SIFTED
 from memsift.retain.journal import Journal
 from memsift.retain.reconcile import reconcile
@@ -48,15 +50,16 @@ def process(services: Services, job: Job) -> bool:
     """Do one batch of a retain, and say whether more remains."""
     with services.store.read() as tx:
         bank, waiting = tx.banks.get(job.bank), _fitting(tx.passages.waiting(job.key, BATCH))
-        if bank is None or not waiting:
+        if bank is None:
             return False
-        batch = _read(tx, bank, waiting) if waiting[0].position is not None else None
-    if batch is None:
-        _drop_withdrawn(services, job, waiting)
-    else:
+        batch = _read(tx, bank, waiting) if waiting and waiting[0].position is not None else None
+    if batch:
         _make_memories(services, job, batch)
+    elif waiting:
+        _drop_withdrawn(services, job, waiting)
     with services.store.read() as tx:
-        return bool(tx.passages.waiting(job.key, 1))
+        more = bool(tx.passages.waiting(job.key, 1))
+    return more or pass_to_llm(services, job)
 
 
 def fates_of(passages: Sequence[InContext], config: BankConfig, models: Models) -> list[list[Fate]]:
@@ -80,8 +83,8 @@ def _fitting(passages: list[Passage]) -> list[Passage]:
     return [passage for passage in passages if (room := room - len(passage.text)) >= 0] or passages[:1]
 
 
-def _read(tx: Transaction, bank: Bank, passages: list[Passage]) -> _Batch:
-    in_context = []
+def in_context(tx: Transaction, passages: Sequence[Passage]) -> list[InContext]:
+    found = []
     for document, group in groupby(passages, lambda passage: passage.document):
         members = list(group)
         first, last = members[0].position or 0, members[-1].position or 0
@@ -91,20 +94,36 @@ def _read(tx: Transaction, bank: Bank, passages: list[Passage]) -> _Batch:
         for passage in members:
             at = passage.position or 0
             earlier = [around[position] for position in range(at - EARLIER, at) if position in around]
-            in_context.append(InContext(passage, earlier, working=bool(episode and not episode.solved)))
-    links = tx.evidence.in_passages(passage.key for passage in passages)
+            found.append(InContext(passage, earlier, working=bool(episode and not episode.solved)))
+    return found
+
+
+def ruled_passages(tx: Transaction, links: Sequence[Evidence]) -> set[int]:
+    """Of the passages under these links, the ones that a person has ruled on."""
     ruled = {ruling.memory for ruling in tx.rulings.on(link.memory for link in links)}
     ruled |= tx.inspected.settled(link.memory for link in links)
+    return {link.passage for link in links if link.promoted or link.memory in ruled}
+
+
+def until_committed(services: Services, commit: Callable[[], bool]) -> None:
+    """`commit` compares and then writes, and returns False if the bank's memories changed in between."""
+    if not any(commit() for _ in range(ATTEMPTS - 1)):
+        with services.store.paused():  # The bank keeps changing, so let the others wait this once.
+            commit()
+
+
+def _read(tx: Transaction, bank: Bank, passages: list[Passage]) -> _Batch:
+    links = tx.evidence.in_passages(passage.key for passage in passages)
     evidence = defaultdict(list)
     for link in links:
         evidence[link.passage].append(link)
     gone = {passage.key: passage for passage in tx.passages.withdrawn({passage.document for passage in passages})}
     return _Batch(
         bank,
-        in_context,
+        in_context(tx, passages),
         tx.parts.by_key({passage.part for passage in passages}),
         evidence,
-        {link.passage for link in links if link.promoted or link.memory in ruled},
+        ruled_passages(tx, links),
         {(gone[link.passage].document, link.text): link for link in tx.evidence.in_passages(gone)},
     )
 
@@ -117,20 +136,17 @@ def _make_memories(services: Services, job: Job, batch: _Batch) -> None:
     prompt = [each for each in proposals if each.statement.kind or each.part.length <= LONGEST_SIFTED]
     for proposal, vector in zip(prompt, services.models.encode([each.statement.text for each in prompt]), strict=True):
         proposal.vector = vector
-    for _ in range(ATTEMPTS - 1):
-        if _commit(services, job, batch, fates, proposals):
-            return
-    with services.store.paused():  # The bank keeps changing, so let the others wait this once.
-        _commit(services, job, batch, fates, proposals)
+    until_committed(services, partial(_commit, services, job, batch, fates, proposals))
 
 
 def _propose(batch: _Batch, passage: Passage, fates: list[Fate]) -> list[Proposal]:
     if passage.key in batch.untouchable:
         return []
-    known = {link.text for link in batch.evidence[passage.key]}
+    links = batch.evidence[passage.key]
+    known = {link.text for link in links}
     proposals = []
     for fate in fates:
-        if (statement := fate.statement) and statement.text not in known:
+        if (statement := fate.statement) and statement.text not in known and not _is_refined(fate, links):
             known.add(statement.text)
             said_at = batch.withdrawn.get((passage.document, statement.text), passage).said_at
             part = batch.parts[passage.part or 0]
@@ -140,8 +156,11 @@ def _propose(batch: _Batch, passage: Passage, fates: list[Fate]) -> list[Proposa
     return proposals
 
 
+def _is_refined(fate: Fate, links: list[Evidence]) -> bool:
+    return any(link.refined and link.sentence == fate.sentence for link in links)
+
+
 def _commit(services: Services, job: Job, batch: _Batch, fates: list[list[Fate]], proposals: list[Proposal]) -> bool:
-    """Compare, then write. False if the bank's memories changed in between."""
     revision = compare(services, job.bank, proposals)
     by_passage = defaultdict(list)
     for place, proposal in enumerate(proposals):
@@ -167,7 +186,10 @@ def _commit(services: Services, job: Job, batch: _Batch, fates: list[list[Fate]]
             for journal in journals.values():
                 stack.enter_context(journal)
             for passage, found in unchanged:
-                _settle(journals[passage.document_id], batch, passage, found, by_passage[passage.key], made)
+                journal = journals[passage.document_id]
+                _settle(journal, batch, passage, found, by_passage[passage.key], made)
+                if services.llm and passage.key not in batch.untouchable:
+                    hand_over(services, journal, job, passage, batch.parts[passage.part or 0], found)
     embed(services, {key for journal in journals.values() for key in journal.without_vector})
     return True
 
@@ -197,7 +219,9 @@ def _settle(
         return
     episode = passage.episode or _episode_of(journal.tx, passage, fates)
     statements = {fate.statement.text: fate.statement for fate in fates if fate.statement}
-    kept = [link for link in batch.evidence[passage.key] if link.text in statements]
+    kept = [
+        link for link in batch.evidence[passage.key] if link.text in statements or (link.refined and not passage.as_is)
+    ]
     reasons = [fate.why for fate in fates if not fate.statement]
     has_memory = bool(kept)
     for place, proposal in proposals:
@@ -206,7 +230,7 @@ def _settle(
             made[place], has_memory = outcome.memory.key, True
         else:
             reasons.insert(0, outcome.left_out or "")
-    for link in kept:
+    for link in (link for link in kept if link.text in statements):
         _label_if_bare(journal, link, statements[link.text])
     if lost := [link for link in batch.evidence[passage.key] if link not in kept]:
         withdraw(journal, lost)

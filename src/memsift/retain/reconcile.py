@@ -24,8 +24,13 @@ class Outcome:
     left_out: str | None = None
 
 
-def reconcile(journal: Journal, proposal: Proposal, episode: int | None, earlier: Mapping[int, int]) -> Outcome:
-    """`earlier` maps the places of this batch's proposals to the memories that they came to."""
+def reconcile(
+    journal: Journal, proposal: Proposal, episode: int | None, earlier: Mapping[int, int], *, by_llm: bool = False
+) -> Outcome:
+    """`earlier` maps the places of this batch's proposals to the memories that they came to.
+
+    What only the LLM found changes no other memory: if it has a rival, it is held until a person approves it.
+    """
     if ruling := _ruling_against(journal, proposal):
         return _obey(journal, ruling, proposal, episode)
     related = _related(journal, proposal, earlier)
@@ -37,6 +42,8 @@ def reconcile(journal: Journal, proposal: Proposal, episode: int | None, earlier
     twin = next((memory for memory in twins if _is_same_interval(proposal, memory)), None)
     if twin and twin.origin == "user" and proposal.statement.origin == "assistant" and not proposal.statement.step:
         return Outcome(left_out="the assistant repeated what was already known")
+    if by_llm:
+        return Outcome(left_out="it is known already") if twins else _add_beside(journal, proposal, episode, rivals)
     if twin:
         memory = _merge(journal, twin, proposal, episode)
     else:
@@ -49,6 +56,15 @@ def reconcile(journal: Journal, proposal: Proposal, episode: int | None, earlier
         memory = take_place(journal, memory, proposal.time, [rival.key for rival in rivals if rival.key != memory.key])
     if memory.state == "valid" and not twin:
         _ask_if_unsure(journal, memory, related)
+    return Outcome(memory)
+
+
+def _add_beside(journal: Journal, proposal: Proposal, episode: int | None, rivals: list[Memory]) -> Outcome:
+    if any(rival.last_said > proposal.time for rival in rivals):
+        return Outcome(left_out="it has changed since")
+    memory = _add(journal, proposal, episode, refined=True)
+    if rivals or (journal.bank.config.hold_for_approval and memory.stage in LASTING):
+        memory = _hold(journal, memory, rivals)
     return Outcome(memory)
 
 
@@ -140,9 +156,9 @@ def _merge(journal: Journal, memory: Memory, proposal: Proposal, episode: int | 
     )
 
 
-def _add(journal: Journal, proposal: Proposal, episode: int | None) -> Memory:
+def _add(journal: Journal, proposal: Proposal, episode: int | None, **marks: bool) -> Memory:
     memory = journal.add(new_memory(journal, proposal, episode), proposal.vector)
-    link(journal, memory, proposal, episode)
+    link(journal, memory, proposal, episode, **marks)
     if memory.stage == "decision" and journal.tx.memories.count_in_stage(memory.bank, "decision") > MOST_DECISIONS:  # noqa: SIM102
         if not journal.tx.reviews.open(memory.bank, question="too_many_decisions").total:
             journal.ask("too_many_decisions", memory)

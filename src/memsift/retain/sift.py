@@ -13,7 +13,7 @@ from memsift.inference import gate
 from memsift.inference.encoder import LocalEncoder
 from memsift.inference.models import Models
 from memsift.inference.sentence import Sentence
-from memsift.language.blocks import Block
+from memsift.language.blocks import Block, blocks
 from memsift.language.dates import anchor_dates
 from memsift.language.pronouns import last_introduction
 from memsift.retain.clauses import Clause, closing_sentences, read_passages
@@ -25,7 +25,7 @@ EARLIER = 6
 LONGEST_STATEMENT = 450
 
 _UNREAD = {"tool": BLOCK_REASONS["output"], "system": BLOCK_REASONS["system"]}
-_STEPS: dict[str, Step] = {"cause": "cause", "fix": "fix"}
+_STEPS: dict[str, Step] = {"cause": "cause", "fix": "fix", "prevention": "prevention"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,14 +39,10 @@ class InContext:
 
 def sift(passages: Sequence[InContext], config: BankConfig, models: Models) -> list[list[Fate]]:
     """The fate of every sentence and block of each passage, in order."""
-    spoken = [given for given in passages if given.passage.role not in _UNREAD]
+    unread = list(map(_unread, passages))
+    spoken = [given for given, fate in zip(passages, unread, strict=True) if fate is None]
     fates = iter(_sift(spoken, config, models.local.get()) if spoken else [])
-    return [
-        [Fate(sentence=passage.text, label=passage.role, why=why)]
-        if (why := _UNREAD.get(passage.role))
-        else next(fates)
-        for passage in (given.passage for given in passages)
-    ]
+    return [[fate] if fate else next(fates) for fate in unread]
 
 
 def label(texts: Sequence[str], config: BankConfig, models: Models) -> list[Statement]:
@@ -58,6 +54,16 @@ def label(texts: Sequence[str], config: BankConfig, models: Models) -> list[Stat
         statement_of(text, kept_label(reading), topic, config)
         for text, reading, topic in zip(texts, readings, topics, strict=True)
     ]
+
+
+def _unread(given: InContext) -> Fate | None:
+    passage = given.passage
+    if why := _UNREAD.get(passage.role):
+        return Fate(sentence=passage.text, label=passage.role, why=why)
+    asked = next((one.text for one in reversed(given.earlier) if one.role == "user"), "")
+    if passage.role == "assistant" and {block.kind for block in blocks(asked)} == {"scheduled"}:
+        return Fate(sentence=passage.text, label="scheduled", why=BLOCK_REASONS["scheduled"])
+    return None
 
 
 def _sift(spoken: list[InContext], config: BankConfig, encoder: LocalEncoder | None) -> Iterator[list[Fate]]:
@@ -106,13 +112,17 @@ def _person_brought_up(given: InContext) -> str:
     return last_introduction([sentence for passage in own for sentence in closing_sentences(passage)])
 
 
-def _kept(kept: Draft, topic: str, passage: Passage, config: BankConfig) -> Fate:
-    verdict, wordings = kept.verdict, worded(kept)
+def standing_alone(wordings: list[str], passage: Passage, bare: str) -> str:
+    """The first wording that is not too long with its speaker named and its dates spelt out, or else the `bare` one."""
     if passage.said_at:
         said = passage.said_at.astimezone(timezone(timedelta(minutes=passage.utc_offset)))
-        wordings = [*(anchor_dates(text, said) for text in wordings), kept.text]
+        wordings = [anchor_dates(text, said) for text in wordings]
     name = f"{passage.speaker}: " if passage.speaker and passage.role != "assistant" else ""
-    text = name + next((text for text in wordings if len(name + text) <= LONGEST_STATEMENT), kept.text)
+    return name + next((text for text in wordings if len(name + text) <= LONGEST_STATEMENT), bare)
+
+
+def _kept(kept: Draft, topic: str, passage: Passage, config: BankConfig) -> Fate:
+    verdict, text = kept.verdict, standing_alone(worded(kept), passage, kept.text)
     statement = statement_of(text, verdict.label, topic, config, by_assistant=passage.role == "assistant")
     return Fate(
         sentence=kept.sentence, label=verdict.label, why=verdict.why, confidence=verdict.confidence, statement=statement

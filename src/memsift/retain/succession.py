@@ -8,6 +8,7 @@ from memsift.domain.memory import Memory, new_id
 from memsift.retain.journal import Journal
 from memsift.retain.support import follow_evidence
 
+DUPLICATE = "a duplicate"
 DISPUTED = "the assistant also guessed otherwise; restore the one that is right"
 
 
@@ -33,6 +34,20 @@ def take_place(journal: Journal, memory: Memory, said_at: datetime, rival_keys: 
     successor = min(successors, key=lambda rival: rival.true_from)
     began = successor.true_from if successor.true_from > said_at else successor.last_said
     return journal.supersede(memory, successor, began)
+
+
+def merge(journal: Journal, twins: Iterable[Memory]) -> None:
+    """Of two memories that say the same, the fuller stays."""
+    copy, keeper = sorted(twins, key=lambda each: (each.pinned, each.origin == "user", len(each.text)))
+    merged = united(keeper, [copy])
+    journal.change(keeper, "it was said again", tags=merged.tags, said_at=merged.said_at)
+    journal.supersede(copy, keeper, keeper.true_from, DUPLICATE)
+
+
+def united(keeper: Memory, copies: Iterable[Memory]) -> Memory:
+    group = [keeper, *copies]
+    tags = list(dict.fromkeys(tag for memory in group for tag in memory.tags))
+    return replace(keeper, tags=tags, said_at=max(filter(None, (memory.said_at for memory in group)), default=None))
 
 
 def _follow(journal: Journal, earlier: Memory, memory: Memory, said_at: datetime) -> Memory:

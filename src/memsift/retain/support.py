@@ -80,6 +80,12 @@ def _follow(journal: Journal, memory: Memory, sources: list[tuple[Evidence, Pass
     first, passage, part = sources[0]
     values = from_source(passage, part)
     values["tags"] = list(dict.fromkeys(tag for _, _, each in sources for tag in each.tags))
+    if memory.passage == passage.key:  # A label that the LLM gave it is both an entity and a tag.
+        values["tags"] += [
+            tag
+            for tag in memory.tags
+            if tag in memory.entities and ":" in tag and tag not in (*values["tags"], *part.entities)
+        ]
     if memory.passage == passage.key and memory.edited_at:
         del values["context"]
     is_rewritten = memory.edited_at and memory.text not in lost

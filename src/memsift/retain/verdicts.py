@@ -50,6 +50,7 @@ MEANINGS = {
     "lesson": Meaning("a lesson that will apply again", "lesson"),
     "cause": Meaning("the cause of a problem", "lesson"),
     "fix": Meaning("the fix for a problem", "lesson"),
+    "prevention": Meaning("how to keep a problem from coming back", "lesson"),
     "now": Meaning("true for some days", "fact", "process"),
     "ref": Meaning("useful for some weeks", "fact", "reference"),
 }

@@ -6,32 +6,17 @@ from pydantic import Field
 
 from memsift.api import shapes
 from memsift.api.boundary import router
-from memsift.api.fields import App, Body, Json, Name, NotBlank, OwnerParameter, Time
-from memsift.api.routes.recall import Filtered
+from memsift.api.fields import App, Body, Json, Name, OwnerParameter, Time
 from memsift.curate.notes import overtaken_notes
 from memsift.domain.bank import Bank
-from memsift.domain.memory import MEMORY_TYPES, Memory, MemoryType
+from memsift.domain.memory import Memory
 from memsift.recall.briefing import brief, version_of
 from memsift.recall.profile import profile
-from memsift.recall.query import Budget, Query
-from memsift.recall.reflect import day_of, reflect
+from memsift.recall.reflect import day_of
 
 routes = router(tag="Agent")
 
 MOST_KNOWN = MOST_NOTES = 2000
-
-
-class ReflectInclude(Body):
-    facts: Json | None = Field(None, description="Send `{}` to get the cited memories in `based_on`.")
-
-
-class ReflectRequest(Filtered):
-    query: Annotated[str, NotBlank]
-    budget: Budget = "low"
-    max_tokens: int = Field(4096, gt=0)
-    fact_types: list[MemoryType] | None = None
-    include: ReflectInclude | None = None
-    response_schema: Json | None = None
 
 
 class BriefingRequest(Body):
@@ -48,30 +33,6 @@ class NotesRequest(Body):
     notes: list[Annotated[str, Field(max_length=100_000)]] = Field(max_length=MOST_NOTES)
     owner: Name | None = None
     since: Time = Field(description="When the notes were read, or the `as_of` of the last check.")
-
-
-@routes.post("/reflect")
-def answer(bank_id: str, body: ReflectRequest, services: App) -> Json:
-    """Answer with the closest records, each with its date and id, or say that there is no record."""
-    query = Query(
-        text=body.query,
-        types=tuple(body.fact_types or MEMORY_TYPES),
-        tags=body.tag_filter(),
-        owner=body.owner,
-        budget=body.budget,
-        max_tokens=body.max_tokens,
-    )
-    found = reflect(services, bank_id, query)
-    cited = [shapes.fact(found.bank, memory) for memory in found.cited]
-    wants_facts = body.include and body.include.facts is not None
-    return {
-        "text": found.text,
-        "based_on": {"memories": cited, "mental_models": [], "directives": []} if wants_facts else None,
-        "structured_output": None,
-        "structured_output_error": "an answer made of records follows no schema" if body.response_schema else None,
-        "usage": shapes.NO_USAGE,
-        "trace": None,
-    }
 
 
 @routes.get("/agent/preferences")

@@ -9,6 +9,7 @@ from memsift.api.shapes import iso
 from memsift.curate.backups import restore
 from memsift.curate.loss import find_loss
 from memsift.curate.volumes import unkept_folders
+from memsift.llm import usage
 from memsift.store.backups import Backup
 
 routes = router("/v1/default", tag="Store")
@@ -32,6 +33,7 @@ def status(services: App) -> Json:
         "vectors_pending": lacking,
         "last_backup": next(map(_backup, services.backups.all()), None),
         "loss": (loss := find_loss(services)) and str(loss),
+        "llm": usage.status(services),
         "warnings": unkept_folders(services.settings),
     }
 

@@ -9,6 +9,7 @@ from memsift.api.fields import LARGEST_NUMBER, App, Body, Json, Prose, Time
 from memsift.api.shapes import iso
 from memsift.hermes.doctor.examine import Examined, FileReport, examine
 from memsift.hermes.doctor.records import LONGEST_FILE, FileName, MemoryFile, Past, Writing
+from memsift.hermes.doctor.second_opinion import reconsidered
 
 routes = router(tag="Hermes")
 
@@ -39,12 +40,15 @@ class HermesFile(Body):
 
 class DoctorRequest(Body):
     files: dict[FileName, HermesFile]
+    second_opinion: bool = Field(False, description="Put the findings to the LLM, which may speak for an entry.")
 
 
 @routes.post("/hermes/doctor")
 def examine_files(bank_id: str, body: DoctorRequest, services: App) -> Json:
     """A verdict for each entry, and the bank's facts that the files lack. The text is not stored."""
     report = examine(services, bank_id, [file.named(name) for name, file in body.files.items()])
+    if body.second_opinion:
+        report = reconsidered(services, bank_id, report)
     return {
         "needs_attention": report.needs_attention,
         "files": {name: _file(file) for name, file in report.files.items()},

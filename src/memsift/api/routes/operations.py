@@ -10,11 +10,15 @@ from memsift.api.shapes import envelope, iso
 from memsift.domain.job import Job
 from memsift.domain.selection import Paging
 from memsift.jobs import operations
+from memsift.llm import usage
 from memsift.transfer.outcome import outcome
 
 routes = router(tag="Operations")
 
-_UNKNOWN = ("operation_type", "created_at", "updated_at", "completed_at", "error_message", "result_metadata")
+_UNKNOWN = (
+    *("operation_type", "task_type", "created_at", "updated_at", "completed_at", "error_message", "result_metadata"),
+    *("mental_model_id", "retry_count", "next_retry_at", "progress", "details", "child_operations", "task_payload"),
+)
 
 
 @routes.get("/operations")
@@ -43,6 +47,12 @@ def get_operation(bank_id: str, operation_id: str, services: App, include_payloa
             return dict.fromkeys(_UNKNOWN) | {"id": operation_id, "operation_id": operation_id, "status": "not_found"}
         metadata: Json = {"items_count": job.items_count, "document_id": job.document_id}
         metadata |= {"passages_waiting": tx.passages.count_waiting(job.key)} | outcome(tx, job)
+        if by_llm := usage.outcome(tx, job.id):
+            metadata["llm"] = {
+                "state": by_llm.state,
+                "message": by_llm.message,
+                "usage": usage.tokens_of(by_llm.requests),
+            }
     return operation(job) | {"result_metadata": metadata, "child_operations": [], "task_payload": None}
 
 
@@ -72,8 +82,7 @@ def operation(job: Job) -> Json:
     return {
         "id": job.id,
         "operation_id": job.id,
-        "task_type": job.type,
-        "operation_type": job.type,
+        **dict.fromkeys(("task_type", "operation_type"), "batch_retain" if job.type == "retain" else job.type),
         "status": job.status,
         "items_count": job.items_count,
         "document_id": job.document_id,

@@ -192,7 +192,8 @@ def _chunks(services: Services, found: Recall, allowance: Allowance) -> Json:
         text, name = texts[passage.key], shapes.chunk_id(found.bank.id, passage.document_id, passage.position)
         cost = count_tokens(text)
         shown = text if cost <= room else text[: len(text) * room // cost]
-        chunks[name or ""] = {"id": name, "text": shown, "chunk_index": passage.position, "truncated": cost > room}
+        chunk = {"id": name, "text": shown, "chunk_index": passage.position, "truncated": cost > room}
+        chunks[name or ""] = chunk | {"attachments": None}
         room -= cost
     return chunks
 

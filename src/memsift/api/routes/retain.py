@@ -1,5 +1,7 @@
 """Retain, and its dry run."""
 
+from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -11,15 +13,20 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from memsift.api.boundary import router
 from memsift.api.fields import App, Body, Json, Name, NotBlank, Prose, Tags, Who
-from memsift.api.shapes import NO_USAGE, iso
+from memsift.api.shapes import iso
+from memsift.domain.config import BankConfig
 from memsift.domain.errors import TooLargeError
 from memsift.domain.source import Passage
 from memsift.domain.statement import Statement
 from memsift.domain.time import parse_time
-from memsift.language.entities import find_entities
+from memsift.llm import usage
+from memsift.llm.calls import Caller
+from memsift.llm.dry_run import foresee
 from memsift.retain import intake
 from memsift.retain.dry_run import dry_run
 from memsift.retain.item import LONGEST_SIFTED, Item
+from memsift.retain.support import from_text
+from memsift.services import Services
 
 routes = router(tag="Memory")
 
@@ -101,7 +108,10 @@ class RetainRequest(Body):
 
 
 class DryRunRequest(Content):
+    retain_mission: Prose | None = None
+    retain_custom_instructions: Prose | None = None
     retain_extraction_mode: str | None = None
+    entities_allow_free_form: bool | None = None
     retain_chunk_size: int | None = None
     entity_labels: Any = None
     keep_examples: list[str] | None = None
@@ -110,12 +120,15 @@ class DryRunRequest(Content):
 
 @routes.post("/memories")
 async def retain(bank_id: str, body: RetainRequest, services: App, actor: Who, request: Request) -> Json:
-    now, job = services.clock(), None
+    now, job, by_llm = services.clock(), None, None
     items = [each.item(now, body.document_tags or []) for each in body.items]
     if items:
         job_id = str(body.operation_id) if body.in_background and body.operation_id else None
         work = partial(intake.retain, services, bank_id, items, actor, wait=not body.in_background, job_id=job_id)
         job = await to_thread.run_sync(work, limiter=request.app.state.retains)
+        if services.llm and not body.in_background:
+            by_llm = await to_thread.run_sync(_llm_outcome, services, job.id)
+    warnings = sorted({warning for item in items if (warning := item.warning)})
     return {
         "success": True,
         "bank_id": bank_id,
@@ -123,8 +136,8 @@ async def retain(bank_id: str, body: RetainRequest, services: App, actor: Who, r
         "async": body.in_background,
         "operation_id": job.id if job and body.in_background else None,
         "operation_ids": None,
-        "usage": None if body.in_background else NO_USAGE,
-        "warnings": sorted({warning for item in items if (warning := item.warning)}),
+        "usage": None if body.in_background else usage.tokens_of(by_llm.requests if by_llm else []),
+        "warnings": [*warnings, by_llm.message] if by_llm and by_llm.state in ("retrying", "failed") else warnings,
     }
 
 
@@ -135,11 +148,14 @@ def dry_run_extract(bank_id: str, body: DryRunRequest, services: App) -> Json:
         raise TooLargeError(f"content: a dry run takes at most {LONGEST_SIFTED} characters")
     item = Item(content=body.content, said_at=body.said_at(services.clock()), strategy=body.strategy)
     overrides = body.model_dump(exclude=set(Content.model_fields), exclude_none=True)
-    sifted = dry_run(services, bank_id, item, overrides)
-    fates = [(passage, fate) for passage, found in sifted for fate in found]
+    run = dry_run(services, bank_id, item, overrides)
+    caller = Caller(services, run.bank, "retain")
+    facts, problem = foresee(caller, run)
+    fates = [(passage, fate) for passage, found in run.sifted for fate in found]
+    counts = Counter(fact.passage.position for fact in facts)
     return {
-        "facts": [_extracted(passage, fate.statement) for passage, fate in fates if fate.statement],
-        "chunks": [{"text": p.text, "fact_count": sum(bool(f.statement) for f in found)} for p, found in sifted],
+        "facts": [_extracted(fact.passage, fact.statement, fact.entities) for fact in facts],
+        "chunks": [{"text": passage.text, "fact_count": counts[passage.position]} for passage, _ in run.sifted],
         "sentences": [
             {
                 "text": fate.sentence,
@@ -152,15 +168,23 @@ def dry_run_extract(bank_id: str, body: DryRunRequest, services: App) -> Json:
             }
             for passage, fate in fates
         ],
-        "usage": NO_USAGE,
+        "usage": usage.tokens_of(caller.requests),
+        "warnings": [problem] if problem else [],
     }
 
 
-def _extracted(passage: Passage, statement: Statement) -> Json:
+def _llm_outcome(services: Services, operation_id: str) -> usage.Outcome | None:
+    with services.store.read() as tx:
+        return usage.outcome(tx, operation_id)
+
+
+def _extracted(passage: Passage, statement: Statement, named: Sequence[str] = ()) -> Json:
+    read = from_text(statement.text, passage.said_at, passage.utc_offset, named, BankConfig())
     return {
         "text": statement.text,
         "fact_type": statement.type,
-        "entities": find_entities(statement.text),
+        "entities": read["entities"],
+        **{name: iso(read[name]) for name in ("occurred_start", "occurred_end")},
         "chunk_index": passage.position,
         "mentioned_at": iso(passage.said_at),
         "attachments": [],

@@ -5,12 +5,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from pydantic import ValidationError
+
 from memsift.curate.documents import remove_document
 from memsift.curate.erasure.ledger import Mark
 from memsift.curate.erasure.quarry import Find, Quarry, search
 from memsift.domain.config import BankConfig
 from memsift.domain.errors import InvalidError
 from memsift.domain.history import Erasure
+from memsift.domain.mental_model import Trigger
 from memsift.domain.source import Document
 from memsift.domain.time import EARLIEST
 from memsift.language.entities import find_entities
@@ -115,6 +118,18 @@ def _rewrite(journal: Journal, table: str, key: int, finds: list[Find]) -> None:
         _rewrite_memory(journal, key, values)
     elif table == "passages" and (passage := tx.passages.get(key)):
         tx.passages.update(key, **values, digest=passage_digest(passage.role, values.get("text", passage.text)))
+    elif table == "mental_models":
+        tx.mental_models.forget([key])
+        tx.mental_models.update(
+            key,
+            **{
+                name: _trigger(value) if name == "trigger" else value
+                for name, value in values.items()
+                if name not in ("content", "structured")
+            },
+        )
+    elif table == "model_versions":
+        tx.model_versions.delete([key])
     elif table == "checks":
         tx.checks.delete([key])
     elif table == "changes" and values.keys() != {"reason"}:
@@ -134,10 +149,15 @@ def _rewrite_memory(journal: Journal, key: int, values: dict[str, Any]) -> None:
     memory = journal.tx.memories.get(key)
     if memory is None:
         return
+    journal.tx.mental_models.forget_built_on(key)
     if memory.type == "observation":
         journal.remove(key)
         journal.episodes.update([memory.episode] if memory.episode else [])
         return
+    above = journal.tx.observations.built_on([key]).get(key, []) if "text" in values else []
+    for observation in journal.tx.memories.by_key(above).values():
+        if observation.episode is None:  # It may say the same in other words.
+            journal.remove(observation.key)
     text = values.get("text", memory.text)
     names = [name for name in values.get("entities", memory.entities) if name in memory.entities]
     names = [name for name in names if name in text or name not in memory.text]
@@ -156,3 +176,11 @@ def _valid(overrides: dict[str, Any]) -> dict[str, Any]:
             continue
         kept[name] = value
     return kept
+
+
+def _trigger(trigger: dict[str, Any]) -> dict[str, Any]:
+    try:
+        Trigger.model_validate(trigger)
+    except ValidationError:
+        return {}
+    return trigger

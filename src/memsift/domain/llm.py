@@ -1,0 +1,97 @@
+"""Work that waits for the LLM, and the record of its calls. Neither holds any text."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from memsift.domain.errors import ModelError
+from memsift.domain.memory import new_id
+
+ErrandKind = Literal["extract", "settle", "observe", "refresh"]
+Purpose = Literal["retain", "reconcile", "consolidation", "reflect", "refresh_mental_model", "second_opinion", "probe"]
+Fault = Literal[
+    "not_configured",
+    "capped",
+    "unreachable",
+    "auth_failed",
+    "rate_limited",
+    "not_found",
+    "timeout",
+    "server_error",
+    "rejected",
+    "overflow",
+    "cut_off",
+    "refusal",
+    "malformed",
+    "unfounded",
+]
+
+# A provider's own message may quote the prompt, so only these words are kept and shown.
+FAULTS: dict[Fault, str] = {
+    "not_configured": "no LLM is set; see MEMSIFT_LLM_URL and MEMSIFT_LLM_MODEL",
+    "capped": "today's tokens are spent; MEMSIFT_LLM_DAILY_TOKENS sets the cap",
+    "unreachable": "the LLM cannot be reached; check MEMSIFT_LLM_URL",
+    "auth_failed": "the LLM's provider refused the key; check MEMSIFT_LLM_KEY",
+    "rate_limited": "the LLM's provider says that its rate limit or quota is reached",
+    "not_found": "the provider knows no such model or path; check MEMSIFT_LLM_MODEL, and that the URL ends in /v1",
+    "timeout": "the LLM timed out; MEMSIFT_LLM_TIMEOUT_SECONDS sets how long to wait",
+    "server_error": "the LLM's server had an error of its own",
+    "rejected": "the LLM's provider rejected the request",
+    "overflow": "the text is too long for the LLM's context; lower MEMSIFT_LLM_INPUT_TOKENS",
+    "cut_off": "the LLM's answer was cut off",
+    "refusal": "the LLM refused to answer",
+    "malformed": "the LLM's answer was not of the form that was asked for",
+    "unfounded": "the LLM's answer cited no record that bears it out",
+}
+UNSERVED: frozenset[Fault] = frozenset(
+    {"not_configured", "capped", "unreachable", "auth_failed", "rate_limited", "not_found"}
+)
+"""No model ran, so nothing was spent and the text is not to blame."""
+OF_THE_PROVIDER: frozenset[Fault] = UNSERVED | {"timeout", "server_error"}
+TOO_LONG: frozenset[Fault] = frozenset({"overflow", "cut_off"})
+
+
+class LlmError(ModelError):
+    def __init__(self, fault: Fault, retry_after: float = 0) -> None:
+        super().__init__(FAULTS[fault])
+        self.fault, self.retry_after = fault, retry_after
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Errand:
+    """Unlike a job it is no operation, since clients wait for those to end, and an errand may wait for hours."""
+
+    key: int = 0
+    bank: int
+    kind: ErrandKind
+    subject: int
+    """The key of a document, a review item, a memory or a mental model, by its kind."""
+    operation_id: str | None = None
+    attended: bool = False
+    """That operation stays open until the first attempt."""
+    size: int = 0
+    """The tokens that a conversation has gathered."""
+    room: int | None = None
+    """How much to send at once, after more proved too long."""
+    attempts: int = 0
+    fault: Fault | None = None
+    due_at: datetime
+    created_at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LlmRequest:
+    key: int = 0
+    id: str = field(default_factory=new_id)
+    bank: int | None
+    """None once the bank is deleted. Its tokens still count towards the day's cap."""
+    purpose: Purpose
+    operation_id: str | None = None
+    model: str
+    started_at: datetime
+    milliseconds: int
+    input_tokens: int
+    output_tokens: int
+    fault: Fault | None = None
+    dropped: int = 0
+    """How many of its proposals the checks refused."""

@@ -1,0 +1,86 @@
+"""Whether a rewritten text stays true to its source, as far as the words alone can show."""
+
+import re
+
+from memsift.language.dates.anchors import without_anchors
+from memsift.language.entities import find_entities
+from memsift.language.text import fold, has_han, simplify, wording
+from memsift.language.words import STOP_WORDS, stem, tokens
+
+# What a writer adds to join statements, or to say whose they are.
+_FRAME = frozenset(
+    stem(word)
+    for word in (
+        *("user", "assistant", "prefer", "decide", "problem", "cause", "fix", "prevent", "prevention", "use"),
+        *("用户", "使用者", "助手", "偏好", "决定", "问题", "原因", "导致", "修复", "解决", "预防", "使用", "并且"),
+    )
+)
+_NUMERAL = re.compile(
+    r"\b(?:zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twice|\w{3,5}teen"
+    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million)\b"
+    r"|[一二两三四五六七八九十百千万亿]*[二两三四五六七八九十百千万亿][一二两三四五六七八九十百千万亿]*"
+)
+_NEGATION = re.compile(
+    r"\b(?:not|no|never|none|nobody|nothing|neither|nor|without|cannot|instead of|rather than|used to"
+    r"|(?:avoid|quit|stop|hate|dislike)\w{0,4})\b|n't\b|禁止|避免|讨厌|[不没别勿未无]"
+)
+_CLAUSE_END = re.compile(r"[,;:!?。]|\.(?:\s|$)|\b(?:but|because|so|and)\b")
+
+
+def content_words(text: str) -> set[str]:
+    """Stems, and Chinese words in one script."""
+    words = (re.sub(r"n't$|'\w{1,2}$", "", word) for word in tokens(without_anchors(text)))
+    return {stem(word) for word in words if word and word not in STOP_WORDS} - _FRAME
+
+
+def specifics(text: str) -> set[str]:
+    """Its numbers, identifiers and names, which a faithful rewording neither adds nor alters."""
+    text = without_anchors(text)
+    names = {word for name in find_entities(text) for word in content_words(name)}
+    coded = {word for word in content_words(text) if not word.isalpha()}
+    return names | coded | set(map(stem, _NUMERAL.findall(fold(text))))
+
+
+def absent(words: set[str], text: str) -> set[str]:
+    """Those of the words that the text lacks. Chinese is sought as it stands, since segmenting depends on context."""
+    held, folded = content_words(text), fold(text)
+    return {word for word in words - held if not (has_han(word) and word in folded)}
+
+
+def is_quoted(words: str, text: str) -> bool:
+    return bool(content_words(words)) and wording(words) in wording(text)
+
+
+def keeps_language(text: str, source: str) -> bool:
+    """Chinese stays Chinese, in the same script. Any other translation shows as words that the source lacks."""
+    simplified = simplify(source)
+    converted = any(each not in source and simplify(each) in simplified for each in text if has_han(each))
+    return has_han(text) == has_han(source) and not converted
+
+
+def flips(text: str, source: str) -> bool:
+    """Whether it affirms a word that the source only negates, or the other way round."""
+    ours, theirs = _by_polarity(text), _by_polarity(source)
+    for our_side, same_side, other_side in zip(ours, theirs, reversed(theirs), strict=True):
+        strays = absent(content_words(our_side), same_side)
+        if strays - absent(strays, other_side):
+            return True
+    return False
+
+
+def adds_little(text: str, source: str) -> bool:
+    """No new specifics, and at most one new word in four."""
+    words = content_words(text)
+    return bool(words) and not absent(specifics(text), source) and len(absent(words, source)) <= len(words) // 4
+
+
+def keeps_substance(text: str, source: str) -> bool:
+    """All of the source's specifics, and two thirds of its words."""
+    words = content_words(source)
+    return not absent(specifics(source), text) and len(absent(words, text)) <= len(words) // 3
+
+
+def _by_polarity(text: str) -> tuple[str, str]:
+    """What is affirmed, and what follows a negation in its clause."""
+    halves = [[*_NEGATION.split(clause, maxsplit=1), ""] for clause in _CLAUSE_END.split(fold(text))]
+    return " ".join(half[0] for half in halves), " ".join(half[1] for half in halves)

@@ -1,0 +1,197 @@
+"""Reflect: an answer that cites the records it rests on. When the LLM has none, the records themselves serve."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from memsift.domain.config import BankConfig
+from memsift.domain.llm import Fault, LlmError
+from memsift.domain.memory import Memory
+from memsift.domain.mental_model import Directive, MentalModel
+from memsift.domain.tags import Tags
+from memsift.language import grounding
+from memsift.language.text import count_tokens, has_han
+from memsift.language.words import is_identifier
+from memsift.llm.calls import Block, Caller, Json, Reply
+from memsift.llm.structuring import structured
+from memsift.recall.conflicts import open_conflicts
+from memsift.recall.query import Query
+from memsift.recall.recall import Recall, recall
+from memsift.recall.reflect import Reflection, cite, day_of, reflect
+from memsift.store.store import Transaction
+
+RECORDS = {"low": 15, "mid": 40, "high": 80}
+MOST_MODELS = 2
+LONGEST_QUESTION = 10_000
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+_TASK = """Answer the question from the records alone, in the question's language. Put in `records` the number of each \
+record that the answer rests on; write no such numbers in the answer itself. Where records disagree, say so, and trust \
+the later one. `summaries` are earlier answers drawn from these records. If the records do not answer the question, \
+leave both `answer` and `records` empty: never guess."""
+_TRAITS = {
+    "skepticism": ("Take the records at their word.", "Say where the records are thin, old or in doubt."),
+    "literalism": ("Answer what the asker most likely means.", "Answer exactly what is asked, and infer nothing."),
+    "empathy": ("Give the bare facts.", "Be mindful of how the people concerned may feel."),
+}
+
+
+class Answered(Reply):
+    answer: str
+    records: list[int]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Question:
+    query: Query
+    max_tokens: int = 4096
+    schema: Json | None = None
+    all_directives: bool = False
+    models_left_out: Sequence[str] | None = ()
+    """None leaves out all."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Answer:
+    reflection: Reflection
+    read: list[Memory]
+    """All that it may draw on, cited or not."""
+    by_llm: bool = False
+    directives: list[Directive] = field(default_factory=list)
+    models: list[MentalModel] = field(default_factory=list)
+    fault: Fault | None = None
+    """Why the records serve in the LLM's place."""
+    structured: Json | None = None
+    structure_error: str | None = None
+    recall_milliseconds: int = 0
+
+
+def brief(config: BankConfig, directives: Sequence[Directive]) -> list[Block]:
+    blocks = [Block(_TASK)]
+    if config.reflect_mission:
+        blocks.append(Block(f"Who you are and what you are for:\n{config.reflect_mission}", "reflect_mission"))
+    for trait, (low, high) in _TRAITS.items():
+        if (level := getattr(config, f"disposition_{trait}") or 3) != 3:
+            blocks.append(Block(high if level > 3 else low, f"disposition_{trait}"))
+    if directives:
+        blocks.append(Block("\n".join(["Always follow these rules:", *(f"- {each.content}" for each in directives)])))
+    return blocks
+
+
+def directives_for(tx: Transaction, bank: int, query: Query, *, every: bool = False) -> list[Directive]:
+    """The untagged ones, and those that the question's tags select."""
+    selections = [None] if every else [Tags((), "exact"), *filter(None, [query.tags])]
+    found = {each.key: each for tags in selections for each in tx.directives.page(bank, tags, active_only=True).items}
+    return sorted(found.values(), key=lambda each: (-each.priority, each.key))
+
+
+def answer(caller: Caller, bank_id: str, question: Question) -> Answer:
+    started = time.monotonic()
+    found = recall(caller.services, bank_id, question.query)
+    caller.bank, milliseconds = found.bank.key, round((time.monotonic() - started) * 1000)
+    return replace(_answer(caller, found, question), recall_milliseconds=milliseconds)
+
+
+def _answer(caller: Caller, found: Recall, question: Question) -> Answer:
+    fault = None
+    try:
+        if found.results and (written := _write(caller, found, question)):
+            return _with_structure(caller, written, question)
+    except LlmError as error:
+        fault = error.fault
+    # A record may have changed during a call.
+    return _from_records(
+        caller, recall(caller.services, found.bank.id, question.query) if caller.requests else found, fault
+    )
+
+
+def still_hold(tx: Transaction, memories: Sequence[Memory]) -> bool:
+    now = {key: (each.state, each.text) for key, each in tx.memories.by_key(each.key for each in memories).items()}
+    return all(now.get(each.key) == (each.state, each.text) for each in memories)
+
+
+def _from_records(caller: Caller, found: Recall, fault: Fault | None, *, answers: bool = True) -> Answer:
+    reflection = reflect(caller.services, found, answers=answers)
+    return Answer(reflection=reflection, read=reflection.cited, fault=fault)
+
+
+def _with_structure(caller: Caller, written: Answer, question: Question) -> Answer:
+    if question.schema is None or not written.by_llm:
+        return written
+    try:
+        return replace(
+            written, structured=structured(caller, question.query.text, written.reflection.text, question.schema)
+        )
+    except LlmError as error:
+        return replace(written, structure_error=str(error))
+
+
+def _write(caller: Caller, found: Recall, question: Question) -> Answer | None:
+    """None if a record changed while the LLM was writing."""
+    services, bank, query = caller.services, found.bank, question.query
+    if services.llm is None:
+        raise LlmError("not_configured")
+    room = services.settings.llm_input_tokens
+    best = [
+        each for each in found.results[: RECORDS[query.budget]] if (room := room - count_tokens(each.memory.text)) >= 0
+    ]
+    shown = [result.memory for result in best or found.results[:1]]
+    with services.store.read() as tx:
+        conflicts = open_conflicts(tx, shown, found.audience, services.clock())
+        models = _relevant_models(tx, found, question, services.clock())
+        directives = directives_for(tx, bank.key, query, every=question.all_directives)
+    groups = (shown, *conflicts, *(under for _, under in models))
+    records = dict(enumerate({each.key: each for group in groups for each in group}.values(), 1))
+    material: Json = {
+        "question": query.text[:LONGEST_QUESTION],
+        "today": services.clock().astimezone(bank.config.zone).date().isoformat(),
+        "records": [{"record": n, "date": day_of(bank, each), "text": each.text} for n, each in records.items()],
+        "summaries": [model.content for model, _ in models],
+    }
+    instructions = [*brief(bank.config, directives), Block(f"Keep the answer under {question.max_tokens} tokens.")]
+    given = "\n".join([query.text, *(each.text for each in instructions), *(each.text for each in records.values())])
+    reply = caller.ask(instructions, material, Answered, lambda reply: _is_founded(reply, records, given))
+    with services.store.read() as tx:
+        if not still_hold(tx, list(records.values())):
+            return None
+    if not reply.records:
+        return _from_records(caller, found, None, answers=False)
+    cited = [records[number] for number in dict.fromkeys(reply.records)]
+    return Answer(
+        reflection=Reflection(bank, cite(reply.answer.strip(), bank, cited, query.text), cited),
+        read=list(records.values()),
+        by_llm=True,
+        directives=directives,
+        models=[model for model, _ in models],
+    )
+
+
+def _is_founded(reply: Answered, records: dict[int, Memory], given: str) -> bool:
+    """It invents no id or identifier, and shares a word with what it cites, unless that is in another language."""
+    if not reply.records or not records.keys() >= set(reply.records):
+        return not reply.records and not reply.answer.strip()
+    sources, words = "\n".join(records[number].text for number in reply.records), grounding.content_words(reply.answer)
+    # It may work out a date or a sum, but not a name such as `node-07`.
+    coded = {word for word in words if is_identifier(word) and word[0].isalpha() and any(map(str.isdigit, word))}
+    invented = grounding.absent(coded, given) or any(each not in given for each in _UUID.findall(reply.answer))
+    return not invented and (grounding.absent(words, sources) != words or has_han(reply.answer) != has_han(sources))
+
+
+def _relevant_models(
+    tx: Transaction, found: Recall, question: Question, now: datetime
+) -> list[tuple[MentalModel, list[Memory]]]:
+    """Those that are named by the question's words, are in service, and rest wholly on what this reader may see."""
+    if question.models_left_out is None:
+        return []
+    words, chosen = grounding.content_words(found.reading.text), []
+    models = [each for each in tx.mental_models.page(found.bank.key, found.audience.tags).items if each.content_at(now)]
+    lacking = {each.key: len(grounding.absent(words, f"{each.name} {each.source_query}")) for each in models}
+    for model in sorted(models, key=lambda each: lacking[each.key]):
+        if model.by_llm and model.id not in question.models_left_out and lacking[model.key] <= len(words) / 2:
+            sources = tx.model_sources.of(model.key)
+            seen = tx.memories.seen_by(found.audience, (source.memory for source in sources))
+            if len(seen) == len(sources):
+                chosen.append((model, [seen[source.memory] for source in sources if source.cited]))
+    return chosen[:MOST_MODELS]

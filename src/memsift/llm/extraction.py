@@ -1,0 +1,207 @@
+"""Asking the LLM for the facts in a stretch of passages, and keeping those that the passages support."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from memsift.domain.config import BankConfig
+from memsift.domain.source import Passage
+from memsift.domain.statement import Fate, Statement
+from memsift.inference.judge import SAME, UNSURE, Claim, bearings
+from memsift.language import grounding
+from memsift.language.striking import sentences
+from memsift.language.text import wording
+from memsift.llm import labels
+from memsift.llm.calls import Block, Caller, Json, Reply
+from memsift.retain.handover import prose_of
+from memsift.retain.sift import LONGEST_STATEMENT, standing_alone, statement_of
+from memsift.retain.verdicts import CONCLUSIONS
+
+Label = Literal["fact", "pref", "decision", "event", "lesson", "now", "ref", "problem", "cause", "fix", "prevention"]
+
+NEARBY = 2  # Passages on each side that may say what "it" is.
+SURE_GATE = 0.9
+_NEVER_ASSERTED = ("maybe", "echo", "ask", "chat")
+_OF_THE_MOMENT = ("try", "task", "problem", "info")
+
+_TASK = """You pick out what an assistant should remember from the passages of a conversation or a note.
+Keep what a person asserts about themselves, their work and their wishes, and the conclusions of work. Leave out small \
+talk, questions, hypotheticals, attempts that led nowhere, and the assistant's claims about the user.
+
+For each fact give:
+- passage: the number of the passage that says it.
+- quote: the words of that passage that say it, copied exactly.
+- text: one statement that stands alone. Stay in the passage's language, script, voice and own words. Say who or what \
+a pronoun means. Keep every name, number and negation. Leave dates as they were said.
+- label: fact; pref (a preference or standing rule); decision; event; lesson; now (true for some days); ref (useful \
+for some weeks). For debugging, give only: problem (what was wrong), cause, fix (what worked) and prevention (how to \
+avoid it, if that was said).
+- entities: the people, places and things that it names.
+
+A passage's `notes` are what a simpler reader kept. Give a fact for a note to improve it. List in `drop` the number of \
+each note that should not be remembered at all. It is fine to find nothing."""
+_MODES = {
+    "verbose": "Keep more: give every detail that could matter later, each as a fact of its own.",
+    "verbatim": "The passages are stored as they are. Give one fact for each, for the sake of its entities and labels.",
+}
+
+
+class _Fact(Reply):
+    passage: int
+    quote: str
+    text: str
+    label: Label = "fact"
+    topic: str = ""
+    entities: list[str] = []  # noqa: RUF012
+    labels: list[str] = []  # noqa: RUF012
+
+
+class Extraction(Reply):
+    facts: list[_Fact]
+    drop: list[int] = []  # noqa: RUF012
+
+
+@dataclass(frozen=True, slots=True)
+class Sifted:
+    passage: Passage
+    fates: list[Fate]
+    context: str = ""
+    notes: dict[int, str] = field(default_factory=dict)
+    """What is stored from it, by numbers that run through the stretch."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Finding:
+    passage: Passage
+    sentence: str
+    """The whole sentences that it quotes from."""
+    statement: Statement
+    entities: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    was_kept: bool = True
+    """The gate, too, kept something of those sentences."""
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    facts: list[Finding]
+    problem: Finding | None
+    drop: set[int]
+    may_drop: bool
+    """Only a mission gives it that right, and only an answer with nothing invented in it."""
+    unsupported: int
+
+
+def brief(config: BankConfig) -> list[Block]:
+    topics = ", ".join(f"{t.value} ({t.description})" if t.description else t.value for t in config.topics)
+    groups = "\n".join(labels.described(config.entity_labels))
+    custom = config.retain_extraction_mode == "custom" and config.retain_custom_instructions
+    mission = config.retain_mission
+    blocks = [
+        Block(_TASK),
+        Block(f"Give each fact one topic of: {topics}.", "entity_labels"),
+        groups and Block(f"Give each fact its `labels`, written key:value:\n{groups}", "entity_labels"),
+        Block(_MODES.get(config.retain_extraction_mode, ""), "retain_extraction_mode"),
+        mission
+        and Block(f"What this memory is for, which decides what to keep and drop:\n{mission}", "retain_mission"),
+        custom and Block(f"Follow these instructions too:\n{custom}", "retain_custom_instructions"),
+    ]
+    return [block for block in blocks if block and block.text]
+
+
+def extract(caller: Caller, stretch: Sequence[Sifted], config: BankConfig, problem: str = "") -> Findings:
+    """`problem` is that of the episode which was open when the stretch began."""
+    texts = [prose_of(each.passage) for each in stretch]
+    shown = [_shown(number, each, texts[number - 1]) for number, each in enumerate(stretch, 1)]
+    reply = caller.ask(brief(config), {"passages": shown} | ({"open_problem": problem} if problem else {}), Extraction)
+    worded = []
+    for fact in reply.facts:
+        if 0 < fact.passage <= len(stretch):
+            at = fact.passage - 1
+            around = "\n".join([problem, stretch[at].passage.speaker, *texts[max(at - NEARBY, 0) : at + NEARBY + 1]])
+            if sentence := _supporting(fact, texts[at], around, as_is=stretch[at].passage.as_is):
+                worded.append((fact, stretch[at], sentence, around))
+    judged = bearings([(Claim(s, None), Claim(fact.text, None)) for fact, _, s, _ in worded], caller.services.models)
+    supported = [
+        (fact, sifted, sentence, around)
+        for (fact, sifted, sentence, around), bearing in zip(worded, judged, strict=True)
+        if sifted.passage.as_is
+        or not grounding.absent(grounding.content_words(fact.text), sentence)
+        or (bearing.same >= SAME if _has_new_words(fact, around) else bearing.replaces < UNSURE)
+    ]
+    found = [(fact.label, _finding(fact, *rest, config)) for fact, *rest in supported]  # type: ignore[arg-type,call-arg]
+    return Findings(
+        facts=[finding for label, finding in found if finding and label != "problem"],
+        problem=next((finding for label, finding in found if label == "problem"), None),
+        drop=set(reply.drop) & {number for each in stretch for number in each.notes},
+        may_drop=config.is_steered and len(supported) == len(reply.facts),
+        unsupported=len(reply.facts) - len(supported),
+    )
+
+
+def overlap(one: str, other: str) -> bool:
+    return wording(one) in wording(other) or wording(other) in wording(one)
+
+
+def _shown(number: int, sifted: Sifted, text: str) -> Json:
+    passage = sifted.passage
+    notes = [{"note": note, "text": kept} for note, kept in sifted.notes.items()]
+    about = {"speaker": passage.speaker, "context": sifted.context[:200], "notes": notes}
+    return {"passage": number, "role": passage.role, "text": text} | {k: v for k, v in about.items() if v}
+
+
+def _supporting(fact: _Fact, prose: str, around: str, *, as_is: bool) -> str | None:
+    """The sentences that the fact quotes, if its words are true to them."""
+    if not grounding.is_quoted(fact.quote, prose):
+        return None
+    touched = [each for each in sentences(prose) if grounding.content_words(each) and overlap(each, fact.quote)]
+    sentence = prose[prose.find(touched[0]) : prose.rfind(touched[-1]) + len(touched[-1])] if touched else ""
+    if not grounding.is_quoted(fact.quote, sentence):
+        return None
+    words = grounding.content_words(fact.text)
+    is_true = (
+        len(fact.text) <= LONGEST_STATEMENT
+        and len(grounding.absent(words, sentence)) <= len(words) * 2 // 3
+        and grounding.adds_little(fact.text, around)
+        and grounding.keeps_language(fact.text, sentence)
+        and not grounding.flips(fact.text, sentence)
+    )
+    return sentence if is_true or as_is else None
+
+
+def _has_new_words(fact: _Fact, around: str) -> bool:
+    return bool(grounding.absent(grounding.content_words(fact.text), around))
+
+
+def _finding(fact: _Fact, sifted: Sifted, sentence: str, around: str, config: BankConfig) -> Finding | None:
+    """None where the gate has the last word."""
+    passage, label = sifted.passage, str(fact.label)
+    fates = [
+        fate for fate in sifted.fates if grounding.content_words(fate.sentence) and overlap(fate.sentence, sentence)
+    ]
+    was_kept = any(fate.statement for fate in fates)
+    if not was_kept and label != "problem":
+        sure = {fate.label for fate in fates if fate.confidence >= SURE_GATE}
+        is_conclusion = label in (*CONCLUSIONS, "prevention")
+        is_foreign = any(fate.label in ("paste", "echo") for fate in fates)
+        if is_foreign or sure.intersection(_NEVER_ASSERTED) or (passage.role == "assistant" and not is_conclusion):
+            return None
+        if sure.intersection(_OF_THE_MOMENT) and label not in ("cause", "fix", "prevention") and not config.is_steered:
+            label = "now"  # A setting that was tried once must not come back as a rule.
+    topic = fact.topic if any(fact.topic == each.value for each in config.topics) else ""
+    bare = " ".join(fact.text.split()).removeprefix(f"{passage.speaker}: ")
+    text = standing_alone([bare], passage, bare)
+    statement = statement_of(text, label, topic, config, by_assistant=passage.role == "assistant")
+    named = [
+        name for name in fact.entities[:24] if len(name) <= 100 and grounding.is_quoted(name, fact.text + sentence)
+    ]
+    picked, tags = labels.checked(fact.labels[:24], config.entity_labels, around)
+    return Finding(
+        passage=passage,
+        sentence=sentence,
+        statement=replace(statement, topic=topic or None),
+        entities=[*(named if config.entities_allow_free_form else []), *picked],
+        # A label must not move a memory into another scope.
+        tags=[tag for tag in tags if not tag.startswith(tuple(config.isolating_tag_prefixes))],
+        was_kept=was_kept,
+    )

@@ -1,0 +1,102 @@
+"""What a person can do to mental models and directives."""
+
+from dataclasses import replace
+from typing import Any
+
+from memsift.curate.acting import acting
+from memsift.domain.errors import ConflictError, TooLargeError
+from memsift.domain.history import Actor
+from memsift.domain.job import Job
+from memsift.domain.mental_model import Directive, MentalModel
+from memsift.domain.selection import Paging
+from memsift.language.editing import edit_strings
+from memsift.language.secrets import mask_secrets
+from memsift.retain.journal import Journal
+from memsift.services import Services
+
+MOST_MODELS = 1000
+MOST_DIRECTIVES = 200
+
+
+def create(services: Services, bank_id: str, actor: Actor, **fields: Any) -> tuple[MentalModel, Job]:
+    """It starts empty, and the job fills it."""
+    with services.store.write() as tx:
+        now = services.clock()
+        bank = tx.banks.find_or_add(bank_id, now)
+        model = MentalModel(bank=bank.key, created_at=now, **_masked(fields))
+        if tx.mental_models.find(bank.key, model.id):
+            raise ConflictError("id: a mental model with that id exists already")
+        if tx.mental_models.page(bank.key, paging=Paging(0)).total >= MOST_MODELS:
+            raise TooLargeError(f"a bank may hold at most {MOST_MODELS} mental models")
+        model = tx.mental_models.add(model)
+        job = _queue(Journal.begin(tx, bank, "create_mental_model", actor, now), model)
+    services.llm_worker.wake()
+    return model, job
+
+
+def request_refresh(services: Services, bank_id: str, model_id: str, actor: Actor) -> Job:
+    with acting(services, bank_id, "refresh_mental_model", actor) as journal:
+        job = _queue(journal, journal.tx.mental_models.named(journal.bank.key, model_id))
+    services.llm_worker.wake()
+    return job
+
+
+def update(services: Services, bank_id: str, model_id: str, actor: Actor, **fields: Any) -> MentalModel:
+    """A new question or scope takes it out of service: what it says may now be none of its readers' business."""
+    with acting(services, bank_id, "update_mental_model", actor) as journal:
+        models = journal.tx.mental_models
+        model, fields = models.named(journal.bank.key, model_id), _masked(fields)
+        fields["trigger"] = model.trigger | fields.get("trigger", {})
+        changed = replace(model, **fields)
+        models.update(model.key, **fields)
+        if model.content and (changed.source_query, changed.reads) != (model.source_query, model.reads):
+            models.rewrite(model, journal.now, withdrawn=True)
+        return models.named(journal.bank.key, model_id)
+
+
+def clear(services: Services, bank_id: str, model_id: str, actor: Actor) -> MentalModel:
+    with acting(services, bank_id, "clear_mental_model", actor) as journal:
+        models = journal.tx.mental_models
+        models.rewrite(models.named(journal.bank.key, model_id), journal.now, refreshed_at=None)
+        return models.named(journal.bank.key, model_id)
+
+
+def delete(services: Services, bank_id: str, model_id: str, actor: Actor) -> None:
+    with acting(services, bank_id, "delete_mental_model", actor) as journal:
+        journal.tx.mental_models.delete([journal.tx.mental_models.named(journal.bank.key, model_id).key])
+
+
+def add_directive(services: Services, bank_id: str, actor: Actor, **fields: Any) -> Directive:
+    with services.store.write() as tx:
+        now = services.clock()
+        bank = tx.banks.find_or_add(bank_id, now)
+        if tx.directives.page(bank.key, paging=Paging(0)).total >= MOST_DIRECTIVES:
+            raise TooLargeError(f"a bank may hold at most {MOST_DIRECTIVES} directives")
+        Journal.begin(tx, bank, "create_directive", actor, now)
+        return tx.directives.add(Directive(bank=bank.key, created_at=now, updated_at=now, **_masked(fields)))
+
+
+def update_directive(services: Services, bank_id: str, directive_id: str, actor: Actor, **fields: Any) -> Directive:
+    with acting(services, bank_id, "update_directive", actor) as journal:
+        directives, bank = journal.tx.directives, journal.bank.key
+        directives.update(directives.named(bank, directive_id).key, updated_at=journal.now, **_masked(fields))
+        return directives.named(bank, directive_id)
+
+
+def delete_directive(services: Services, bank_id: str, directive_id: str, actor: Actor) -> None:
+    with acting(services, bank_id, "delete_directive", actor) as journal:
+        journal.tx.directives.delete([journal.tx.directives.named(journal.bank.key, directive_id).key])
+
+
+def _masked(fields: dict[str, Any]) -> dict[str, Any]:
+    prose = ("name", "source_query", "content")
+    return {name: edit_strings(value, mask_secrets) if name in prose else value for name, value in fields.items()}
+
+
+def _queue(journal: Journal, model: MentalModel) -> Job:
+    """A refresh that is asked for starts its count of attempts afresh."""
+    tx, now = journal.tx, journal.now
+    job = tx.jobs.add(Job.new(model.bank, "refresh_mental_model", now))
+    afresh = {"due_at": now, "created_at": now, "attempts": 0, "fault": None}
+    tx.errands.queue(model.bank, "refresh", model.key, now, operation_id=job.id, attended=True, **afresh)
+    return job

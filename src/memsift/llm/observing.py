@@ -1,0 +1,172 @@
+"""The errand of writing observations: one statement for a few facts about one thing."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import combinations
+
+from memsift.domain.bank import Bank
+from memsift.domain.history import LLM
+from memsift.domain.llm import Errand
+from memsift.domain.memory import FACT_TYPES, LASTING, Memory, new_id
+from memsift.domain.selection import MemoryFilter
+from memsift.domain.tags import Tags
+from memsift.language import grounding
+from memsift.language.entities import find_entities
+from memsift.llm.calls import Block, Caller, Reply
+from memsift.recall.query import Query
+from memsift.recall.recall import recall
+from memsift.retain.consolidate import LONGEST_OBSERVATION
+from memsift.retain.journal import Journal
+from memsift.retain.vectors import embed
+from memsift.services import Services
+from memsift.store.store import Transaction
+
+MOST_SOURCES = 6
+RELATED = 3
+
+_TASK = f"""Write observations from these remembered facts. An observation joins 2 to {MOST_SOURCES} facts that have \
+the same topic and are about one and the same person or thing. Keep it narrow, and under {LONGEST_OBSERVATION} \
+characters. It will be shown in place of its facts, so keep every name, number, date and negation of theirs, in their \
+own words and language, and add nothing. Give the numbers of its facts in `facts`. Facts that share a `joined` number \
+are one observation already: give all of them again, with more, or leave them all out. Most facts need none."""
+
+
+class _Observation(Reply):
+    facts: list[int]
+    text: str
+
+
+class Observations(Reply):
+    observations: list[_Observation]
+
+
+def brief(mission: str | None) -> list[Block]:
+    steer = [Block(f"What observations are wanted here:\n{mission}", "observations_mission")] if mission else []
+    return [Block(_TASK), *steer]
+
+
+def is_observable(fact: Memory) -> bool:
+    """What expires is not worth a call, and an episode's facts have an observation that needs none."""
+    return fact.type in FACT_TYPES and fact.state == "valid" and fact.stage in LASTING and fact.episode is None
+
+
+def of_one_scope(tx: Transaction, errands: list[Errand]) -> list[Errand]:
+    bank, facts = tx.banks.get(errands[0].bank), tx.memories.by_key(errand.subject for errand in errands)
+    first = facts.get(errands[0].subject)
+    if bank is None or first is None:
+        return errands[:1]
+    return [errand for errand in errands if errand.subject in facts and bank.same_scope(first, facts[errand.subject])]
+
+
+def observe(caller: Caller, errands: list[Errand]) -> None:
+    services = caller.services
+    with services.store.read() as tx:
+        bank = tx.banks.get(errands[0].bank)
+        fresh = [fact for fact in tx.memories.by_key(e.subject for e in errands).values() if is_observable(fact)]
+        covered = _covering(tx, [fact.key for fact in fresh])
+    if bank is None:
+        return
+    fresh = [fact for fact in fresh if fact.key not in covered] if bank.config.enable_observations else []
+    facts, joined = _with_company(services, bank, fresh)
+    written = []
+    if facts:
+        numbers = {key: number for number, key in enumerate(dict.fromkeys(joined.values()), 1)}
+        shown = [
+            {"fact": number, "topic": fact.topic, "text": fact.text}
+            | ({"joined": numbers[joined[fact.key]]} if fact.key in joined else {})
+            for number, fact in enumerate(facts, 1)
+        ]
+        mission, _ = bank.config.for_observing(bank.isolating(facts[0].tags))
+        for each in caller.ask(brief(mission), {"facts": shown}, Observations).observations:
+            sources = [facts[number - 1] for number in sorted(set(each.facts)) if 0 < number <= len(facts)]
+            if len(sources) == len(set(each.facts)) and _is_faithful(
+                bank, text := " ".join(each.text.split()), sources
+            ):
+                written.append((text, sources))
+    _store(services, errands, written)
+
+
+def _covering(tx: Transaction, facts: list[int]) -> dict[int, int]:
+    """For each of these facts that is under a valid observation, that observation's key."""
+    above = tx.observations.built_on(facts)
+    found = tx.memories.by_key(key for keys in above.values() for key in keys)
+    return {fact: key for fact, keys in above.items() for key in keys if found[key].state == "valid"}
+
+
+def _with_company(services: Services, bank: Bank, fresh: list[Memory]) -> tuple[list[Memory], dict[int, int]]:
+    """Each fact that has a near neighbour in its topic, with those neighbours. One that has none costs no call."""
+    facts: dict[int, Memory] = {}
+    for fact in fresh:
+        within = Tags((f"topic:{fact.topic}", *bank.isolating(fact.tags)), "all_strict")
+        query = Query(text=fact.text, types=FACT_TYPES, tags=within, owner=fact.owner, budget="low", max_tokens=1000)
+        near = [result.memory for result in recall(services, bank.id, query).results if result.memory.key != fact.key]
+        near = [other for other in near if is_observable(other) and bank.same_scope(fact, other)][:RELATED]
+        facts |= {each.key: each for each in (fact, *near) if near}
+    with services.store.read() as tx:
+        under = tx.observations.sources(set(_covering(tx, list(facts)).values()))
+        joined = {fact: observation for observation, sources in under.items() for fact in sources}
+        facts |= {key: fact for key, fact in tx.memories.by_key(joined).items() if bank.same_scope(fact, fresh[0])}
+    return sorted(facts.values(), key=lambda fact: (fact.topic or "", fact.key)), joined
+
+
+def _is_faithful(bank: Bank, text: str, sources: list[Memory]) -> bool:
+    together = "\n".join(fact.text for fact in sources)
+    return (
+        2 <= len(sources) <= MOST_SOURCES
+        and len(text) <= LONGEST_OBSERVATION
+        and all(one.topic == other.topic and bank.same_scope(one, other) for one, other in combinations(sources, 2))
+        and all(bank.tags_agree(one, other) for one, other in combinations(sources, 2))
+        and all(grounding.keeps_substance(text, fact.text) for fact in sources)
+        and grounding.adds_little(text, together)
+        and grounding.keeps_language(text, together)
+        and not grounding.flips(text, together)
+    )
+
+
+def _store(services: Services, errands: list[Errand], written: list[tuple[str, list[Memory]]]) -> None:
+    with services.store.write() as tx:
+        tx.errands.delete(errand.key for errand in errands)
+        bank = tx.banks.get(errands[0].bank)
+        if bank is None or not written:
+            return
+        about = {"operation_id": errands[0].operation_id}
+        with Journal.begin(tx, bank, "consolidation", LLM, services.clock(), **about) as journal:
+            for text, sources in written:
+                current = tx.memories.by_key(fact.key for fact in sources)
+                if all(current.get(fact.key) == fact for fact in sources) and not tx.reviews.conflicts_among(current):
+                    _put(journal, text, sources)
+    embed(services, journal.without_vector)
+
+
+def _put(journal: Journal, text: str, sources: list[Memory]) -> None:
+    """An observation only ever gains facts, so its history quotes none that is not under it."""
+    tx, keys = journal.tx, [fact.key for fact in sources]
+    earlier = tx.observations.sources(set(_covering(tx, keys).values()))
+    if len(earlier) > 1 or any(not set(under) < set(keys) for under in earlier.values()):
+        return
+    latest = max(sources, key=lambda fact: fact.last_said)
+    values = {
+        "text": text,
+        "tags": list(dict.fromkeys(tag for fact in sources for tag in fact.tags)),
+        "entities": list(dict.fromkeys([*(name for fact in sources for name in fact.entities), *find_entities(text)])),
+        "said_at": latest.said_at,
+        "true_from": max(fact.true_from for fact in sources),
+    }
+    if observation := tx.memories.get(next(iter(earlier), None)):
+        journal.change(observation, "a fact joined it", **values)
+    elif _has_room(journal, latest):
+        kind = Counter(fact.kind for fact in sources).most_common(1)[0][0]
+        new = replace(latest, key=0, id=new_id(), type="observation", kind=kind, stage="knowledge", pinned=False)
+        times = {"recorded_at": journal.now, "updated_at": journal.now, "edited_at": None}
+        observation = journal.add(replace(new, **values, **times), None)  # type: ignore[arg-type]
+    if observation:
+        tx.observations.set_sources(journal.bank.key, observation.key, keys)
+
+
+def _has_room(journal: Journal, fact: Memory) -> bool:
+    bank = journal.bank
+    _, most = bank.config.for_observing(bank.isolating(fact.tags))
+    if most < 0:
+        return True
+    held = journal.tx.memories.page(bank.key, MemoryFilter(types=("observation",)), journal.now).items
+    return sum(bank.same_scope(fact, each) for each in held) < most

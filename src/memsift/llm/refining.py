@@ -1,0 +1,142 @@
+"""Deciding what the LLM's findings do to the memories of their own stretch. They can reach no others."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from memsift.domain.config import BankConfig
+from memsift.domain.labels import OTHER
+from memsift.domain.memory import Evidence, Memory
+from memsift.domain.source import Episode, Part, Passage
+from memsift.language import grounding
+from memsift.language.sentences import pieces
+from memsift.language.text import wording
+from memsift.llm.extraction import Finding, Findings, overlap
+from memsift.retain.compare import Proposal
+from memsift.retain.journal import Journal
+from memsift.retain.process import LONGEST_PROBLEM
+from memsift.retain.reconcile import reconcile
+from memsift.retain.support import from_text
+
+OFF_MISSION = "the LLM found it outside the bank's mission"
+
+
+class Refinement:
+    """A finding improves the memory that the gate made of the same words, or else is proposed as a new one."""
+
+    def __init__(self, findings: Findings, notes: dict[int, Evidence], parts: dict[int, Part], config: BankConfig):
+        self._findings, self._parts, self._config = findings, parts, config
+        self._improving: dict[Evidence, list[Finding]] = defaultdict(list)
+        self._new: list[Finding] = []
+        for finding in findings.facts:
+            if link := _note_for(finding, list(notes.values())):
+                self._improving[link].append(finding)
+            elif not finding.was_kept:  # Otherwise reconciling has refused it once already.
+                self._new.append(finding)
+        self._reworded = {link for link, found in self._improving.items() if _can_stand_for(found, link)}
+        self._new += [extra for link in self._reworded for extra in self._improving[link][1:]]
+        self._dropped = [notes[number] for number in sorted(findings.drop) if notes[number] not in self._improving]
+        self.proposals = [self._proposal(finding) for finding in self._new]
+
+    def apply(self, journal: Journal, passages: list[Passage]) -> None:
+        vouched = journal.tx.inspected.vouched(journal.bank.key)
+        episodes = self._episodes(journal, passages)
+        for link, found in self._improving.items():
+            if (memory := journal.tx.memories.get(link.memory)) and memory.key not in vouched:
+                self._improve(journal, memory, link, found, episodes.get(link.passage))
+        made: dict[int, int] = {}
+        for place, (finding, proposal) in enumerate(zip(self._new, self.proposals, strict=True)):
+            episode = episodes.get(finding.passage.key)
+            if memory := reconcile(journal, proposal, episode, made, by_llm=True).memory:
+                made[place] = memory.key
+                journal.tx.passages.update(finding.passage.key, left_out=None)
+                if memory.passage == finding.passage.key:
+                    journal.change(memory, "the LLM labelled it", **_labelled(memory, [finding]))
+                _note_step(journal, finding, episode)
+        for link in self._dropped:
+            memory = journal.tx.memories.get(link.memory)
+            if memory and memory.key not in vouched and memory.state == "valid" and _rests_on(journal, memory, link):
+                self._drop(journal, memory)
+
+    def _proposal(self, finding: Finding) -> Proposal:
+        passage = finding.passage
+        statement = replace(finding.statement, topic=finding.statement.topic or OTHER)
+        part = self._parts[passage.part or 0]
+        return Proposal(
+            statement=statement, sentence=finding.sentence, passage=passage, part=part, said_at=passage.said_at
+        )
+
+    def _episodes(self, journal: Journal, passages: list[Passage]) -> dict[int, int | None]:
+        """For each passage, the episode last in hand. The LLM may have seen a problem where the gate saw none."""
+        problem, episode, in_hand = self._findings.problem, None, {}
+        for passage in passages:
+            episode = passage.episode or episode
+            if episode is None and problem and problem.passage.key == passage.key:
+                words = pieces(problem.sentence, LONGEST_PROBLEM)[0]
+                episode = journal.tx.episodes.add(
+                    Episode(bank=passage.bank, document=passage.document, problem=words)
+                ).key
+                journal.tx.passages.update(passage.key, episode=episode)
+            in_hand[passage.key] = episode
+        return in_hand
+
+    def _improve(
+        self, journal: Journal, memory: Memory, link: Evidence, found: list[Finding], episode: int | None
+    ) -> None:
+        if memory.reason == OFF_MISSION:
+            memory = journal.reinstate(memory, "the LLM found it within the bank's mission")
+        if memory.state != "valid" or not _rests_on(journal, memory, link):
+            return
+        first, values = found[0], dict[str, Any]()
+        statement, passage = first.statement, first.passage
+        if link in self._reworded and wording(statement.text) != wording(link.text):
+            named = [name for name in memory.entities if name not in memory.text]
+            values = from_text(statement.text, link.said_at, passage.utc_offset, named, self._config)
+            journal.tx.evidence.update(link.key, text=statement.text, refined=True)
+        if not passage.as_is:
+            # Its stage stays: the LLM may neither let a lasting fact expire nor turn a trial into a rule.
+            values |= {"kind": statement.kind, "topic": statement.topic or memory.topic}
+        if statement.step and episode and not passage.as_is:
+            journal.tx.evidence.update(link.key, step=statement.step, episode=episode)
+            values["episode"] = episode
+            _note_step(journal, first, episode)
+        values |= _labelled(replace(memory, **values), found[:1] if link in self._reworded else found)
+        journal.change(memory, "the LLM refined it", **values)
+
+    def _drop(self, journal: Journal, memory: Memory) -> None:
+        if self._findings.may_drop and not journal.tx.memories.replaced_by(memory):
+            journal.tx.reviews.close(memory.key, journal.now)
+            journal.invalidate(memory, OFF_MISSION)
+        else:
+            journal.ask("noise", memory)
+
+
+def _note_for(finding: Finding, links: list[Evidence]) -> Evidence | None:
+    words = grounding.content_words(finding.statement.text)
+    same = [link for link in links if link.passage == finding.passage.key and overlap(link.sentence, finding.sentence)]
+    return min(same, key=lambda link: len(grounding.absent(words, link.text)), default=None)
+
+
+def _can_stand_for(found: list[Finding], link: Evidence) -> bool:
+    together = " ".join(finding.statement.text for finding in found)
+    return not found[0].passage.as_is and grounding.keeps_substance(together, link.text)
+
+
+def _rests_on(journal: Journal, memory: Memory, link: Evidence) -> bool:
+    """A memory that was also said elsewhere is not this stretch's to change."""
+    is_untouched = not memory.pinned and memory.edited_at is None and memory.text == link.text
+    return is_untouched and journal.tx.evidence.counts([memory.key]) == {memory.key: 1}
+
+
+def _labelled(memory: Memory, found: list[Finding]) -> dict[str, list[str]]:
+    return {
+        name: list(dict.fromkeys([*getattr(memory, name), *(each for one in found for each in getattr(one, name))]))
+        for name in ("entities", "tags")
+    }
+
+
+def _note_step(journal: Journal, finding: Finding, episode: int | None) -> None:
+    if episode and finding.statement.step:
+        journal.episodes.add(episode)
+        if finding.statement.step == "fix":
+            journal.tx.episodes.update(episode, solved=True)

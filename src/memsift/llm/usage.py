@@ -1,0 +1,103 @@
+"""What the LLM has done and has yet to do, in plain words and figures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Literal
+
+from memsift.domain.llm import FAULTS, Fault, LlmError, LlmRequest
+from memsift.domain.selection import Window
+from memsift.llm.calls import Block, Caller, Reply, obstacle, start_of_day
+from memsift.services import Services
+from memsift.store.store import Transaction
+
+DAYS_SHOWN = 7
+
+
+@dataclass(frozen=True, slots=True)
+class Day:
+    day: date
+    calls: int
+    failed: int
+    tokens: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Status:
+    model: str
+    daily_tokens: int
+    days: list[Day]
+    """Today first, in UTC."""
+    deferred: dict[str, int]
+    backing_off: dict[str, int]
+    paused: str | None
+    paused_until: datetime | None
+    last_error: str | None
+    last_error_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """The LLM's part in one operation."""
+
+    state: Literal["done", "deferred", "retrying", "failed"]
+    message: str
+    requests: list[LlmRequest]
+
+
+class _Probed(Reply):
+    ok: bool = True
+
+
+def status(services: Services) -> Status | None:
+    if services.llm is None:
+        return None
+    today, blocked = start_of_day(services.clock()), obstacle(services)
+    starts = [today - timedelta(days=back) for back in range(DAYS_SHOWN)]
+    with services.store.read() as tx:
+        totals = [tx.llm_requests.totals(Window("started_at", start, start + timedelta(days=1))) for start in starts]
+        failed = tx.llm_requests.last_failed()
+        return Status(
+            model=services.llm.name,
+            daily_tokens=services.settings.llm_daily_tokens,
+            days=[
+                Day(start.date(), *each)
+                for start, each in zip(starts, totals, strict=True)
+                if each[0] or start == today
+            ],
+            deferred=tx.errands.count_by_kind(failed=False),
+            backing_off=tx.errands.count_by_kind(failed=True),
+            paused=blocked and FAULTS[blocked],
+            paused_until=blocked and (today + timedelta(days=1) if blocked == "capped" else services.llm.pause.until),
+            last_error=FAULTS[failed.fault] if failed and failed.fault else None,
+            last_error_at=failed.started_at if failed else None,
+        )
+
+
+def outcome(tx: Transaction, operation_id: str) -> Outcome | None:
+    requests, waiting = tx.llm_requests.of_operation(operation_id), tx.errands.of_operation(operation_id)
+    if fault := next((errand.fault for errand in waiting if errand.fault), None):
+        return Outcome("retrying", f"{FAULTS[fault]}. The local result serves, and it will be tried again", requests)
+    if waiting:
+        return Outcome("deferred", "the local result serves until the LLM has read it", requests)
+    if requests and (fault := requests[-1].fault):
+        return Outcome("failed", f"{FAULTS[fault]}. The local result stands", requests)
+    dropped = sum(request.dropped for request in requests)
+    refused = f"; the source does not support {dropped} of its proposals, which were dropped" if dropped else ""
+    return Outcome("done", f"the LLM has read it{refused}", requests) if requests else None
+
+
+def tokens_of(requests: Sequence[LlmRequest]) -> dict[str, int]:
+    sent, received = sum(each.input_tokens for each in requests), sum(each.output_tokens for each in requests)
+    counted = {"input_tokens": sent, "output_tokens": received, "total_tokens": sent + received}
+    return counted | {"cached_tokens": 0, "thoughts_tokens": 0}
+
+
+def probe(services: Services, bank: int | None) -> tuple[Fault | None, int | None]:
+    """Make one small call, even during a pause, which an answer ends. Returns its fault and its milliseconds."""
+    caller, fault = Caller(services, bank, "probe"), None
+    try:
+        caller.ask([Block("Say that all is well.")], {}, _Probed)
+    except LlmError as error:
+        fault = error.fault
+    return fault, caller.requests[0].milliseconds if caller.requests else None

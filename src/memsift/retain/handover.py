@@ -1,0 +1,63 @@
+"""Leaving a sifted passage for the LLM to read: plain text at once, a conversation when a stretch has settled."""
+
+from datetime import timedelta
+
+from memsift.domain.config import BankConfig
+from memsift.domain.job import Job
+from memsift.domain.source import ForLlm, Part, Passage
+from memsift.domain.statement import Fate
+from memsift.language.blocks import blocks
+from memsift.language.text import count_tokens
+from memsift.retain.item import LONGEST_SIFTED
+from memsift.retain.journal import Journal
+from memsift.retain.verdicts import MEANINGS
+from memsift.services import Services
+
+PLAINLY = 0.8
+"""How sure the gate must be for a stretch to cost no call."""
+LONGEST_CONTEXT = 400
+
+
+def prose_of(passage: Passage) -> str:
+    """All that the LLM sees of a passage: no tool output, code, pasted pages or recalled memories."""
+    prose = "\n".join(block.text.strip() for block in blocks(passage.text) if block.kind == "prose")
+    return prose[:LONGEST_CONTEXT] if passage.for_llm == "context" else prose
+
+
+def need_of(passage: Passage, length: int, fates: list[Fate], config: BankConfig) -> ForLlm | None:
+    if passage.role in ("tool", "system"):
+        return None
+    if passage.as_is:
+        return "unread" if config.retain_extraction_mode == "verbatim" and length <= LONGEST_SIFTED else None
+    # A mission may want what the gate has no use for.
+    wanted = ("ask", "task", "info") if config.is_steered else ()
+    judged = [fate for fate in fates if fate.label in MEANINGS]
+    is_open = any(fate.statement or fate.confidence < PLAINLY or fate.label in wanted for fate in judged)
+    return "unread" if is_open else "context" if judged else None
+
+
+def hand_over(services: Services, journal: Journal, job: Job, passage: Passage, part: Part, fates: list[Fate]) -> None:
+    tx, settings = journal.tx, services.settings
+    need = need_of(passage, part.length, fates, journal.bank.config.for_strategy(part.strategy))
+    if need is None:
+        return
+    tx.passages.update(passage.key, for_llm=need)
+    errand = tx.errands.find("extract", passage.document)
+    size = (errand.size if errand else 0) + count_tokens(prose_of(tx.passages.get(passage.key) or passage))
+    is_text = passage.role == "text"
+    wait = timedelta(seconds=0 if is_text or size >= settings.llm_input_tokens else settings.llm_quiet_seconds)
+    is_backing_off = errand is not None and errand.fault is not None
+    timing = {} if is_backing_off else {"due_at": journal.now + wait, "attended": is_text}
+    tx.errands.queue(passage.bank, "extract", passage.document, journal.now, operation_id=job.id, size=size, **timing)
+
+
+def pass_to_llm(services: Services, job: Job) -> bool:
+    """Move a retain that is otherwise done to the LLM's worker, if it has text to be read at once."""
+    if services.llm is None:
+        return False
+    with services.store.write() as tx:
+        if tx.errands.next_due(services.clock(), operation_id=job.id) is None:
+            return False
+        tx.jobs.update(job.key, type="retain")
+    services.llm_worker.wake()
+    return True
