@@ -150,8 +150,7 @@ def _note(outcome, event):
             status, sent = each.response and each.response.status_code, each.request
             outcome.routes.add(event.recorder.label)
             outcome.statuses[status] += 1
-            # 501 is the answer of the routes that Hindsight has and memsift lacks.
-            if status is None or (status >= 500 and status != 501):
+            if status is None or status >= 500:
                 outcome.faults[event.recorder.label] = f"{status} {sent.method} {sent.uri} {sent.body!r:.2000}"
 
 
