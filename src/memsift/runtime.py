@@ -1,11 +1,13 @@
 """Starting and stopping the background: the encoder, the worker and its schedule."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from memsift.audit.weekly import WeeklyAudit
 from memsift.curate import upkeep
+from memsift.domain.errors import StoreError
+from memsift.jobs.shelving import Shelving
 from memsift.jobs.worker import Chore, Step
 from memsift.llm import errands, refreshing
 from memsift.retain.process import process
@@ -30,13 +32,17 @@ def running(services: Services) -> Iterator[None]:
     ]
     services.worker.start({"batch_retain": announced(services, partial(process, services))}, chores)
     _start_llm_worker(services)
-    services.webhook_worker.start({}, [Chore(partial(deliver_due, services), 1)])
+    services.webhook_worker.start({}, [Chore(partial(deliver_due, services), 1, exclusive="webhooks")])
+    if services.settings.database_url and not services.is_brief:
+        shelving = Shelving(services.store, services.models, services.settings.large_bank)
+        services.search_worker.start({}, [Chore(shelving, 2, exclusive="shelving")])
     try:
         yield
     finally:
-        for worker in (services.worker, services.llm_worker, services.webhook_worker):
+        for worker in (services.worker, services.llm_worker, services.webhook_worker, services.search_worker):
             worker.stop()
-        upkeep.count_recalls(services)
+        with suppress(StoreError):
+            upkeep.count_recalls(services)
         services.store.close()
 
 

@@ -97,16 +97,23 @@ def _with_company(services: Services, bank: Bank, fresh: list[Memory]) -> tuple[
     """Each fact that has a near neighbour in its topic, with those neighbours. One that has none costs no call."""
     facts: dict[int, Memory] = {}
     for fact in fresh:
-        within = Tags((f"topic:{fact.topic}", *bank.isolating(fact.tags)), "all_strict")
-        query = Query(text=fact.text, types=FACT_TYPES, tags=within, owner=fact.owner, budget="low", max_tokens=1000)
-        near = [result.memory for result in recall(services, bank.id, query).results if result.memory.key != fact.key]
-        near = [other for other in near if is_observable(other) and bank.same_scope(fact, other)][:RELATED]
+        near = _neighbours(services, bank, fact)
         facts |= {each.key: each for each in (fact, *near) if near}
     with services.store.read() as tx:
         under = tx.observations.sources(set(_covering(tx, list(facts)).values()))
         joined = {fact: observation for observation, sources in under.items() for fact in sources}
         facts |= {key: fact for key, fact in tx.memories.by_key(joined).items() if bank.same_scope(fact, fresh[0])}
     return sorted(facts.values(), key=lambda fact: (fact.topic or "", fact.key)), joined
+
+
+def _neighbours(services: Services, bank: Bank, fact: Memory) -> list[Memory]:
+    within = Tags((f"topic:{fact.topic}", *bank.isolating(fact.tags)), "all_strict")
+    query = Query(text=fact.text, types=FACT_TYPES, tags=within, owner=fact.owner, budget="low", max_tokens=1000)
+    # A fact matches its own words so well that recall cuts off most else, so its names are asked for too.
+    asked = [query, *(replace(query, text=name) for name in fact.entities[:2])]
+    found = {each.memory.key: each.memory for one in asked for each in recall(services, bank.id, one).results}
+    near = (other for key, other in found.items() if key != fact.key and bank.same_scope(fact, other))
+    return list(filter(is_observable, near))[:RELATED]
 
 
 def _is_faithful(bank: Bank, text: str, sources: list[Memory]) -> bool:

@@ -36,6 +36,9 @@ class Refinement:
         self._reworded = {link for link, found in self._improving.items() if _can_stand_for(found, link)}
         self._new += [extra for link in self._reworded for extra in self._improving[link][1:]]
         self._dropped = [notes[number] for number in sorted(findings.drop) if notes[number] not in self._improving]
+        steps = {finding.statement.step for finding in findings.facts} - {None}
+        self._outdone = [link for link in notes.values() if link.step in steps and link not in self._improving]
+        """The gate took these for a cause or a fix, where the LLM found another."""
         self.proposals = [self._proposal(finding) for finding in self._new]
 
     def apply(self, journal: Journal, passages: list[Passage]) -> None:
@@ -44,6 +47,9 @@ class Refinement:
         for link, found in self._improving.items():
             if (memory := journal.tx.memories.get(link.memory)) and memory.key not in vouched:
                 self._improve(journal, memory, link, found, episodes.get(link.passage))
+        for link in (link for link in self._outdone if link.memory not in vouched):
+            journal.tx.evidence.update(link.key, step=None)
+            journal.episodes.update(filter(None, [link.episode]))
         made: dict[int, int] = {}
         for place, (finding, proposal) in enumerate(zip(self._new, self.proposals, strict=True)):
             episode = episodes.get(finding.passage.key)
