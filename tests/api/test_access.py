@@ -4,9 +4,10 @@ import re
 from uuid import uuid4
 
 import pytest
-from fastapi.routing import iter_route_contexts
+from fastapi.routing import APIRoute, iter_route_contexts
 from fastapi.testclient import TestClient
 
+from memsift.api import access
 from memsift.api.app import create_app
 from memsift.curate import issuing, keys
 from memsift.services import Services
@@ -14,8 +15,10 @@ from tests.support import Bank
 
 BANKS = "/v1/default/banks"
 PUBLIC = {"/version", "/health", "/health/ready", "/health/live"}
+PUBLIC |= {"/sign-in", "/sign-out", "/preferences", "/static/{name}"}
 OF_NO_BANK = {"/openapi.json", "/v1/default/status", BANKS, "/mcp", "/mcp/"}
 QUESTIONS = ("recall", "search", "reflect", "briefing", "check-notes", "doctor", "verify", "export")
+QUESTIONS += ("preview", "dry-run-extract", "dry-run-refresh")
 
 
 @pytest.fixture(autouse=True)
@@ -35,21 +38,25 @@ def holder(http, services):
     return make
 
 
-def requests(http, **named):
-    """A method, the declared path and a real one, for every route."""
+def requests(http, pages=False, **named):
+    """A method, the declared path and a real one, for every route. The console's pages have tests of their own too."""
     named = {"bank_id": "home", "chunk_id": "home_van_0"} | named
     found = [
         (method, route.path, re.sub(r"{(\w+).*?}", lambda slot: named.get(slot[1], str(uuid4())), route.path))
         for route in iter_route_contexts(http.app.routes)
         for method in route.methods or ["GET"]
+        if pages or isinstance(route.original_route, APIRoute)
     ]
     assert len(found) >= 90
     return [each for each in found if each[1] not in PUBLIC]
 
 
 def let_in(http, tried, headers, refusal):
-    replies = {(method, route): http.request(method, path, headers=headers) for method, route, path in tried}
-    return {route for route, reply in replies.items() if reply.status_code != refusal}
+    def status(method, path):
+        reply = http.request(method, path, headers=headers, follow_redirects=False)
+        return 401 if reply.headers.get("location", "").startswith("/sign-in") else reply.status_code
+
+    return {(method, route) for method, route, path in tried if status(method, path) != refusal}
 
 
 def test_every_route_refuses_a_key_that_is_missing_wrong_or_revoked(http, bank, services, holder):
@@ -57,8 +64,8 @@ def test_every_route_refuses_a_key_that_is_missing_wrong_or_revoked(http, bank, 
     issuing.revoke(services, "gone")
     del http.headers["Authorization"]
     for headers in ({}, {"Authorization": "Bearer wrong"}, revoked):
-        assert let_in(http, requests(http), headers, 401) == set()
-    assert {http.get(path).status_code for path in PUBLIC} == {200}
+        assert let_in(http, requests(http, pages=True), headers, 401) == set()
+    assert {http.get(path).status_code for path in ("/version", "/health", "/health/ready", "/health/live")} == {200}
 
 
 def test_every_route_refuses_a_key_for_another_bank(http, chunks, holder):
@@ -87,6 +94,11 @@ def test_a_read_key_only_asks_and_a_write_key_destroys_no_bank(http, bank, holde
     assert passed >= {"PUT ", "POST /memories", "PATCH /memories/{memory_id}", "DELETE /documents/{document_id:path}"}
     assert not passed & {"DELETE ", "DELETE /memories", "DELETE /memories/{memory_id}", "POST /erase", "PATCH /config"}
     assert not passed & {"POST /clone", "POST /transfer/import", "POST /v1/default/backups/restore"}
+
+
+def test_every_exception_to_the_usual_levels_names_a_route(http):
+    routes = {f"{method} {route.replace(BANKS + '/{bank_id}', '~')}" for method, route, _ in requests(http)}
+    assert access._EXCEPTIONS.keys() - routes == set()
 
 
 def test_a_second_bank_needs_leave_too(http, chunks, holder):

@@ -30,12 +30,18 @@ _EXCEPTIONS: dict[str, Level | Literal["any"]] = {
     "POST ~/agent/check-notes": "read",
     "POST ~/hermes/doctor": "read",
     "POST ~/verify": "read",
+    "POST ~/memories/dry-run-extract": "read",
+    "POST ~/mental-models/{mental_model_id}/dry-run-refresh": "read",
+    "POST ~/prompts/preview": "read",
+    "POST ~/consolidation-strategies/preview": "read",
     "POST ~/transfer/export": "read",
     "POST ~/document-transfer/export": "read",
     # An agent's everyday work. A retain can replace a document, so it would be idle to forbid deleting one.
     "DELETE ~/documents/{document_id:path}": "write",
     "DELETE ~/operations/{operation_id}": "write",
     "DELETE ~/checks/{check_id}": "write",
+    "DELETE ~/mental-models/{mental_model_id}": "write",
+    "DELETE ~/directives/{directive_id}": "write",
     # These set the rules, make banks, or cannot be undone.
     "PATCH ~/config": "admin",
     "POST ~/erase": "admin",
