@@ -1,5 +1,6 @@
 """Showing a cleaning's plan, and carrying it out as one action that `undo` takes back."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -7,15 +8,17 @@ from memsift.audit import figures
 from memsift.audit.findings import Example, examples, sample, secret_examples
 from memsift.audit.plan import Plan, make_plan
 from memsift.audit.progress import Step, Work
-from memsift.audit.review import DUPLICATE, NOISE, keeping_track
+from memsift.audit.review import NOISE, keeping_track
 from memsift.audit.secrets import Masked, mask_stored
 from memsift.audit.snapshot import of_stored
+from memsift.audit.sparing import spare
 from memsift.curate.acting import acting
 from memsift.domain.errors import ConflictError, InvalidError
 from memsift.domain.history import Actor, ReviewItem
 from memsift.domain.memory import Memory
 from memsift.language.text import digest
 from memsift.retain.journal import Journal
+from memsift.retain.succession import DUPLICATE
 from memsift.services import Services
 from memsift.webhooks import events
 
@@ -53,16 +56,29 @@ def preview(services: Services, bank_id: str, *, fold_tags: bool, shown: int) ->
     return _described(plan, shown)
 
 
-def apply(services: Services, bank_id: str, token: str, actor: Actor, *, fold_tags: bool, shown: int) -> Work[Cleaning]:
-    """Memories that came after the preview are left for the next cleaning, so a busy bank can be cleaned too."""
+def apply(
+    services: Services,
+    bank_id: str,
+    token: str,
+    actor: Actor,
+    *,
+    fold_tags: bool,
+    shown: int,
+    spared: Collection[str] = (),
+) -> Work[Cleaning]:
+    """Memories that came after the preview are left for the next cleaning, so a busy bank can be cleaned too.
+
+    The `spared` stay in recall, though the plan would retire them.
+    """
     newest = token.partition("-")[0]
     if not (newest.isascii() and newest.isdecimal() and len(newest) < 19):
         raise InvalidError("confirm: expected the token of a plan")
     yield Step("Checking the plan")
     plan = yield from make_plan(services, of_stored(services, bank_id, int(newest)), fold_tags=fold_tags, again=True)
-    cleaning = replace(_described(plan, shown), applied=True)
-    if cleaning.confirm != token:
+    if _described(plan, 0).confirm != token:
         raise ConflictError("confirm: the bank is no longer as the plan showed it; make the plan again")
+    plan = spare(services, plan, spared)
+    cleaning = replace(_described(plan, shown), applied=True, confirm=token)
     masked = Masked()
     if plan.snapshot.exposure.masked:
         # Ahead of the backup, which would otherwise be one more copy of them.

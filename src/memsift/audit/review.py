@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from memsift.audit.plan import united
 from memsift.curate.acting import acting
 from memsift.curate.actions import invalidate, restore
 from memsift.domain.bank import Bank
@@ -14,14 +13,16 @@ from memsift.domain.config import HELD
 from memsift.domain.errors import ConflictError, InvalidError
 from memsift.domain.history import Action, Actor, Question, ReviewItem
 from memsift.domain.memory import Memory
+from memsift.domain.selection import Paging
 from memsift.retain.journal import Journal
 from memsift.retain.reconcile import MOST_DECISIONS
+from memsift.retain.succession import DUPLICATE, merge
 from memsift.services import Services
 from memsift.store.store import Transaction
 
 Answer = Literal["approve", "reject", "newer", "older", "merge", "restore", "demote", "retire", "dismiss"]
 
-DUPLICATE, NOISE = "a duplicate", "noise"
+NOISE = "noise"
 """Why a memory was retired."""
 LIKELY = 0.5
 
@@ -90,15 +91,19 @@ class Case:
 
 def waiting(tx: Transaction, bank: Bank, now: datetime) -> list[Case]:
     """The open items that still need an answer, the most pressing first."""
-    items = tx.reviews.open(bank.key).items
-    memories = tx.memories.by_key(key for item in items for key in (item.memory, item.other))
-    cases = [Case(item, memories[item.memory], memories.get(item.other or 0)) for item in items]
-    # What a held memory would replace is part of its approval, not a question of its own.
-    rivals = {case.memory.key: case.other for case in cases if _is_rivalry(case)}
-    cases = [Case(c.item, c.memory, rivals.get(c.memory.key)) if c.item.question == "approve" else c for c in cases]
-    is_crowded = tx.memories.count_in_stage(bank.key, "decision") > MOST_DECISIONS
-    current = [case for case in cases if _is_current(case, now, is_crowded=is_crowded)]
-    return sorted(current, key=lambda case: list(FORMS).index(case.item.question))
+    items = sorted(tx.reviews.open(bank.key).items, key=lambda item: list(FORMS).index(item.question))
+    return _cases(tx, bank, items, now)
+
+
+def upcoming(tx: Transaction, bank: Bank, now: datetime, count: int) -> list[Case]:
+    """The first of `waiting`, without reading the rest."""
+    cases: list[Case] = []
+    paging = Paging(count)
+    while len(cases) < count and (keys := tx.browsing.open_items(bank.key, list(FORMS), paging)):
+        items = tx.reviews.by_key(keys)
+        cases += _cases(tx, bank, [items[key] for key in keys], now)
+        paging = Paging(2 * len(keys), paging.offset + len(keys))
+    return cases[:count]
 
 
 def answer(services: Services, bank_id: str, item_id: str, given: Answer, actor: Actor) -> Action:
@@ -122,6 +127,24 @@ def keeping_track(journal: Journal) -> Iterator[None]:
     queue, before = journal.tx.queue, journal.tx.reviews.open(journal.bank.key).items
     yield
     queue.credit((item.key for item in before), journal.action.key)
+
+
+def _cases(tx: Transaction, bank: Bank, items: list[ReviewItem], now: datetime) -> list[Case]:
+    # What a held memory would replace is part of its approval, not a question of its own.
+    held = [item.memory for item in items if item.question == "approve"]
+    rivals = {each.memory: each.other for key in held for each in _rivalries(tx, key)}
+    others = [rivals.get(item.memory) if item.question == "approve" else item.other for item in items]
+    memories = tx.memories.by_key([*(item.memory for item in items), *others])
+    cases = [Case(i, memories[i.memory], memories.get(other or 0)) for i, other in zip(items, others, strict=True)]
+    is_crowded = any(item.question == "too_many_decisions" for item in items) and (
+        tx.memories.count_in_stage(bank.key, "decision") > MOST_DECISIONS
+    )
+    return [case for case in cases if _is_current(case, now, is_crowded=is_crowded)]
+
+
+def _rivalries(tx: Transaction, memory: int) -> list[ReviewItem]:
+    conflicts = (item for item in tx.reviews.about(memory) if item.question == "conflict")
+    return [item for item in conflicts if item.memory == memory and not item.closed_at]
 
 
 def _is_rivalry(case: Case) -> bool:
@@ -155,10 +178,7 @@ def _act(journal: Journal, case: Case, given: Answer) -> None:
             restore(journal, older, "chosen in review")
             invalidate(journal, newer, "ruled wrong in review")
         case "merge":
-            copy, keeper = sorted(case.by_age, key=lambda each: (each.pinned, each.origin == "user", len(each.text)))
-            merged = united(keeper, [copy])
-            journal.change(keeper, "it was said again", tags=merged.tags, said_at=merged.said_at)
-            journal.supersede(copy, keeper, keeper.true_from, DUPLICATE)
+            merge(journal, case.by_age)
         case "restore":
             restore(journal, memory, "restored in review")
         case "demote":
@@ -171,9 +191,9 @@ def _act(journal: Journal, case: Case, given: Answer) -> None:
 def _approve(journal: Journal, memory: Memory) -> None:
     """Only now does it take its place among its rivals, by when each was said."""
     tx = journal.tx
-    items = [item for item in tx.reviews.about(memory.key) if item.question == "conflict" and not item.closed_at]
+    items = _rivalries(tx, memory.key)
     memory = restore(journal, memory, "approved")
-    for rival in tx.memories.by_key(item.other for item in items if item.memory == memory.key).values():
+    for rival in tx.memories.by_key(item.other for item in items).values():
         if rival.state == "valid" and memory.state == "valid":
             older, newer = sorted((rival, memory), key=lambda each: each.last_said)
             retired = journal.supersede(older, newer, newer.last_said)

@@ -1,7 +1,13 @@
-"""The web console."""
+"""The web console: pages rendered on the server, over the same use cases as the API."""
 
 from fastapi import FastAPI
 
+from memsift.console import pages
+from memsift.console.routing import ROUTES
+
+__all__ = ["ROUTES", "install", "pages"]
+
 
 def install(app: FastAPI) -> None:
-    pass
+    for route in ROUTES:
+        app.add_route(route.path, route.serve, [route.method], route.handle.__name__, include_in_schema=False)

@@ -1,8 +1,74 @@
-"""Queries."""
+"""The console's queries. Its lists give keys and no total, since counting costs more the larger the bank."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
+
+from memsift.domain.selection import ALL, Paging
+from memsift.store.tables import actions, documents, jobs, memories, passages, review_items
+from memsift.store.tables.browsing import sessions
 
 
 class Browsing:
     def __init__(self, connection: sa.Connection) -> None:
         self._connection = connection
+
+    def documents(self, bank: int, paging: Paging) -> list[int]:
+        query = sa.select(documents.c.key).where(documents.c.bank == bank)
+        return self._keys(query.order_by(documents.c.updated_at.desc(), documents.c.key.desc()), paging)
+
+    def jobs(self, bank: int, status: str | None, paging: Paging) -> list[int]:
+        query = sa.select(jobs.c.key).where(jobs.c.bank == bank, *([jobs.c.status == status] if status else []))
+        return self._keys(query.order_by(jobs.c.key.desc()), paging)
+
+    def actions(self, bank: int, paging: Paging) -> list[int]:
+        return self._keys(sa.select(actions.c.key).where(actions.c.bank == bank).order_by(actions.c.key.desc()), paging)
+
+    def memories(self, bank: int, ids: Collection[str | None]) -> list[int]:
+        return self._keys(sa.select(memories.c.key).where(memories.c.bank == bank, memories.c.id.in_(ids)), ALL)
+
+    def ever_recalled(self, bank: int) -> list[int]:
+        return self._keys(sa.select(memories.c.key).where(memories.c.bank == bank, memories.c.recalls > 0), ALL)
+
+    def open_items(self, bank: int, questions: Sequence[str], paging: Paging) -> list[int]:
+        """In the order of `questions`, and the oldest first within each."""
+        place = sa.case({question: place for place, question in enumerate(questions)}, value=review_items.c.question)
+        query = sa.select(review_items.c.key).where(review_items.c.bank == bank, review_items.c.closed_at.is_(None))
+        return self._keys(query.order_by(place, review_items.c.key), paging)
+
+    def latest_fates(self, bank: int, count: int) -> Counter[str | None]:
+        """Why each of the latest passages was left out; None for those that were kept."""
+        query = sa.select(passages.c.left_out, passages.c.job).where(passages.c.bank == bank)
+        rows = self._connection.execute(query.order_by(passages.c.key.desc()).limit(count))
+        return Counter(why for why, job in rows if job is None)
+
+    def openings(self, document_keys: Collection[int], length: int) -> dict[int, str]:
+        """How each document begins."""
+        query = sa.select(passages.c.document, sa.func.substr(passages.c.text, 1, length))
+        rows = self._connection.execute(query.where(passages.c.document.in_(document_keys), passages.c.position == 0))
+        return {document: text for document, text in rows}  # noqa: C416
+
+    def tallies(self, document_keys: Collection[int]) -> dict[int, tuple[int, int]]:
+        """How many passages each document has, and how many of them were left out."""
+        query = sa.select(passages.c.document, sa.func.count(), sa.func.count(passages.c.left_out))
+        query = query.where(passages.c.document.in_(document_keys), passages.c.position.is_not(None))
+        rows = self._connection.execute(query.group_by(passages.c.document))
+        return {document: (total, left_out) for document, total, left_out in rows}
+
+    def open_session(self, digest: str, seal: str, now: datetime, until: datetime) -> None:
+        self._connection.execute(sessions.delete().where(sessions.c.expires_at <= now))
+        self._connection.execute(sessions.insert(), {"digest": digest, "seal": seal, "expires_at": until})
+
+    def seal_of_session(self, digest: str, now: datetime) -> str | None:
+        query = sa.select(sessions.c.seal).where(sessions.c.digest == digest, sessions.c.expires_at > now)
+        seal: str | None = self._connection.scalar(query)
+        return seal
+
+    def close_session(self, digest: str) -> None:
+        self._connection.execute(sessions.delete().where(sessions.c.digest == digest))
+
+    def _keys(self, query: sa.Select[Any], paging: Paging) -> list[int]:
+        return list(self._connection.scalars(query.limit(paging.limit).offset(paging.offset)))

@@ -1,0 +1,49 @@
+"""Cutting a text into stretches, some of them marked. The template escapes each one."""
+
+import re
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+from itertools import groupby
+
+from memsift.language.text import HAN
+
+Stretches = list[tuple[str, bool]]
+
+MOST_COMPARED = 600
+"""Words. Comparing takes time by the square."""
+LEAST_SHARED = 0.25
+"""Of texts that have less in common, nearly all would be marked, which shows nothing."""
+_UNIT = re.compile(rf"[^\W{HAN}]+|\s+|.", re.DOTALL)
+
+
+def quoting(text: str, phrases: Iterable[str]) -> Stretches:
+    """With each of the phrases marked, in any case."""
+    pattern = "|".join(re.escape(phrase) for phrase in sorted(set(phrases), key=len, reverse=True) if phrase)
+    parts = re.split(f"({pattern})", text, flags=re.IGNORECASE) if pattern else [text]
+    return [(part, place % 2 == 1) for place, part in enumerate(parts) if part]
+
+
+def differing(text: str, other: str) -> Stretches:
+    """With the words marked that the other lacks. Chinese is compared by the character."""
+    ours, theirs = _UNIT.findall(text), _UNIT.findall(other)
+    if max(len(ours), len(theirs)) > 2 * MOST_COMPARED:
+        return [(text, False)]
+    matcher = SequenceMatcher(None, [unit.casefold() for unit in ours], [unit.casefold() for unit in theirs], False)
+    shared = sum(not unit.isspace() for a, _, size in matcher.get_matching_blocks() for unit in ours[a : a + size])
+    if shared < LEAST_SHARED * sum(not unit.isspace() for unit in min(ours, theirs, key=len)):
+        return [(text, False)]
+    marked = [True] * len(ours)
+    for start, _, size in matcher.get_matching_blocks():
+        marked[start : start + size] = [False] * size
+    for place, unit in enumerate(ours):
+        if unit.isspace():
+            marked[place] = 0 < place < len(ours) - 1 and marked[place - 1] and marked[place + 1]
+    runs = groupby(zip(ours, marked, strict=True), key=lambda pair: pair[1])
+    return [("".join(unit for unit, _ in run), is_marked) for is_marked, run in runs]
+
+
+def excerpt(text: str, phrase: str, reach: int) -> str:
+    """The phrase, and so many characters on either side. Without it, the beginning."""
+    found = re.search(re.escape(phrase), text, re.IGNORECASE)
+    start, end = (max(found.start() - reach, 0), found.end() + reach) if found else (0, 2 * reach)
+    return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"

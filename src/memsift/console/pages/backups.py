@@ -1,0 +1,39 @@
+"""Backups, which are of the whole store."""
+
+from starlette.responses import Response
+
+from memsift.console.routing import action, page
+from memsift.console.visit import Visit, link
+from memsift.curate.backups import restore
+from memsift.curate.loss import confirm_store
+from memsift.domain.errors import InvalidError, NotFoundError
+
+
+@page("/backups", "admin")
+def list_backups(visit: Visit) -> Response:
+    backups = visit.services.backups
+    return visit.show("backups", backups=backups.all(), folder=backups.folder)
+
+
+@action("/backups", "admin")
+def create_backup(visit: Visit) -> Response:
+    visit.services.backups.create("manual", visit.now)
+    return visit.go(link("/backups", said="backed_up"))
+
+
+@action("/backups/restore", "admin")
+def restore_backup(visit: Visit) -> Response:
+    name = visit.required("name")
+    backup = next((each for each in visit.services.backups.all() if each.path.name == name), None)
+    if backup is None:
+        raise NotFoundError("Backup", name)
+    if not visit.text("confirmed"):
+        raise InvalidError("Tick the box to confirm that every bank is replaced.")
+    restored = restore(visit.services, backup.path)
+    return visit.go(link("/backups", said="restored_but_for_ledger" if restored.unreadable else "restored"))
+
+
+@action("/backups/start-afresh", "admin")
+def start_afresh(visit: Visit) -> Response:
+    confirm_store(visit.services)
+    return visit.go(visit.back)

@@ -1,0 +1,95 @@
+"""A bank's settings, and trying a text against the gate before they are saved."""
+
+import re
+from typing import Any
+
+from starlette.responses import Response
+
+from memsift.console.routing import BANK, action, page
+from memsift.console.visit import Visit
+from memsift.curate import banks
+from memsift.domain.config import BankConfig
+from memsift.domain.errors import InvalidError
+from memsift.domain.labels import label_groups
+from memsift.domain.source import Role
+from memsift.language.transcripts import Turn, write_turns
+from memsift.retain.dry_run import dry_run
+from memsift.retain.item import Item
+
+_PROSE = ("retain_mission", "observations_mission", "reflect_mission", "timezone")
+_LISTS = ("keep_examples", "ignore_examples")
+_NUMBERS = ("process_lifetime_days", "reference_lifetime_days", "purge_expired_after_days", "recall_min_relevance")
+_ROLES: tuple[Role, ...] = ("user", "assistant", "text")
+_DESCRIBED = re.compile(r": |：")
+
+
+@page(f"{BANK}/settings")
+def show_settings(visit: Visit) -> Response:
+    return visit.show("settings", form=_as_form(visit.bank.config), fates=None)
+
+
+@action(f"{BANK}/settings", "admin")
+def save_settings(visit: Visit) -> Response:
+    banks.configure(visit.services, visit.bank_id, _changes(visit), visit.actor)
+    return visit.go(visit.url("/settings", said="saved"))
+
+
+@action(f"{BANK}/settings/try", "read")
+def try_text(visit: Visit) -> Response:
+    role, text = visit.choice("role", _ROLES), visit.required("text")
+    content = write_turns([Turn(role, text)], as_json=True)
+    defaults = BankConfig()
+    tried = {name: getattr(defaults, name) if value is None else value for name, value in _changes(visit).items()}
+    run = dry_run(visit.services, visit.bank_id, Item(content=content, said_at=visit.now), tried)
+    fates = [fate for _, fates in run.sifted for fate in fates]
+    return visit.show("settings", form=_as_form(visit.bank.config) | dict(visit.fields), fates=fates)
+
+
+def _as_form(config: BankConfig) -> dict[str, str]:
+    topics = (f"{t.value}: {' '.join(t.description.split())}" if t.description else t.value for t in config.topics)
+    return {
+        **{name: (getattr(config, name) or "").replace("\r\n", "\n").strip() for name in _PROSE},
+        **{name: "\n".join(getattr(config, name)).strip() for name in _LISTS},
+        **{name: "" if (number := getattr(config, name)) is None else f"{number:g}" for name in _NUMBERS},
+        "topics": "\n".join(topics),
+        "hold_for_approval": "yes" if config.hold_for_approval else "no",
+    }
+
+
+def _changes(visit: Visit) -> dict[str, Any]:
+    """Only what differs, so that a default which was left alone stays a default. None returns one to its default."""
+    config = visit.bank.config
+    stored = _as_form(config)
+    given = {name: visit.text(name, banks.LARGEST_SETTING) for name in stored if name in visit.fields}
+    changed = {name: text for name, text in given.items() if text != stored[name]}
+    labels = {"entity_labels": _with_topics(config, changed.pop("topics"))} if "topics" in changed else {}
+    return {name: _value(name, text) if text else None for name, text in changed.items()} | labels
+
+
+def _value(name: str, text: str) -> Any:
+    if name in _LISTS:
+        return _lines(text)
+    if name in _NUMBERS:
+        try:
+            return float(text)
+        except ValueError:
+            raise InvalidError(f"{name}: expected a number") from None
+    return text if name in _PROSE else text == "yes"
+
+
+def _with_topics(config: BankConfig, text: str) -> list[dict[str, Any]] | None:
+    """The bank's other groups of labels, and each topic's examples, are kept."""
+    examples = {topic.value: list(topic.examples) for topic in config.topics}
+    topics = [
+        {"value": name.strip(), "description": "".join(about).strip(), "examples": examples.get(name.strip(), [])}
+        for name, *about in (_DESCRIBED.split(line, maxsplit=1) for line in _lines(text))
+    ]
+    groups = config.entity_labels or []
+    if isinstance(groups, dict):
+        groups = groups.get("attributes", [{"key": key, "values": values} for key, values in groups.items()])
+    others = [group for group in groups if "topic" not in label_groups([group])]
+    return [*others, *([{"key": "topic", "type": "value", "values": topics}] if topics else [])] or None
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]

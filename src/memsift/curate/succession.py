@@ -1,0 +1,23 @@
+"""The line of memories that replaced one another."""
+
+from memsift.domain.memory import Memory
+from memsift.store.store import Transaction
+
+REACH = 25
+"""How far it looks in each direction."""
+
+
+def succession(tx: Transaction, memory: Memory) -> list[Memory]:
+    """Those that it replaced, itself, and those that replaced it, in that order."""
+    line = [memory]
+    for later in line:
+        if len(line) <= REACH:
+            earlier = sorted(tx.memories.replaced_by(later), key=lambda each: each.true_from, reverse=True)
+            line += [each for each in earlier if each not in line][:REACH]
+    line.reverse()
+    for _ in range(REACH):
+        successor = line[-1].superseded_by and tx.memories.find(memory.bank, line[-1].superseded_by)
+        if not successor or successor in line:
+            break
+        line.append(successor)
+    return line
