@@ -63,6 +63,8 @@ def test_all_that_it_writes_is_private(memsift, tmp_path):
 
 
 def test_a_stop_answers_the_request_in_hand_and_the_log_is_json(memsift, clock, tmp_path):
+    memsift("backup", "create")
+    (tmp_path / "home/memsift.db").unlink()
     texts, replies = [f"Locker {number} is under the fern." for number in range(300)], []
     with Process(log_format="json") as server:
         bank = Bank(server.start().http, clock, "default")
@@ -76,6 +78,7 @@ def test_a_stop_answers_the_request_in_hand_and_the_log_is_json(memsift, clock, 
     assert replies[0]["items_count"] == len(texts)
     assert not (tmp_path / "home/memsift.db-wal").exists()
     entries = list(map(json.loads, server.log))
+    assert (entries[0]["level"], entries[0]["message"].partition(":")[0]) == ("error", "MEMORY MAY BE LOST")
     assert (entries[-1]["level"], entries[-1]["message"]) == ("info", "Stopped")
     assert "fern" not in "".join(server.log)
     assert memsift("status", "--json").json["bank"]["total_nodes"] == len(texts)

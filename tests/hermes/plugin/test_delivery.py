@@ -57,6 +57,23 @@ def test_turns_are_batched_and_the_rest_flushed(agent, bank, relay, ending):
     assert len(sources(bank, "Step")) == 4
 
 
+@pytest.mark.parametrize("status", [401, 403, 421, 503])
+def test_a_turn_waits_out_a_refusal_that_is_not_its_own_fault(agent, status):
+    with serving(lambda *_: (status, "application/json", b'{"detail": "not now"}')) as url:
+        session = agent(url=url)
+        session.finish("My cat is called Miso.")
+        session.hooks._spool.wait(10)
+        assert (len(session.spooled), session.hooks._spool.problem) == (1, "not now")
+
+
+@pytest.mark.parametrize("context", [{"agent_context": "subagent"}, {"platform": "cron"}])
+def test_the_turns_of_an_agent_with_no_user_are_not_stored(agent, profile, context):
+    session = agent(retain_every_n_turns=9)
+    session.hooks.initialize("job", hermes_home=str(profile), **context)
+    session.finish("Write the morning's digest of the news.")
+    assert session.spooled == []
+
+
 def test_an_entry_that_is_refused_or_damaged_is_set_aside(agent, bank):
     session = agent(retain_every_n_turns=9)
     for message in ("first", "second", "third"):

@@ -22,10 +22,11 @@ _OFFERED = (
     "bank_config_api",
     "audit_log",
     "store_document_text",
+    "file_upload_api",
     "document_export_api",
     "document_import_api",
 )
-_ABSENT = ("file_upload_api", "bank_llm_health", "llm_trace")
+_ABSENT = ("bank_llm_health", "llm_trace")
 
 
 @routes.get("/version")

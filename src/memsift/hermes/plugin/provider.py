@@ -54,6 +54,8 @@ class Memsift(MemoryProvider):
         self._folder = state_folder(self._profile)
         self._owner = str(context.get("user_id") or "")
         self._metadata = {name: str(context[name]) for name in ("user_id", "platform") if context.get(name)}
+        # Hermes asks that the turns of scheduled jobs and subagents be left out: no user said them.
+        self._has_user = context.get("agent_context", "primary") == "primary" and context.get("platform") != "cron"
         self._warn = context.get("warning_callback") or log.warning
         try:
             self._settings = Settings.load(self._profile)
@@ -101,6 +103,8 @@ class Memsift(MemoryProvider):
     def sync_turn(
         self, user_content: str, assistant_content: str, *, session_id: str = "", messages: list[Json] | None = None
     ) -> None:
+        if not self._has_user:
+            return
         began = next((at for said, at in reversed(self._began.items()) if user_content in said), now())
         content = turn_content(user_content, assistant_content, list(messages or ()), began)
         session_id = session_id or self._session.id
