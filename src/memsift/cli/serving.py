@@ -23,7 +23,7 @@ def serve(**flags: Any) -> None:
 
 def start_afresh() -> None:
     """Say that a new store is meant, which ends the alarm about a lost one. Nothing is deleted."""
-    with connect(None) as api:
+    with connect(None, alarm=False) as api:
         api.post("/v1/default/start-afresh")
     say("This store is now the one in use. Earlier backups stay until newer ones take their place.")
 
