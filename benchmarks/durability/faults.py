@@ -26,10 +26,15 @@ def kill_rounds(server, writers, rounds, longest_seconds=2):
 
 def ride_out(writers, fault, seconds=0):
     """Write before a fault, through it, and after it, with no restart."""
+
+    def is_refusing():
+        writers.crowd()  # A file that is already open stays writable, so make the server open it again.
+        return writers.refusals.total() >= 8
+
     with writers.writing():
         writers.progress()
         with fault:
-            until(lambda: writers.refusals.total() >= 8, "writes are refused")
+            until(is_refusing, "writes are refused")
             time.sleep(seconds)
         writers.progress(50)
 

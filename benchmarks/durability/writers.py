@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -57,6 +58,10 @@ class Writers:
     def progress(self, writes=20):
         wanted = len(self.acknowledged) + writes
         until(lambda: len(self.acknowledged) >= wanted, "writes are acknowledged")
+
+    def crowd(self, readers=24):
+        with ThreadPoolExecutor(readers) as pool:
+            list(pool.map(self._http.get, [f"{self._plain}/stats"] * readers))
 
     def audit(self):
         """Once the server has finished by itself, each must be in one passage and in one memory."""

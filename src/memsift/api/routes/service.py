@@ -15,7 +15,7 @@ _guarded = router("/v1/default", tag="Store")
 
 HINDSIGHT_API_LEVEL = "1.1.0"
 _STARTED = time.monotonic()
-_OFFERED = (
+_FEATURES = (
     "observations",
     "mcp",
     "worker",
@@ -25,13 +25,14 @@ _OFFERED = (
     "file_upload_api",
     "document_export_api",
     "document_import_api",
+    "bank_llm_health",
+    "llm_trace",
 )
-_ABSENT = ("bank_llm_health", "llm_trace")
 
 
 @routes.get("/version")
 async def version() -> Json:
-    features = dict.fromkeys(_OFFERED, True) | dict.fromkeys(_ABSENT, False)
+    features = dict.fromkeys(_FEATURES, True)
     return {"api_version": HINDSIGHT_API_LEVEL, "memsift_version": __version__, "features": features}
 
 
