@@ -28,13 +28,15 @@ def mentions(text, value):
 class Player:
     """Each step's key names a method. One that checks yields its complaints."""
 
-    def __init__(self, bank, recall_options):
-        self.bank, self.recall_options = bank, recall_options
+    def __init__(self, bank, recall_options, has_llm):
+        self.bank, self.recall_options, self.has_llm = bank, recall_options, has_llm
 
     def play(self, story):
         for step in story["steps"]:
             for name in step.keys() & _STEPS:
                 yield from getattr(self, name)(step[name], step) or ()
+            if self.has_llm and step.keys() & {"say", "chat", "reprocess"}:
+                self.bank.call("POST", "/consolidate")  # Or the story would be over before the LLM read it.
             self.bank.settle()
 
     def say(self, text, step):
@@ -122,16 +124,20 @@ def main():
     options = parser.parse_args()
     played, passed = Counter(), Counter()
     with nullcontext(server.Server(options.url)) if options.url else server.memsift() as target:
+        has_llm = bool(target.llm())
         for story in (story for path in options.paths for story in json_lines(path)):
             with target.bank() as bank:
                 complaint = next(
-                    Player(bank, {"types": ["observation"]} if options.observations else {}).play(story), None
+                    Player(bank, {"types": ["observation"]} if options.observations else {}, has_llm).play(story), None
                 )
             played[story["kind"]] += 1
             passed[story["kind"]] += complaint is None
             if complaint:
                 print(f"{story['name']}: {complaint}", flush=True)
+        used = target.llm()
     print(", ".join(f"{kind} {passed[kind]}/{count}" for kind, count in played.items()))
+    if used:
+        print(f"LLM {used['model']}, today: {used['days'][0]}; last error: {used['last_error']}")
     print(f"{passed.total()} of {played.total()} passed")
 
 

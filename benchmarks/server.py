@@ -28,6 +28,11 @@ class Server:
             return sum(each.memory_info().rss for each in (self.process, *self.process.children(recursive=True))) / 1e6
         return None
 
+    def llm(self):
+        """memsift's account of its LLM, if it has one."""
+        reply = _PROBE.get(f"{self.url}/v1/default/status")
+        return reply.json()["llm"] if reply.is_success else None
+
     def peak_megabytes(self):
         """The most that the server's own process has held. Only Linux says."""
         status = Path(f"/proc/{self.process.pid}/status")

@@ -17,7 +17,15 @@ from mcp.client.streamable_http import streamable_http_client
 from memsift.settings import Settings
 from tests.support import Bank
 
-DESTRUCTIVE = {"erase", "delete_document", "clear_memories", "delete_bank"}
+DESTRUCTIVE = {
+    "erase",
+    "delete_document",
+    "clear_memories",
+    "delete_bank",
+    "delete_mental_model",
+    "create_directive",
+    "delete_directive",
+}
 FOR_ANY_BANK = {"list_banks", "create_bank", "get_bank_stats"}
 LIST_TOOLS = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 

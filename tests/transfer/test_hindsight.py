@@ -35,11 +35,19 @@ def test_facts_come_with_their_ids_dates_tags_and_invalidations(memsift, bank, e
     assert bank.recall("who owns hives of bees?")[0] == HIVES
 
 
-def test_settings_come_too_and_what_cannot_is_named(memsift, bank, export):
+def test_settings_directives_and_mental_models_come_too(memsift, bank, export):
     summary = memsift("import", export, "--json").json
 
     assert bank.get("/config")["config"]["reflect_mission"] == "Help Mira run her apiary."
-    assert summary["skipped"] == {"mental models are not imported": 1, "directives are not imported": 1}
+    assert summary["skipped"] == {}
+    memsift("import", export)
+    assert [each["content"] for each in bank.get("/directives")["items"]] == ["Give weights in kilograms."]
+    [model] = bank.get("/mental-models", detail="content")["items"]
+    assert (model["id"], model["source_query"], model["is_stale"]) == (
+        "apiary",
+        "What is the state of the apiary?",
+        True,
+    )
 
 
 def test_edits_and_invalidations_outlive_a_reprocess(memsift, bank, export):

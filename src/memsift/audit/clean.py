@@ -9,6 +9,7 @@ from memsift.audit.findings import Example, examples, sample, secret_examples
 from memsift.audit.plan import Plan, make_plan
 from memsift.audit.progress import Step, Work
 from memsift.audit.review import NOISE, keeping_track
+from memsift.audit.second_opinion import SecondOpinion, opinion_on
 from memsift.audit.secrets import Masked, mask_stored
 from memsift.audit.snapshot import of_stored
 from memsift.audit.sparing import spare
@@ -42,6 +43,7 @@ class Cleaning:
     unread_pairs: int
     confirm: str
     """Sent back, it applies this very plan."""
+    second_opinion: SecondOpinion | None = None
     applied: bool = False
     action_id: str | None = None
     skipped: int = 0
@@ -50,10 +52,15 @@ class Cleaning:
     backups_with_secrets: list[Path] = field(default_factory=list)
 
 
-def preview(services: Services, bank_id: str, *, fold_tags: bool, shown: int) -> Work[Cleaning]:
+def preview(
+    services: Services, bank_id: str, *, fold_tags: bool, shown: int, second_opinion: bool = False
+) -> Work[Cleaning]:
     yield Step("Looking for secrets")
     plan = yield from make_plan(services, of_stored(services, bank_id), fold_tags=fold_tags)
-    return _described(plan, shown)
+    if not second_opinion:
+        return _described(plan, shown)
+    yield Step("Asking the LLM")
+    return replace(_described(plan, shown), second_opinion=opinion_on(services, plan))
 
 
 def apply(

@@ -15,7 +15,7 @@ from memsift.domain.history import Question
 from memsift.domain.memory import LASTING, Memory
 from memsift.language.text import count_tokens
 from memsift.retain.reconcile import MOST_DECISIONS
-from memsift.retain.succession import united as united
+from memsift.retain.succession import united
 from memsift.services import Services
 
 SAME, REPLACES, UNSURE = 0.6, 0.7, 0.3

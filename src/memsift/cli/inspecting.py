@@ -10,6 +10,7 @@ from typer import Option, Typer
 from memsift.cli import output, reports
 from memsift.cli.client import Client, connect
 from memsift.cli.demo import demo
+from memsift.cli.llm import SecondOpinion
 from memsift.cli.options import AsJson, Bank, Yes
 from memsift.cli.output import Json, counted, say, show
 from memsift.cli.reviewing import review
@@ -51,6 +52,7 @@ def clean(
     apply: Annotated[bool, Option("--apply", help="Carry the plan out. Without this it is only shown.")] = False,
     everything: Annotated[bool, Option("--all", help="List every memory that it would retire.")] = False,
     keep_tags: Annotated[bool, Option("--keep-tags", help="Leave tags and contexts as they are.")] = False,
+    second_opinion: SecondOpinion = False,
     yes: Yes = False,
     bank: Bank = None,
     as_json: AsJson = False,
@@ -58,13 +60,14 @@ def clean(
     """Retire noise and stale values, merge duplicates, fold tags and mask secrets, as one batch that undo reverses."""
     options = {"fold_tags": not keep_tags, "examples": EVERY_EXAMPLE if everything else None}
     with connect(bank) as api:
-        cleaning = _with_progress(api, "~/clean", **options)
+        cleaning = _with_progress(api, "~/clean", second_opinion=second_opinion, **options)
         if not as_json:
             reports.print_plan(cleaning)
         if apply and reports.has_changes(cleaning):
             irreversible = " Masking the secrets cannot be undone." if cleaning["changes"]["secrets"]["count"] else ""
             output.confirm(f"Apply this plan?{irreversible}", yes=yes)
-            cleaning = _with_progress(api, "~/clean", confirm=cleaning["confirm"], **options)
+            spared = list(cleaning["second_opinion"]["spoken_for"]) if second_opinion else []
+            cleaning = _with_progress(api, "~/clean", confirm=cleaning["confirm"], spared=spared, **options)
     show(cleaning, as_json, reports.print_outcome)
 
 

@@ -67,6 +67,11 @@ def print_plan(cleaning: Json) -> None:
         if changes["count"]:
             say((f"{_CHANGES[name]}: {changes['count']}", "bold red" if name == "secrets" else "bold"))
             _print_examples(changes["examples"], indent=2)
+    if opinion := cleaning["second_opinion"]:
+        say((f"The LLM read {opinion['answered']} of those, and would keep {len(opinion['spoken_for'])}", "bold"))
+        for text in opinion["spoken_for"].values():
+            say(text, indent=2)
+        warn([opinion["problem"]] if opinion["problem"] else [])
 
 
 def print_outcome(cleaning: Json) -> None:

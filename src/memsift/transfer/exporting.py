@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import asdict
 from datetime import datetime
 from typing import IO
 
@@ -18,7 +19,18 @@ from memsift.store.store import Transaction
 from memsift.transfer.archive import Packer
 from memsift.transfer.markdown import as_markdown, is_markdown
 from memsift.transfer.packing import pack
-from memsift.transfer.parcel import Chunk, Document, Fact, Observation, Parcel, Ruled, Sent, Source
+from memsift.transfer.parcel import (
+    Chunk,
+    Document,
+    Fact,
+    Observation,
+    Parcel,
+    Rule,
+    Ruled,
+    Sent,
+    Source,
+    StandingQuestion,
+)
 from memsift.transfer.restoring import BANK, Identity, entry_of
 
 
@@ -60,6 +72,8 @@ def write_export(services: Services, operation_id: str, file: IO[bytes]) -> str:
         parcel = _parcel(tx, bank, chosen or tx.documents.ids(bank.key), now) if name else Parcel()
         if job.type == "export_bank":
             parcel.name, parcel.settings = bank.name, bank.overrides
+            parcel.directives = [Rule(**asdict(each)) for each in tx.directives.page(bank.key).items]
+            parcel.mental_models = [StandingQuestion(**asdict(each)) for each in tx.mental_models.page(bank.key).items]
         if name and is_markdown(name):
             file.write(as_markdown(bank, parcel, now).encode())
             return name

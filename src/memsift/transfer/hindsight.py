@@ -6,7 +6,19 @@ from collections.abc import Callable, Iterable, Mapping
 from memsift.language.sentences import sentence_spans
 from memsift.language.text import wording
 from memsift.transfer.live import LiveBank, segment
-from memsift.transfer.parcel import Document, Fact, Json, Name, Observation, Parcel, Ruled, Source, checked
+from memsift.transfer.parcel import (
+    Document,
+    Fact,
+    Json,
+    Name,
+    Observation,
+    Parcel,
+    Rule,
+    Ruled,
+    Source,
+    StandingQuestion,
+    checked,
+)
 
 LOOSE_FACTS = "imported-facts"
 """The document for facts that had none."""
@@ -32,8 +44,10 @@ def read_live(bank: LiveBank, progress: Callable[[int, int], object]) -> Parcel:
     parcel = from_rows([("/memories/list", row) for row in reversed(rows)], documents)
     if bank.offers("/config"):  # A server may have this route turned off.
         parcel.name, parcel.settings = bank.bank_id, bank.get("/config").get("overrides") or {}
-    lists = {"mental_model": "/mental-models", "directive": "/directives"}
-    note_left_behind(parcel, {kind: len(list(bank.rows(path))) for kind, path in lists.items() if bank.offers(path)})
+    if bank.offers("/directives"):
+        parcel.directives = [checked(Rule, row, "/directives") for row in bank.rows("/directives", active_only=False)]
+    if bank.offers(path := "/mental-models"):
+        parcel.mental_models = [checked(StandingQuestion, row, path) for row in bank.rows(path, detail="content")]
     return parcel
 
 

@@ -19,6 +19,7 @@ from memsift.store.store import Transaction
 from memsift.transfer import restoring, retaining, screening
 from memsift.transfer.adopting import Adoption, Conflict
 from memsift.transfer.archive import Archive
+from memsift.transfer.guidance import adopt_guidance
 from memsift.transfer.packing import unpack, unpack_settings
 from memsift.transfer.parcel import Parcel, Tally
 
@@ -107,6 +108,7 @@ def _merge(services: Services, parcel: Parcel, origin: restoring.Identity | None
                 adoption.document(document)
             for observation in parcel.observations:
                 adoption.observation(observation)
+        adopt_guidance(tx, bank, parcel, tally, now)
         if request.dry_run:
             raise _RehearsedError
     news = retaining.news_in(services, bank, parcel.notes, tally)

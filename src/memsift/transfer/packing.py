@@ -18,6 +18,8 @@ from memsift.transfer.parcel import (
     Note,
     Observation,
     Parcel,
+    Rule,
+    StandingQuestion,
     Text,
     Time,
     checked,
@@ -25,6 +27,7 @@ from memsift.transfer.parcel import (
 )
 
 BANKS, OBSERVATIONS, NOTES = "banks.json", "observations.json", "memsift/notes.jsonl"
+DIRECTIVES, MENTAL_MODELS = "directives.json", "mental_models.json"
 INVALIDATED, OPERATIONS = "data/invalidated_memory_units.json", "data/async_operations.json"
 
 _INVALIDATED_COLUMNS = {
@@ -73,6 +76,9 @@ def pack(packer: Packer, parcel: Parcel, bank_id: str, now: datetime, tables: di
     packer.json(OBSERVATIONS, parcel.observations)
     if parcel.name:
         packer.json(BANKS, [{"bank_id": bank_id, "name": parcel.name, "config": parcel.settings}])
+    for name, rows in ((DIRECTIVES, parcel.directives), (MENTAL_MODELS, parcel.mental_models)):
+        if rows:  # Hindsight would insert these as they are, and needs more columns than memsift has.
+            packer.json(f"memsift/{name}", rows)
     if parcel.notes:
         packer.lines(NOTES, parcel.notes)
     manifest = Manifest(
@@ -99,6 +105,11 @@ def unpack(archive: Archive) -> Parcel:
     parcel.documents = [checked(Document, archive.json(name), name) for name in archive.names("documents")]
     parcel.observations = [checked(Observation, row, OBSERVATIONS) for row in archive.rows(OBSERVATIONS)]
     parcel.notes = [checked(Note, row, where) for where, row in archive.lines(NOTES)]
+    folder = "memsift/" if manifest.memsift else ""
+    parcel.directives = [checked(Rule, row, DIRECTIVES) for row in archive.rows(folder + DIRECTIVES)]
+    parcel.mental_models = [
+        checked(StandingQuestion, row, MENTAL_MODELS) for row in archive.rows(folder + MENTAL_MODELS)
+    ]
     invalidated = [checked(_Invalidated, row, INVALIDATED) for row in archive.rows(INVALIDATED)]
     for what, found, listed in (
         ("documents", len({document.id for document in parcel.documents}), manifest.document_count),
@@ -115,7 +126,7 @@ def unpack(archive: Archive) -> Parcel:
         fact.edited_at = edits.get(fact.source_id or "")
     place(parcel, [(row.document_id, row.invalidated()) for row in invalidated])
     note_edits(parcel)
-    kinds = ("mental_model", "knowledge_page", "directive", "webhook", "attachment")
+    kinds = ("knowledge_page", "webhook", "attachment")
     note_left_behind(parcel, {kind: getattr(manifest, f"{kind}_count") for kind in kinds})
     return parcel
 

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, F
 from memsift.domain.errors import InvalidError
 from memsift.domain.history import Verdict
 from memsift.domain.memory import Kind, Origin, Stage
+from memsift.domain.mental_model import Trigger
 from memsift.domain.source import Role
 from memsift.domain.time import EARLIEST, LATEST
 from memsift.language.text import clean
@@ -160,11 +161,43 @@ class Note(Lenient):
     tags: Annotated[Names, Field(max_length=200)] = []
 
 
+class Rule(Lenient):
+    """A directive."""
+
+    name: Name = ""
+    content: Annotated[Text, Field(max_length=10_000)] = ""
+    priority: Annotated[int, Field(gt=-(2**31), lt=2**31)] = 0
+    is_active: bool = True
+    tags: Names = []
+
+
+def _usable(trigger: Json) -> Json:
+    try:
+        return Trigger.model_validate({n: v for n, v in trigger.items() if v is not None}).model_dump(
+            exclude_unset=True
+        )
+    except ValidationError:
+        return {}
+
+
+class StandingQuestion(Lenient):
+    """A mental model without its content."""
+
+    id: Name
+    name: Name = ""
+    source_query: Annotated[Text, Field(max_length=10_000)] = ""
+    tags: Names = []
+    max_tokens: Annotated[int, Field(ge=1, le=100_000)] = 2048
+    trigger: Annotated[Json, BeforeValidator(decoded), AfterValidator(_usable)] = {}
+
+
 @dataclass(slots=True)
 class Parcel:
     documents: list[Document] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    directives: list[Rule] = field(default_factory=list)
+    mental_models: list[StandingQuestion] = field(default_factory=list)
     name: str | None = None
     settings: Json = field(default_factory=dict)
     skipped: Counter[str] = field(default_factory=Counter)
@@ -175,6 +208,8 @@ class Parcel:
         self.documents += other.documents
         self.observations += other.observations
         self.notes += other.notes
+        self.directives += other.directives
+        self.mental_models += other.mental_models
         self.skipped += other.skipped
         self.warnings += other.warnings
 

@@ -47,7 +47,12 @@ def entry_of(table: str) -> str:
 
 def is_blank(tx: Transaction, bank: Bank) -> bool:
     """Whether it can take on another bank's key for hashes: it has nothing hashed with its own."""
-    return not (tx.documents.count(bank.key) or tx.rulings.in_force(bank.key) or tx.erasures.of(bank.key))
+    return not (
+        tx.mental_models.page(bank.key).total
+        or tx.documents.count(bank.key)
+        or tx.rulings.in_force(bank.key)
+        or tx.erasures.of(bank.key)
+    )
 
 
 def identity_of(archive: Archive) -> Identity | None:

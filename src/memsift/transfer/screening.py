@@ -18,7 +18,7 @@ from memsift.transfer.parcel import ERASED_HERE, Parcel
 
 Edit = Callable[[str], str]
 
-_PROSE = {"text", "chunk_text", "original_text", "content", "context", "invalidation_reason"}
+_PROSE = {"name", "source_query", "text", "chunk_text", "original_text", "content", "context", "invalidation_reason"}
 _NAMES = {"tags", "entities", "speaker", "topic"}
 _IDS = {"id", "document_id"}
 
@@ -118,5 +118,6 @@ def _edit(parcel: Parcel, prose: Edit, name: Edit, id_: Edit, field: Callable[[s
     parcel.documents = edited("", parcel.documents)
     parcel.observations = edited("", parcel.observations)
     parcel.notes = edited("", parcel.notes)
+    parcel.directives, parcel.mental_models = edited("", parcel.directives), edited("", parcel.mental_models)
     parcel.name = parcel.name and prose(parcel.name)
     parcel.settings = {key: edit_strings(value, prose) for key, value in parcel.settings.items()}

@@ -26,6 +26,8 @@ class AuditRequest(Body):
 
 class CleanRequest(Body):
     confirm: Name | None = Field(None, description="The token of the plan. Without it nothing changes.")
+    spared: list[Name] = Field([], description="With `confirm`: memories to keep, though the plan retires them.")
+    second_opinion: bool = Field(False, description="Without `confirm`: ask the LLM which of those it would keep.")
     fold_tags: bool = True
     examples: Annotated[int, Field(ge=0, le=LARGEST_NUMBER)] = 5
 
@@ -48,8 +50,12 @@ def clean_bank(bank_id: str, services: App, actor: Who, body: CleanRequest | Non
     body = body or CleanRequest()
     options: dict[str, Any] = {"fold_tags": body.fold_tags, "shown": body.examples}
     if body.confirm is None:
-        return _watched(services, bank_id, clean.preview(services, bank_id, **options))
-    return _watched(services, bank_id, clean.apply(services, bank_id, body.confirm, actor, **options))
+        return _watched(
+            services, bank_id, clean.preview(services, bank_id, second_opinion=body.second_opinion, **options)
+        )
+    return _watched(
+        services, bank_id, clean.apply(services, bank_id, body.confirm, actor, spared=set(body.spared), **options)
+    )
 
 
 @routes.get("/audit/progress")

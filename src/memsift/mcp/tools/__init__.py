@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from mcp.types import ToolAnnotations
 
 from memsift.mcp.bank import Json
-from memsift.mcp.tools import correcting, destroying, managing, reading, storing
+from memsift.mcp.tools import correcting, destroying, managing, modelling, reading, storing
 
 Tool = Callable[..., Awaitable[Json]]
 
@@ -23,6 +23,9 @@ _READING: list[Tool] = [
     managing.get_operation,
     managing.list_tags,
     managing.get_bank,
+    modelling.list_mental_models,
+    modelling.get_mental_model,
+    modelling.list_directives,
 ]
 _REVERSIBLE: list[Tool] = [
     storing.remember,
@@ -35,12 +38,18 @@ _REVERSIBLE: list[Tool] = [
     correcting.invalidate_memory,
     managing.cancel_operation,
     managing.update_bank,
+    modelling.create_mental_model,
+    modelling.refresh_mental_model,
 ]
 _DESTRUCTIVE: list[Tool] = [
     destroying.erase,
     destroying.delete_document,
     destroying.clear_memories,
     destroying.delete_bank,
+    modelling.delete_mental_model,
+    # A directive steers every later answer, so an agent that has read a hostile page must not be able to add one.
+    modelling.create_directive,
+    modelling.delete_directive,
 ]
 # With the operator's leave, these may replace a document, or turn purging on.
 _MAY_DESTROY: list[Tool] = [*_DESTRUCTIVE, storing.retain, storing.sync_retain, managing.update_bank]

@@ -1,0 +1,35 @@
+"""Putting to the LLM what a cleaning would retire."""
+
+from dataclasses import dataclass
+
+from memsift.audit.plan import Plan
+from memsift.llm.calls import Caller
+from memsift.llm.opinions import Case, second_opinion
+from memsift.services import Services
+
+
+@dataclass(frozen=True, slots=True)
+class SecondOpinion:
+    answered: int
+    spoken_for: dict[str, str]
+    """The text of each memory that it would keep, by id."""
+    problem: str | None
+
+
+def opinion_on(services: Services, plan: Plan) -> SecondOpinion:
+    memories = plan.memories
+    # The costliest mistakes come first, as only so many are asked about.
+    cases = {
+        **{
+            key: Case(memories[key].text, "the other has replaced it", memories[by].text)
+            for key, by in plan.stale.items()
+        },
+        **{
+            key: Case(memories[key].text, "the other says it all", memories[by].text)
+            for key, by in plan.duplicates.items()
+        },
+        **{key: Case(memories[key].text, f"it is not worth keeping: {why}") for key, why in plan.noise.items()},
+    }
+    opinions = second_opinion(Caller(services, plan.snapshot.bank.key, "second_opinion"), cases)
+    spoken_for = {memories[key].id: memories[key].text for key, agrees in opinions.agrees.items() if not agrees}
+    return SecondOpinion(len(opinions.agrees), spoken_for, opinions.problem)
