@@ -10,11 +10,12 @@ from benchmarks.durability.process import until
 
 
 def kill_rounds(server, writers, rounds, longest_seconds=2):
-    """Before every fifth round it is also killed while it starts."""
+    """It is killed with both the writers and the worker at work, and after every fifth round also while it starts."""
     chance = random.Random(9)
     for number in range(1, rounds + 1):
         with writers.writing():
             writers.progress(8)
+            writers.memory_made()
             time.sleep(chance.uniform(0, longest_seconds))
             server.kill()
         if number % 5 == 0:
@@ -36,7 +37,7 @@ def ride_out(writers, fault, seconds=0):
         with fault:
             until(is_refusing, "writes are refused")
             time.sleep(seconds)
-        writers.progress(50)
+        writers.progress()
 
 
 @contextmanager

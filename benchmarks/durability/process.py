@@ -19,7 +19,7 @@ def until(condition, what):
     while not (outcome := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited in vain until {what}")
-        time.sleep(0.02)
+        time.sleep(0.1)
     return outcome
 
 

@@ -15,7 +15,7 @@ import httpx2
 
 from benchmarks.durability.process import until
 
-PAUSE_SECONDS = 0.05
+PAUSE_SECONDS = 0.1
 _SERIAL = re.compile(r"\b\d{7}\b")
 _WAYS = list(product((False, True), ("unnamed", "document", "append", "sifted")))
 
@@ -58,6 +58,13 @@ class Writers:
     def progress(self, writes=20):
         wanted = len(self.acknowledged) + writes
         until(lambda: len(self.acknowledged) >= wanted, "writes are acknowledged")
+
+    def memory_made(self):
+        def memories():
+            return self._get(f"{self._plain}/stats")["total_nodes"]
+
+        before = memories()
+        until(lambda: memories() > before, "the worker makes a memory")
 
     def crowd(self, readers=24):
         with ThreadPoolExecutor(readers) as pool:
