@@ -2,7 +2,8 @@
 
 python -m benchmarks.conformance URL
 
-Give both the same LLM: memsift reads MEMSIFT_LLM_URL and MEMSIFT_LLM_MODEL. One that gives a fixed answer will do.
+Give memsift an LLM with MEMSIFT_LLM_URL and MEMSIFT_LLM_MODEL; one with a fixed answer will do. If Hindsight has none,
+the replies that need one are checked against its schema only.
 Start Hindsight with HINDSIGHT_API_WEBHOOK_ALLOWED_HOSTS=127.0.0.1, and with HINDSIGHT_API_AUDIT_LOG_ENABLED,
 HINDSIGHT_API_LLM_TRACE_ENABLED and HINDSIGHT_API_ENABLE_BANK_LLM_HEALTH set to true.
 It fails on an operation that it does not try, and on a difference that deliberate.toml does not explain.

@@ -33,7 +33,7 @@ class Schema:
 
 def differences(ours, theirs, schema):
     if ours.status != theirs.status:
-        return {f"status {ours.status}, not {theirs.status}"}
+        return {f"status {ours.status}, not {theirs.status}", *schema.violations(ours)}
     if isinstance(theirs.body, str):
         return set() if ours.body == theirs.body else {f"{ours.body}, not {theirs.body}"}
     found, mine = schema.violations(ours), _shape(ours.body)

@@ -181,7 +181,8 @@ def reflecting(ask):
 
 def mental_models(ask):
     one = "~/mental-models/{mental_model_id}"
-    ask("POST ~/mental-models", body=MODEL, keep={"mental_model_id": "mental_model_id"})
+    ask.ids["mental_model_id"] = "bees"  # A Hindsight with no LLM answers 500, yet keeps the model.
+    ask("POST ~/mental-models", body=MODEL | {"id": "bees"})
     ask("POST ~/mental-models", "no query", {"name": "Bees"})
     ask.settle(20)
     ask("GET ~/mental-models")

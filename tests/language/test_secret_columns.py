@@ -15,6 +15,7 @@ from memsift.language.secrets import mask_secrets
         "| 系统 | 密碼 |\n|:--|:--|\n| 路由器 | «88776655» |\n| 邮箱 | |",
         'Accounts\r\n\r\nname,url,password\r\n"Bank, old",,"«a,b9X!q»"\r\n,,\r\n,x,«Zx81-kite»',
         "api_key;host\n«f3a9c1d07b»;db-1",
+        "name, password, city\nAnn, «Zx81-kite», Oslo",
         "\tpin\nlocker\t«4821»",
         # These hold none.
         "| Token | Meaning |\n| --- | --- |\n| plus | addition |",

@@ -1,6 +1,7 @@
 import json
 import socket
 import tempfile
+from datetime import date
 
 import pytest
 
@@ -9,6 +10,7 @@ from memsift.retain.files.typesetting import as_prose
 from tests.retain.documents import docx, pdf, slides, xlsx
 
 KEY = "sk_" + "live_" + "4eC39HqLyjWDarjtT1zdp7dc"
+ROWS = [["Tomás", "007", 13_800_138_000, date(2024, 1, 2), "Hunter2xy9!"], ["a | b\nc", "N/A", 0.1 + 0.2]]
 
 
 def upload(bank, *files, status=200, **request):
@@ -28,12 +30,16 @@ def test_each_kind_of_file_becomes_a_document_with_its_secrets_masked(bank, sett
         ("paper.PDF", pdf("Mira keeps bees on the roof of her house in", "Porto.", f"Her key is {KEY}")),
         ("letter.docx", docx("报销单要在月底前交给财务部。", f"The column is created_at, and the key is {KEY}")),
         ("deck.pptx", slides("Plans", "The launch is in Lisbon.")),
-        ("sheet.xlsx", xlsx(["Name", "City", "Password"], ["Tomás", None, "Hunter2xy9!"])),
+        ("sheet.xlsx", xlsx(["Staff"], [], ["Name", "Code", "Phone", "Since", "Password"], *ROWS)),
     )
     assert paper == "Mira keeps bees on the roof of her house in Porto.\n\nHer key is [secret]"
     assert letter == "报销单要在月底前交给财务部。\n\nThe column is created_at, and the key is [secret]"
     assert deck.endswith("# Plans\nThe launch is in Lisbon.")
-    assert sheet.endswith("| Tomás | | [secret] |")
+    assert sheet.splitlines()[-3:] == [
+        "| Name | Code | Phone | Since | Password |",
+        "| Tomás | 007 | 13800138000 | 2024-01-02 | [secret] |",
+        "| a \\| b c | N/A | 0.3 |  |  |",
+    ]
     bank.settle()
     assert "Porto" in bank.recall("Who keeps bees?")[0]
     assert bank.fact("财务部")["metadata"] == {"filename": "letter.docx"}
@@ -75,7 +81,7 @@ def test_a_page_is_read_in_its_own_encoding_and_nothing_in_it_is_fetched(bank):
 
 def test_text_needs_no_extra_and_the_rest_says_that_it_does(bank, monkeypatch):
     monkeypatch.setattr(reading, "find_spec", lambda _: None)
-    note = "# 笔记\r\n\r\nMira keeps bees.\r\n"
+    note = "# 笔记\r\n\r\nMira keeps\0 bees.\r\n"
     saved = [("a.md", note.encode(encoding)) for encoding in ("utf-8", "utf-8-sig", "utf-16")]
     named = ("b.txt", note.encode("gb18030"), "text/plain; charset=gb18030")
     assert texts(bank, *saved, named) == ["# 笔记\n\nMira keeps bees."] * 4

@@ -14,7 +14,7 @@ from memsift.api.routes.recall import Filtered
 from memsift.api.shapes import iso
 from memsift.domain.bank import Bank
 from memsift.domain.entity import Entity, Link
-from memsift.domain.errors import InvalidError
+from memsift.domain.errors import InvalidError, NotFoundError
 from memsift.domain.memory import Memory
 from memsift.domain.selection import MemoryFilter, Paging
 from memsift.domain.tags import TagMatch, tag_filter
@@ -117,7 +117,10 @@ def memory_graph(
 
 
 def _resting_on(tx: Transaction, bank: Bank, chunk_id: str) -> tuple[int, ...]:
-    bank_id, document_id, position = shapes.read_chunk_id(chunk_id)
+    try:
+        bank_id, document_id, position = shapes.read_chunk_id(chunk_id)
+    except NotFoundError:
+        return ()
     document = tx.documents.find(bank.key, document_id) if bank_id == bank.id else None
     passages = tx.passages.between(document.key, position, position) if document else []
     return tuple(link.memory for link in tx.evidence.in_passages(passage.key for passage in passages))

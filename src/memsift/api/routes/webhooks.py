@@ -1,12 +1,13 @@
 """Webhooks, and the record of what was sent to them."""
 
 from typing import Annotated, Any, Literal, Self
+from uuid import UUID
 
 from fastapi import Depends, Query
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from memsift.api.boundary import router
-from memsift.api.fields import LARGEST_NUMBER, App, Body, Json, Name, Paged, uuid_in
+from memsift.api.fields import LARGEST_NUMBER, App, Body, Json, Name, Paged
 from memsift.api.shapes import envelope, iso
 from memsift.domain.webhook import EVENT_TYPES, Delivery, Webhook
 from memsift.webhooks import registry
@@ -22,8 +23,8 @@ def _not_framing(name: str) -> str:
     return name
 
 
-async def _webhook_id(webhook_id: str) -> str:
-    return uuid_in("webhook_id", webhook_id)
+async def _webhook_id(webhook_id: UUID) -> str:
+    return str(webhook_id)
 
 
 Line = Annotated[str, Field(max_length=4096)]

@@ -41,8 +41,9 @@ def _heading(line: re.Match[str]) -> tuple[str, int, dict[int, Kind]] | None:
     names = [line.string[start:end].strip("*` ") for start, end in _cells(line, mark)]
     kinds = {at: kind_of_name(name) for at, name in enumerate(names) if len(name) <= _LONGEST_HEADING}
     secret = {at: kind for at, kind in kinds.items() if kind and kind.is_field}
-    # Code and prose list names too, with a space after each comma.
-    return (mark, len(names), secret) if secret and (mark in "|\t" or f"{mark} " not in line[0]) else None
+    if mark in ",;" and f"{mark} " in line[0]:  # Code and prose list names in this way too.
+        secret = {at: kind._replace(stated=kind.loose) for at, kind in secret.items()}
+    return (mark, len(names), secret) if secret else None
 
 
 def _cells(line: re.Match[str], mark: str) -> list[Span]:

@@ -1,6 +1,5 @@
 """The program that turns a PDF, Office or HTML file on its standard input into text on its standard output."""
 
-import re
 import sys
 from contextlib import redirect_stdout, suppress
 from io import BytesIO
@@ -9,11 +8,19 @@ from zipfile import ZipFile
 from memsift.domain.errors import InvalidError
 from memsift.retain.files.reading import REFUSED
 from memsift.retain.files.typesetting import as_prose
+from memsift.retain.files.workbooks import read_workbook
 
 LARGEST_UNPACKED, MOST_ENTRIES = 256 << 20, 10_000
 MOST_MEMORY = 3 << 30
 _ENCRYPTED_OR_OLD = b"\xd0\xcf\x11\xe0"  # How a compound file begins.
-_EMPTY_CELL = re.compile(r"(?<=\|) (?:NaN|NaT|Unnamed: \d+) (?=\|)")
+
+
+def _convert(data: bytes, suffix: str, charset: str | None) -> str:
+    if suffix == ".pdf":
+        return _read_pdf(data)
+    if suffix != ".html":
+        _check_package(data, suffix)
+    return read_workbook(data) if suffix == ".xlsx" else _as_markdown(data, suffix, charset)
 
 
 def _read_pdf(data: bytes) -> str:
@@ -37,7 +44,6 @@ def _as_markdown(data: bytes, suffix: str, charset: str | None) -> str:
         ".html": converters.HtmlConverter,
         ".docx": converters.DocxConverter,
         ".pptx": converters.PptxConverter,
-        ".xlsx": converters.XlsxConverter,
     }
     result = kinds[suffix]().convert(
         BytesIO(data),
@@ -47,8 +53,7 @@ def _as_markdown(data: bytes, suffix: str, charset: str | None) -> str:
         escape_underscores=False,
         escape_asterisks=False,
     )
-    text: str = result.markdown
-    return _EMPTY_CELL.sub(" ", text) if suffix == ".xlsx" else text
+    return result.markdown
 
 
 def _check_package(data: bytes, suffix: str) -> None:
@@ -86,10 +91,8 @@ def main(suffix: str, charset: str) -> int:
             resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
     data, status = sys.stdin.buffer.read(), 0
     try:
-        if suffix not in (".pdf", ".html"):
-            _check_package(data, suffix)
         with redirect_stdout(sys.stderr):
-            text = _read_pdf(data) if suffix == ".pdf" else _as_markdown(data, suffix, charset or None)
+            text = _convert(data, suffix, charset or None)
     except Exception as error:  # noqa: BLE001 - five parsers, and none says what it raises.
         text, status = _reason(error, suffix), REFUSED
     sys.stdout.buffer.write(text.encode(errors="replace"))

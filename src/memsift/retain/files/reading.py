@@ -33,6 +33,7 @@ _UNREADABLE = {
     "save it as .docx, .xlsx, .pptx or PDF": ".doc .xls .ppt .rtf .odt .ods .odp .wps .pages .epub .mht .mhtml",
     "unpack it, and upload the files in it": ".zip .gz .tar .7z .rar",
 }
+_STRAY_NULS = 0.05  # Text pasted from a PDF may have a few, which are dropped.
 _converting = threading.Semaphore(2)
 
 
@@ -78,7 +79,7 @@ def _decoded(upload: Upload) -> str:
     except (LookupError, ValueError):
         remedy = "save it as UTF-8, or name its encoding in its Content-Type, such as text/plain; charset=gb18030"
         raise InvalidError(f"it is not {encoding[:40].upper()} text; {remedy}") from None
-    if "\0" in text or text.startswith("%PDF-"):
+    if text.count("\0") > len(text) * _STRAY_NULS or text.startswith("%PDF-"):
         raise InvalidError(f"it is not text, and its name ends in none of {', '.join(_SUFFIXES.values())}")
     return text
 

@@ -1,0 +1,41 @@
+"""A spreadsheet as text. markitdown is not used: it turns 007 into 7, and a phone number into 1.380014e+10."""
+
+import re
+from datetime import datetime, time
+from io import BytesIO
+from typing import Any
+
+_PERCENT = re.compile(r"[0#.]+%")
+_PADDED = re.compile(r"0{2,}")
+
+
+def read_workbook(data: bytes) -> str:
+    """A table for each sheet, with the last results of its formulas."""
+    import openpyxl  # type: ignore[import-untyped]
+
+    sheets = []
+    for sheet in openpyxl.load_workbook(BytesIO(data), read_only=True, data_only=True).worksheets:
+        sheet.reset_dimensions()  # Some programs state a wrong size, and the rows past it would be lost.
+        rows = [cells for row in sheet.iter_rows() if (cells := _filled(row))]
+        if width := max(map(len, rows), default=0):
+            lines = (f"| {' | '.join(cells + [''] * (width - len(cells)))} |" for cells in rows)
+            sheets.append("\n".join([f"## {sheet.title}", *lines]))
+    return "\n\n".join(sheets)
+
+
+def _filled(row: tuple[Any, ...]) -> list[str]:
+    cells = [_shown(cell.value, cell.number_format or "") for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _shown(value: object, number_format: str) -> str:
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        if _PERCENT.fullmatch(number_format):
+            return f"{value * 100:.15g}%"
+        digits = f"{value:.15g}" if isinstance(value, float) else str(value)  # A spreadsheet shows no more than 15.
+        return digits.zfill(len(number_format)) if _PADDED.fullmatch(number_format) else digits
+    return "" if value is None else " ".join(str(value).split()).replace("|", "\\|")
