@@ -57,9 +57,8 @@ def report(ours, theirs, schema):
     served = [(reply, theirs[label]) for label, reply in ours.items() if reply.status < 300]
     both = {reply.operation for reply, other in served if other.status < 300} & schema.operations.keys()
     valid = sum(not schema.violations(reply) for reply, _ in served)
-    print(
-        f"{len(schema.operations) - len(untried)} of {len(schema.operations)} operations tried, {len(both)} served by both"
-    )
+    total = len(schema.operations)
+    print(f"{total - len(untried)} of {total} operations tried, {len(both)} served by both")
     print(f"{sum(not each for each in found.values())} of {len(found)} replies alike in status and shape")
     print(f"{valid} of memsift's {len(served)} successful replies valid by Hindsight's schema")
     print(f"{len({label for label, _ in unexplained})} replies differ without a reason")

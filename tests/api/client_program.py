@@ -1,4 +1,4 @@
-"""Uses every core operation that the installed hindsight-client knows, then prints that client's version."""
+"""Uses the operations that need no LLM through the installed hindsight-client, then prints that client's version."""
 
 import asyncio
 import sys
@@ -83,6 +83,26 @@ async def work_in_background(client):
     assert (await client.documents.reprocess_document(BANK, DOCUMENT)).operation_id
 
 
+async def explore(client):
+    [fleet] = [
+        entity for entity in (await client.entities.list_entities(BANK)).items if entity.canonical_name == "Fleet"
+    ]
+    assert (await client.entities.get_entity(BANK, fleet.id)).mention_count == 1
+    assert (await client.entities.get_entity_graph(BANK)).total_edges == 1
+    assert plain((await client.memory.get_graph(BANK)).table_rows[0])["text"] == VAN
+    assert (await client.banks.get_bank_profile(BANK)).mission == "Keep house"
+    added = await client.banks.add_bank_background(BANK, models.AddBackgroundRequest(content="and garden"))
+    assert added.mission.endswith("and garden")
+    request = models.CreateWebhookRequest(url="https://receiver.invalid", enabled=False)
+    hook = await client.webhooks.create_webhook(BANK, request)
+    assert (await client.webhooks.update_webhook(BANK, hook.id, models.UpdateWebhookRequest(secret="s"))).secret is None
+    assert (await client.webhooks.list_webhooks(BANK)).items[0].id == hook.id
+    assert (await client.webhooks.list_webhook_deliveries(BANK, hook.id)).items == []
+    assert (await client.webhooks.delete_webhook(BANK, hook.id)).success
+    assert len((await client.files.file_retain("uploads", [("a.md", b"# Notes")], "{}")).operation_ids) == 1
+    assert (await client.banks.delete_bank("uploads")).success
+
+
 async def change_and_delete(client, result):
     assert (await client.documents.update_document(BANK, DOCUMENT, models.UpdateDocumentRequest(tags=["b"]))).success
     if IS_NEW:
@@ -102,6 +122,7 @@ async def main():
         await set_up(client)
         result = await retain_and_recall(client)
         await read(client, result)
+        await explore(client)
         await work_in_background(client)
         await change_and_delete(client, result)
     finally:

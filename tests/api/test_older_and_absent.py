@@ -40,6 +40,8 @@ def test_every_reply_that_takes_settings_names_those_with_no_effect(bank):
         "retain_max_attachments_per_chunk is stored, but has no effect in memsift"
     ]
     bank.delete("/config")
+    assert bank.patch("", mission="Keep house")["warnings"] == ["reflect_mission has no effect until an LLM is set"]
+    bank.delete("/config")
     warnings = bank.configure(
         retain_extraction_mode="verbose",
         entity_labels={"topic": ["infra"], "mood": ["glad"]},
@@ -48,3 +50,13 @@ def test_every_reply_that_takes_settings_names_those_with_no_effect(bank):
     )["warnings"]
     named = ("'verbose'", "not mood", "'quick', store_document_text", "retain_default_strategy")
     assert [words in warning for words, warning in zip(named, warnings, strict=True)] == [True] * 4
+
+
+def test_mental_models_have_their_own_tags_and_are_emptied_with_the_bank(chunks):
+    chunks.say("Mira keeps bees in Porto.", tags=["home", "bees"])
+    chunks.post("/mental-models", id="bees", name="Bees", source_query="Who keeps bees?", tags=["home"])
+    chunks.settle()
+    assert chunks.get("/tags", source="mental_models")["items"] == [{"tag": "home", "count": 1}]
+    assert "Porto" in chunks.get("/mental-models/bees")["content"]
+    chunks.delete("/memories")
+    assert "Porto" not in str([chunks.get("/mental-models/bees"), chunks.get("/mental-models/bees/history")])

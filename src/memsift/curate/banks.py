@@ -77,6 +77,7 @@ def clear(services: Services, bank_id: str, memory_type: str | None, actor: Acto
                 journal.remove(memory.key)
             return len(doomed)
         keys = tx.memories.keys(bank)
+        tx.mental_models.forget(model.key for model in tx.mental_models.page(bank).items)
         journal.removed = tx.memories.remove(bank, keys)
         tx.rulings.forget_orphans(bank)
         tx.documents.clear(bank)

@@ -24,11 +24,18 @@ def inert_settings(services: Services, bank: Bank) -> list[str]:
 
 def _warnings(settings: Mapping[str, Any], has_llm: bool) -> Iterator[str]:
     for key, value in settings.items():
-        if key in _STEERING and not has_llm:
-            yield f"{key} needs an LLM to be followed; steer the gate with keep_examples and ignore_examples"
-        elif key in BankConfig.inert_keys():
+        if key in BankConfig.inert_keys():
             yield f"{key} is stored, but has no effect in memsift"
-        elif key == "retain_extraction_mode" and value in ("verbose", "custom") and not has_llm:
-            yield f"{key} '{value}' needs an LLM; without one it is the same as 'concise'"
-        elif key == "entity_labels" and (unread := [name for name in label_groups(value) if name not in _LABELS_READ]):
-            yield f"{key}: only the groups topic and stage have an effect, not {', '.join(unread)}"
+        elif not has_llm:
+            yield from _without_llm(key, value)
+
+
+def _without_llm(key: str, value: Any) -> Iterator[str]:
+    if key in _STEERING:
+        yield f"{key} needs an LLM to be followed; steer the gate with keep_examples and ignore_examples"
+    elif key in BankConfig.llm_keys():
+        yield f"{key} has no effect until an LLM is set"
+    elif key == "retain_extraction_mode" and value in ("verbose", "custom"):
+        yield f"{key} '{value}' needs an LLM; without one it is the same as 'concise'"
+    elif key == "entity_labels" and (unread := [name for name in label_groups(value) if name not in _LABELS_READ]):
+        yield f"{key}: without an LLM only the groups topic and stage have an effect, not {', '.join(unread)}"

@@ -1,6 +1,7 @@
 """Banks: their profile, settings, tags and figures."""
 
 import re
+from collections import Counter
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
@@ -171,8 +172,12 @@ def list_tags(
 ) -> Json:
     with services.store.read() as tx:
         bank = tx.banks.named(bank_id)
-        wanted = MemoryFilter(audience=bank.audience(owner=owner))
-        counts = tx.memories.count_tags(bank.key, wanted, services.clock()) if source == "memories" else {}
+        if source == "memories":
+            counts = tx.memories.count_tags(
+                bank.key, MemoryFilter(audience=bank.audience(owner=owner)), services.clock()
+            )
+        else:
+            counts = Counter(tag for model in tx.mental_models.page(bank.key).items for tag in set(model.tags))
     pattern = re.sub(r"[?\[]", r"[\g<0>]", (q or "*").casefold())  # Only the star is a wildcard.
     names = sorted((tag for tag in counts if fnmatchcase(tag.casefold(), pattern)), key=lambda tag: (-counts[tag], tag))
     return envelope(
