@@ -53,6 +53,7 @@ def test_all_that_it_writes_is_private(memsift, tmp_path):
         memsift("remember", "The gate code changes on Mondays.")
         backup = memsift("backup", "create", "--json").json["path"]
         memsift("erase", "--text", "gate code", "--yes")
+        memsift("verify", "--save", tmp_path / "proof.md")
         memsift("backup", "restore", backup, "--yes")
         memsift("export", tmp_path / "bank.zip")
         memsift("export", tmp_path / "bank.md")

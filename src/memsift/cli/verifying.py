@@ -35,6 +35,7 @@ def verify(
     if save:
         text = json.dumps(report, ensure_ascii=False, indent=2) if save.suffix.lower() == ".json" else _markdown(report)
         try:
+            save.touch(mode=0o600)
             save.write_text(text + "\n", "utf-8")
         except OSError as error:
             raise InvalidError(f"cannot write {save}: {error.strerror}") from None
