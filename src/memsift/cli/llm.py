@@ -53,7 +53,9 @@ def run(bank: Bank = None, as_json: AsJson = False) -> None:
         operation = api.get(f"~/operations/{operation_id}")
     outcome = operation["result_metadata"].get("llm")
     summary = (
-        f"{outcome['message']} ({outcome['usage']['total_tokens']:,} tokens)." if outcome else "it had nothing to do."
+        f"{outcome['message']} ({outcome['usage']['total_tokens']:,} tokens)."
+        if outcome
+        else "the LLM has nothing left to do."
     )
     show(operation, as_json, lambda _: say(summary[0].upper() + summary[1:]))
     if outcome and outcome["state"] in ("retrying", "failed"):

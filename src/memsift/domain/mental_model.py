@@ -27,7 +27,20 @@ def _five_fields(cron: str) -> str:
 Cron = Annotated[str, Field(max_length=200), AfterValidator(_five_fields)]
 
 
-class Trigger(BaseModel, frozen=True):
+class _Echoed(BaseModel, frozen=True):
+    """Hindsight's fields that are only echoed. Every refresh is a full one, and reads no other model."""
+
+    mode: Literal["full", "delta"] = "full"
+    exclude_mental_models: bool = False
+    exclude_mental_model_ids: list[str] | None = None
+    include_chunks: bool | None = None
+    recall_chunks_max_tokens: int | None = None
+    reflect_search_observations_max_tokens: int | None = None
+    reflect_search_observations_include_entities: bool | None = None
+    keep_trace: bool = False
+
+
+class Trigger(_Echoed, frozen=True):
     """When a model is refreshed, and what it reads."""
 
     refresh_after_consolidation: bool = False
@@ -41,15 +54,10 @@ class Trigger(BaseModel, frozen=True):
     recall_max_tokens: int | None = None
     response_schema: Json | None = None
 
-    # Hindsight's, and only echoed. Every refresh is a full one, and reads no other model.
-    mode: Literal["full", "delta"] = "full"
-    exclude_mental_models: bool = False
-    exclude_mental_model_ids: list[str] | None = None
-    include_chunks: bool | None = None
-    recall_chunks_max_tokens: int | None = None
-    reflect_search_observations_max_tokens: int | None = None
-    reflect_search_observations_include_entities: bool | None = None
-    keep_trace: bool = False
+    @property
+    def inert(self) -> list[str]:
+        """The fields that are set and change nothing."""
+        return [name for name, field in _Echoed.model_fields.items() if getattr(self, name) != field.default]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -90,7 +90,8 @@ def consolidate(services: Services, job: Job) -> bool:
         if is_first and bank and bank.config.enable_observations:
             for fact in filter(observing.is_observable, tx.memories.page(bank.key, MemoryFilter(), now).items):
                 tx.errands.queue(bank.key, "observe", fact.key, now)
-        tx.errands.hasten(job.bank, now, failed=False, operation_id=job.id, attended=True)
+        for failed in (False, True) if is_first else (False,):
+            tx.errands.hasten(job.bank, now, failed=failed, operation_id=job.id, attended=True)
     return attend(services, job)
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from memsift.domain.config import BankConfig
 from memsift.domain.source import Passage
-from memsift.domain.statement import Fate, Statement
+from memsift.domain.statement import Bearing, Fate, Statement
 from memsift.inference.judge import SAME, UNSURE, Claim, bearings
 from memsift.language import grounding
 from memsift.language.striking import sentences
@@ -15,7 +15,7 @@ from memsift.llm import labels
 from memsift.llm.calls import Block, Caller, Json, Reply
 from memsift.retain.handover import prose_of
 from memsift.retain.sift import LONGEST_STATEMENT, standing_alone, statement_of
-from memsift.retain.verdicts import CONCLUSIONS
+from memsift.retain.verdicts import CONCLUSIONS, LIKE_IGNORED
 
 Label = Literal["fact", "pref", "decision", "event", "lesson", "now", "ref", "problem", "cause", "fix", "prevention"]
 
@@ -70,6 +70,14 @@ class Sifted:
     """What is stored from it, by numbers that run through the stretch."""
 
 
+@dataclass(frozen=True, slots=True)
+class _Quoted:
+    fact: _Fact
+    sifted: Sifted
+    sentence: str
+    around: str
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
     passage: Passage
@@ -114,22 +122,12 @@ def extract(caller: Caller, stretch: Sequence[Sifted], config: BankConfig, probl
     texts = [prose_of(each.passage) for each in stretch]
     shown = [_shown(number, each, texts[number - 1]) for number, each in enumerate(stretch, 1)]
     reply = caller.ask(brief(config), {"passages": shown} | ({"open_problem": problem} if problem else {}), Extraction)
-    worded = []
-    for fact in reply.facts:
-        if 0 < fact.passage <= len(stretch):
-            at = fact.passage - 1
-            around = "\n".join([problem, stretch[at].passage.speaker, *texts[max(at - NEARBY, 0) : at + NEARBY + 1]])
-            if sentence := _supporting(fact, texts[at], around, as_is=stretch[at].passage.as_is):
-                worded.append((fact, stretch[at], sentence, around))
-    judged = bearings([(Claim(s, None), Claim(fact.text, None)) for fact, _, s, _ in worded], caller.services.models)
-    supported = [
-        (fact, sifted, sentence, around)
-        for (fact, sifted, sentence, around), bearing in zip(worded, judged, strict=True)
-        if sifted.passage.as_is
-        or not grounding.absent(grounding.content_words(fact.text), sentence)
-        or (bearing.same >= SAME if _has_new_words(fact, around) else bearing.replaces < UNSURE)
-    ]
-    found = [(fact.label, _finding(fact, *rest, config)) for fact, *rest in supported]  # type: ignore[arg-type,call-arg]
+    quoting = (_quoted(fact, stretch, texts, problem) for fact in reply.facts)
+    worded = [each for each in quoting if each and (each.sifted.passage.as_is or _is_true_in_words(each))]
+    pairs = [(Claim(each.sentence, None), Claim(each.fact.text, None)) for each in worded]
+    judged = zip(worded, bearings(pairs, caller.services.models), strict=True)
+    supported = [each for each, bearing in judged if each.sifted.passage.as_is or _is_true_in_sense(each, bearing)]
+    found = [(each.fact.label, _finding(each, config)) for each in supported]
     return Findings(
         facts=[finding for label, finding in found if finding and label != "problem"],
         problem=next((finding for label, finding in found if label == "problem"), None),
@@ -150,31 +148,40 @@ def _shown(number: int, sifted: Sifted, text: str) -> Json:
     return {"passage": number, "role": passage.role, "text": text} | {k: v for k, v in about.items() if v}
 
 
-def _supporting(fact: _Fact, prose: str, around: str, *, as_is: bool) -> str | None:
-    """The sentences that the fact quotes, if its words are true to them."""
-    if not grounding.is_quoted(fact.quote, prose):
+def _quoted(fact: _Fact, stretch: Sequence[Sifted], texts: list[str], problem: str) -> _Quoted | None:
+    if not 0 < fact.passage <= len(stretch):
         return None
+    at = fact.passage - 1
+    prose, around = texts[at], [problem, stretch[at].passage.speaker, *texts[max(at - NEARBY, 0) : at + NEARBY + 1]]
     touched = [each for each in sentences(prose) if grounding.content_words(each) and overlap(each, fact.quote)]
     sentence = prose[prose.find(touched[0]) : prose.rfind(touched[-1]) + len(touched[-1])] if touched else ""
-    if not grounding.is_quoted(fact.quote, sentence):
-        return None
-    words = grounding.content_words(fact.text)
-    is_true = (
-        len(fact.text) <= LONGEST_STATEMENT
-        and len(grounding.absent(words, sentence)) <= len(words) * 2 // 3
-        and grounding.adds_little(fact.text, around)
-        and grounding.keeps_language(fact.text, sentence)
-        and not grounding.flips(fact.text, sentence)
+    return (
+        _Quoted(fact, stretch[at], sentence, "\n".join(around)) if grounding.is_quoted(fact.quote, sentence) else None
     )
-    return sentence if is_true or as_is else None
 
 
-def _has_new_words(fact: _Fact, around: str) -> bool:
-    return bool(grounding.absent(grounding.content_words(fact.text), around))
+def _is_true_in_words(quoted: _Quoted) -> bool:
+    text, words = quoted.fact.text, grounding.content_words(quoted.fact.text)
+    return (
+        len(text) <= LONGEST_STATEMENT
+        and len(grounding.absent(words, quoted.sentence)) <= len(words) * 2 // 3
+        and grounding.adds_little(text, quoted.around)
+        and grounding.keeps_language(text, quoted.sentence)
+        and not grounding.flips(text, quoted.sentence)
+    )
 
 
-def _finding(fact: _Fact, sifted: Sifted, sentence: str, around: str, config: BankConfig) -> Finding | None:
+def _is_true_in_sense(quoted: _Quoted, bearing: Bearing) -> bool:
+    """The further its words stray from the sentence, the more the local judge must vouch for it."""
+    words = grounding.content_words(quoted.fact.text)
+    if grounding.absent(words, quoted.around):
+        return bearing.same >= SAME
+    return not grounding.absent(words, quoted.sentence) or bearing.replaces < UNSURE
+
+
+def _finding(quoted: _Quoted, config: BankConfig) -> Finding | None:
     """None where the gate has the last word."""
+    fact, sifted, sentence = quoted.fact, quoted.sifted, quoted.sentence
     passage, label = sifted.passage, str(fact.label)
     fates = [
         fate for fate in sifted.fates if grounding.content_words(fate.sentence) and overlap(fate.sentence, sentence)
@@ -183,8 +190,8 @@ def _finding(fact: _Fact, sifted: Sifted, sentence: str, around: str, config: Ba
     if not was_kept and label != "problem":
         sure = {fate.label for fate in fates if fate.confidence >= SURE_GATE}
         is_conclusion = label in (*CONCLUSIONS, "prevention")
-        is_foreign = any(fate.label in ("paste", "echo") for fate in fates)
-        if is_foreign or sure.intersection(_NEVER_ASSERTED) or (passage.role == "assistant" and not is_conclusion):
+        is_barred = any(fate.label in ("paste", "echo") or fate.why == LIKE_IGNORED for fate in fates)
+        if is_barred or sure.intersection(_NEVER_ASSERTED) or (passage.role == "assistant" and not is_conclusion):
             return None
         if sure.intersection(_OF_THE_MOMENT) and label not in ("cause", "fix", "prevention") and not config.is_steered:
             label = "now"  # A setting that was tried once must not come back as a rule.
@@ -195,7 +202,7 @@ def _finding(fact: _Fact, sifted: Sifted, sentence: str, around: str, config: Ba
     named = [
         name for name in fact.entities[:24] if len(name) <= 100 and grounding.is_quoted(name, fact.text + sentence)
     ]
-    picked, tags = labels.checked(fact.labels[:24], config.entity_labels, around)
+    picked, tags = labels.checked(fact.labels[:24], config.entity_labels, quoted.around)
     return Finding(
         passage=passage,
         sentence=sentence,

@@ -56,7 +56,7 @@ def pass_to_llm(services: Services, job: Job) -> bool:
     if services.llm is None:
         return False
     with services.store.write() as tx:
-        if tx.errands.next_due(services.clock(), operation_id=job.id) is None:
+        if not any(errand.attended for errand in tx.errands.of_operation(job.id)):
             return False
         tx.jobs.update(job.key, type="retain")
     services.llm_worker.wake()

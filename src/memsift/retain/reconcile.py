@@ -42,6 +42,9 @@ def reconcile(
     twin = next((memory for memory in twins if _is_same_interval(proposal, memory)), None)
     if twin and twin.origin == "user" and proposal.statement.origin == "assistant" and not proposal.statement.step:
         return Outcome(left_out="the assistant repeated what was already known")
+    if by_llm and twin and episode and twin.episode == episode and proposal.statement.step:
+        link(journal, twin, proposal, episode, refined=True)
+        return Outcome(twin)
     if by_llm:
         return Outcome(left_out="it is known already") if twins else _add_beside(journal, proposal, episode, rivals)
     if twin:

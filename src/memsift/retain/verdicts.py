@@ -23,6 +23,7 @@ SURE_TO_EXPIRE = {"now": 0.5, "ref": 0.7}
 SURE_OF_STEP = 0.8
 SOME_GROUNDS = 0.25
 LIKE_AN_EXAMPLE = 0.6
+LIKE_KEPT, LIKE_IGNORED = "like one of the bank's keep examples", "like one of the bank's ignore examples"
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +80,7 @@ def judge(reading: Reading, voice: Voice, steer: bool | None = None, *, at_work:
     else:
         label = reading.likeliest(LEFT_OUT)
     if steer is not None:
-        return Verdict(label, f"like one of the bank's {'keep' if keep else 'ignore'} examples", 1.0, keep)
+        return Verdict(label, LIKE_KEPT if keep else LIKE_IGNORED, 1.0, keep)
     return Verdict(label, MEANINGS[label].why, worth if keep else 1 - worth, keep)
 
 

@@ -109,7 +109,10 @@ def preview_prompt(bank_id: str, body: PromptRequest, services: App) -> Json:
 
 def _block(block: Block) -> Json:
     source = {"source": "config" if block.setting else "builtin", "field": block.setting}
-    return source | {"text": f"{block.text}\n\n", "kind": "text", "active": True, "editable": bool(block.setting)}
+    unused = {"section": "", "heading": "", "choices": None, "value": None}
+    return (
+        source | unused | {"text": f"{block.text}\n\n", "kind": "text", "active": True, "editable": bool(block.setting)}
+    )
 
 
 def _request(bank_id: str, request: LlmRequest) -> Json:

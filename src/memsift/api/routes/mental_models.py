@@ -80,7 +80,7 @@ def list_mental_models(
 @routes.post("/mental-models")
 def create_mental_model(bank_id: str, body: NewModel, services: App, actor: Who) -> Json:
     model, job = mental_models.create(services, bank_id, actor, **body.fields())
-    return {"mental_model_id": model.id, "operation_id": job.id}
+    return {"mental_model_id": model.id, "operation_id": job.id, "warnings": _warnings(model)}
 
 
 @routes.get("/mental-models/{mental_model_id}")
@@ -177,6 +177,7 @@ def _model(tx: Transaction, bank: Bank, model: MentalModel, detail: Detail, now:
         ),
         "last_refresh_failed_at": iso(model.failed_at),
         "last_refresh_error": model.fault and FAULTS[model.fault],
+        "warnings": _warnings(model),
         "is_knowledge_page": False,
         "is_stale": refreshing.is_stale(tx, model, now),
         "out_of_service": model.is_out_of_service(now),
@@ -191,6 +192,10 @@ def _model(tx: Transaction, bank: Bank, model: MentalModel, detail: Detail, now:
         based_on = _by_type(bank, cited.values())
         shown["reflect_response"] = {"text": content, "based_on": based_on, "structured_output": model.structured}
     return shown
+
+
+def _warnings(model: MentalModel) -> list[str]:
+    return [f"trigger.{name} is stored, but has no effect in memsift" for name in model.rules.inert]
 
 
 def _by_type(bank: Bank, memories: Iterable[Memory]) -> dict[str, list[Json]]:

@@ -119,15 +119,7 @@ def _rewrite(journal: Journal, table: str, key: int, finds: list[Find]) -> None:
     elif table == "passages" and (passage := tx.passages.get(key)):
         tx.passages.update(key, **values, digest=passage_digest(passage.role, values.get("text", passage.text)))
     elif table == "mental_models":
-        tx.mental_models.forget([key])
-        tx.mental_models.update(
-            key,
-            **{
-                name: _trigger(value) if name == "trigger" else value
-                for name, value in values.items()
-                if name not in ("content", "structured")
-            },
-        )
+        _rewrite_model(journal, key, values)
     elif table == "model_versions":
         tx.model_versions.delete([key])
     elif table == "checks":
@@ -178,9 +170,10 @@ def _valid(overrides: dict[str, Any]) -> dict[str, Any]:
     return kept
 
 
-def _trigger(trigger: dict[str, Any]) -> dict[str, Any]:
+def _rewrite_model(journal: Journal, key: int, values: dict[str, Any]) -> None:
     try:
-        Trigger.model_validate(trigger)
+        Trigger.model_validate(values.get("trigger", {}))
     except ValidationError:
-        return {}
-    return trigger
+        values["trigger"] = {}
+    journal.tx.mental_models.update(key, **values)
+    journal.tx.mental_models.forget([key])
