@@ -22,6 +22,9 @@ from memsift.language.secrets import mask_secrets
         "| Service | Password |\n| --- | --- |\n| VPN | required |\n| Mail | ask Mira |\n| CI | $CI_PASSWORD |",
         "| Key | Value |\n| --- | --- |\n| port2 | 8080 |",
         "It takes a name, password\nand a colour, green",
+        'client = Client(\n    api_key,\n    model="m-2",\n)',
+        "def login(user, password\nf(a1, b2=3)",
+        "| 系统 | 密码 |\n| 邮箱 | 问行政要 |\n| `stale` | `none` |",
         "name,password\n\none\ntwo\nthree\nfour\nred,green",
     ],
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memsift.language.secrets.cues import Kind, kind_of_name, may_hold_cue
-from memsift.language.secrets.spans import MASK, Span
+from memsift.language.secrets.spans import Span
 from memsift.language.secrets.values import shape_of
 
 _LINE = re.compile(r"[^\r\n]+")
@@ -13,7 +13,8 @@ _CELLS = {
     "\t": re.compile(r"(?:^|(?<=\t)) *+([^\t]*+)"),
     **{mark: re.compile(rf'(?:^|(?<={mark})) *+(?:"((?:[^"]|"")*+)"|([^{mark}]*+))') for mark in ",;"},
 }
-_LONGEST_HEADING = 40
+_HEADING = re.compile(r"(?:[\w#%$?&/:. -]|\([\w%$/ ]*\)|（\w*）){0,40}")
+_PLAIN_SHARE = 0.8  # A wide table may have a long or odd heading here and there.
 _MOST_ODD_ROWS = 3  # In a row. A cell may run over several lines, but after so many the table has ended.
 
 
@@ -36,14 +37,21 @@ def column_spans(text: str) -> Iterator[Span]:
 def _heading(line: re.Match[str]) -> tuple[str, int, dict[int, Kind]] | None:
     """The separator, the number of columns, and those of them that hold secrets."""
     mark = next((mark for mark in "|\t" if mark in line[0]), max(",;", key=line[0].count))
-    if mark not in line[0] or not may_hold_cue(line[0]) or line[0].rstrip().endswith((".", "。", "?", ":", ")")):
+    if mark not in line[0] or not may_hold_cue(line[0]) or (mark in ",;" and _reads_as_code_or_prose(line[0])):
         return None
     names = [line.string[start:end].strip("*` ") for start, end in _cells(line, mark)]
-    kinds = {at: kind_of_name(name) for at, name in enumerate(names) if len(name) <= _LONGEST_HEADING}
+    plain = {at: name for at, name in enumerate(names) if _HEADING.fullmatch(name)}
+    if len(plain) < _PLAIN_SHARE * len(names) or (mark == "|" and not line[0].lstrip().startswith("|")):
+        return None
+    kinds = {at: kind_of_name(name) for at, name in plain.items()}
     secret = {at: kind for at, kind in kinds.items() if kind and kind.is_field}
     if mark in ",;" and f"{mark} " in line[0]:  # Code and prose list names in this way too.
         secret = {at: kind._replace(stated=kind.loose) for at, kind in secret.items()}
     return (mark, len(names), secret) if secret else None
+
+
+def _reads_as_code_or_prose(line: str) -> bool:
+    return line[0].isspace() or line.rstrip().endswith((".", "。", "?", ":")) or line.startswith(("import ", "from "))
 
 
 def _cells(line: re.Match[str], mark: str) -> list[Span]:
@@ -54,5 +62,6 @@ def _cells(line: re.Match[str], mark: str) -> list[Span]:
 def _is_secret(cell: str, kind: Kind, column: int) -> bool:
     """A plain word in the first column may be a row's label, in a table that is read across and not down."""
     least = kind.loose if column == 0 else kind.stated
-    is_token = len(cell) >= kind.min_length and " " not in cell and MASK not in cell and cell.strip("-:") != ""
-    return is_token and shape_of(cell) >= least
+    token = cell.strip("`")
+    is_token = len(token) >= kind.min_length and token.isascii() and " " not in token and token.strip("-:") != ""
+    return is_token and shape_of(token) >= least
