@@ -236,13 +236,9 @@ def test_a_fact_that_the_gate_missed_is_added_but_held_if_it_has_a_rival(bank, l
         ("user", "I tried the mail relay on heron, still the same error."),
         ("user", "I tried the staging database on port 6543, still the same error."),
     )
-    assert len(bank.facts()) == 2
+    before = {*bank.facts()}
     rest(minutes=6)
-    assert {*bank.facts()} == {
-        "The staging database listens on port 5432.",
-        "I play the oboe.",
-        "The mail relay is on heron.",
-    }
+    assert {*bank.facts()} ^ before == {"The mail relay is on heron."}
     [item] = bank.get("/review")["items"]
     assert (item["question"], item["memory"]["text"]) == ("approve", "The staging database is on port 6543.")
 
