@@ -24,3 +24,7 @@ def test_a_name_is_made_of_the_texts_own_words(text):
     names = find_entities(text)
     assert len(set(names)) == len(names) <= MOST_ENTITIES
     assert all(word in text for name in names for word in name.split())
+
+
+def test_a_name_keeps_its_accented_letters():
+    assert find_entities("We met Zoë and Élise Brontë in São Paulo, à la café.") == ["Zoë", "Élise Brontë", "São Paulo"]

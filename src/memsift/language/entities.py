@@ -8,9 +8,10 @@ from memsift.language.text import HAN, simplify
 from memsift.language.words import STOP_WORDS
 
 MOST_ENTITIES = 24
-_WORD = r"[A-Za-z][A-Za-z0-9]{0,40}(?:[-_.][A-Za-z0-9]{1,40}){0,8}(?:\+\+|#)?"
-_CAPITALISED = rf"(?=[A-Z]){_WORD}"
-_CANDIDATE = re.compile(rf"(?<![A-Za-z0-9'’])(?:{_CAPITALISED}(?: {_CAPITALISED}){{0,4}}|{_WORD})")
+_LETTER = "A-Za-zÀ-ÖØ-öø-ɏ"
+_WORD = rf"[{_LETTER}][{_LETTER}0-9]{{0,40}}(?:[-_.][{_LETTER}0-9]{{1,40}}){{0,8}}(?:\+\+|#)?"
+_CAPITALISED = rf"(?=[A-ZÀ-ÖØ-Þ]){_WORD}"
+_CANDIDATE = re.compile(rf"(?<![{_LETTER}0-9'’])(?:{_CAPITALISED}(?: {_CAPITALISED}){{0,4}}|{_WORD})")
 _CODE_LIKE = re.compile(r"[0-9_+#]|.[A-Z]")
 _SENTENCE_START = re.compile(r"(?:^|[.!?:\n])[\s\"'(*-]*$")
 # What follows a name that opens a sentence, where the capital itself proves nothing.
