@@ -3,12 +3,15 @@
 import html
 import re
 
+import pytest
 from fastapi.testclient import TestClient
 
 from memsift.api.app import create_app
 from memsift.console.routing import LARGEST_FORM
 from memsift.domain.history import ReviewItem
 from memsift.domain.job import Job
+from memsift.jobs.shelving import Shelving
+from memsift.recall import listing
 from memsift.services import Services
 from tests.audit.polluted import LASTING, STEPS, TWINS
 
@@ -257,3 +260,39 @@ def test_a_mental_model_is_out_of_service_once_its_memory_is_wrong(http, bank):
     [model] = bank.get("/mental-models")["items"]
     http.post(f"{HOME}/mental-models/delete", data={"id": model["id"]})
     assert bank.get("/mental-models")["items"] == []
+
+
+def test_words_and_documents_are_erased_after_a_preview(http, chunks):
+    chunks.say("The van is a Quillon. It is blue.", document_id="van")
+    chunks.say("The shed is red.", document_id="shed")
+    assert "The van is a Quillon." in http.post(f"{HOME}/erase/preview", data={"text": "Quillon"}).text
+    assert http.post(f"{HOME}/erase", data={"text": "Quillon"}).status_code == 400
+    for target in ({"text": "Quillon"}, {"document": "shed"}):
+        receipt = http.post(f"{HOME}/erase", data=target | {"confirmed": "yes"}).text
+        assert ("Verified" in receipt, "Quillon" in receipt) == (True, False)
+    assert (listed(http, q="Quillon", state="all"), listed(http, q="shed", state="all")) == ([], [])
+
+
+def test_a_bank_too_large_for_memory_shows_the_same(http, bank, services, on_postgres, monkeypatch):
+    if not on_postgres:
+        pytest.skip("only PostgreSQL leaves a bank out of memory")
+    for text, days_ago in ((GO, 40), (RUST, 5), ("We decided on PostgreSQL.", 20)):
+        bank.say(text, days_ago, tags=["work"])
+    filters = [{}, {"state": "all", "kind": "preference"}, {"tag": "work", "to": "2026-06-01"}, {"q": "Rust"}]
+
+    def look():
+        overview = http.get(HOME).text.partition("<main")[2]
+        return (
+            [listed(http, **each) for each in filters],
+            overview,
+            recall(http, "which language for backend services?"),
+        )
+
+    in_memory = look()
+    services.settings = services.settings.model_copy(update={"large_bank": 1})
+    monkeypatch.setattr(listing, "MOST_ROWS", 1)
+    shelve = Shelving(services.store, services.models, 1)
+    while shelve():
+        pass
+    monkeypatch.delattr(type(services.indexes), "open")
+    assert look() == in_memory

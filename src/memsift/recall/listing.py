@@ -1,19 +1,23 @@
-"""Listing and counting memories from the bank's index, at a cost that hardly grows with the bank."""
+"""Listing and counting memories from the bank's index, at a cost that hardly grows with the bank.
 
-from dataclasses import dataclass
+A bank on PostgreSQL that is too large to hold in memory is asked in SQL, which is slower.
+"""
+
+from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import pairwise
 from typing import get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from memsift.domain.bank import Bank
+from memsift.domain.bank import Audience, Bank
 from memsift.domain.memory import FACT_TYPES, STATES, Memory, Stage
-from memsift.domain.selection import MemoryFilter, Page, Paging
+from memsift.domain.selection import MemoryFilter, Page, Paging, Window
+from memsift.domain.tags import LABELS, tag_filter
 from memsift.language.text import has_han
 from memsift.language.words import search_terms
 from memsift.services import Services
-from memsift.store.index import BankIndex
+from memsift.store.index import MOST_ROWS, BankIndex
 from memsift.store.scorable import Mask
 from memsift.store.store import Transaction
 from memsift.store.tables import microseconds
@@ -51,17 +55,18 @@ class Census:
 
 def list_memories(services: Services, tx: Transaction, bank: Bank, wanted: Wanted, paging: Paging) -> Page[Memory]:
     """The latest said first."""
+    if tx.large_banks.open(bank, MOST_ROWS):
+        return tx.memories.page(bank.key, _as_filter(tx, bank, wanted), services.clock(), paging)
     now, terms = services.clock(), [] if wanted.inside_words else _terms(wanted.words)
     holders = None
     if wanted.words and not terms:
         holders = list(tx.memories.count_by("key", bank.key, MemoryFilter(states=STATES, words=wanted.words), now))
-    recalled = tx.browsing.ever_recalled(bank.key) if wanted.never_recalled else []
+    unused = tx.browsing.never_recalled(bank.key) if wanted.never_recalled else None
     with services.indexes.open(tx, bank) as index:
         chosen = _labelled(index, wanted, now)
-        if holders is not None:
-            chosen &= np.isin(index["key"], holders)
-        if recalled:
-            chosen &= ~np.isin(index["key"], recalled)
+        for among in (holders, unused):
+            if among is not None:
+                chosen &= np.isin(index["key"], among)
         for term in terms:
             chosen = _holding(index, term, chosen)
         rows = index.by_time[chosen[index.by_time]][::-1]
@@ -73,18 +78,51 @@ def list_memories(services: Services, tx: Transaction, bank: Bank, wanted: Wante
 def take_census(services: Services, tx: Transaction, bank: Bank, edges: list[datetime]) -> Census:
     """`edges` are the bounds of the periods."""
     now = services.clock()
-    with services.indexes.open(tx, bank) as index:
-        facts = index["live"] & index.among("type", FACT_TYPES)
-        states = {state: facts & _in_state(index, state, now) for state in STATES}
-        stages = {stage: states["valid"] & index.among("stage", [stage]) for stage in get_args(Stage)}
-        topics = {topic.value: index.among("topic", [topic.value]) for topic in bank.config.topics}
-        table = {topic: {stage: _count(rows & stages[stage]) for stage in stages} for topic, rows in topics.items()}
-        bounds, said = list(map(microseconds, edges)), index["true_from"][index.by_time]
-        before = (np.searchsorted(said[rows[index.by_time]], bounds).tolist() for rows in (facts, states["valid"]))
-        added = [(end[0] - start[0], end[1] - start[1]) for start, end in pairwise(zip(*before, strict=True))]
-    fullest = sorted(table.items(), key=lambda row: -sum(row[1].values()))
-    counts: dict[str, int] = {state: _count(rows) for state, rows in states.items()}
-    return Census(counts, {topic: row for topic, row in fullest if any(row.values())}, added)
+    if tx.large_banks.open(bank, MOST_ROWS):
+        census = _census_in_sql(tx, bank, edges, now)
+    else:
+        with services.indexes.open(tx, bank) as index:
+            census = _census_of_index(index, bank, edges, now)
+    fullest = sorted(census.topic_by_stage.items(), key=lambda row: -sum(row[1].values()))
+    return replace(census, topic_by_stage={topic: row for topic, row in fullest if any(row.values())})
+
+
+def _census_of_index(index: BankIndex, bank: Bank, edges: list[datetime], now: datetime) -> Census:
+    facts = index["live"] & index.among("type", FACT_TYPES)
+    states = {state: facts & _in_state(index, state, now) for state in STATES}
+    stages = {stage: states["valid"] & index.among("stage", [stage]) for stage in get_args(Stage)}
+    topics = {topic.value: index.among("topic", [topic.value]) for topic in bank.config.topics}
+    table = {topic: {stage: _count(rows & stages[stage]) for stage in stages} for topic, rows in topics.items()}
+    added = _in_periods(edges, index["true_from"][facts], index["true_from"][states["valid"]])
+    return Census({state: _count(rows) for state, rows in states.items()}, table, added)
+
+
+def _census_in_sql(tx: Transaction, bank: Bank, edges: list[datetime], now: datetime) -> Census:
+    facts = MemoryFilter(types=FACT_TYPES, states=STATES)
+    states = dict.fromkeys(STATES, 0) | tx.memories.count_by("state", bank.key, facts, now)
+    staged = {stage: _as_filter(tx, bank, Wanted(stage=stage, state="valid")) for stage in get_args(Stage)}
+    stages = {s: tx.memories.count_by("topic", bank.key, replace(f, types=FACT_TYPES), now) for s, f in staged.items()}
+    table = {t.value: {stage: row.get(t.value, 0) for stage, row in stages.items()} for t in bank.config.topics}
+    charted = replace(facts, window=Window("true_from", edges[0], edges[-1]))
+    times = (tx.memories.times("true_from", bank.key, f, now) for f in (charted, replace(charted, states=("valid",))))
+    return Census(states, table, _in_periods(edges, *([microseconds(time) for time, _ in each] for each in times)))
+
+
+def _in_periods(edges: list[datetime], every: ArrayLike, valid: ArrayLike) -> list[tuple[int, int]]:
+    bounds = list(map(microseconds, edges))
+    return list(zip(*(np.histogram(times, bounds)[0].tolist() for times in (every, valid)), strict=True))
+
+
+def _as_filter(tx: Transaction, bank: Bank, wanted: Wanted) -> MemoryFilter:
+    labels = [f"{name}:{value}" for name in LABELS if (value := getattr(wanted, name))]
+    return MemoryFilter(
+        audience=Audience(tag_filter(filter(None, [*labels, wanted.tag]), "all_strict")),
+        states=(wanted.state,) if wanted.state else STATES,
+        types=(wanted.type,) if wanted.type else None,
+        words=wanted.words,
+        keys=tuple(tx.browsing.never_recalled(bank.key)) if wanted.never_recalled else None,
+        window=Window("true_from", wanted.since, wanted.before),
+    )
 
 
 def _terms(words: str) -> list[str]:

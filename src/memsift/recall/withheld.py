@@ -1,5 +1,7 @@
 """What a recall came near and did not return, and why."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -7,11 +9,16 @@ from typing import Literal
 import numpy as np
 
 from memsift.domain.memory import Memory
+from memsift.recall.large import search_for
 from memsift.recall.query import Query
 from memsift.recall.ranking import rank
 from memsift.recall.recall import Recall
 from memsift.recall.signals import best_rows
 from memsift.services import Services
+from memsift.store.large import facets
+from memsift.store.large.search import Limits
+from memsift.store.scorable import Mask, Scorable
+from memsift.store.store import Transaction
 
 Why = Literal["superseded", "expired", "invalidated", "later", "covered", "budget", "cut", "irrelevant"]
 
@@ -30,12 +37,10 @@ def withheld(services: Services, query: Query, done: Recall) -> list[Withheld]:
     """Those that would have ranked were every memory in recall, then the nearest in meaning of the rest."""
     returned = {result.memory.key for result in done.results}
     with services.store.read() as tx:
-        bank = tx.banks.named(done.bank.id)
-        with services.indexes.open(tx, bank) as index:
-            visible = index.visible(done.audience)
-            rivals = [key for key, _ in rank(index, done.reading, visible, bank.config, RIVALS)]
+        with _in_any_state(services, tx, done) as (index, visible):
+            rivals = [key for key, _ in rank(index, done.reading, visible, done.bank.config, RIVALS)]
             cosines, comparable = index.cosines(done.reading.vector)
-            cosines = cosines * (visible & comparable)
+            cosines = np.where(visible & comparable, cosines, 0)
             others = (cosines >= LEAST_SIMILAR) & ~np.isin(index["key"], [*returned, *rivals])
             keys = [*rivals, *index["key"][best_rows(cosines * others, NEAREST)].tolist()]
             rows = visible & np.isin(index["key"], keys)
@@ -47,6 +52,17 @@ def withheld(services: Services, query: Query, done: Recall) -> list[Withheld]:
         for key in keys
         if key in found
     ]
+
+
+@contextmanager
+def _in_any_state(services: Services, tx: Transaction, done: Recall) -> Iterator[tuple[Scorable, Mask]]:
+    bank = tx.banks.named(done.bank.id)
+    if large := tx.large_banks.open(bank, services.settings.large_bank):
+        excerpt = search_for(large, done.reading, Limits(facets.visible(done.audience)), bank.config).excerpt()
+        yield excerpt, excerpt.everything()
+    else:
+        with services.indexes.open(tx, bank) as index:
+            yield index, index.visible(done.audience)
 
 
 def _retirement(memory: Memory, as_of: datetime | None, now: datetime) -> Why | None:

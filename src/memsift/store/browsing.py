@@ -30,8 +30,8 @@ class Browsing:
     def memories(self, bank: int, ids: Collection[str | None]) -> list[int]:
         return self._keys(sa.select(memories.c.key).where(memories.c.bank == bank, memories.c.id.in_(ids)), ALL)
 
-    def ever_recalled(self, bank: int) -> list[int]:
-        return self._keys(sa.select(memories.c.key).where(memories.c.bank == bank, memories.c.recalls > 0), ALL)
+    def never_recalled(self, bank: int) -> list[int]:
+        return self._keys(sa.select(memories.c.key).where(memories.c.bank == bank, memories.c.recalls == 0), ALL)
 
     def open_items(self, bank: int, questions: Sequence[str], paging: Paging) -> list[int]:
         """In the order of `questions`, and the oldest first within each."""

@@ -19,7 +19,7 @@ from memsift.recall.listing import take_census
 from memsift.services import Services
 from memsift.store.store import Transaction
 
-DAYS_CHARTED, AUDITS_CHARTED = 60, 30
+DAYS_CHARTED, AUDITS_CHARTED, AUDITS_READ = 60, 30, 500
 PASSAGES_COUNTED, REASONS_SHOWN = 500, 6
 AUDITED_UNASKED = 2000
 """Memories. The audit of a larger bank takes long enough that a person should start it."""
@@ -53,9 +53,10 @@ def overview(visit: Visit) -> Response:
         days = [midnight + timedelta(days=ahead) for ahead in range(1 - DAYS_CHARTED, 2)]
         census = take_census(visit.services, tx, bank, days)
         fates = tx.browsing.latest_fates(bank.key, PASSAGES_COUNTED)
-        trend = tx.audits.latest(bank.key, AUDITS_CHARTED)
+        audits = tx.audits.latest(bank.key, AUDITS_READ)
         is_empty = not any(census.states.values()) and not tx.browsing.documents(bank.key, Paging(1))
         audit, state = _audits.get(visit.services, {}).get(bank.key), _state(visit, tx, bank)
+    last_of_each_day = {at.astimezone(bank.config.zone).date(): (at, shares) for at, shares in audits}
     reasons: Counter[str] = Counter()
     for why, count in fates.items():
         if why:
@@ -69,7 +70,7 @@ def overview(visit: Visit) -> Response:
         kept=fates[None],
         left_out=reasons.total(),
         reasons=reasons.most_common(REASONS_SHOWN),
-        trend=trend,
+        trend=[*last_of_each_day.values()][-AUDITS_CHARTED:],
         findings=audit and [(finding, *_fix(visit, finding)) for finding in audit.findings],
         is_stale=is_stale,
         starts_audit=is_stale and "said" not in visit.fields and census.states["valid"] <= AUDITED_UNASKED,

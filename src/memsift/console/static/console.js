@@ -12,9 +12,11 @@ async function send(form, button) {
   const stopWatching = watch(form, status);
   form.querySelector(".refusal")?.remove();
   form.ariaBusy = "true";
+  let isLeaving = false;
   try {
     const reply = await fetch(button?.getAttribute("formaction") ?? form.getAttribute("action"), { method: "POST", body });
-    if (reply.ok && reply.redirected && !target) return location.assign(reply.url);
+    isLeaving = reply.ok && reply.redirected && !target;
+    if (isLeaving) return location.assign(reply.url);
     const page = parse(await reply.text());
     if (reply.ok) return swap(page, target ?? "main");
     refuse(form, button, page.getElementById("problem")?.textContent ?? `${reply.status} ${page.body.textContent}`);
@@ -22,7 +24,7 @@ async function send(form, button) {
     refuse(form, button, document.body.dataset.unreachable);
   } finally {
     stopWatching();
-    form.ariaBusy = null;
+    if (!isLeaving) form.ariaBusy = null;
   }
 }
 
@@ -118,3 +120,4 @@ document.addEventListener("keydown", (event) => {
 const here = document.querySelector(".pages [aria-current]");
 if (here) here.parentElement.scrollLeft = here.offsetLeft - (innerWidth - here.offsetWidth) / 2;
 prepare();
+addEventListener("pageshow", (event) => event.persisted && location.reload());
