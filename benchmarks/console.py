@@ -5,6 +5,7 @@ process, and the median processor times are compared. The exit code is 1 if a li
 """
 
 import argparse
+import asyncio
 import random
 import statistics
 import tempfile
@@ -13,8 +14,8 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
+import httpx2
 import numpy as np
-from fastapi.testclient import TestClient
 
 from memsift.api.app import create_app
 from memsift.domain.history import Action, Change, ReviewItem
@@ -98,8 +99,8 @@ def _add_document(tx, bank, name, tags, at, chance, vectors, size):
 
 
 class Side:
-    def __init__(self, services, http, size):
-        self.services, self.http, self.size = services, http, size
+    def __init__(self, services, get, size):
+        self.services, self.get, self.size = services, get, size
         with services.store.read() as tx:
             wanted = MemoryFilter(states=("superseded",), document_id="session-7")
             [self.memory] = tx.memories.page(tx.banks.named(str(size)).key, wanted, services.clock(), Paging(1)).items
@@ -111,7 +112,7 @@ class Side:
         day = (self.services.clock() - timedelta(days=200)).date()
         address = f"/banks/{self.size}" + path.format(memory=self.memory.id, entity=entity_id("Owner1"), day=day)
         began = time.process_time()
-        self.http.get(address).raise_for_status()
+        self.get(address).raise_for_status()
         return (time.process_time() - began) * 1000
 
 
@@ -127,16 +128,21 @@ def main():
     parser.add_argument("--sizes", type=int, nargs=2, default=[1000, 100_000])
     parser.add_argument("--home", type=Path, help="keep the store here, to use it again")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, asyncio.Runner() as runner:
         services = Services(Settings.load(home=arguments.home or Path(scratch) / "home"))
         with services.store.read() as tx:
             lacking = [size for size in arguments.sizes if not tx.banks.find(str(size))]
         for size in lacking:
             fill(services, size)
-        http = TestClient(create_app(services))  # Not entered, so no worker runs and adds to the time.
-        sides = [Side(services, http, size) for size in arguments.sizes]
+        # With no lifespan, no worker runs and adds to the time.
+        http = httpx2.AsyncClient(transport=httpx2.ASGITransport(create_app(services)), base_url="http://localhost")
+
+        def get(address):
+            return runner.run(http.get(address))
+
+        sides = [Side(services, get, size) for size in arguments.sizes]
         print("| Page | {:,}, ms | {:,}, ms | Ratio |\n| --- | ---: | ---: | ---: |".format(*arguments.sizes))
-        http.get("/banks")
+        get("/banks")
         compare("the first list, which loads the index", sides, PAGES["memories"], rounds=1)
         ratios = [compare(name, sides, path) for name, path in PAGES.items()]
         ratios += [compare(f"{n}, after a write", sides, PAGES[n], after_a_write=True) for n in AFTER_A_WRITE]

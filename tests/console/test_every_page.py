@@ -24,6 +24,8 @@ UNNAMED = """() => {
     ...ids.filter((id, place) => ids.indexOf(id) !== place),
   ];
 }"""  # noqa: E501
+CLIPPED = """() => [...document.querySelectorAll(".card, .rows:not(.plan *)")]
+  .filter((each) => each.scrollHeight > each.clientHeight + 2).map((each) => each.className)"""
 
 
 @pytest.fixture
@@ -74,6 +76,7 @@ def test_markup_stays_text_controls_are_named_and_all_fits_a_phone(page, address
         assert page.locator(".injected, img[src=x], script:not([src^='/static/'])").count() == 0, address
         assert "/backups" in address or MARKUP in page.locator("body").inner_text(), address
         assert page.evaluate(UNNAMED) == [], address
+        assert page.evaluate(CLIPPED) == [], address
         assert page.locator("h1").count() == 1, address
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), address
 

@@ -13,6 +13,7 @@ MOST_COMPARED = 600
 """Words. Comparing takes time by the square."""
 LEAST_SHARED = 0.25
 """Of texts that have less in common, nearly all would be marked, which shows nothing."""
+_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _UNIT = re.compile(rf"[^\W{HAN}]+|\s+|.", re.DOTALL)
 
 
@@ -21,6 +22,11 @@ def quoting(text: str, phrases: Iterable[str]) -> Stretches:
     pattern = "|".join(re.escape(phrase) for phrase in sorted(set(phrases), key=len, reverse=True) if phrase)
     parts = re.split(f"({pattern})", text, flags=re.IGNORECASE) if pattern else [text]
     return [(part, place % 2 == 1) for place, part in enumerate(parts) if part]
+
+
+def citing(text: str) -> Stretches:
+    """With the ids of memories marked."""
+    return quoting(text, _ID.findall(text))
 
 
 def differing(text: str, other: str) -> Stretches:
