@@ -8,7 +8,8 @@ from fastapi.testclient import TestClient
 
 from memsift.api.app import create_app
 from memsift.console.routing import LARGEST_FORM
-from memsift.domain.history import ReviewItem
+from memsift.curate.banks import configure
+from memsift.domain.history import Actor, ReviewItem
 from memsift.domain.job import Job
 from memsift.jobs.shelving import Shelving
 from memsift.recall import listing
@@ -296,3 +297,13 @@ def test_a_bank_too_large_for_memory_shows_the_same(http, bank, services, on_pos
         pass
     monkeypatch.delattr(type(services.indexes), "open")
     assert look() == in_memory
+
+
+def test_operations_show_what_the_llm_has_spent(settings, clock, models):
+    settings = settings.model_copy(update={"llm_url": "http://127.0.0.1:8912/v1", "llm_model": "tiny"})
+    services = Services(settings, clock, models)
+    configure(services, "home", {}, Actor("test"))
+    shown = plain(TestClient(create_app(services)).get(f"{HOME}/operations").text)
+    services.store.close()
+    assert "LLM · tiny" in shown
+    assert "0 of today's 1,000,000 tokens are spent" in shown
