@@ -23,7 +23,6 @@ Step = Callable[[Job], bool]
 LEASE, RENEWAL_SECONDS = timedelta(seconds=10), 2.0
 RETRY_WAITS = tuple(timedelta(seconds=seconds) for seconds in (2, 15, 60))
 POLL_SECONDS = 0.5  # Other processes cannot wake this one.
-WATCH_SECONDS = 0.1
 CHORE_PATIENCE_SECONDS = 60
 
 
@@ -64,7 +63,7 @@ class Worker:
 
     def wait(self, done: Callable[[], bool], seconds: float = math.inf) -> bool:
         """Block until `done`, which is asked again after each step. With no limit, a store that refuses ends it."""
-        deadline, earlier = time.monotonic() + seconds, self._refusal
+        deadline, earlier, pause = time.monotonic() + seconds, self._refusal, POLL_SECONDS / 16
         with self._progress:
             while not done():
                 if self._stopping.is_set():
@@ -73,7 +72,8 @@ class Worker:
                     raise StoreError(f"{self._refusal}; the work is stored, and will go on when the store allows")
                 if time.monotonic() >= deadline:
                     return False
-                self._progress.wait(WATCH_SECONDS)
+                self._progress.wait(pause)  # Another process may do the work, and most work is short.
+                pause = min(2 * pause, POLL_SECONDS)
         return True
 
     def _take_back_leases(self, kinds: Collection[str]) -> None:

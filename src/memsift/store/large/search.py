@@ -1,5 +1,6 @@
 """One search of a large bank: it gathers candidates from the indexes, each time under the reader's filter."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -19,7 +20,7 @@ from memsift.store.tables import memories
 
 LONGEST_BACKLOG = 5000
 """With more memories than this waiting for their entries, a bank is searched in memory until they have them."""
-SELECTIVE = 0.5
+SELECTIVE, LEAST_DEPTH = 0.5, 0.35
 _PLANNING = """
     SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 100;
     SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0
@@ -119,6 +120,8 @@ class Search:
         if self._vector is None:
             return
         wanted, distance = self._narrowed(within), "vector <#> %(vector)s::halfvec"
+        # Under a filter each one found costs more steps, and the best lie nearer the top.
+        count = math.ceil(count * max(math.sqrt(wanted.share(self._shares)), LEAST_DEPTH))
         if len(self._fetch(f"{_PASSES} ORDER BY {distance} LIMIT {count}", wanted).keys) < count:
             self._fetch(f"labels @@ %(filter)s::tsquery AND {_IN_TIME} ORDER BY ({distance}) + 0 LIMIT {count}", wanted)
 

@@ -43,7 +43,7 @@ def load(server: sa.Connection, path: Path) -> None:
                     copy.write_row(row)
             sent.check(table, _on_server(server, table))
             # Rows that name these are checked against them next, and need a plan that knows how many there are.
-            server.exec_driver_sql(f'ANALYZE "{table.name}" (key)')
+            server.exec_driver_sql(f'ANALYZE "{table.name}"')
         # A sequence is not rolled back, so it is only ever moved forward.
         forward = sa.text(
             "SELECT setval(keys, greatest(nextval(keys), :last)) FROM pg_get_serial_sequence(:table, 'key') AS keys"
