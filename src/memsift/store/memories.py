@@ -132,8 +132,10 @@ class Memories(Records[Memory]):
         self._update_where(*of_stage, expires_at=later, revision=self._revision(bank))
 
     def add_recalls(self, counts: Mapping[int, int]) -> None:
-        for key, count in counts.items():
-            self._update_where(memories.c.key == key, recalls=memories.c.recalls + count)
+        """A statement for each count, not for each memory: every other writer waits meanwhile."""
+        for count in set(counts.values()):
+            keys = [key for key in counts if counts[key] == count]
+            self._update_where(self._among("key", keys), recalls=memories.c.recalls + count)
 
     def remove(self, bank: int, keys: Iterable[int]) -> int:
         noted = banks.update().where(banks.c.key == bank).values(removed_at_revision=self._revision(bank))
