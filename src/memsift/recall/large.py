@@ -15,8 +15,8 @@ from memsift.store.terms import Field, hashed
 
 WHOLE, WHOLE_STRETCH = 5000, 2000
 """A filter, or a date, that leaves no more memories than this has them all scored."""
-BY_MEANING, BY_WORDS = 100, 600
-WITH_NEIGHBOURS = 120
+BY_MEANING, BY_WORDS = 150, 2500
+WITH_NEIGHBOURS = 200
 _SEARCHED = (Field.TEXT, Field.CONTEXT, Field.SPEAKER)
 
 

@@ -7,7 +7,7 @@ from itertools import combinations
 Clause = frozenset[int]
 """Terms that an entry must all hold."""
 
-MOST_TERMS, LONGEST_CLAUSE, MOST_CLAUSES = 8, 3, 16
+MOST_TERMS, LONGEST_CLAUSE, MOST_CLAUSES = 8, 3, 24
 
 
 def clauses(weights: Mapping[int, float], shares: Mapping[int, float], size: float, budget: int) -> list[Clause]:
