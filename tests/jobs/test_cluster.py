@@ -74,10 +74,11 @@ def test_the_same_fact_sent_to_both_at_once_is_one_memory(team):
 def test_killing_a_server_and_a_worker_in_mid_step_loses_nothing(team):
     names = [f"busy-{number}" for number in range(8)]
     acknowledged = {name: [] for name in names}
+    for name in names:
+        team.banks(name)[1].configure(retain_extraction_mode="chunks")
 
     def write(name):
         doomed, _ = team.banks(name)
-        doomed.configure(retain_extraction_mode="chunks")
         with suppress(httpx2.TransportError):
             for batch in range(5):
                 texts = [f"Crate {batch}-{number} is on shelf {number}." for number in range(15)]
@@ -87,13 +88,13 @@ def test_killing_a_server_and_a_worker_in_mid_step_loses_nothing(team):
     with ThreadPoolExecutor(len(names)) as pool:
         writing = [pool.submit(write, name) for name in names]
         deadline = time.monotonic() + 60
-        while len(run(team.url, "SELECT 1 FROM jobs WHERE status = 'processing'")) < 3:  # So a victim has one.
+        steps = "SELECT 1 FROM jobs WHERE status = 'processing'"
+        while not all(acknowledged.values()) or len(run(team.url, steps)) < 3:  # Of four, so a victim has one.
             assert time.monotonic() < deadline
         for victim in (team.servers[0], team.workers[0]):
             victim.kill()
     for each in writing:
         each.result()
-    assert sum(map(len, acknowledged.values())) >= 45
     for name, texts in acknowledged.items():
         _, bank = team.banks(name)
         bank.settle()
