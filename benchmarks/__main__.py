@@ -5,18 +5,23 @@ import json
 import shlex
 import statistics
 import time
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
+from itertools import cycle
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from benchmarks import corpora, server
 
 AS_CHUNKS = {"retain_extraction_mode": "chunks"}
 HINDSIGHT_AT_ITS_FASTEST = {"enable_reranking": False, "enable_graph_retrieval": False}
-MORE_IS_BETTER = ("recall@10", "records/s")
+CLIENTS = 16
+MORE_IS_BETTER = ("recall@10", "records/s", "recalls/s")
 
 
 def measure(target, work, config, *, as_turns=False):
-    found, milliseconds, loading = [], [], 0.0
+    found, milliseconds, loading, crowded = [], [], 0.0, None
     for corpus in work:
         items = [_as_turn(item) for item in corpus.items] if as_turns else corpus.items
         with target.bank(**config) as bank:
@@ -29,11 +34,33 @@ def measure(target, work, config, *, as_turns=False):
                 milliseconds.append((time.perf_counter() - began) * 1000)
                 best = list(dict.fromkeys(result["document_id"] for result in results))[:10]
                 found.append(len(answers.intersection(best)) / len(answers))
+            crowded = crowded or throughput(bank, [question for question, _ in corpus.questions])
     return {
         "recall@10": statistics.mean(found),
         "recall p50, ms": statistics.median(milliseconds),
+        f"{CLIENTS} clients at once, recalls/s": crowded,
         "loading, records/s": sum(len(corpus.items) for corpus in work) / loading,
     }
+
+
+def throughput(bank, questions, seconds=15):
+    """The clients share the server's cores, so they are as light as can be."""
+    address, deadline = urlsplit(bank.base), time.perf_counter() + seconds
+
+    def client(number):
+        with closing(HTTPConnection(address.netloc)) as http:
+            for done, question in enumerate(cycle(questions[number::CLIENTS] or questions)):
+                if time.perf_counter() > deadline:
+                    return done
+                body = json.dumps({"query": question, "types": ["world", "experience"]})
+                http.request("POST", f"{address.path}/memories/recall", body, {"Content-Type": "application/json"})
+                reply = http.getresponse()
+                if not reply.read() or reply.status != 200:
+                    raise SystemExit(f"a recall was answered with {reply.status}")
+        return 0
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        return sum(pool.map(client, range(CLIENTS))) / (time.perf_counter() - deadline + seconds)
 
 
 def growth(target, exchanges=1000, compared=100):
@@ -90,7 +117,7 @@ def main():
             for figure, value in figures.items():
                 row(f"{name} {figure}", value, theirs.get(figure))
             gated = measure(ours, work, {}, as_turns=True) if place == 0 else {}
-            for figure in [figure for figure in gated if figure.endswith(MORE_IS_BETTER)]:
+            for figure in [figure for figure in gated if figure.endswith(("recall@10", "records/s"))]:
                 row(f"{name} through the gate, {figure}", gated[figure], theirs.get(figure))
         row("Memory after the run, MB", ours.megabytes(), peer and peer.megabytes())
         load_every_model(ours)

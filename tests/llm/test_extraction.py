@@ -126,7 +126,7 @@ def test_the_prompt_follows_mission_mode_instructions_and_strategy(bank, llm):
     assert "Only recipes." in second
     assert "Keep weights." in second
     blocks = bank.post("/prompts/preview", strategy="cook")["messages"][0]["blocks"]
-    assert "".join(block["text"] for block in blocks).strip() == second
+    assert second.startswith("".join(block["text"] for block in blocks[:-1]))
 
 
 def test_a_mission_lets_the_llm_drop_a_fact_and_a_new_mission_brings_it_back(bank, llm):

@@ -191,3 +191,12 @@ def test_a_lone_word_that_sounds_like_courtesy_is_still_found(chunks, word, text
     chunks.say(text)
 
     assert chunks.recall(word)[0] == text
+
+
+def test_a_memory_that_was_recalled_before_is_served_as_it_is_now(chunks):
+    chunks.say("The kiln is fired on Mondays.")
+    [first] = chunks.results("when is the kiln fired?")
+    chunks.patch(f"/memories/{first['id']}", text="The kiln is fired on Fridays.")
+    assert chunks.recall("when is the kiln fired?") == ["The kiln is fired on Fridays."]
+    chunks.patch(f"/documents/{first['document_id']}", tags=["studio"])
+    assert [result["tags"] for result in chunks.results("when is the kiln fired?")] == [["studio"]]

@@ -1,5 +1,6 @@
 """The application: its routes, and how errors become replies."""
 
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -55,6 +56,8 @@ def create_app(services: Services) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         # Retains wait for the worker. With threads of their own, they cannot starve recall.
         app.state.retains = CapacityLimiter(WAITING_RETAINS)
+        # More threads than this only fight over the interpreter.
+        app.state.recalls = CapacityLimiter(2 * (os.cpu_count() or 1))
         with running(services):
             yield
 

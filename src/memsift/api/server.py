@@ -6,6 +6,7 @@ import ipaddress
 import logging
 import signal
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
@@ -58,6 +59,8 @@ def serve(settings: Settings) -> None:
         # A recall makes thousands of short-lived objects. By default, that sets off several collections.
         gc.freeze()
         gc.set_threshold(20_000)
+        # A recall lets go of the interpreter dozens of times, and by default waits 5 ms each time behind a busy worker.
+        sys.setswitchinterval(0.0002)
         # Having stopped, uvicorn raises the signal again. A stop that was asked for is a success.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):

@@ -27,7 +27,11 @@ def envelope(rows: Sequence[Any], total: int, paging: Paging, name: str = "items
 def chunk_id(bank_id: str, document_id: str | None, position: int | None) -> str | None:
     if document_id is None or position is None:
         return None
-    return "_".join([*(part.replace("~", "~7E").replace("_", "~5F") for part in (bank_id, document_id)), str(position)])
+    return f"{_escaped(bank_id)}_{_escaped(document_id)}_{position}"
+
+
+def _escaped(part: str) -> str:
+    return part.replace("~", "~7E").replace("_", "~5F")
 
 
 def read_chunk_id(text: str) -> tuple[str, str, int]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import Literal
 from uuid import NAMESPACE_OID, uuid4, uuid5
 
@@ -23,6 +24,7 @@ def new_id() -> str:
     return str(uuid4())
 
 
+@lru_cache(maxsize=4096)
 def entity_id(name: str) -> str:
     return str(uuid5(NAMESPACE_OID, name.casefold()))
 

@@ -1,6 +1,7 @@
 """Texts to vectors of length one: by the local model, or by an OpenAI-compatible endpoint."""
 
 from collections.abc import Hashable, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Protocol
 
@@ -8,11 +9,12 @@ import httpx2
 import numpy as np
 
 from memsift.domain.errors import ModelError
-from memsift.inference.transformer import Floats, Transformer, in_parallel
+from memsift.inference.transformer import POOL, Floats, Transformer, in_parallel
 from memsift.language.sentences import pieces
-from memsift.language.text import simplify
+from memsift.language.text import digest, simplify
 
 WINDOW = 126  # The model was trained on 128 tokens, its start and end marks included.
+MOST_BEGUN = 500
 
 
 class Encoder(Hashable, Protocol):
@@ -31,9 +33,20 @@ class LocalEncoder:
     def __init__(self, folder: Path) -> None:
         self.name = folder.name
         self.model = Transformer(folder)
+        self._begun: dict[str, Future[Floats]] = {}
+
+    def begin(self, texts: Sequence[str]) -> None:
+        """Start on texts that will soon be asked for, so that the cores work while the caller writes."""
+        if len(self._begun) > MOST_BEGUN:  # They were never asked for.
+            self._begun.clear()
+        for text in texts[:MOST_BEGUN]:
+            if (name := digest(text)) not in self._begun:
+                self._begun[name] = POOL.submit(self._encode_one, text)
 
     def encode(self, texts: Sequence[str]) -> list[Floats]:
-        return in_parallel(self._encode_one, texts)
+        begun = [self._begun.pop(digest(text), None) for text in texts]
+        rest = iter(in_parallel(self._encode_one, [text for text, each in zip(texts, begun, strict=True) if not each]))
+        return [each.result() if each else next(rest) for each in begun]
 
     def _encode_one(self, text: str) -> Floats:
         # In one script, so that a sentence and its twin in the other have one vector.

@@ -45,6 +45,10 @@ class Models:
             self.encoder.give_up(error)
         return [None] * len(texts)
 
+    def begin_encoding(self, texts: Sequence[str]) -> None:
+        if len(texts) > 1 and isinstance(encoder := self.encoder.get(wait=0), LocalEncoder):
+            encoder.begin(texts)
+
     def unload_idle(self) -> None:
         self.reranker.unload_if_idle(IDLE_SECONDS)
         self.entailment.unload_if_idle(IDLE_SECONDS)

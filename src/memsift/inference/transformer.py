@@ -1,8 +1,10 @@
 """Running a converted model on one text."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,12 +24,21 @@ START, END, UNKNOWN = 0, 2, 3
 
 # Our matrices are small: BLAS's own threads would spend several times longer waiting than working.
 threadpool_limits(1, "blas")
-_POOL = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), thread_name_prefix="inference")
+
+
+def _give_way() -> None:
+    """A query is encoded in its own thread, and should not wait for a bulk load. Only Linux ranks threads."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.nice(10)
+
+
+POOL = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "inference", _give_way)
 
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """One text to a core. It is faster than batches, needs no padding, and no result depends on its batch."""
-    return list(_POOL.map(work, items)) if len(items) > 1 else [work(item) for item in items]
+    return list(POOL.map(work, items)) if len(items) > 1 else [work(item) for item in items]
 
 
 def open_graph(folder: Path) -> onnxruntime.InferenceSession:

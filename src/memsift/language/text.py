@@ -25,7 +25,7 @@ def has_han(text: str) -> bool:
 
 def simplify(text: str) -> str:
     """The same text in Simplified script."""
-    return _HAN_RUN.sub(lambda run: _converter().convert(run[0]), text)
+    return text if text.isascii() else _HAN_RUN.sub(lambda run: _converter().convert(run[0]), text)
 
 
 def fold(text: str) -> str:
@@ -49,7 +49,7 @@ def wording_digest(text: str, salt: str) -> str:
 
 def count_tokens(text: str) -> int:
     """Estimate what an LLM's tokenizer would count. The exact ones must download their tables."""
-    han = sum(map(len, _HAN_RUN.findall(text)))
+    han = 0 if text.isascii() else sum(map(len, _HAN_RUN.findall(text)))
     return han + (len(text) - han + 3) // 4
 
 

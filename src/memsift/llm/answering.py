@@ -152,7 +152,9 @@ def _write(caller: Caller, found: Recall, question: Question) -> Answer | None:
     }
     instructions = [*brief(bank.config, directives), Block(f"Keep the answer under {question.max_tokens} tokens.")]
     given = "\n".join([query.text, *(each.text for each in instructions), *(each.text for each in records.values())])
-    reply = caller.ask(instructions, material, Answered, lambda reply: _is_founded(reply, records, given))
+    reply = caller.ask(
+        instructions, material, Answered, lambda reply: _is_founded(reply, records, given), most=len(records)
+    )
     with services.store.read() as tx:
         if not still_hold(tx, list(records.values())):
             return None

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from memsift.domain.llm import OF_THE_PROVIDER, UNSERVED, Fault, LlmError, LlmRequest, Purpose
 from memsift.domain.selection import Window
@@ -40,6 +40,11 @@ class Reply(BaseModel):
 
 def schema_of(shape: type[BaseModel]) -> Json:
     return shape.model_json_schema(mode="serialization")
+
+
+def at_most(count: int, of: Literal["Length", "Items"] = "Length") -> Any:
+    """A bound that is asked for and not checked. A server that enforces it stops a small model's loops."""
+    return Field(json_schema_extra={f"max{of}": count})
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +90,11 @@ class Caller:
         material: Json,
         shape: type[Shape],
         is_founded: Callable[[Shape], bool] = lambda _: True,
+        *,
+        most: int | None = None,
     ) -> Shape:
+        """`most` is how long the answer's lists may be, in the manner of `at_most`."""
+
         def read(found: Json) -> Shape:
             try:
                 reply = shape.model_validate(found)
@@ -95,7 +104,10 @@ class Caller:
                 raise LlmError("unfounded")
             return reply
 
-        return self.ask_for(brief, material, schema_of(shape), read)
+        schema = schema_of(shape)
+        for part in schema["properties"].values():
+            part |= {"maxItems": most} if most and part["type"] == "array" else {}
+        return self.ask_for(brief, material, schema, read)
 
     def note_dropped(self, count: int) -> None:
         """Record how many of the last answer's proposals the checks refused."""

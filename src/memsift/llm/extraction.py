@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Annotated, Literal
 
 from memsift.domain.config import BankConfig
 from memsift.domain.source import Passage
@@ -12,12 +12,13 @@ from memsift.language import grounding
 from memsift.language.striking import sentences
 from memsift.language.text import wording
 from memsift.llm import labels
-from memsift.llm.calls import Block, Caller, Json, Reply
+from memsift.llm.calls import Block, Caller, Json, Reply, at_most
 from memsift.retain.handover import prose_of
 from memsift.retain.sift import LONGEST_STATEMENT, standing_alone, statement_of
 from memsift.retain.verdicts import CONCLUSIONS, LIKE_IGNORED
 
 Label = Literal["fact", "pref", "decision", "event", "lesson", "now", "ref", "problem", "cause", "fix", "prevention"]
+Name = Annotated[str, at_most(100)]
 
 NEARBY = 2  # Passages on each side that may say what "it" is.
 SURE_GATE = 0.9
@@ -48,17 +49,17 @@ _MODES = {
 
 class _Fact(Reply):
     passage: int
-    quote: str
-    text: str
+    quote: Annotated[str, at_most(LONGEST_STATEMENT)]
+    text: Annotated[str, at_most(LONGEST_STATEMENT)]
     label: Label = "fact"
-    topic: str = ""
-    entities: list[str] = []  # noqa: RUF012
-    labels: list[str] = []  # noqa: RUF012
+    topic: Name = ""
+    entities: Annotated[tuple[Name, ...], at_most(8, "Items")] = ()
+    labels: Annotated[tuple[Name, ...], at_most(8, "Items")] = ()
 
 
 class Extraction(Reply):
     facts: list[_Fact]
-    drop: list[int] = []  # noqa: RUF012
+    drop: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,7 +122,8 @@ def extract(caller: Caller, stretch: Sequence[Sifted], config: BankConfig, probl
     """`problem` is that of the episode which was open when the stretch began."""
     texts = [prose_of(each.passage) for each in stretch]
     shown = [_shown(number, each, texts[number - 1]) for number, each in enumerate(stretch, 1)]
-    reply = caller.ask(brief(config), {"passages": shown} | ({"open_problem": problem} if problem else {}), Extraction)
+    material = {"passages": shown} | ({"open_problem": problem} if problem else {})
+    reply = caller.ask(brief(config), material, Extraction, most=3 * sum(len(sentences(text)) for text in texts))
     quoting = (_quoted(fact, stretch, texts, problem) for fact in reply.facts)
     worded = [each for each in quoting if each and (each.sifted.passage.as_is or _is_true_in_words(each))]
     pairs = [(Claim(each.sentence, None), Claim(each.fact.text, None)) for each in worded]

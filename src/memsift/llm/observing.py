@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from itertools import combinations
+from typing import Annotated
 
 from memsift.domain.bank import Bank
 from memsift.domain.history import LLM
@@ -12,7 +13,7 @@ from memsift.domain.selection import MemoryFilter
 from memsift.domain.tags import Tags
 from memsift.language import grounding
 from memsift.language.entities import find_entities
-from memsift.llm.calls import Block, Caller, Reply
+from memsift.llm.calls import Block, Caller, Reply, at_most
 from memsift.recall.query import Query
 from memsift.recall.recall import recall
 from memsift.retain.consolidate import LONGEST_OBSERVATION
@@ -32,8 +33,8 @@ are one observation already: give all of them again, with more, or leave them al
 
 
 class _Observation(Reply):
-    facts: list[int]
-    text: str
+    facts: Annotated[list[int], at_most(MOST_SOURCES, "Items")]
+    text: Annotated[str, at_most(LONGEST_OBSERVATION)]
 
 
 class Observations(Reply):
@@ -77,7 +78,7 @@ def observe(caller: Caller, errands: list[Errand]) -> None:
             for number, fact in enumerate(facts, 1)
         ]
         mission, _ = bank.config.for_observing(bank.isolating(facts[0].tags))
-        for each in caller.ask(brief(mission), {"facts": shown}, Observations).observations:
+        for each in caller.ask(brief(mission), {"facts": shown}, Observations, most=len(facts) // 2).observations:
             sources = [facts[number - 1] for number in sorted(set(each.facts)) if 0 < number <= len(facts)]
             if len(sources) == len(set(each.facts)) and _is_faithful(
                 bank, text := " ".join(each.text.split()), sources

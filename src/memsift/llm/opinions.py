@@ -54,7 +54,7 @@ def second_opinion(caller: Caller, cases: Mapping[Key, Case]) -> Opinions[Key]:
             for number, case in ((number, cases[key]) for number, key in batch.items())
         ]
         try:
-            reply = caller.ask(_BRIEF, {"cases": shown}, _Opinions)
+            reply = caller.ask(_BRIEF, {"cases": shown}, _Opinions, most=len(batch))
         except LlmError as error:
             return Opinions(agrees, str(error))
         agrees |= {batch[each.case]: each.finding == "right" for each in reply.opinions if each.case in batch}

@@ -51,7 +51,7 @@ def settle_pairs(caller: Caller, errands: list[Errand]) -> None:
     with services.store.read() as tx:
         pairs = dict(enumerate(filter(None, (_open_pair(tx, errand.subject) for errand in errands)), 1))
     shown = [{"pair": number, "older": older.text, "newer": newer.text} for number, (_, older, newer) in pairs.items()]
-    verdicts = caller.ask(_BRIEF, {"pairs": shown}, _Verdicts).verdicts if pairs else []
+    verdicts = caller.ask(_BRIEF, {"pairs": shown}, _Verdicts, most=len(pairs)).verdicts if pairs else []
     shown_by = {each.pair: each for each in verdicts if each.pair in pairs and _is_shown(each, *pairs[each.pair][1:])}
     with services.store.write() as tx:
         tx.errands.delete(errand.key for errand in errands)

@@ -1,6 +1,6 @@
 """What a recall asks, and how its words are read."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
@@ -49,8 +49,17 @@ class Reading:
     """How near it is to mere courtesy. A memory must be nearer."""
 
 
-def read_query(services: Services, query: Query, bank: Bank, now: datetime) -> Reading:
+def read_query(services: Services, query: Query) -> Reading:
+    """The slow part, which needs no bank and so no transaction."""
     text = mask_secrets(query.text[:LONGEST_QUERY])  # The encoder may be another machine's.
+    [vector] = services.models.encode([text], services.model_wait)
+    terms = list(dict.fromkeys(search_terms(text)))
+    content_words = sum(word not in STOP_WORDS for word in tokens(text))
+    return Reading(text, terms, content_words, frozenset(), [], vector, pleasantness(vector, services.models))
+
+
+def with_dates(reading: Reading, query: Query, bank: Bank, now: datetime) -> Reading:
+    text = reading.text
     asked_at = query.asked_at or (query.as_of or now).astimezone(bank.config.zone)
     dates = find_dates(text, asked_at) if bank.config.enable_temporal_retrieval else []
     undated = text
@@ -58,8 +67,5 @@ def read_query(services: Services, query: Query, bank: Bank, now: datetime) -> R
         undated = f"{undated[: mention.span[0]]} {undated[mention.span[1] :]}"
     if (window := query.window) and window.start and window.end:
         dates = [DateMention((0, 0), window.start, window.end, relative=False, yearless=False)]
-    terms = list(dict.fromkeys(search_terms(text)))
-    date_terms = frozenset(terms) - set(search_terms(undated)) if dates else frozenset()
-    [vector] = services.models.encode([text], services.model_wait)
-    content_words = sum(word not in STOP_WORDS for word in tokens(text))
-    return Reading(text, terms, content_words, date_terms, dates, vector, pleasantness(vector, services.models))
+    date_terms = frozenset(reading.terms) - set(search_terms(undated)) if dates else frozenset()
+    return replace(reading, dates=dates, date_terms=date_terms)

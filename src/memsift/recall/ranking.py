@@ -38,11 +38,15 @@ PLAIN_COURTESY = 0.85
 @dataclass(frozen=True, slots=True)
 class Score:
     final: float
-    parts: dict[str, float]
-    """What each signal added. They sum to `final`."""
+    added: list[float]
     semantic: float | None = None
     keyword: float | None = None
     reranker: float | None = None
+
+    @property
+    def parts(self) -> dict[str, float]:
+        """What each signal added. They sum to `final`."""
+        return {name: value for name, value in zip((*WEIGHTS, "reranker"), self.added, strict=False) if value}
 
 
 Ranking = Iterator[tuple[int, Score]]
@@ -70,22 +74,23 @@ def rank(index: Scorable, reading: Reading, allowed: Mask, config: BankConfig, d
         "speaker": signals.speaker(index, reading, allowed),
         "date": date,
     }
-    own = _scaled(np.sum([WEIGHTS[name] * values[name] for name in _OWN], axis=0))
-    timeline = Timeline(index, allowed)
-    values["words_nearby"] = np.maximum(timeline.lent(in_text.each) - in_text.each, 0).sum(axis=0) / best_words
+    own = _scaled(sum((WEIGHTS[name] * values[name] for name in _OWN), signals.blank(index)))
+    timeline = Timeline.of(index, allowed)
+    values["words_nearby"] = timeline.gained(in_text.each) / best_words
     values["neighbours"] = timeline.lent(own**2)
-    if config.enable_graph_retrieval:
-        values["entities"] = signals.shared_entities(index, own, allowed)
+    values["entities"] = signals.shared_entities(index, own, allowed & config.enable_graph_retrieval)
     parts = {name: WEIGHTS[name] * value for name, value in values.items()}
-    shown = allowed & _clears_the_cut(index, parts)
-    parts["substance"] = WEIGHTS["substance"] * signals.substance(index)
-    added = np.array(list(parts.values()))
-    final = added.sum(axis=0) * shown
-    rows = signals.best_rows(final, depth)
-    details = (column[rows].tolist() for column in (index["key"], final, added.T, cosines, in_text.share))
+    shown = np.flatnonzero(allowed & _clears_the_cut(index, parts))
+    added = np.array(
+        [*(part[shown] for part in parts.values()), WEIGHTS["substance"] * signals.substance(index, shown)]
+    )
+    final = added.sum(axis=0)
+    best = signals.best_rows(final, depth)
+    rows = shown[best]
+    details = (index["key"][rows], final[best], added.T[best], cosines[rows], in_text.share[rows])
     return (
-        (key, Score(score, {n: v for n, v in zip(parts, each, strict=True) if v}, cosine or None, keyword or None))
-        for key, score, each, cosine, keyword in zip(*details, strict=True)
+        (key, Score(score, each, cosine or None, keyword or None))
+        for key, score, each, cosine, keyword in zip(*(column.tolist() for column in details), strict=True)
     )
 
 
@@ -104,8 +109,9 @@ def _is_answerable(
 
 def _clears_the_cut(index: Scorable, parts: dict[str, Floats]) -> Mask:
     """A chunk may mean little without its neighbours. A statement stands alone, so they only help to place it."""
-    is_chunk = index.chunks()
-    claim = np.sum([part * is_chunk if name in _BORROWED else part for name, part in parts.items()], axis=0)
+    claim = sum((parts[name] for name in _BORROWED), signals.blank(index)) * index.chunks()
+    for name in (name for name in parts if name not in _BORROWED):
+        claim += parts[name]
     return np.asarray(claim > SHARE_OF_BEST * claim.max())
 
 

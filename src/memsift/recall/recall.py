@@ -1,9 +1,10 @@
 """Recall: the memories that bear on a query, best first, or none."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -14,7 +15,7 @@ from memsift.domain.selection import MemoryFilter
 from memsift.domain.tags import is_fuzzy, resolve_fuzzy
 from memsift.language.text import count_tokens
 from memsift.recall.large import search_for
-from memsift.recall.query import Query, Reading, read_query
+from memsift.recall.query import Query, Reading, read_query, with_dates
 from memsift.recall.ranking import Ranking, Score, rank
 from memsift.services import Services
 from memsift.store.index import BankIndex
@@ -26,7 +27,9 @@ from memsift.store.tables import microseconds
 
 RERANKED, RERANKER_WEIGHT = 40, 0.08
 LONGEST_CHAIN = 1000
-READ_AT_ONCE, SHORT_MEMORY = 60, 16
+READ_AT_ONCE, SHORT_MEMORY = 40, 16
+
+Reader = Callable[[Iterable[int]], dict[int, Memory]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,14 +51,13 @@ class Recall:
 
 
 def recall(services: Services, bank_id: str, query: Query) -> Recall:
-    now = services.clock()
+    now, reading = services.clock(), read_query(services, query)
     with services.store.read() as tx:
         bank = tx.banks.named(bank_id)
-    reading = read_query(services, query, bank, now)
-    depth = getattr(bank.config, f"recall_budget_fixed_{query.budget}")
-    depth = min(depth, max(query.max_tokens // SHORT_MEMORY, RERANKED))
-    with services.store.read() as tx:
-        bank = tx.banks.named(bank_id)  # Its revision must be that of this transaction.
+        reading = with_dates(reading, query, bank, now)
+        depth = getattr(bank.config, f"recall_budget_fixed_{query.budget}")
+        depth = min(depth, max(query.max_tokens // SHORT_MEMORY, RERANKED))
+        read: Reader = tx.memories.by_key
         if large := tx.large_banks.open(bank, services.settings.large_bank):
             tags = tx.memories.count_tags(bank.key, MemoryFilter(), now) if is_fuzzy(query.tags) else {}
             audience = bank.audience(query.tags and resolve_fuzzy(query.tags, tags), query.owner)
@@ -69,15 +71,18 @@ def recall(services: Services, bank_id: str, query: Query) -> Recall:
                 allowed = _allowed(index, query, audience, now)
                 ranking = rank(index, reading, allowed, bank.config, depth)
                 has_observations = bool((allowed & index.among("type", ["observation"])).any())
+            read = partial(index.memories, tx, bank)
         may_thin_out = has_observations or query.min_scores
-        ranked = _read_enough(tx, ranking, math.inf if may_thin_out else query.max_tokens)
-        if query.as_of is None:
+        ranked = _read_enough(read, ranking, math.inf if may_thin_out else query.max_tokens)
+        if query.as_of is None and any(result.memory.state_at(now) != "valid" for result in ranked):
             ranked = _current(tx, ranked, audience, query.types, now)
         if has_observations:
             ranked = _with_observations(tx, ranked, audience, query, bank)
         if query.budget == "high" and bank.config.enable_reranking:
             ranked = _reranked(services, reading.text, ranked)
-        ranked = _newest_first(tx, [result for result in ranked if _reaches(result.score, query.min_scores)])
+        if query.min_scores:
+            ranked = [result for result in ranked if _reaches(result.score, query.min_scores)]
+        ranked = _newest_first(tx, ranked)
     return Recall(bank, audience, reading, ranked, _within_budget(ranked, query.max_tokens))
 
 
@@ -97,12 +102,12 @@ def _limits(query: Query, audience: Audience, now: datetime) -> Limits:
     return Limits(facets.visible(audience) & wanted, microseconds(query.as_of or now), bool(query.as_of))
 
 
-def _read_enough(tx: Transaction, ranking: Ranking, tokens: float) -> list[Result]:
+def _read_enough(read: Reader, ranking: Ranking, tokens: float) -> list[Result]:
     """Reading memories costs more than ranking them, so it stops once they fill the budget."""
     ranked: list[Result] = []
     overflowed = False
     while scores := dict(islice(ranking, READ_AT_ONCE)):
-        found = tx.memories.by_key(scores)
+        found = read(scores)
         for memory in (found[key] for key in scores if key in found):
             ranked.append(Result(memory, scores[memory.key]))
             cost = count_tokens(memory.text) if memory.state == "valid" else 0
@@ -177,7 +182,7 @@ def _reranked(services: Services, query: str, ranked: list[Result]) -> list[Resu
     for result, logit in zip(ranked, logits, strict=False):
         added, first = RERANKER_WEIGHT * float(logit - logits.min()), result.score
         chance = float(1 / (1 + np.exp(-logit)))
-        score = replace(first, final=first.final + added, parts=first.parts | {"reranker": added}, reranker=chance)
+        score = replace(first, final=first.final + added, added=[*first.added, added], reranker=chance)
         rescored.append(replace(result, score=score))
     return [*sorted(rescored, key=lambda result: -result.score.final), *ranked[RERANKED:]]
 

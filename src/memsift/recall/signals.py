@@ -10,6 +10,7 @@ from memsift.inference.transformer import Floats
 from memsift.language.dates import DateMention
 from memsift.language.words import is_identifier
 from memsift.recall.query import Reading
+from memsift.store.postings import Rows
 from memsift.store.scorable import NEVER, Mask, Scorable
 from memsift.store.tables import microseconds
 from memsift.store.terms import Field, hashed
@@ -18,6 +19,7 @@ DAY = 86_400 * 1_000_000
 
 DATE_WORD_WEIGHT = 0.3
 DAYS_TO_FADE = 3.0
+FADED = 45 * DAY  # Further off, what a date adds is lost in rounding.
 RAREST_WORDS = 12
 HOP_SEEDS, COMMON_ENTITY = 3, 20
 FULL_LENGTH = 20
@@ -32,8 +34,8 @@ class WordMatch:
     """BM25, as a share of what a memory holding every word of the query would get."""
 
     share: Floats
-    each: Floats
-    """What the rarest words add to it, a line for each."""
+    each: list[tuple[Rows, Floats]]
+    """What each of the rarest words adds to it, in the rows that hold that word."""
 
 
 def words(index: Scorable, reading: Reading, allowed: Mask, field: Field) -> WordMatch:
@@ -44,12 +46,10 @@ def words(index: Scorable, reading: Reading, allowed: Mask, field: Field) -> Wor
     ]
     whole = sum(worth for worth, _, _ in found)
     found = sorted((match for match in found if len(match[1])), key=lambda match: -match[0])
-    share, each = blank(index), np.zeros((min(len(found), RAREST_WORDS), index.size), np.float32)
-    for line, (worth, rows, weights) in enumerate(found):
-        share[rows] += worth / whole * weights
-        if line < RAREST_WORDS:
-            each[line, rows] = worth / whole * weights
-    return WordMatch(share, each)
+    share, each = blank(index), [(rows, worth / whole * weights) for worth, rows, weights in found]
+    for rows, added in each:
+        share[rows] += added
+    return WordMatch(share, each[:RAREST_WORDS])
 
 
 def identifiers(index: Scorable, reading: Reading, allowed: Mask) -> Floats:
@@ -72,10 +72,13 @@ def speaker(index: Scorable, reading: Reading, allowed: Mask) -> Floats:
 def dates(index: Scorable, mentions: Sequence[DateMention], allowed: Mask) -> Floats:
     """Said, or about something that happened, in a stretch that the query names or in the days around it."""
     found = blank(index)
+    if not mentions:
+        return found
     said, first_said = index["said_at"], index["true_from"]
     for start, end in stretches(mentions, first_said[allowed]):
         for begins, ends in ((said, said), (index["occurred_start"], index["occurred_end"])):
-            rows = np.flatnonzero(allowed & (begins != NEVER))
+            is_near = (begins < end + FADED) & ((ends > start - FADED) | (begins > start - FADED))
+            rows = np.flatnonzero(allowed & is_near)
             begins, ends = begins[rows], np.where(ends[rows] == NEVER, begins[rows], ends[rows])
             days_off = np.maximum(np.maximum(begins - end, start - ends), 0) / DAY
             # "This year" says little about one afternoon.
@@ -107,9 +110,9 @@ def shared_entities(index: Scorable, scores: Floats, allowed: Mask) -> Floats:
     return found
 
 
-def substance(index: Scorable) -> Floats:
+def substance(index: Scorable, rows: NDArray[np.intp]) -> Floats:
     """Short remarks are near everything in meaning and answer nothing."""
-    return np.asarray(np.minimum(np.log1p(index["length"]) / np.log1p(FULL_LENGTH), 1), np.float32)
+    return np.asarray(np.minimum(np.log1p(index["length"][rows]) / np.log1p(FULL_LENGTH), 1), np.float32)
 
 
 def best_rows(scores: Floats, count: int) -> NDArray[np.intp]:

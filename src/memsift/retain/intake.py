@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -13,7 +13,7 @@ from memsift.domain.job import UNFINISHED, Job
 from memsift.domain.memory import new_id
 from memsift.domain.source import Document, Part, Passage
 from memsift.jobs.operations import ABANDONED
-from memsift.retain.item import Cut, Item, cut, is_stored_as_is, rewritten
+from memsift.retain.item import LONGEST_SIFTED, Cut, Item, cut, is_stored_as_is, rewritten
 from memsift.retain.journal import Journal
 from memsift.retain.masking import Erased, without_secrets
 from memsift.retain.support import follow_evidence
@@ -48,10 +48,14 @@ def retain(
         only = next(iter(by_document)) if len(by_document) == 1 else None
         job = Job.new(bank.key, "batch_retain", now, id=job_id or new_id(), document_id=only)
         job = tx.jobs.add(replace(job, items_count=len(items), awaited=wait))
+        existing = tx.documents.by_id(bank.key, by_document)
+        if wait:
+            new = (each for name, prepared in by_document.items() if name not in existing for each in prepared)
+            services.models.begin_encoding(_chunks_in(new))
         for document_id, prepared in by_document.items():
             name = "append" if prepared[0].item.append else "retain"
             with Journal.begin(tx, bank, name, actor, now, document_id=document_id, operation_id=job.id) as journal:
-                _store(journal, job, document_id, prepared)
+                _store(journal, job, document_id, existing.get(document_id), prepared)
     services.worker.wake()
     if wait:
         wait_for(services, job)
@@ -116,6 +120,11 @@ def _prepare(
     return by_document, erasures
 
 
+def _chunks_in(prepared: Iterable[_Prepared]) -> list[str]:
+    short = (each for each in prepared if len(each.item.content) <= LONGEST_SIFTED)
+    return [piece.passage.text for each in short for piece in each.cuts if piece.passage.as_is]
+
+
 def _last_words(tx: Transaction, bank: Bank, document_id: str) -> str:
     document = tx.documents.find(bank.key, document_id)
     return "".join(passage.text for passage in tx.passages.last(document.key, 1)) if document else ""
@@ -131,11 +140,11 @@ def _owner(item: Item) -> str:
     return item.metadata.get("user_id", NOBODY)
 
 
-def _store(journal: Journal, job: Job, document_id: str, prepared: list[_Prepared]) -> None:
+def _store(journal: Journal, job: Job, document_id: str, document: Document | None, prepared: list[_Prepared]) -> None:
     tx, bank, now = journal.tx, journal.bank.key, journal.now
     tags = [tag for each in prepared for tag in each.item.tags]
     appending = prepared[0].item.append
-    if document := tx.documents.find(bank, document_id):
+    if document:
         tags = [*document.tags, *tags] if appending else tags
         tx.documents.update(document.key, tags=list(dict.fromkeys(tags)), updated_at=now)
         if not appending:

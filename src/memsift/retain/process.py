@@ -29,6 +29,7 @@ from memsift.services import Services
 from memsift.store.store import Transaction
 
 BATCH, BATCH_CHARACTERS = 100, 30_000
+CHUNKS_AT_ONCE = 20
 LONGEST_PROBLEM = 160
 ATTEMPTS = 3
 
@@ -52,10 +53,14 @@ def process(services: Services, job: Job) -> bool:
         bank, waiting = tx.banks.get(job.bank), _fitting(tx.passages.waiting(job.key, BATCH))
         if bank is None:
             return False
-        batch = _read(tx, bank, waiting) if waiting and waiting[0].position is not None else None
-    if batch:
+        is_current = bool(waiting) and waiting[0].position is not None
+        # Chunks need only their vectors, so the first of them are written while the rest are being encoded.
+        size = CHUNKS_AT_ONCE if all(passage.as_is for passage in waiting) else BATCH
+        batches = [_read(tx, bank, waiting[at : at + size]) for at in range(0, len(waiting) * is_current, size)]
+    services.models.begin_encoding([text for batch in batches for text in _chunks_to_encode(batch)])
+    for batch in batches:
         _make_memories(services, job, batch)
-    elif waiting:
+    if waiting and not is_current:
         _drop_withdrawn(services, job, waiting)
     with services.store.read() as tx:
         more = bool(tx.passages.waiting(job.key, 1))
@@ -126,6 +131,11 @@ def _read(tx: Transaction, bank: Bank, passages: list[Passage]) -> _Batch:
         ruled_passages(tx, links),
         {(gone[link.passage].document, link.text): link for link in tx.evidence.in_passages(gone)},
     )
+
+
+def _chunks_to_encode(batch: _Batch) -> list[str]:
+    fresh = (each.passage for each in batch.passages if each.passage.as_is and not batch.evidence[each.passage.key])
+    return [passage.text for passage in fresh if batch.parts[passage.part or 0].length <= LONGEST_SIFTED]
 
 
 def _make_memories(services: Services, job: Job, batch: _Batch) -> None:

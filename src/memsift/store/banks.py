@@ -20,7 +20,7 @@ class Banks(Records[Bank]):
     table, record = banks, Bank
 
     def find(self, bank_id: str) -> Bank | None:
-        return self._first(banks.c.id == bank_id)
+        return self._one(id=bank_id)
 
     def named(self, bank_id: str) -> Bank:
         if bank := self.find(bank_id):

@@ -14,6 +14,11 @@ from memsift.store.records import Records
 from memsift.store.tables import actions, changes, checks, erasures, review_items, rulings
 
 _IN_FORCE = rulings.c.lifted_by.is_(None)
+_COUNT_UP = (
+    actions.update()
+    .where(actions.c.key == sa.bindparam("action"))
+    .values({name: actions.c[name] + sa.bindparam(f"more_{name}") for name in ("added", "removed")})
+)
 
 
 class Actions(Records[Action]):
@@ -46,7 +51,7 @@ class Actions(Records[Action]):
         return self._page([actions.c.bank == bank, *conditions, *self._within(window)], [actions.c.key.desc()], paging)
 
     def count_up(self, key: int, added: int, removed: int) -> None:
-        self._update_where(actions.c.key == key, added=actions.c.added + added, removed=actions.c.removed + removed)
+        self._connection.execute(_COUNT_UP, {"action": key, "more_added": added, "more_removed": removed})
 
     def copies(self, bank: int) -> list[Action]:
         return self._all(actions.c.bank == bank, actions.c.copy.is_not(None))

@@ -1,15 +1,17 @@
-"""A bank's memories as arrays, so that one pass scores them all. It is rebuilt from the store and holds no text."""
+"""A bank's memories as arrays, so that one pass scores them all. It is rebuilt from the store."""
 
 import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memsift.domain.bank import Audience, Bank
+from memsift.domain.memory import Memory, entity_id
 from memsift.domain.tags import LABELS, matching
 from memsift.inference.models import Vector
 from memsift.inference.transformer import Floats
@@ -26,6 +28,8 @@ _TYPES = {"key": np.int64, "live": np.bool_, "length": np.float32, "tag_count": 
 _COLUMNS = _TYPES | dict.fromkeys(_TIMES, np.int64) | dict.fromkeys((*_NAMES, "scope"), np.int32)
 
 MOST_BANKS, MOST_ROWS = 64, 200_000
+MOST_KEPT, LONGEST_KEPT = 5000, 2000
+"""How many recalled memories are kept whole, so as not to be read again, and the most characters in one."""
 
 
 class BankIndex(Scorable):
@@ -47,6 +51,7 @@ class BankIndex(Scorable):
         self._entities: list[bytes] = []
         self._postings = Postings()
         self._by_time: NDArray[np.intp] | None = None
+        self.kept: dict[int, Memory] = {}
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._columns[column][: self.size]
@@ -99,6 +104,19 @@ class BankIndex(Scorable):
     def valid(self) -> Mask:
         return self.among("state", ["valid"])
 
+    def memories(self, tx: Transaction, bank: Bank, keys: Iterable[int]) -> dict[int, Memory]:
+        """For use after `Indexes.open`, with the same transaction."""
+        kept = {key: self.kept.get(key) for key in keys}
+        missing = [key for key, memory in kept.items() if memory is None]
+        read = tx.memories.by_key(missing) if missing else {}
+        with self.lock:
+            # An older transaction may have read what has changed since.
+            if read and (bank.generation, bank.revision) == (self._basis[0], self._revision):
+                if len(self.kept) > MOST_KEPT:
+                    self.kept = dict(islice(self.kept.items(), MOST_KEPT // 4, None))
+                self.kept.update((key, memory) for key, memory in read.items() if _length(memory) <= LONGEST_KEPT)
+        return {key: memory for key, memory in kept.items() if memory} | read
+
     def catch_up(self, tx: Transaction, bank: Bank) -> None:
         basis = (bank.generation, tuple(bank.config.isolating_tag_prefixes))
         if basis != self._basis or self.size > 2 * len(self._row_of) + 1000:
@@ -113,11 +131,13 @@ class BankIndex(Scorable):
         self._revision = bank.revision
 
     def _drop(self, keys: Iterable[int]) -> None:
-        self["live"][[self._row_of.pop(key) for key in keys if key in self._row_of]] = False
+        for key in self._row_of.keys() & keys:
+            self["live"][self._row_of.pop(key)] = False
+            self.kept.pop(key, None)
 
     def _append(self, rows: Sequence[Any], bank: Bank) -> None:
         self._drop([row.key for row in rows])
-        first, self.size, self._by_time = self.size, self.size + len(rows), None
+        first, self.size = self.size, self.size + len(rows)
         terms = [np.frombuffer(row.terms, TERM) for row in rows]
         values: dict[str, Any] = {
             "key": [row.key for row in rows],
@@ -144,6 +164,15 @@ class BankIndex(Scorable):
         self._entities += [held[in_field(held, Field.ENTITY)].tobytes() for held in terms]
         numbers = np.arange(first, self.size, dtype=np.int32)
         self._postings.extend(np.concatenate(terms), np.repeat(numbers, [len(held) for held in terms]))
+        self._by_time = self._continued(first)
+
+    def _continued(self, first: int) -> NDArray[np.intp] | None:
+        """The order in time with the rows from `first` added, if they all come last. Otherwise it is sorted afresh."""
+        if self._by_time is None or not first:
+            return None
+        rows = np.r_[self._by_time[-1], first : self.size]
+        order = rows[np.lexsort((self["key"][rows], self["true_from"][rows]))]
+        return np.r_[self._by_time, order[1:]] if order[0] == rows[0] else None
 
     def _code(self, value: object) -> int:
         return self._codes.setdefault(value, len(self._codes))
@@ -154,6 +183,10 @@ class BankIndex(Scorable):
         grown = np.zeros((self.size * 3 // 2, *array.shape[1:]), array.dtype)
         grown[: len(array)] = array
         return grown
+
+
+def _length(memory: Memory) -> int:
+    return sum(map(len, (memory.text, memory.context, *memory.metadata.values(), *memory.tags)))
 
 
 class Indexes:
@@ -182,9 +215,11 @@ class Indexes:
 
     def forget(self, bank: int | None = None) -> None:
         self.entities.forget(bank)
+        entity_id.cache_clear()
         with self._lock:
             for key in [key for key in self._indexes if bank in (None, key)]:
                 del self._indexes[key]
 
     def _is_full(self) -> bool:
-        return len(self._indexes) > MOST_BANKS or sum(index.size for index in self._indexes.values()) > MOST_ROWS
+        rows = sum(index.size + len(index.kept) for index in self._indexes.values())
+        return len(self._indexes) > MOST_BANKS or rows > MOST_ROWS

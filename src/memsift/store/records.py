@@ -31,6 +31,11 @@ def _select_by_keys(table: sa.Table, record: type) -> sa.Select[Any]:
 
 
 @cache
+def _select_where(table: sa.Table, record: type, *names: str) -> sa.Select[Any]:
+    return _select(table, record).where(*(table.c[name] == sa.bindparam(name) for name in names))
+
+
+@cache
 def _insert(table: sa.Table) -> Any:
     return table.insert().returning(table.c.key, sort_by_parameter_order=True)
 
@@ -57,7 +62,7 @@ class Records(Generic[Record]):
             self._connection.execute(self.table.insert(), [self._row(record) for record in records])
 
     def get(self, key: int | None) -> Record | None:
-        return None if key is None else self._first(self.table.c.key == key)
+        return None if key is None else self._one(key=key)
 
     def by_key(self, keys: Iterable[int | None]) -> dict[int, Record]:
         found: list[Any] = self._read(_select_by_keys(self.table, self.record), keys=list(keys))
@@ -84,6 +89,10 @@ class Records(Generic[Record]):
 
     def _all(self, *conditions: Condition) -> list[Record]:
         return self._read(self._select(*conditions).order_by(self.table.c.key))
+
+    def _one(self, **equal: Any) -> Record | None:
+        """Building a statement costs more than running it, so this kind is built once."""
+        return next(iter(self._read(_select_where(self.table, self.record, *equal), **equal)), None)
 
     def _first(self, *conditions: Condition) -> Record | None:
         return next(iter(self._read(self._select(*conditions))), None)

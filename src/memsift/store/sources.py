@@ -22,6 +22,9 @@ class Documents(Records[Document]):
     def find(self, bank: int, document_id: str, audience: Audience = EVERYONE) -> Document | None:
         return self._first(documents.c.bank == bank, documents.c.id == document_id, *self._visible(audience))
 
+    def by_id(self, bank: int, ids: Iterable[str]) -> dict[str, Document]:
+        return {each.id: each for each in self._read(self._select(documents.c.bank == bank, self._among("id", ids)))}
+
     def named(self, bank: int, document_id: str, audience: Audience = EVERYONE) -> Document:
         if document := self.find(bank, document_id, audience):
             return document

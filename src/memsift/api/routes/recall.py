@@ -2,7 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
+from anyio import to_thread
+from fastapi import Request, Response
 from pydantic import Field, field_validator, model_validator
+from pydantic_core import to_json
 
 from memsift.api import shapes
 from memsift.api.boundary import router
@@ -94,8 +97,17 @@ class SearchRequest(Filtered):
     around: Annotated[int, Field(ge=0, le=20)] = 1
 
 
-@routes.post("/memories/recall")
-def recall_memories(bank_id: str, body: RecallRequest, services: App) -> Json:
+@routes.post("/memories/recall", response_model=Json)
+async def recall_memories(bank_id: str, body: RecallRequest, services: App, request: Request) -> Response:
+    def reply() -> Response:
+        return Response(to_json(_recalled(bank_id, body, services)), media_type="application/json")
+
+    # A rerank or a remote encoder takes long, and would hold up the quick ones.
+    is_quick = body.budget != "high" and not services.settings.embedding_url
+    return await to_thread.run_sync(reply, limiter=request.app.state.recalls if is_quick else None)
+
+
+def _recalled(bank_id: str, body: RecallRequest, services: Services) -> Json:
     window = body.temporal_window
     query = Query(
         text=body.query,
