@@ -62,7 +62,7 @@ def test_one_bad_item_is_named_and_none_is_stored(chunks):
     for name, value in [
         ("content", " \n\x00"),
         ("content", 7),
-        ("content", [{"type": "image", "source": {}}]),
+        ("content", [{"type": "audio", "source": {}}]),
         ("timestamp", "yesterday"),
         ("timestamp", 1_700_000_000),
         ("timestamp", "9999-12-31T23:59:59-10:00"),
