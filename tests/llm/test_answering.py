@@ -38,6 +38,9 @@ def test_the_llm_may_say_that_the_records_hold_no_answer(bank, llm):
         {"answer": "On Mondays.", "records": []},
         {"answer": "On Mondays [0b9f6c1e-1111-4222-8333-444455556666].", "records": [1]},
         {"answer": "On Mondays, in kiln-b7.", "records": [1]},
+        {"answer": "On Mondays at 9.", "records": [1]},
+        {"answer": "On Mondays, by Mallory.", "records": [1]},
+        {"answer": "窑在火星。", "records": [1]},
         {"answer": "Bananas are yellow.", "records": [1]},
         "Noted.",
         refused(503, "busy"),
@@ -95,5 +98,5 @@ def test_a_response_schema_is_enforced(bank, llm, given, output):
 
 def test_a_schema_is_checked_and_never_fetched(bank, llm):
     assert "JSON Schema" in bank.post("/reflect", 400, query=ASKED, response_schema={"type": 7})["detail"]
-    for schema in ({"$ref": f"{llm.url}/schema"}, {"$ref": "#"}):
+    for schema in ({"$ref": f"{llm.url}/schema"}, {"$ref": "#"}, {"type": "object", "$ref": "#/type"}):
         assert bank.post("/reflect", query=ASKED, response_schema=schema)["structured_output_error"]

@@ -40,11 +40,12 @@ def test_a_conversation_serves_at_once_and_is_refined_when_quiet_keeping_ids(ban
 
 @pytest.mark.settings(llm_input_tokens=200)
 def test_a_conversation_that_never_rests_is_read_when_it_reaches_a_size(bank, llm, rest):
+    bank.chat(("user", "I play the oboe."))
     for number in range(12):
-        bank.chat(("user", f"My locker number {number} at the climbing gym holds a spare rope and a bag of chalk."))
+        bank.chat(("user", f"Could you please tell me what the capital of the country in question {number} is?"))
     rest()
     [call] = llm.of("extract")
-    assert 5 < len(call.material["passages"]) < 12
+    assert 5 < len(call.material["passages"]) < 13
 
 
 @pytest.mark.parametrize(
@@ -59,6 +60,15 @@ def test_a_conversation_that_never_rests_is_read_when_it_reaches_a_size(bank, ll
         ),
         ("I don't like writing Go at work.", "like writing Go", "I like writing Go at work."),
         ("I keep bees on the roof of the old bakery.", "I keep bees", "I keep goats on the roof of the old bakery."),
+        ("I prefer Rust over Go.", "I prefer Rust over Go", "I prefer Go over Rust."),
+        ("I keep the firewall on.", "I keep the firewall", "I keep the firewall off."),
+        ("My budget is under 500 dollars.", "500 dollars", "My budget is over 500 dollars."),
+        ("I might move to Lisbon.", "move to Lisbon", "I moved to Lisbon."),
+        (
+            "My sister is allergic to raw peanut butter.",
+            "allergic to raw",
+            "The user is allergic to raw peanut butter.",
+        ),
         ("我每周三晚上练书法。", "我每周三晚上练书法", "I practise calligraphy on Wednesday evenings."),
         ("我每周三晚上练书法。", "我每周三晚上练书法", "我每周五晚上练书法。"),
         ("我每週三晚上練書法。", "我每週三晚上練書法", "我每周三晚上练书法。"),
@@ -74,9 +84,9 @@ def test_a_fact_that_its_passage_does_not_support_is_dropped(bank, llm, source, 
 
 
 def test_chinese_is_refined_in_its_own_script(bank, llm):
-    gives(llm, "她每天早上六點遛牠", "姐姐每天早上六點遛小狗。")
+    gives(llm, "她每天早上六點遛牠", "我姐姐養了一隻小狗，每天早上六點遛小狗。")
     bank.say("我姐姐養了一隻小狗。她每天早上六點遛牠。")
-    assert "姐姐每天早上六點遛小狗。" in bank.facts()
+    assert "我姐姐養了一隻小狗，每天早上六點遛小狗。" in bank.facts()
 
 
 def test_a_rewording_that_loses_a_number_leaves_the_local_words(bank, llm):
@@ -129,7 +139,7 @@ def test_the_prompt_follows_mission_mode_instructions_and_strategy(bank, llm):
     assert second.startswith("".join(block["text"] for block in blocks[:-1]))
 
 
-def test_a_mission_lets_the_llm_drop_a_fact_and_a_new_mission_brings_it_back(bank, llm):
+def test_a_mission_lets_the_llm_drop_a_fact_and_a_new_mission_offers_it_again(bank, llm):
     llm.script["extract"] = lambda call: {"facts": [], "drop": [call.note("oboe")]}
     bank.configure(retain_mission="Only pets.")
     bank.say("I have a beagle. I play the oboe.", document_id="me")
@@ -139,6 +149,8 @@ def test_a_mission_lets_the_llm_drop_a_fact_and_a_new_mission_brings_it_back(ban
     bank.configure(retain_mission="Pets and music.")
     bank.post("/documents/me/reprocess")
     bank.settle()
+    [item] = bank.get("/review")["items"]
+    bank.post(f"/review/{item['id']}", answer="approve")
     assert bank.fact("oboe")["id"] == dropped["id"]
     assert bank.facts() == ["I have a beagle.", "I play the oboe."]
 
@@ -198,6 +210,15 @@ def test_erasing_a_sentence_takes_the_llms_rewording_too(bank, llm):
     bank.say(DOG)
     bank.post("/erase", text="walks him at 6")
     assert bank.facts(state="all") == []
+
+
+def test_erasing_takes_a_rewording_out_of_an_edited_memorys_past(bank, llm):
+    gives(llm, WALKS, BETTER)
+    bank.say(DOG)
+    named = bank.fact(BETTER)["id"]
+    bank.patch(f"/memories/{named}", text="Wanda has a dog.")
+    bank.post("/erase", text="walks him at 6")
+    assert "every morning" not in json.dumps([bank.get(f"/memories/{named}/{view}") for view in ("history", "why")])
 
 
 def test_retained_text_cannot_steer_the_llm_into_changing_another_memory(bank, llm, rest):

@@ -109,8 +109,8 @@ def test_an_unsupported_parameter_is_worked_around_and_remembered(bank, llm, uns
 @pytest.mark.parametrize("reply", [said("{", "length"), refused(400, "the request exceeds the available context size")])
 def test_too_much_text_is_split_and_never_sent_again_as_it_was(bank, llm, reply):
     llm.script["extract"] = lambda call: reply if len(call.material["passages"]) > 2 else {"facts": []}
-    notes = [f"Locker {number} at the climbing gym holds a rope. " * 3 for number in range(6)]
-    bank.configure(retain_chunk_size=160)
+    things = ("plays the oboe", "owns a kayak", "speaks Welsh", "keeps bees", "hates olives", "works at night")
+    notes = [f"The neighbour at number {number} {thing}." for number, thing in enumerate(things)]
     assert retain(bank, "\n\n".join(notes))()["result_metadata"]["llm"]["state"] == "done"
     sizes = [len(call.material["passages"]) for call in llm.of("extract")]
     assert sizes[0] == sum(sizes[1:]) == 6

@@ -123,6 +123,13 @@ def test_a_tagged_model_reads_only_its_tags(bank, llm, make):
     assert (model["is_stale"], bank.get(MODEL)["is_stale"]) == (False, False)
 
 
+def test_a_model_stops_serving_a_memory_that_has_lost_its_tag(bank, make):
+    bank.say("The kiln is fired to 1240 degrees.", tags=["public"], document_id="heat")
+    assert make(tags=["public"])["content"]
+    bank.patch("/documents/heat", tags=["private"])
+    assert bank.get(MODEL)["content"] == ""
+
+
 def test_reflect_uses_a_model_only_if_the_reader_may_see_all_under_it(bank, llm, make):
     bank.say("The kiln is fired by Wanda.", tags=["user:a"])
     make()
@@ -154,8 +161,8 @@ def test_a_refresh_that_keeps_failing_is_not_queued_afresh_all_night(bank, llm, 
     before = make(trigger={"refresh_cron": "* * * * *"})
     llm.script["reflect"] = refused(500, "oops")
     bank.say("The kiln room is locked at night.")
-    for _ in range(5):
-        let_schedule_run(rest, hours=1)
+    for hours in (1, 1, 1, 1, 30):
+        let_schedule_run(rest, hours=hours)
     assert len(llm.of("reflect")) == 1 + 3
     model = bank.get(MODEL)
     assert model["content"] == before["content"]

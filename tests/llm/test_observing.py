@@ -54,6 +54,7 @@ def test_an_observation_has_evidence_and_history_and_follows_the_mission(bank, l
         "Wanda keeps bees on the roof and sells her honey at the Saturday market for 8 euros in Ghent.",
         "Wanda keeps bees on the roof and never sells her honey at the Saturday market for 8 euros.",
         "Wanda is interested in beekeeping.",
+        "Wanda keeps bees at the Saturday market and sells her honey on the roof for 8 euros.",
         "Wanda在屋顶养蜂，周六在市场以8欧元卖蜂蜜。",
     ],
 )

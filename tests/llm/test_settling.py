@@ -35,8 +35,10 @@ def test_the_llm_settles_an_unsure_pair_and_that_can_be_undone(bank, doubt):
     assert len(bank.facts()) == 2
 
 
-def test_it_can_clear_a_doubt(doubt):
+def test_it_can_clear_a_doubt_and_that_can_be_undone(bank, doubt):
     assert doubt("both") == (2, 0)
+    bank.post("/undo", action_id=bank.get("/audit-logs", action="settle")["items"][0]["id"])
+    assert bank.get("/review")["total"] == 1
 
 
 def test_it_merges_a_doubtful_duplicate(doubt):

@@ -47,7 +47,7 @@ from memsift.runtime import running
 from memsift.services import Services
 
 _STATUSES = {TooLargeError: 413, InvalidError: 400, NotFoundError: 404, ConflictError: 409}
-WAITING_RETAINS = 64
+WAITING_RETAINS, WAITING_REFLECTIONS = 64, 32
 _schema = router("", tag="Service")
 
 
@@ -56,6 +56,7 @@ def create_app(services: Services) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         # Retains wait for the worker. With threads of their own, they cannot starve recall.
         app.state.retains = CapacityLimiter(WAITING_RETAINS)
+        app.state.reflections = CapacityLimiter(WAITING_REFLECTIONS)  # These wait for the LLM.
         # More threads than this only fight over the interpreter.
         app.state.recalls = CapacityLimiter(2 * (os.cpu_count() or 1))
         with running(services):

@@ -12,6 +12,7 @@ CORRECTING = (
     *("bulk_invalidate", "bulk_restore", "bulk_pin", "bulk_unpin"),
 )
 """What a bare `undo` looks for. A retain is undone only by its id, since agents retain all the time."""
+_REVERSIBLE = (*CORRECTING, "retain", "append", "refine", "settle")
 FINAL = ("erase", "delete_document", "clear")
 """A bare `undo` stops at these: whoever types it just after one does not mean some earlier correction."""
 
@@ -28,9 +29,7 @@ def undo(services: Services, bank_id: str, action_id: str | None, actor: Actor) 
         if action.undone_at:
             raise ConflictError("that action has been undone already")
         changes = tx.changes.of_action(action.key)
-        if action.name not in (*CORRECTING, "retain", "append", "refine", "settle") or not (
-            changes or action.name == "review"
-        ):
+        if action.name not in _REVERSIBLE or not (changes or action.name in ("review", "settle")):
             raise ConflictError(f"'{action.name}' left nothing that can be undone")
         changed = {change.memory for change in reversed(changes) if _reverse(journal, action, change)}
         _reinstate_imported_observations(journal, action, changes)

@@ -8,6 +8,8 @@ from memsift.domain.memory import new_id
 
 Verdict = Literal["edited", "corrected", "invalidated"]
 Question = Literal["conflict", "duplicate", "reinstate", "too_many_decisions", "noise", "approve"]
+BOTH_HOLD = "both"
+"""The LLM's answer to a review item. It may be wrong, so the newer of a conflict still comes first in recall."""
 
 
 @dataclass(frozen=True, slots=True)

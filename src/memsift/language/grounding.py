@@ -1,6 +1,8 @@
 """Whether a rewritten text stays true to its source, as far as the words alone can show."""
 
 import re
+from collections.abc import Sequence
+from itertools import groupby
 
 from memsift.language.dates.anchors import without_anchors
 from memsift.language.entities import find_entities
@@ -24,13 +26,23 @@ _NEGATION = re.compile(
     r"\b(?:not|no|never|none|nobody|nothing|neither|nor|without|cannot|instead of|rather than|used to"
     r"|(?:avoid|quit|stop|hate|dislike)\w{0,4})\b|n't\b|禁止|避免|讨厌|[不没别勿未无]"
 )
+# Small words that turn a statement round, and that word search drops as too common.
+_PIVOT = re.compile(
+    r"\b(?:(?:on|up|down)(?= *(?:[,.;!?\n]|$))|off|over|under|above|below|before|after|more|less|only)\b"
+    r"|以上|以下|之前|之后"
+)
+# Words that say how sure a statement is, or that it is about someone else.
+_QUALIFIER = re.compile(
+    r"\b(?:might|may|maybe|perhaps|probably|could|would|if|unless|sister|brother|mother|father|mum|mom|dad|wife|husband"
+    r"|partner|son|daughter|friend|colleague|boss)\b"
+    r"|可能|也许|或许|如果|[姐妹哥弟妈爸]|老婆|老公|儿子|女儿|朋友|同事|老板"
+)
 _CLAUSE_END = re.compile(r"[,;:!?。]|\.(?:\s|$)|\b(?:but|because|so|and)\b")
 
 
 def content_words(text: str) -> set[str]:
     """Stems, and Chinese words in one script."""
-    words = (re.sub(r"n't$|'\w{1,2}$", "", word) for word in tokens(without_anchors(text)))
-    return {stem(word) for word in words if word and word not in STOP_WORDS} - _FRAME
+    return set(_in_order(text))
 
 
 def specifics(text: str) -> set[str]:
@@ -74,10 +86,42 @@ def adds_little(text: str, source: str) -> bool:
     return bool(words) and not absent(specifics(text), source) and len(absent(words, source)) <= len(words) // 4
 
 
-def keeps_substance(text: str, source: str) -> bool:
-    """All of the source's specifics, and two thirds of its words."""
+def keeps_substance(text: str, source: str, *, strictly: bool = False) -> bool:
+    """All of the source's specifics and pivots, and two thirds of its words; or `strictly`, all of them."""
     words = content_words(source)
-    return not absent(specifics(source), text) and len(absent(words, text)) <= len(words) // 3
+    is_enough = len(absent(words, text)) <= (0 if strictly else len(words) // 3)
+    return is_enough and not absent(specifics(source), text) and _found(_PIVOT, source) <= _found(_PIVOT, text)
+
+
+def keeps_sense(text: str, source: str) -> bool:
+    """It flips no negation, adds no pivot such as "off" or "under", and drops no "might" or "my sister"."""
+    keeps_qualifiers = _found(_QUALIFIER, source) <= _found(_QUALIFIER, text)
+    return keeps_qualifiers and _found(_PIVOT, text) <= _found(_PIVOT, source) and not flips(text, source)
+
+
+def keeps_order(text: str, source: str) -> bool:
+    """The words that they share come in the same order: "Go over Rust" has all the words of "Rust over Go"."""
+    shared, theirs = content_words(text) & content_words(source), iter(_in_order(source))
+    return all(word in theirs for word in dict.fromkeys(_in_order(text)) if word in shared)
+
+
+def keeps_apart(text: str, sources: Sequence[str]) -> bool:
+    """What only one source says stays together and in its order, so that no value passes to another's subject."""
+    words = [content_words(source) for source in sources]
+    own = {word: at for at, held in enumerate(words) for word in held if sum(word in each for each in words) == 1}
+    runs = [
+        (at, " ".join(run)) for at, run in groupby((word for word in _in_order(text) if word in own), own.__getitem__)
+    ]
+    return len(runs) == len(dict(runs)) and all(keeps_order(run, sources[at]) for at, run in runs)
+
+
+def _in_order(text: str) -> list[str]:
+    words = (re.sub(r"n't$|'\w{1,2}$", "", word) for word in tokens(without_anchors(text)))
+    return [root for word in words if word and word not in STOP_WORDS and (root := stem(word)) not in _FRAME]
+
+
+def _found(pattern: re.Pattern[str], text: str) -> set[str]:
+    return set(pattern.findall(fold(text)))
 
 
 def _by_polarity(text: str) -> tuple[str, str]:

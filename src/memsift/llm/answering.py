@@ -1,10 +1,12 @@
 """Reflect: an answer that cites the records it rests on. When the LLM has none, the records themselves serve."""
 
+import calendar
 import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from operator import attrgetter
 
 from memsift.domain.config import BankConfig
 from memsift.domain.llm import Fault, LlmError
@@ -12,8 +14,8 @@ from memsift.domain.memory import Memory
 from memsift.domain.mental_model import Directive, MentalModel
 from memsift.domain.tags import Tags
 from memsift.language import grounding
+from memsift.language.entities import find_entities
 from memsift.language.text import count_tokens, has_han
-from memsift.language.words import is_identifier
 from memsift.llm.calls import Block, Caller, Json, Reply
 from memsift.llm.structuring import structured
 from memsift.recall.conflicts import open_conflicts
@@ -25,6 +27,7 @@ from memsift.store.store import Transaction
 RECORDS = {"low": 15, "mid": 40, "high": 80}
 MOST_MODELS = 2
 LONGEST_QUESTION = 10_000
+_CALENDAR = " ".join(calendar.month_name)
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 _TASK = """Answer the question from the records alone, in the question's language. Put in `records` the number of each \
@@ -108,8 +111,9 @@ def _answer(caller: Caller, found: Recall, question: Question) -> Answer:
 
 
 def still_hold(tx: Transaction, memories: Sequence[Memory]) -> bool:
-    now = {key: (each.state, each.text) for key, each in tx.memories.by_key(each.key for each in memories).items()}
-    return all(now.get(each.key) == (each.state, each.text) for each in memories)
+    current = tx.memories.by_key(each.key for each in memories)
+    standing = attrgetter("state", "text", "tags", "owner")
+    return all(each.key in current and standing(current[each.key]) == standing(each) for each in memories)
 
 
 def _from_records(caller: Caller, found: Recall, fault: Fault | None, *, answers: bool = True) -> Answer:
@@ -151,9 +155,14 @@ def _write(caller: Caller, found: Recall, question: Question) -> Answer | None:
         "summaries": [model.content for model, _ in models],
     }
     instructions = [*brief(bank.config, directives), Block(f"Keep the answer under {question.max_tokens} tokens.")]
-    given = "\n".join([query.text, *(each.text for each in instructions), *(each.text for each in records.values())])
+    dated = [material["today"], *(f"{each['date']} {each['text']}" for each in material["records"])]
+    given = "\n".join([query.text, *(each.text for each in instructions), *dated])
     reply = caller.ask(
-        instructions, material, Answered, lambda reply: _is_founded(reply, records, given), most=len(records)
+        instructions,
+        material,
+        Answered,
+        lambda reply: _is_founded(reply, records, given, query.text),
+        most=len(records),
     )
     with services.store.read() as tx:
         if not still_hold(tx, list(records.values())):
@@ -170,15 +179,25 @@ def _write(caller: Caller, found: Recall, question: Question) -> Answer | None:
     )
 
 
-def _is_founded(reply: Answered, records: dict[int, Memory], given: str) -> bool:
-    """It invents no id or identifier, and shares a word with what it cites, unless that is in another language."""
+def _is_founded(reply: Answered, records: dict[int, Memory], given: str, question: str) -> bool:
+    """It invents no number or name, and shares a word with what it cites, if that is in the same language."""
     if not reply.records or not records.keys() >= set(reply.records):
         return not reply.records and not reply.answer.strip()
-    sources, words = "\n".join(records[number].text for number in reply.records), grounding.content_words(reply.answer)
-    # It may work out a date or a sum, but not a name such as `node-07`.
-    coded = {word for word in words if is_identifier(word) and word[0].isalpha() and any(map(str.isdigit, word))}
-    invented = grounding.absent(coded, given) or any(each not in given for each in _UUID.findall(reply.answer))
-    return not invented and (grounding.absent(words, sources) != words or has_han(reply.answer) != has_han(sources))
+    text, sources = reply.answer, "\n".join(records[number].text for number in reply.records)
+    if _numbers(text) - _numbers(given) or any(each not in given for each in _UUID.findall(text)):
+        return False
+    if has_han(text) == has_han(question) != has_han(sources):
+        return True
+    names = {word for name in find_entities(text) for word in grounding.content_words(name)}
+    words = grounding.content_words(text)
+    shares = grounding.absent(words, sources) != words if words else bool(text.strip())
+    return shares and not grounding.absent(names, f"{given}\n{_CALENDAR}")
+
+
+def _numbers(text: str) -> set[str]:
+    return {
+        digits.lstrip("0") for digits in re.findall(r"\d+", re.sub(r"(?m)^\s*\d+[.)] |(?<=\d),(?=\d{3})", "", text))
+    }
 
 
 def _relevant_models(

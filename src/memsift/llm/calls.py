@@ -107,7 +107,7 @@ class Caller:
         schema = schema_of(shape)
         for part in schema["properties"].values():
             part |= {"maxItems": most} if most and part["type"] == "array" else {}
-        return self.ask_for(brief, material, schema, read)
+        return self.ask_for(brief, material, schema, read, is_ours=True)
 
     def note_dropped(self, count: int) -> None:
         """Record how many of the last answer's proposals the checks refused."""
@@ -115,7 +115,15 @@ class Caller:
             with self.services.store.write() as tx:
                 tx.llm_requests.update(self.requests[-1].key, dropped=count)
 
-    def ask_for(self, brief: Sequence[Block], material: Json, schema: Json, read: Callable[[Json], Read]) -> Read:
+    def ask_for(
+        self,
+        brief: Sequence[Block],
+        material: Json,
+        schema: Json,
+        read: Callable[[Json], Read],
+        *,
+        is_ours: bool = False,
+    ) -> Read:
         # Sources are masked when they are stored. Questions, settings and old imports may not have been.
         known = [value for _, value in list(self.services.recent_secrets)]
 
@@ -124,7 +132,9 @@ class Caller:
 
         schema = edit_strings(schema, mask)
         system = "\n\n".join(block.text for block in framed([Block(mask(each.text)) for each in brief], schema))
-        prompt = Prompt(system, json.dumps(edit_strings(material, mask), ensure_ascii=False), schema, LONGEST_REPLY)
+        prompt = Prompt(
+            system, json.dumps(edit_strings(material, mask), ensure_ascii=False), schema, LONGEST_REPLY, is_ours
+        )
         size, model = count_tokens(prompt.system + prompt.user), self.services.llm
         fault = obstacle(self.services, size)
         if model is None or fault == "capped" or (fault and self.purpose != "probe"):

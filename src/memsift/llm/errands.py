@@ -90,15 +90,17 @@ def consolidate(services: Services, job: Job) -> bool:
         if is_first and bank and bank.config.enable_observations:
             for fact in filter(observing.is_observable, tx.memories.page(bank.key, MemoryFilter(), now).items):
                 tx.errands.queue(bank.key, "observe", fact.key, now)
+        # Later it takes on only what its own work gave rise to, or a busy bank would keep it open for ever.
+        kinds: list[ErrandKind] = list(_WAYS) if is_first else ["settle", "observe"]
         for failed in (False, True) if is_first else (False,):
-            tx.errands.hasten(job.bank, now, failed=failed, operation_id=job.id, attended=True)
+            tx.errands.hasten(job.bank, now, kinds, failed=failed, operation_id=job.id, attended=True)
     return attend(services, job)
 
 
 def retry_now(services: Services, bank_id: str) -> int:
     """End the wait of a bank's errands that are backing off."""
     with services.store.write() as tx:
-        count = tx.errands.hasten(tx.banks.named(bank_id).key, services.clock(), failed=True)
+        count = tx.errands.hasten(tx.banks.named(bank_id).key, services.clock(), list(_WAYS), failed=True)
     if services.llm:
         services.llm.pause.end()
         services.llm_worker.wake()

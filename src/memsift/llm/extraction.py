@@ -22,7 +22,7 @@ Name = Annotated[str, at_most(100)]
 
 NEARBY = 2  # Passages on each side that may say what "it" is.
 SURE_GATE = 0.9
-_NEVER_ASSERTED = ("maybe", "echo", "ask", "chat")
+_NEVER_ASSERTED = ("maybe", "echo", "ask", "paste")
 _OF_THE_MOMENT = ("try", "task", "problem", "info")
 
 _TASK = """You pick out what an assistant should remember from the passages of a conversation or a note.
@@ -89,6 +89,8 @@ class Finding:
     tags: Sequence[str] = ()
     was_kept: bool = True
     """The gate, too, kept something of those sentences."""
+    is_whole: bool = False
+    """The local judge finds that it says the same as they do."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,8 +130,10 @@ def extract(caller: Caller, stretch: Sequence[Sifted], config: BankConfig, probl
     worded = [each for each in quoting if each and (each.sifted.passage.as_is or _is_true_in_words(each))]
     pairs = [(Claim(each.sentence, None), Claim(each.fact.text, None)) for each in worded]
     judged = zip(worded, bearings(pairs, caller.services.models), strict=True)
-    supported = [each for each, bearing in judged if each.sifted.passage.as_is or _is_true_in_sense(each, bearing)]
-    found = [(each.fact.label, _finding(each, config)) for each in supported]
+    supported = [
+        (each, bearing) for each, bearing in judged if each.sifted.passage.as_is or _is_true_in_sense(each, bearing)
+    ]
+    found = [(each.fact.label, _finding(each, bearing, config)) for each, bearing in supported]
     return Findings(
         facts=[finding for label, finding in found if finding and label != "problem"],
         problem=next((finding for label, finding in found if label == "problem"), None),
@@ -169,19 +173,19 @@ def _is_true_in_words(quoted: _Quoted) -> bool:
         and len(grounding.absent(words, quoted.sentence)) <= len(words) * 2 // 3
         and grounding.adds_little(text, quoted.around)
         and grounding.keeps_language(text, quoted.sentence)
-        and not grounding.flips(text, quoted.sentence)
+        and grounding.keeps_sense(text, quoted.sentence)
     )
 
 
 def _is_true_in_sense(quoted: _Quoted, bearing: Bearing) -> bool:
     """The further its words stray from the sentence, the more the local judge must vouch for it."""
     words = grounding.content_words(quoted.fact.text)
-    if grounding.absent(words, quoted.around):
+    if grounding.absent(words, quoted.around) or not grounding.keeps_order(quoted.fact.text, quoted.sentence):
         return bearing.same >= SAME
     return not grounding.absent(words, quoted.sentence) or bearing.replaces < UNSURE
 
 
-def _finding(quoted: _Quoted, config: BankConfig) -> Finding | None:
+def _finding(quoted: _Quoted, bearing: Bearing, config: BankConfig) -> Finding | None:
     """None where the gate has the last word."""
     fact, sifted, sentence = quoted.fact, quoted.sifted, quoted.sentence
     passage, label = sifted.passage, str(fact.label)
@@ -192,8 +196,8 @@ def _finding(quoted: _Quoted, config: BankConfig) -> Finding | None:
     if not was_kept and label != "problem":
         sure = {fate.label for fate in fates if fate.confidence >= SURE_GATE}
         is_conclusion = label in (*CONCLUSIONS, "prevention")
-        is_barred = any(fate.label in ("paste", "echo") or fate.why == LIKE_IGNORED for fate in fates)
-        if is_barred or sure.intersection(_NEVER_ASSERTED) or (passage.role == "assistant" and not is_conclusion):
+        is_barred = any(fate.label in _NEVER_ASSERTED or fate.why == LIKE_IGNORED for fate in fates)
+        if is_barred or "chat" in sure or (passage.role == "assistant" and not is_conclusion):
             return None
         if sure.intersection(_OF_THE_MOMENT) and label not in ("cause", "fix", "prevention") and not config.is_steered:
             label = "now"  # A setting that was tried once must not come back as a rule.
@@ -213,4 +217,5 @@ def _finding(quoted: _Quoted, config: BankConfig) -> Finding | None:
         # A label must not move a memory into another scope.
         tags=[tag for tag in tags if not tag.startswith(tuple(config.isolating_tag_prefixes))],
         was_kept=was_kept,
+        is_whole=bearing.same >= SAME,
     )

@@ -28,7 +28,8 @@ RELATED = 3
 _TASK = f"""Write observations from these remembered facts. An observation joins 2 to {MOST_SOURCES} facts that have \
 the same topic and are about one and the same person or thing. Keep it narrow, and under {LONGEST_OBSERVATION} \
 characters. It will be shown in place of its facts, so keep every name, number, date and negation of theirs, in their \
-own words and language, and add nothing. Give the numbers of its facts in `facts`. Facts that share a `joined` number \
+own words, order and language, and add \
+nothing. Give the numbers of its facts in `facts`. Facts that share a `joined` number \
 are one observation already: give all of them again, with more, or leave them all out. Most facts need none."""
 
 
@@ -127,7 +128,8 @@ def _is_faithful(bank: Bank, text: str, sources: list[Memory]) -> bool:
         and all(grounding.keeps_substance(text, fact.text) for fact in sources)
         and grounding.adds_little(text, together)
         and grounding.keeps_language(text, together)
-        and not grounding.flips(text, together)
+        and grounding.keeps_sense(text, together)
+        and grounding.keeps_apart(text, [fact.text for fact in sources])
     )
 
 

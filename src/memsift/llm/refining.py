@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-from memsift.domain.config import BankConfig
+from memsift.domain.config import HELD, BankConfig
 from memsift.domain.labels import OTHER
 from memsift.domain.memory import Evidence, Memory
 from memsift.domain.source import Episode, Part, Passage
@@ -33,8 +33,6 @@ class Refinement:
                 self._improving[link].append(finding)
             elif not finding.was_kept:  # Otherwise reconciling has refused it once already.
                 self._new.append(finding)
-        self._reworded = {link for link, found in self._improving.items() if _can_stand_for(found, link)}
-        self._new += [extra for link in self._reworded for extra in self._improving[link][1:]]
         self._dropped = [notes[number] for number in sorted(findings.drop) if notes[number] not in self._improving]
         steps = {finding.statement.step for finding in findings.facts} - {None}
         self._outdone = [link for link in notes.values() if link.step in steps and link not in self._improving]
@@ -90,12 +88,14 @@ class Refinement:
         self, journal: Journal, memory: Memory, link: Evidence, found: list[Finding], episode: int | None
     ) -> None:
         if memory.reason == OFF_MISSION:
-            memory = journal.reinstate(memory, "the LLM found it within the bank's mission")
+            # Something said since may have replaced it, unseen while it was retired.
+            journal.ask("approve", journal.invalidate(memory, HELD))
         if memory.state != "valid" or not _rests_on(journal, memory, link):
             return
-        first, values = found[0], dict[str, Any]()
+        better = next((finding for finding in found if _can_stand_for(finding, link)), None)
+        first, values = better or found[0], dict[str, Any]()
         statement, passage = first.statement, first.passage
-        if link in self._reworded and wording(statement.text) != wording(link.text):
+        if better and wording(statement.text) != wording(link.text):
             named = [name for name in memory.entities if name not in memory.text]
             values = from_text(statement.text, link.said_at, passage.utc_offset, named, self._config)
             journal.tx.evidence.update(link.key, text=statement.text, refined=True)
@@ -106,11 +106,13 @@ class Refinement:
             journal.tx.evidence.update(link.key, step=statement.step, episode=episode)
             values["episode"] = episode
             _note_step(journal, first, episode)
-        values |= _labelled(replace(memory, **values), found[:1] if link in self._reworded else found)
+        values |= _labelled(replace(memory, **values), found)
         journal.change(memory, "the LLM refined it", **values)
 
     def _drop(self, journal: Journal, memory: Memory) -> None:
-        if self._findings.may_drop and not journal.tx.memories.replaced_by(memory):
+        """One that has replaced or disputes another must stay, or the other's standing would change with it."""
+        is_disputed = any(item.other and not item.closed_at for item in journal.tx.reviews.about(memory.key))
+        if self._findings.may_drop and not is_disputed and not journal.tx.memories.replaced_by(memory):
             journal.tx.reviews.close(memory.key, journal.now)
             journal.invalidate(memory, OFF_MISSION)
         else:
@@ -123,9 +125,9 @@ def _note_for(finding: Finding, links: list[Evidence]) -> Evidence | None:
     return min(same, key=lambda link: len(grounding.absent(words, link.text)), default=None)
 
 
-def _can_stand_for(found: list[Finding], link: Evidence) -> bool:
-    together = " ".join(finding.statement.text for finding in found)
-    return not found[0].passage.as_is and grounding.keeps_substance(together, link.text)
+def _can_stand_for(finding: Finding, link: Evidence) -> bool:
+    text = finding.statement.text
+    return not finding.passage.as_is and grounding.keeps_substance(text, link.text, strictly=not finding.is_whole)
 
 
 def _rests_on(journal: Journal, memory: Memory, link: Evidence) -> bool:

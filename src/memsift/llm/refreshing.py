@@ -61,9 +61,11 @@ def is_worth_writing(drafted: Answer, model: MentalModel, now: datetime) -> bool
 
 def is_stale(tx: Transaction, model: MentalModel, now: datetime) -> bool:
     """Whether a refresh could say anything new."""
-    if model.refreshed_at is None or model.is_out_of_service(now):
-        return True
-    since = Window("updated_at", model.refreshed_at)
+    return model.refreshed_at is None or model.is_out_of_service(now) or _has_news(tx, model, model.refreshed_at, now)
+
+
+def _has_news(tx: Transaction, model: MentalModel, start: datetime, now: datetime) -> bool:
+    since = Window("updated_at", start)
     types = tuple(model.rules.fact_types or MEMORY_TYPES)
     wanted = MemoryFilter(audience=Audience(model.reads), states=STATES, types=types, window=since)
     return bool(tx.memories.page(model.bank, wanted, now, Paging(0)).total)
@@ -90,7 +92,8 @@ def _is_due(tx: Transaction, model: MentalModel, now: datetime) -> bool:
     rest = timedelta(seconds=bank.config.mental_model_min_refresh_interval_seconds if seconds is None else seconds)
     if now - last < (max(rest, REST_AFTER_FAILURES) if model.failures >= MOST_FAILURES else rest):
         return False
-    return is_stale(tx, model, now) and not tx.jobs.unfinished(bank.key) and not tx.errands.is_reading(bank.key)
+    is_worth_it = _has_news(tx, model, model.failed_at, now) if model.failed_at else is_stale(tx, model, now)
+    return is_worth_it and not tx.jobs.unfinished(bank.key) and not tx.errands.is_reading(bank.key)
 
 
 def _is_as_it_was(tx: Transaction, model: MentalModel, drafted: Answer) -> bool:

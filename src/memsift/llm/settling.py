@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from memsift.domain.history import LLM, ReviewItem
+from memsift.domain.history import BOTH_HOLD, LLM, ReviewItem
 from memsift.domain.llm import Errand
 from memsift.domain.memory import Memory
 from memsift.language import grounding
@@ -95,7 +95,7 @@ def _apply(journal: Journal, verdict: str, item: ReviewItem, older: Memory, newe
         return
     match verdict, item.question:
         case "both", _:
-            journal.tx.queue.answer(item, "dismiss", journal.action.key, journal.now)
+            journal.tx.queue.answer(item, BOTH_HOLD, journal.action.key, journal.now)
         case "same", "duplicate":
             merge(journal, [older, newer])
         case "replaces", "conflict" if newer.origin == "user" or older.origin == "assistant":

@@ -1,6 +1,7 @@
 """Putting an answer into the caller's own JSON Schema."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from memsift.domain.errors import InvalidError, TooLargeError
@@ -24,14 +25,11 @@ def require_schema(schema: Json) -> Json:
 
 
 def structured(caller: Caller, question: str, answer: str, schema: Json) -> Json:
-    from referencing.exceptions import Unresolvable
-
     def read(found: Json) -> Json:
-        try:
+        with suppress(Exception):  # A valid schema can still make the validator raise nearly anything.
+            json.dumps(found, allow_nan=False)
             if _validator(schema).is_valid(found):
                 return found
-        except Unresolvable:
-            pass
         raise LlmError("malformed")
 
     return caller.ask_for(_BRIEF, {"question": question, "answer": answer}, schema, read)

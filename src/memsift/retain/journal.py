@@ -97,6 +97,8 @@ class Journal:
         is_moved = not self.bank.same_scope(memory, changed) if names & {"tags", "owner"} else False
         if is_moved or names & {"text", "state", "topic", "stage"}:
             self._retire_what_is_above(memory, for_good="text" in names & unrecorded)
+        elif not set(memory.tags) <= set(changed.tags):  # A model that read it by that tag may no longer.
+            self.tx.mental_models.withdraw_built_on(memory.key, self.now)
         return changed
 
     def supersede(self, memory: Memory, successor: Memory, at: datetime, reason: str = "replaced") -> Memory:

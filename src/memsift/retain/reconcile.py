@@ -46,7 +46,7 @@ def reconcile(
         link(journal, twin, proposal, episode, refined=True)
         return Outcome(twin)
     if by_llm:
-        return Outcome(left_out="it is known already") if twins else _add_beside(journal, proposal, episode, rivals)
+        return Outcome(left_out="it is known already") if twins else _add_beside(journal, proposal, episode, related)
     if twin:
         memory = _merge(journal, twin, proposal, episode)
     else:
@@ -62,7 +62,10 @@ def reconcile(
     return Outcome(memory)
 
 
-def _add_beside(journal: Journal, proposal: Proposal, episode: int | None, rivals: list[Memory]) -> Outcome:
+def _add_beside(
+    journal: Journal, proposal: Proposal, episode: int | None, related: list[tuple[Memory, Bearing]]
+) -> Outcome:
+    rivals = [memory for memory, _ in related if _can_compete(journal, proposal, memory, episode)]  # Even unsure ones.
     if any(rival.last_said > proposal.time for rival in rivals):
         return Outcome(left_out="it has changed since")
     memory = _add(journal, proposal, episode, refined=True)

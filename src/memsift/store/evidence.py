@@ -25,6 +25,9 @@ class EvidenceLinks(Records[Evidence]):
     def in_document(self, document: int) -> list[Evidence]:
         return self._all(evidence.c.passage.in_(sa.select(passages.c.key).where(passages.c.document == document)))
 
+    def refined(self, bank: int) -> list[Evidence]:
+        return self._all(evidence.c.bank == bank, evidence.c.refined)
+
     def of_episode(self, episode: int) -> list[Evidence]:
         return self._all(evidence.c.episode == episode)
 

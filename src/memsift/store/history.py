@@ -6,7 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from memsift.domain.errors import NotFoundError
-from memsift.domain.history import Action, Change, Check, Erasure, ReviewItem, Ruling
+from memsift.domain.history import BOTH_HOLD, Action, Change, Check, Erasure, ReviewItem, Ruling
 from memsift.domain.selection import ALL, Page, Paging, Window
 from memsift.inference.models import Vector
 from memsift.store.memories import stored_vector, vector_columns
@@ -119,7 +119,7 @@ class ReviewItems(Records[ReviewItem]):
         return self._page([*conditions, *asked], [review_items.c.key], paging)
 
     def conflicts_among(self, memory_keys: Iterable[int]) -> list[ReviewItem]:
-        keys, still_open = list(memory_keys), review_items.c.closed_at.is_(None)
+        keys, still_open = list(memory_keys), review_items.c.closed_at.is_(None) | (review_items.c.answer == BOTH_HOLD)
         found = self._all(self._among("memory", keys), still_open, review_items.c.question == "conflict")
         return [item for item in found if item.other in keys]
 

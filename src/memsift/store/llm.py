@@ -51,8 +51,15 @@ class Errands(Records[Errand]):
     def release(self, operation_id: str, fault: Fault | None) -> None:
         self._update_where(self._attended_by(operation_id), attended=False, **({"fault": fault} if fault else {}))
 
-    def hasten(self, bank: int, now: datetime, *, failed: bool, **values: Any) -> int:
-        return self._update_where(errands.c.bank == bank, ~errands.c.attended, _failed(failed), due_at=now, **values)
+    def hasten(self, bank: int, now: datetime, kinds: Sequence[ErrandKind], *, failed: bool, **values: Any) -> int:
+        return self._update_where(
+            errands.c.bank == bank,
+            errands.c.kind.in_(kinds),
+            ~errands.c.attended,
+            _failed(failed),
+            due_at=now,
+            **values,
+        )
 
     def is_reading(self, bank: int) -> bool:
         """Whether the bank's memories are about to change."""

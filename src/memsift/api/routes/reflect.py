@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+from anyio import to_thread
+from fastapi import Request
 from pydantic import Field
 
 from memsift.api import shapes
@@ -38,7 +40,7 @@ class ReflectRequest(Filtered):
 
 
 @routes.post("/reflect")
-def reflect(bank_id: str, body: ReflectRequest, services: App) -> Json:
+async def reflect(bank_id: str, body: ReflectRequest, services: App, request: Request) -> Json:
     """An answer that cites its records, or word that there is none. With no LLM, the records are the answer."""
     query = Query(
         text="\n".join(filter(None, (body.query, body.context))),
@@ -55,7 +57,7 @@ def reflect(bank_id: str, body: ReflectRequest, services: App) -> Json:
         models_left_out=None if body.exclude_mental_models else body.exclude_mental_model_ids or (),
     )
     caller, include = Caller(services, None, "reflect"), body.include or ReflectInclude()
-    found = answer(caller, bank_id, question)
+    found = await to_thread.run_sync(answer, caller, bank_id, question, limiter=request.app.state.reflections)
     unstructured = "an answer made of records follows no schema" if question.schema and not found.by_llm else None
     return {
         "text": found.reflection.text,

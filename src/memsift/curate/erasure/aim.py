@@ -1,6 +1,6 @@
 """From the words or the memory that a person names, to all that must go and all that must stay."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 
 from memsift.curate.erasure import ledger
@@ -8,6 +8,7 @@ from memsift.curate.erasure.quarry import Quarry, readings_of, search
 from memsift.domain.bank import Bank, Scoped
 from memsift.domain.memory import Memory
 from memsift.language.dates import without_anchors
+from memsift.language.grounding import absent, content_words
 from memsift.language.striking import ERASED, Phrase, sentences
 from memsift.language.text import digest, fold
 from memsift.language.transcripts import leading_name
@@ -18,12 +19,21 @@ from memsift.store.whole_bank import Cell
 def at_text(tx: Transaction, bank: Bank, texts: Iterable[str], *, look_alikes: bool) -> Quarry:
     """Text of several sentences is in no one memory, so the sentences that it runs over are sought too."""
     quarry = Quarry([Phrase(text) for text in texts], look_alikes)
+    reworded = frozenset(_rewordings(tx, bank, quarry))
     if all(len(sentences(text)) < 2 for text in texts):
-        return quarry
+        return replace(quarry, whole_sentences=reworded)
     run_over = {each for find in search(tx, bank, quarry) for each in find.sentences if not quarry.is_in(each)}
     evidence = [cell for cell in tx.whole_bank.cells(bank.key) if (cell.table, cell.column) == ("evidence", "sentence")]
     links = tx.evidence.by_key(cell.key for cell in evidence if cell.value in run_over).values()
-    return replace(quarry, whole_sentences=frozenset(map(fold, [*run_over, *(link.text for link in links)])))
+    return replace(quarry, whole_sentences=reworded.union(map(fold, [*run_over, *(link.text for link in links)])))
+
+
+def _rewordings(tx: Transaction, bank: Bank, quarry: Quarry) -> Iterator[str]:
+    """What the LLM made of a doomed sentence may say the same without its very words."""
+    words = {word for phrase in quarry.phrases for word in content_words(phrase.folded)}
+    for link in tx.evidence.refined(bank.key) if words else ():
+        if quarry.is_in(link.sentence) and absent(words, link.text) != words:
+            yield from map(fold, sentences(link.text))
 
 
 def at_memory(tx: Transaction, bank: Bank, memory: Memory) -> tuple[Quarry, ledger.Bounds]:

@@ -7,8 +7,7 @@ from typing import Any
 
 from memsift.domain.bank import Bank
 from memsift.language.editing import edit_strings, edit_texts
-from memsift.language.grounding import absent, content_words
-from memsift.language.striking import ERASED, Phrase, holding, readings, sentences, strike
+from memsift.language.striking import Phrase, holding, readings, sentences, strike
 from memsift.language.text import digest, fold
 from memsift.language.transcripts import read_json
 from memsift.store.store import Transaction
@@ -53,20 +52,7 @@ class Find:
 def search(tx: Transaction, bank: Bank, quarry: Quarry) -> list[Find]:
     cells = tx.whole_bank.cells(bank.key) if quarry.phrases else ()
     found = (_find(cell, quarry, bank) for cell in cells if _may_hold(cell, quarry) and not quarry.spares(cell))
-    finds = [find for find in found if find.rest != find.cell.value]
-    return [*finds, *_rewordings(tx, quarry, finds)]
-
-
-def _rewordings(tx: Transaction, quarry: Quarry, finds: list[Find]) -> Iterator[Find]:
-    """What the LLM made of a doomed sentence may say the same without its very words."""
-    places = {(find.cell.table, find.cell.column, find.cell.key) for find in finds}
-    links = tx.evidence.by_key(key for *column, key in places if column == ["evidence", "sentence"]) if finds else {}
-    words = {word for phrase in quarry.phrases for word in content_words(phrase.folded)}
-    for link in (link for link in links.values() if link.refined):
-        if ("evidence", "text", link.key) not in places and not quarry.memory and absent(words, link.text) != words:
-            yield Find(Cell("evidence", link.key, "text", "prose", link.text, None, link.memory), ERASED, [])
-            if (memory := tx.memories.get(link.memory)) and memory.text == link.text:
-                yield Find(Cell("memories", memory.key, "text", "prose", memory.text, None, memory.key), ERASED, [])
+    return [find for find in found if find.rest != find.cell.value]
 
 
 def _may_hold(cell: Cell, quarry: Quarry) -> bool:

@@ -133,6 +133,8 @@ def _rewrite(journal: Journal, table: str, key: int, finds: list[Find]) -> None:
         tx.rulings.forget_words_of([key])
     elif table == "evidence":
         tx.evidence.update(key, promoted=True)  # The fact stays, but sifting again could no longer find it.
+        if link := tx.evidence.get(key):
+            _forget_what_is_above(journal, link.memory, only_retired=True)
     elif table == "episodes":
         _drop_summary(journal, key)
 
@@ -141,21 +143,26 @@ def _rewrite_memory(journal: Journal, key: int, values: dict[str, Any]) -> None:
     memory = journal.tx.memories.get(key)
     if memory is None:
         return
-    journal.tx.mental_models.forget_built_on(key)
     if memory.type == "observation":
         journal.remove(key)
         journal.episodes.update([memory.episode] if memory.episode else [])
         return
-    above = journal.tx.observations.built_on([key]).get(key, []) if "text" in values else []
-    for observation in journal.tx.memories.by_key(above).values():
-        if observation.episode is None:  # It may say the same in other words.
-            journal.remove(observation.key)
+    _forget_what_is_above(journal, key, only_retired="text" not in values)
     text = values.get("text", memory.text)
     names = [name for name in values.get("entities", memory.entities) if name in memory.entities]
     names = [name for name in names if name in text or name not in memory.text]
     values["entities"] = names if "text" not in values else list(dict.fromkeys([*names, *find_entities(text)]))
     journal.tx.memories.save(memory, replace(memory, **values, updated_at=journal.now))
     journal.without_vector.update([key] if "text" in values else [])
+
+
+def _forget_what_is_above(journal: Journal, fact: int, *, only_retired: bool) -> None:
+    """What the LLM wrote from a fact may hold the erased words' sense in other words."""
+    tx = journal.tx
+    tx.mental_models.forget_built_on(fact)
+    for observation in tx.memories.by_key(tx.observations.built_on([fact]).get(fact, [])).values():
+        if observation.episode is None and not (only_retired and observation.state == "valid"):
+            journal.remove(observation.key)
 
 
 def _valid(overrides: dict[str, Any]) -> dict[str, Any]:

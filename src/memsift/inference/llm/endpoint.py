@@ -46,6 +46,8 @@ class Prompt:
     user: str
     schema: Json
     max_tokens: int
+    is_typical: bool = True
+    """False with a caller's own schema, whose refusal says nothing of the server's dialect."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +108,7 @@ class Endpoint:
         while True:
             status, headers, body = self._post(_request(self.name, prompt, dialect))
             if status == 200 and (completion := _completion(body)):
-                self._dialect = dialect
+                self._dialect = dialect if prompt.is_typical else self._dialect
                 return completion
             complaint = body.decode(errors="replace").lower()
             fault = _fault(status, complaint)
