@@ -17,7 +17,8 @@ FAULT_SECONDS = 5
 def trial(name, meet, *, postgres=None, within=None):
     with tempfile.TemporaryDirectory(dir=within) as scratch:
         home, database = Path(scratch, "home"), postgres and postgres.new_database()
-        with Process(home=home, database_url=database, heeds_permissions=True) as server:
+        # A short life would all go on loading the entailment model, and the kill would seldom meet a write.
+        with Process(home=home, database_url=database, entailment="off", heeds_permissions=True) as server:
             writers = Writers(server.start().http)
             meet(server, writers, home)
             audit = writers.audit()

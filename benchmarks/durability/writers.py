@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -73,7 +74,11 @@ class Writers:
     def audit(self):
         """Once the server has finished by itself, each must be in one passage and in one memory."""
         banks, passages, memories = (self._plain, self._sifted), Counter(), Counter()
-        until(lambda: not any(self._get(f"{bank}/stats")["pending_operations"] for bank in banks), "all work ends")
+        left = self._waiting()
+        while left:  # A long queue is no fault, but one that stands still is.
+            until(lambda before=left: self._waiting() < before, f"one of {left} jobs ends")
+            time.sleep(0.5)
+            left = self._waiting()
         for bank in banks:
             for document in self._items(f"{bank}/documents"):
                 passages.update(_serials(self._items(f"{bank}/documents/{document['id']}/chunks"), "chunk_text"))
@@ -84,6 +89,9 @@ class Writers:
             doubled=sum(times > 1 for times in (passages | memories).values()),
             failed_jobs=sum(self._get(f"{bank}/stats")["failed_operations"] for bank in banks),
         )
+
+    def _waiting(self):
+        return sum(self._get(f"{bank}/stats")["pending_operations"] for bank in (self._plain, self._sifted))
 
     def _write(self, way, done):
         while not done.wait(PAUSE_SECONDS):
