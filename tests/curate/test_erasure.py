@@ -214,7 +214,7 @@ def test_erasing_a_memory_spares_other_owners_even_when_they_resend(bank):
     assert bank.post("/verify")["passed"]
 
 
-def test_erasing_one_of_two_copies_leaves_the_other(bank):
+def test_erasing_one_of_two_copies_leaves_the_other(bank, on_postgres):
     bank.configure(retain_extraction_mode="chunks")
     for name in ("first", "second"):
         bank.say(WAREHOUSE, document_id=name)
@@ -222,7 +222,7 @@ def test_erasing_one_of_two_copies_leaves_the_other(bank):
     receipt = bank.delete(f"/memories/{first['id']}")
     assert [memory["id"] for memory in bank.memories()] == [second["id"]]
     assert (source(bank, "first"), source(bank, "second")) == ("[erased]", WAREHOUSE)
-    assert receipt["still_in"]
+    assert bool(receipt["still_in"]) is not on_postgres  # A client cannot read PostgreSQL's files.
     assert bank.post("/verify")["passed"]
 
 

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.postgres import table_files
+
 SECRET = "Hx7-plum-44"
 
 
@@ -11,7 +13,9 @@ SECRET = "Hx7-plum-44"
 def assert_nowhere(chunks, settings, caplog):
     def check(secret=SECRET):
         chunks.settle()
-        stored = b"".join(path.read_bytes() for path in settings.home.parent.rglob("*") if path.is_file())
+        paths = list(settings.home.parent.rglob("*"))
+        paths += table_files(settings.database_url.get_secret_value()) if settings.database_url else []
+        stored = b"".join(path.read_bytes() for path in paths if path.is_file())
         assert b"[secret]" in stored
         assert secret.lower().encode() not in stored.lower()
         assert secret not in caplog.text
