@@ -1,7 +1,6 @@
 """Recall on PostgreSQL in a small bank and a large one: what it costs, and how much of the exact top ten it finds.
 
-The memories are made from a corpus's records. Each joins the first half of one to the second half of another, and its
-vector is the sum of theirs with noise added. "Exact" is a second server that scores every memory of the large bank.
+"Exact" is a second server that scores every memory of the large bank.
 """
 
 import argparse
@@ -12,79 +11,22 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import asdict
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx2
 import numpy as np
 
 from benchmarks import corpora, server
-from memsift.domain.memory import Memory
-from memsift.inference.encoder import unit
-from memsift.inference.models import Models, Vector
-from memsift.language.entities import find_entities
-from memsift.language.text import fold
-from memsift.settings import Settings
-from memsift.store import tables
-from memsift.store.memories import vector_columns
+from benchmarks.made_up import fill
 from memsift.store.store import Store
-from memsift.store.terms import terms_of
 from tests.postgres import Cluster, run
 
-SMALL, NOISE, TURNS = 10_000, 0.3, 20
-TEAMS, USERS = 10, 200
+SMALL = 10_000
 FILTERS = {
     "none": {},
     "a tag on 1 in 10": {"tags": ["team:3"], "tags_match": "all_strict"},
     "a tag on 1 in 200": {"tags": ["user:7"], "tags_match": "all_strict"},
 }
-
-
-def made_up(items, vectors, bank, count):
-    """Rows of `memories`, in conversations that are spread evenly over the corpus's own stretch of time."""
-    random = np.random.default_rng(count)
-    times = [datetime.fromisoformat(item["timestamp"]) for item in items]
-    first, pause = min(times), (max(times) - min(times)) / (count / TURNS)
-    for number, pair in enumerate(random.integers(len(items), size=(count, 2))):
-        talk, turn = divmod(number, TURNS)
-        text = _halves(items[pair[0]]["content"])[0] + _halves(items[pair[1]]["content"])[1]
-        blend = unit(vectors[pair[0]].values + vectors[pair[1]].values)
-        vector = Vector(vectors[0].encoder, unit(blend + NOISE * unit(random.standard_normal(len(blend), np.float32))))
-        at = first + talk * pause + timedelta(seconds=turn)
-        memory = Memory(
-            bank=bank,
-            text=text,
-            entities=find_entities(text),
-            tags=[f"team:{talk % TEAMS}", f"user:{talk % USERS}"],
-            **dict.fromkeys(("said_at", "recorded_at", "true_from", "updated_at"), at),
-        )
-        row = {name: value for name, value in asdict(memory).items() if name != "key"}
-        yield row | vector_columns(vector) | {"folded": fold(text), "terms": terms_of(memory), "revision": 1}
-
-
-def _halves(text):
-    middle = len(text) // 2
-    middle = max(text.rfind(" ", middle // 2, middle + 1), 0) or middle
-    return text[:middle], text[middle:]
-
-
-def fill(url, items, sizes):
-    """Straight into the table, since encoding so many would take an hour. A bank that is there already is kept."""
-    vectors = None
-    with closing(Store(url)) as store:
-        for name, size in sizes.items():
-            with store.write() as tx:
-                bank = tx.banks.find_or_add(name, datetime.now(UTC))
-            if bank.revision:
-                continue
-            vectors = vectors or Models(Settings.load()).encode([item["content"] for item in items])
-            rows = made_up(items, vectors, bank.key, size)
-            with store.database.write() as connection:
-                while batch := [row for _, row in zip(range(2000), rows, strict=False)]:
-                    connection.execute(tables.memories.insert().values(recalls=0), batch)
-                connection.execute(tables.banks.update().where(tables.banks.c.key == bank.key).values(revision=1))
-            run(url, "VACUUM ANALYZE memories")
 
 
 @contextmanager
@@ -131,7 +73,9 @@ def main():
     questions = np.random.default_rng(1).permutation(questions)[: options.questions].tolist()
     with ExitStack() as stack:
         url = options.database_url or stack.enter_context(Cluster(shared_buffers="2GB")).new_database()
-        fill(url, [item for corpus in work for item in corpus.items], {"small": SMALL, "large": options.size})
+        with closing(Store(url)) as store:
+            fill(store, [item for corpus in work for item in corpus.items], {"small": SMALL, "large": options.size})
+        run(url, "VACUUM ANALYZE memories")
         ours, began = stack.enter_context(serving(url, large_bank=min(options.size, 30_000))), time.perf_counter()
         while not run(url, "SELECT key FROM search_shelves"):
             time.sleep(1)

@@ -23,7 +23,7 @@ def running(services: Services) -> Iterator[None]:
     every = services.settings.upkeep_seconds
     chores = [
         Chore(partial(fill_vectors, services), 1, exclusive="vectors"),
-        Chore(partial(upkeep.count_recalls, services), 10),
+        Chore(partial(upkeep.count_recalls, services), 30),
         Chore(services.models.unload_idle, 30),
         Chore(partial(upkeep.back_up_daily, services), every, exclusive="backup"),
         Chore(partial(upkeep.purge_expired, services), every, exclusive="purge"),

@@ -58,7 +58,7 @@ def create_app(services: Services) -> FastAPI:
         app.state.retains = CapacityLimiter(WAITING_RETAINS)
         app.state.reflections = CapacityLimiter(WAITING_REFLECTIONS)  # These wait for the LLM.
         # More threads than this only fight over the interpreter.
-        app.state.recalls = CapacityLimiter(2 * (os.cpu_count() or 1))
+        app.state.recalls = CapacityLimiter(os.cpu_count() or 1)
         with running(services):
             yield
 

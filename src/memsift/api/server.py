@@ -60,7 +60,7 @@ def serve(settings: Settings) -> None:
         gc.freeze()
         gc.set_threshold(20_000)
         # A recall lets go of the interpreter dozens of times, and by default waits 5 ms each time behind a busy worker.
-        sys.setswitchinterval(0.0002)
+        sys.setswitchinterval(0.001)
         # Having stopped, uvicorn raises the signal again. A stop that was asked for is a success.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):

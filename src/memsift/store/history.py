@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from functools import cache
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -9,6 +11,7 @@ from memsift.domain.errors import NotFoundError
 from memsift.domain.history import BOTH_HOLD, Action, Change, Check, Erasure, ReviewItem, Ruling
 from memsift.domain.selection import ALL, Page, Paging, Window
 from memsift.inference.models import Vector
+from memsift.store import sql
 from memsift.store.memories import stored_vector, vector_columns
 from memsift.store.records import Records
 from memsift.store.tables import actions, changes, checks, erasures, review_items, rulings
@@ -19,6 +22,14 @@ _COUNT_UP = (
     .where(actions.c.key == sa.bindparam("action"))
     .values({name: actions.c[name] + sa.bindparam(f"more_{name}") for name in ("added", "removed")})
 )
+
+
+@cache
+def _conflicts(items: sa.Select[Any]) -> sa.Select[Any]:
+    """Built once, since every recall asks."""
+    stands = review_items.c.closed_at.is_(None) | (review_items.c.answer == BOTH_HOLD)
+    among = sql.among(review_items.c.memory, "keys")
+    return items.where(among, stands, review_items.c.question == "conflict").order_by(review_items.c.key)
 
 
 class Actions(Records[Action]):
@@ -119,8 +130,8 @@ class ReviewItems(Records[ReviewItem]):
         return self._page([*conditions, *asked], [review_items.c.key], paging)
 
     def conflicts_among(self, memory_keys: Iterable[int]) -> list[ReviewItem]:
-        keys, still_open = list(memory_keys), review_items.c.closed_at.is_(None) | (review_items.c.answer == BOTH_HOLD)
-        found = self._all(self._among("memory", keys), still_open, review_items.c.question == "conflict")
+        keys = list(memory_keys)
+        found = self._read(_conflicts(self._select()), keys=keys)
         return [item for item in found if item.other in keys]
 
     def about(self, memory: int) -> list[ReviewItem]:

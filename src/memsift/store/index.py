@@ -42,6 +42,8 @@ class BankIndex(Scorable):
     def _reset(self, basis: tuple[int, tuple[str, ...]]) -> None:
         self.size = 0
         self._revision = 0
+        self.loaded: str | None = None
+        """The id of its bank, once it has been read."""
         self._basis = basis
         self._columns: dict[str, NDArray[Any]] = {name: np.empty(0, kind) for name, kind in _COLUMNS.items()}
         self._vectors: dict[str, Floats] = {}
@@ -128,7 +130,7 @@ class BankIndex(Scorable):
         columns = ("key", "tags", "terms", "vector", *_TIMES, *_NAMES)
         for rows in tx.memories.written_since(bank.key, self._revision, columns):
             self._append(rows, bank)
-        self._revision = bank.revision
+        self._revision, self.loaded = bank.revision, bank.id
 
     def _drop(self, keys: Iterable[int]) -> None:
         for key in self._row_of.keys() & keys:
@@ -212,6 +214,10 @@ class Indexes:
                 self.forget(bank.key)
                 raise
             yield index
+
+    def has_loaded(self, bank_id: str) -> bool:
+        with self._lock:
+            return any(index.loaded == bank_id for index in self._indexes.values())
 
     def forget(self, bank: int | None = None) -> None:
         self.entities.forget(bank)

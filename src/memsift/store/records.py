@@ -81,7 +81,8 @@ class Records(Generic[Record]):
         return sql.among(self.table.c[column], list(values))
 
     def _select(self, *conditions: Condition) -> sa.Select[Any]:
-        return _select(self.table, self.record).where(*conditions)
+        every = _select(self.table, self.record)
+        return every.where(*conditions) if conditions else every
 
     def _read(self, query: sa.Select[Any], **parameters: Any) -> list[Record]:
         names, rows = _names(self.record), self._connection.execute(query, parameters).all()

@@ -102,8 +102,8 @@ async def recall_memories(bank_id: str, body: RecallRequest, services: App, requ
     def reply() -> Response:
         return Response(to_json(_recalled(bank_id, body, services)), media_type="application/json")
 
-    # A rerank or a remote encoder takes long, and would hold up the quick ones.
-    is_quick = body.budget != "high" and not services.settings.embedding_url
+    # A rerank, a remote encoder or loading an index takes long, and would hold up the quick ones.
+    is_quick = body.budget != "high" and not services.settings.embedding_url and services.indexes.has_loaded(bank_id)
     return await to_thread.run_sync(reply, limiter=request.app.state.recalls if is_quick else None)
 
 
