@@ -1,5 +1,6 @@
 """Real parts for every test: the encoder, a store on disk, the worker, and the app in process or on a socket."""
 
+import gc
 import os
 import shutil
 import socket
@@ -22,6 +23,7 @@ from tests.support import Bank, Clock, CommandLine, missing
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+gc.set_threshold(20_000)  # As in the server.
 
 
 def pytest_addoption(parser):

@@ -68,13 +68,15 @@ def create_app(services: Services) -> FastAPI:
     app.add_exception_handler(MemsiftError, _refusal)
     app.add_exception_handler(RequestValidationError, _malformed)
     # Routes are tried in order, so the busiest come first, and fixed names before ids.
-    for module in (recall, retain, service, agent, corrections, memories, documents, operations, observations):
-        app.include_router(module.routes)
-    for module in (erasure, verification, inspection, transfer, doctor, audit_logs, backups, banks, mcp):
-        app.include_router(module.routes)
-    for module in (reflect, mental_models, directives, llm, entities, files, webhooks, absent):
-        app.include_router(module.routes)
-    app.include_router(_schema)
+    modules = (
+        *(recall, retain, service, agent, corrections, memories, documents, operations, observations),
+        *(erasure, verification, inspection, transfer, doctor, audit_logs, backups, banks, mcp),
+        *(reflect, mental_models, directives, llm, entities, files, webhooks, absent),
+    )
+    # They are whole as they are. `include_router` would build each again, during the first request.
+    app.router.routes.extend(
+        route for each in (*(module.routes for module in modules), _schema) for route in each.routes
+    )
     app.add_middleware(Overload, most=services.settings.most_requests)
     app.add_middleware(SameSite, services=services)
     monitoring.install(app)

@@ -15,6 +15,7 @@ _FRAME = frozenset(
     for word in (
         *("user", "assistant", "prefer", "decide", "problem", "cause", "fix", "prevent", "prevention", "use"),
         *("用户", "使用者", "助手", "偏好", "决定", "问题", "原因", "导致", "修复", "解决", "预防", "使用", "并且"),
+        "牠",
     )
 )
 _NUMERAL = re.compile(
