@@ -13,8 +13,6 @@ from memsift.domain.selection import Paging
 from memsift.domain.source import Passage
 from memsift.store.store import Transaction
 
-NO_USAGE = dict.fromkeys(("input_tokens", "output_tokens", "total_tokens", "cached_tokens", "thoughts_tokens"), 0)
-
 
 def iso(moment: datetime | None) -> str | None:
     return moment.astimezone(UTC).isoformat() if moment else None

@@ -1,5 +1,6 @@
 """Leaving a sifted passage for the LLM to read: plain text at once, a conversation when a stretch has settled."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from memsift.domain.config import BankConfig
@@ -43,7 +44,7 @@ def hand_over(services: Services, journal: Journal, job: Job, passage: Passage, 
         return
     tx.passages.update(passage.key, for_llm=need)
     errand = tx.errands.find("extract", passage.document)
-    size = (errand.size if errand else 0) + count_tokens(prose_of(tx.passages.get(passage.key) or passage))
+    size = (errand.size if errand else 0) + count_tokens(prose_of(replace(passage, for_llm=need)))
     is_text = passage.role == "text"
     wait = timedelta(seconds=0 if is_text or size >= settings.llm_input_tokens else settings.llm_quiet_seconds)
     is_backing_off = errand is not None and errand.fault is not None

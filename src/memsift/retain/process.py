@@ -53,14 +53,14 @@ def process(services: Services, job: Job) -> bool:
         bank, waiting = tx.banks.get(job.bank), _fitting(tx.passages.waiting(job.key, BATCH))
         if bank is None:
             return False
-        is_current = bool(waiting) and waiting[0].position is not None
+        current = [passage for passage in waiting if passage.position is not None]
         # Chunks need only their vectors, so the first of them are written while the rest are being encoded.
-        size = CHUNKS_AT_ONCE if all(passage.as_is for passage in waiting) else BATCH
-        batches = [_read(tx, bank, waiting[at : at + size]) for at in range(0, len(waiting) * is_current, size)]
+        size = CHUNKS_AT_ONCE if all(passage.as_is for passage in current) else BATCH
+        batches = [_read(tx, bank, current[at : at + size]) for at in range(0, len(current), size)]
     services.models.begin_encoding([text for batch in batches for text in _chunks_to_encode(batch)])
     for batch in batches:
         _make_memories(services, job, batch)
-    if waiting and not is_current:
+    if waiting and not current:
         _drop_withdrawn(services, job, waiting)
     with services.store.read() as tx:
         more = bool(tx.passages.waiting(job.key, 1))
