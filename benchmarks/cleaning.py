@@ -22,7 +22,7 @@ from typing import Any
 from fastapi.testclient import TestClient
 
 from memsift.api.app import create_app
-from memsift.inference.models import Models
+from memsift.models.registry import Models
 from memsift.services import Services
 from memsift.settings import Settings
 from training import turns

@@ -24,7 +24,7 @@ from memsift.domain.labels import DEFAULT_TOPICS
 from memsift.domain.memory import Evidence, Memory, entity_id, new_id
 from memsift.domain.selection import MemoryFilter, Paging
 from memsift.domain.source import Document, Part, Passage
-from memsift.inference.models import Vector
+from memsift.models.registry import Vector
 from memsift.services import Services
 from memsift.settings import Settings
 

@@ -10,14 +10,14 @@ from itertools import islice
 import numpy as np
 
 from memsift.domain.memory import Memory
-from memsift.inference.encoder import unit
-from memsift.inference.models import Models, Vector
-from memsift.language.entities import find_entities
-from memsift.language.text import fold
+from memsift.models.encoder import unit
+from memsift.models.registry import Models, Vector
 from memsift.settings import Settings
 from memsift.store import tables
 from memsift.store.memories import vector_columns
 from memsift.store.terms import terms_of
+from memsift.text.entities import find_entities
+from memsift.text.normalize import fold
 
 NOISE, TURNS = 0.3, 20
 TEAMS, USERS = 10, 200

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks import corpora, server
 from benchmarks.made_up import fill
-from memsift.inference.models import Models
+from memsift.models.registry import Models
 from memsift.settings import Settings
 from memsift.store.store import Store
 

@@ -15,8 +15,8 @@ from fastapi.testclient import TestClient
 from hypothesis import settings as hypothesis_settings
 
 from memsift.api.app import create_app
-from memsift.inference.entailment import Entailment
-from memsift.inference.models import Models
+from memsift.models.entailment import Entailment
+from memsift.models.registry import Models
 from memsift.services import Services
 from memsift.settings import Settings
 from memsift.store.store import Store

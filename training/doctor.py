@@ -16,7 +16,7 @@ from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from memsift.hermes.doctor import natures
-from memsift.inference.models import Models
+from memsift.models.registry import Models
 from memsift.settings import Settings
 
 DATA = Path(__file__).parent / "data" / "entries"

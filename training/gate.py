@@ -16,13 +16,13 @@ from torch.optim import AdamW, Optimizer
 from torch.optim.lr_scheduler import OneCycleLR
 
 from memsift import inference
-from memsift.inference.gate import ENCODER, LAYERS, token_places, token_states
-from memsift.inference.models import Models
-from memsift.inference.ngrams import hashed
-from memsift.inference.sentence import KEPT, LABELS, TOPICS
-from memsift.inference.transformer import Transformer
-from memsift.language.text import digest
+from memsift.models.gate import ENCODER, LAYERS, token_places, token_states
+from memsift.models.ngrams import hashed
+from memsift.models.registry import Models
+from memsift.models.sentence import KEPT, LABELS, TOPICS
+from memsift.models.transformer import Transformer
 from memsift.settings import Settings
+from memsift.text.normalize import digest
 from training import turns
 from training.gate_network import STATE, Network, Words
 from training.muon import Muon

@@ -1,12 +1,12 @@
-"""The gate's networks as torch modules. `memsift.inference.gate` runs the same arithmetic in NumPy."""
+"""The gate's networks as torch modules. `memsift.models.gate` runs the same arithmetic in NumPy."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from memsift.inference.gate import DILATIONS, LAYERS, OUTPUTS
-from memsift.inference.ngrams import BUCKETS
-from memsift.inference.sentence import VOICES
+from memsift.models.gate import DILATIONS, LAYERS, OUTPUTS
+from memsift.models.ngrams import BUCKETS
+from memsift.models.sentence import VOICES
 
 STATE = 384 * len(LAYERS)
 WIDTH, HEADS, CONTEXT = 192, 4, 48

@@ -3,9 +3,9 @@
 import argparse
 from collections.abc import Callable, Iterable
 
-from memsift.inference import gate
-from memsift.inference.models import Models
-from memsift.inference.sentence import KEPT, LASTING, PASSING, VOICES, Reading
+from memsift.models import gate
+from memsift.models.registry import Models
+from memsift.models.sentence import KEPT, LASTING, PASSING, VOICES, Reading
 from memsift.retain.clauses import SURE_SEAM, SURE_TO_LEAN
 from memsift.retain.verdicts import CONCLUSIONS, Verdict, judge, judge_note
 from memsift.settings import Settings

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from memsift.inference import judge
-from memsift.inference.cache import ModelCache
-from memsift.inference.entailment import DEBERTA
-from memsift.inference.models import Models
-from memsift.inference.screen import Screen, probabilities, screen_path
+from memsift.models import judge
+from memsift.models.cache import ModelCache
+from memsift.models.entailment import DEBERTA
+from memsift.models.registry import Models
+from memsift.models.screen import Screen, probabilities, screen_path
 from memsift.settings import Settings
 from training.judge_adapter import Tunable
 from training.judge_changes import announced
@@ -25,7 +25,7 @@ from training.judge_screen import fit_blend, fit_screen
 
 SEED = 7
 SCRATCH = Path(tempfile.gettempdir()) / "memsift-judge"
-PASS_RATES = {"pass1": 1e-3, "pass2": 6e-4, "pass3": 5e-4, "pass4": 3e-4}
+PASS_RATES = {"pass1": 1e-3, "pass2": 6e-4, "pass3": 5e-4, "pass4": 3e-4, "pass5": 3e-4}
 LONE_PRECISION = 0.93
 
 
@@ -51,7 +51,11 @@ def tune_adapter(step: str, settings: Settings, claims: Claims) -> None:
         pairs += written(hard) + derived(hard, chance, 3)
     if step == "pass4":  # A short one, on changes in other words, with enough of the rest that it is not forgotten.
         pairs = chance.sample(pairs, 2500) + announced(900, chance) + framed("events", 150, chance)
-    pairs += chance.sample(neighbours(groups, "train", claims, 1, chance), 400)
+    if step == "pass5":  # Statements as they are cut from rough conversations, and attributes with several values.
+        rough = [group for group in groups if group.source.startswith("statements")]
+        pairs = chance.sample(pairs, 500) + written(rough) + framed("several", 120, chance)
+    else:
+        pairs += chance.sample(neighbours(groups, "train", claims, 1, chance), 400)
     model.fit(pairs, PASS_RATES[step], chance)
     np.savez(SCRATCH / f"{step}.npz", **model.adapter())
     if number == len(PASS_RATES) - 1:

@@ -10,9 +10,9 @@ from sentencepiece import SentencePieceProcessor
 from torch.nn import functional
 from tqdm import tqdm
 
-from memsift.inference.entailment import MOST_TOKENS, pair_tokens
-from memsift.inference.entailment_graph import TOKEN_TABLE, distance_tables, sentencepiece_model
-from memsift.inference.graph import Checkpoint
+from memsift.models.entailment import MOST_TOKENS, pair_tokens
+from memsift.models.entailment_graph import TOKEN_TABLE, distance_tables, sentencepiece_model
+from memsift.models.graph import Checkpoint
 from training.judge_pairs import Pair
 
 FROZEN, DEPTH, HEADS, RANK = 5, 12, 12, 16

@@ -3,7 +3,7 @@
 import random
 import tomllib
 
-from memsift.language.text import has_han
+from memsift.text.normalize import has_han
 from training.judge_frames import POOLS
 from training.judge_pairs import BOTH, DATA, REPLACES, Pair
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from memsift.inference.encoder import LocalEncoder
-from memsift.inference.judge import Claim
-from memsift.inference.models import Vector
+from memsift.models.encoder import LocalEncoder
+from memsift.models.judge import Claim
+from memsift.models.registry import Vector
 from training.judge_pairs import BOTH, DATA, Group, Pair, Split, split_of
 
 NEAREST, BANK = 12, 100

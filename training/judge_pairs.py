@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from memsift.language.words import STOP_WORDS, tokens
+from memsift.text.words import STOP_WORDS, tokens
 
 DATA = Path(__file__).with_name("data")
 LABELS = ("same", "both", "replaces")

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from memsift.domain.errors import ModelError
-from memsift.inference import judge
-from memsift.inference.models import Models
-from memsift.language.text import has_han
+from memsift.models import judge
+from memsift.models.registry import Models
 from memsift.settings import Settings
+from memsift.text.normalize import has_han
 from training.judge_frames import framed
 from training.judge_neighbours import Claims, neighbours
 from training.judge_pairs import REPLACES, SAME, Pair, Split, read_groups, written
@@ -37,7 +37,7 @@ def report(split: Split, settings: Settings, claims: Claims) -> None:
 
 def _row(name: str, pairs: Sequence[Pair], claims: Claims, models: Models) -> str:
     labels = np.array([pair.label for pair in pairs])
-    same, replaces = np.array([(one.same, one.replaces) for one in judge.bearings(claims.paired(pairs), models)]).T
+    same, replaces = np.array([(one.same, one.replaces) for one in judge.relations(claims.paired(pairs), models)]).T
     actions = {SAME: same >= judge.SAME, REPLACES: replaces >= judge.REPLACES}
     cells = [name, len(pairs)]
     for label, acted in actions.items():

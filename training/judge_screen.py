@@ -1,4 +1,4 @@
-"""Training the network that `memsift.inference.screen` runs."""
+"""Training the network that `memsift.models.screen` runs."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from memsift.inference.comparison import BUCKETS
-from memsift.inference.screen import Comparison
+from memsift.models.comparison import BUCKETS
+from memsift.models.screen import Comparison
 
 HIDDEN, MIDDLE, MARK_WIDTH = 128, 64, 16
 EPOCHS, BATCH = 4, 256

@@ -10,9 +10,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
-from memsift.inference.sentence import KEPT, LABELS, LASTING, TOPICS, Sentence, Voice
-from memsift.language.dates import find_dates
-from memsift.language.text import has_han
+from memsift.models.sentence import KEPT, LABELS, LASTING, TOPICS, Sentence, Voice
+from memsift.text.dates import find_dates
+from memsift.text.normalize import has_han
 
 DATA = Path(__file__).parent / "data"
 Part = Literal["train", "tuning", "test"]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from memsift.inference.sentence import KEPT, LASTING
+from memsift.models.sentence import KEPT, LASTING
 from training.turns import DATA, VOICES, Example, marked
 
 FILLINGS = 20

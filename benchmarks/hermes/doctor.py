@@ -12,9 +12,9 @@ from pathlib import Path
 from fastapi.testclient import TestClient
 
 from memsift.api.app import create_app
-from memsift.language.hermes_memory import joined
 from memsift.services import Services
 from memsift.settings import Settings
+from memsift.text.hermes_memory import joined
 
 AS_OF = datetime(2026, 12, 1, tzinfo=UTC)
 

@@ -4,9 +4,9 @@ from collections import deque
 
 from memsift.domain.errors import StoreError
 from memsift.domain.time import Clock, system_clock
-from memsift.inference.llm import connect
-from memsift.inference.models import Models
 from memsift.jobs.worker import Worker
+from memsift.models.llm import connect
+from memsift.models.registry import Models
 from memsift.settings import Settings
 from memsift.store.backups import STORE_FILE, Backups
 from memsift.store.index import Indexes

@@ -17,10 +17,10 @@ from memsift.domain.job import JobStatus, JobType
 from memsift.domain.labels import DEFAULT_TOPICS
 from memsift.domain.memory import MEMORY_TYPES, STATES, Kind, Stage
 from memsift.domain.source import Role
-from memsift.language.text import simplify
 from memsift.recall.ranking import WEIGHTS
 from memsift.retain.drafts import BLOCK_REASONS
 from memsift.retain.verdicts import MEANINGS
+from memsift.text.normalize import simplify
 
 TEXTS = st.text("ab 端口.<(\n", max_size=30)
 

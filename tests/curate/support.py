@@ -4,7 +4,7 @@ import subprocess
 import sys
 from unittest.mock import patch
 
-from memsift.language.text import fold
+from memsift.text.normalize import fold
 from tests.postgres import table_files
 
 WAREHOUSE, ACCOUNTANT = "Our warehouse is in Swindon.", "Our accountant is Perpetua."

@@ -13,8 +13,8 @@ import pytest
 from memsift.curate.erasure.erase import MUCH
 from memsift.curate.erasure.files import files_holding
 from memsift.domain.errors import StoreError
-from memsift.language.text import fold
 from memsift.retain import process
+from memsift.text.normalize import fold
 from tests.curate.support import (
     ACCOUNTANT,
     LEEDS,

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from memsift.domain.llm import LlmError
-from memsift.inference.llm import Endpoint, Prompt
+from memsift.models.llm import Endpoint, Prompt
 from tests.llm.provider import Http, refused, said
 
 PROMPT = Prompt("Answer in JSON.", "{}", {"type": "object"})

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memsift.domain.llm import LlmError
-from memsift.inference.llm.replies import object_in
+from memsift.models.llm.replies import object_in
 
 VALUES = st.recursive(st.text() | st.integers(), st.lists, max_leaves=5)
 OBJECTS = st.dictionaries(st.sampled_from(["facts", "drop", "answer"]), VALUES, min_size=1)

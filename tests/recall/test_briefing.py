@@ -2,8 +2,8 @@
 
 import threading
 
-from memsift.inference.loading import OnDemand
-from memsift.inference.models import Models
+from memsift.models.loading import OnDemand
+from memsift.models.registry import Models
 
 FOODS = ["ramen", "mangoes", "dark chocolate", "oysters", "blue cheese", "dumplings", "espresso"]
 PASTIMES = ["jazz", "hiking", "chess", "horror films", "poetry", "sailing", "pottery"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memsift.language.text import count_tokens
+from memsift.text.normalize import count_tokens
 
 FILLER = [
     "The greenhouse is watered at dawn.",

@@ -13,7 +13,7 @@ from starlette.routing import Match
 from starlette.types import Scope
 
 from memsift.api import access
-from memsift.language.text import clean
+from memsift.text.normalize import clean
 
 LARGEST_BODY = 64 * 1024 * 1024
 DEEPEST_JSON = 64

@@ -15,8 +15,8 @@ from memsift.domain.errors import InvalidError
 from memsift.domain.history import Actor
 from memsift.domain.selection import Paging, Window
 from memsift.domain.time import parse_time
-from memsift.language.text import clean
 from memsift.services import Services
+from memsift.text.normalize import clean
 
 MOST_TAGS = 200
 LARGEST_NUMBER = 2**31 - 1

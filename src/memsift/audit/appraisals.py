@@ -8,8 +8,8 @@ import numpy as np
 from memsift import __version__
 from memsift.audit.progress import Step, Work
 from memsift.audit.snapshot import Snapshot
-from memsift.language.text import digest
 from memsift.services import Services
+from memsift.text.normalize import digest
 
 Answer = list[float]
 _FLOAT = np.dtype("<f4")

@@ -17,10 +17,10 @@ from memsift.curate.acting import acting
 from memsift.domain.errors import ConflictError, InvalidError
 from memsift.domain.history import Actor, ReviewItem
 from memsift.domain.memory import Memory
-from memsift.language.text import digest
 from memsift.retain.journal import Journal
 from memsift.retain.succession import DUPLICATE
 from memsift.services import Services
+from memsift.text.normalize import digest
 from memsift.webhooks import events
 
 _TIDIED = ("kind", "topic", "stage", "tags", "context", "said_at")

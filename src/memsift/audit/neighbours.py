@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from memsift.inference.judge import Claim
-from memsift.language.words import search_terms
+from memsift.models.judge import Claim
+from memsift.text.words import search_terms
 
 BY_MEANING, BY_WORDS = 3, 2
 LEAST_COSINE = 0.4

@@ -9,12 +9,12 @@ from memsift.audit.neighbours import near_pairs
 from memsift.audit.progress import Step, Work
 from memsift.audit.snapshot import Snapshot
 from memsift.domain.memory import Memory
-from memsift.domain.statement import Bearing
-from memsift.inference.comparison import LONGEST
-from memsift.inference.judge import Claim, bearings, compare
-from memsift.inference.models import Models
-from memsift.inference.screen import load_screen, probabilities
-from memsift.language.text import wording
+from memsift.domain.statement import Relation
+from memsift.models.comparison import LONGEST
+from memsift.models.judge import Claim, compare, relations
+from memsift.models.registry import Models
+from memsift.models.screen import load_screen, probabilities
+from memsift.text.normalize import wording
 
 PLAUSIBLE = 0.05
 LIKELY = 0.9
@@ -29,9 +29,9 @@ _Claims = tuple[Claim, Claim]
 class Pair:
     older: Memory
     newer: Memory
-    bearing: Bearing
+    relation: Relation
     is_read: bool = True
-    """If not, the bearing is the screen's guess, which is never enough to retire a memory."""
+    """If not, the relation is the screen's guess, which is never enough to retire a memory."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,7 @@ def compare_all(
         budget,
     )
     pairs = [
-        Pair(*near[place], Bearing(*(answer or guesses[place])), is_read=answer is not None)
+        Pair(*near[place], Relation(*(answer or guesses[place])), is_read=answer is not None)
         for place, answer in zip(likeliest, read, strict=True)
         if answer or max(guesses[place]) >= LIKELY
     ]
@@ -82,7 +82,7 @@ def _without_copies(memories: Sequence[Memory], snapshot: Snapshot) -> tuple[lis
     for memory in sorted(memories, key=lambda memory: (memory.last_said, memory.key), reverse=True):
         scope = scopes[bank.ids_of(memory.owner), bank.isolating(memory.tags)]
         if (latest := scope.setdefault(wording(memory.text), memory)) is not memory:
-            copies.append(Pair(memory, latest, Bearing(same=1)))
+            copies.append(Pair(memory, latest, Relation(same=1)))
     return copies, [
         [each for each in reversed(scope.values()) if len(each.text) <= LONGEST] for scope in scopes.values()
     ]
@@ -107,4 +107,4 @@ def _screen(pairs: list[_Claims], models: Models) -> list[Answer]:
 
 
 def _read(pairs: list[_Claims], models: Models) -> list[Answer]:
-    return [[each.same, each.replaces] for each in bearings(pairs, models)] if models.entailment.get() else []
+    return [[each.same, each.replaces] for each in relations(pairs, models)] if models.entailment.get() else []

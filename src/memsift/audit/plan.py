@@ -13,10 +13,10 @@ from memsift.audit.tags import Folds, find_folds
 from memsift.domain.errors import ModelError
 from memsift.domain.history import Question
 from memsift.domain.memory import LASTING, Memory
-from memsift.language.text import count_tokens
 from memsift.retain.reconcile import MOST_DECISIONS
 from memsift.retain.succession import united
 from memsift.services import Services
+from memsift.text.normalize import count_tokens
 
 SAME, REPLACES, UNSURE = 0.6, 0.7, 0.3
 

@@ -10,16 +10,16 @@ from typing import Any
 from memsift.curate.acting import acting
 from memsift.curate.erasure.files import files_holding
 from memsift.domain.history import Actor
-from memsift.language.editing import edit_strings, edit_texts
-from memsift.language.secrets import MASK, find_secrets, is_secret_name, mask_secrets
-from memsift.language.secrets.spans import occurrences
-from memsift.language.text import digest
-from memsift.language.words import stem
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal
 from memsift.retain.masking import SHORTEST_REMEMBERED
 from memsift.services import Services
 from memsift.store.whole_bank import Cell
+from memsift.text.editing import edit_strings, edit_texts
+from memsift.text.normalize import digest
+from memsift.text.secrets import MASK, find_secrets, is_secret_name, mask_secrets
+from memsift.text.secrets.spans import occurrences
+from memsift.text.words import stem
 
 _IDENTIFYING = frozenset({"id", "document_id", "document_ids", "owner", "owners", "tags"})
 

@@ -10,7 +10,7 @@ from memsift.domain.bank import Bank
 from memsift.domain.history import Question, ReviewItem
 from memsift.domain.memory import FACT_TYPES, STATES, Memory
 from memsift.domain.selection import MemoryFilter
-from memsift.inference.models import Vector
+from memsift.models.registry import Vector
 from memsift.services import Services
 from memsift.store.whole_bank import Cell
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from memsift.domain.bank import PROVENANCE_PREFIXES, Bank
 from memsift.domain.memory import Memory
-from memsift.language.text import HAN, fold
 from memsift.retain.item import LASTING_TAGS, PASSING_TAGS
+from memsift.text.normalize import HAN, fold
 
 FEWEST_ROWS = 10
 SAME_ROWS = 0.9

@@ -13,14 +13,14 @@ from memsift.audit.snapshot import Snapshot
 from memsift.domain.config import BankConfig
 from memsift.domain.memory import Memory
 from memsift.domain.statement import Statement
-from memsift.inference import gate
-from memsift.inference.encoder import LocalEncoder
-from memsift.inference.sentence import LABELS, Reading, Sentence
-from memsift.language.blocks import is_by_machine
-from memsift.language.sentences import sentence_spans
+from memsift.models import gate
+from memsift.models.encoder import LocalEncoder
+from memsift.models.sentence import LABELS, Reading, Sentence
 from memsift.retain.sift import statement_of
 from memsift.retain.topics import choose_topics
 from memsift.retain.verdicts import MEANINGS, STEPS, kept_label, steering
+from memsift.text.blocks import is_by_machine
+from memsift.text.sentences import sentence_spans
 
 SURE, UNSURE = 0.6, 0.25
 """Of the chance that a memory is noise: from the first it is retired, and from the second a person is asked."""

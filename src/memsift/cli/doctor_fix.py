@@ -13,7 +13,7 @@ from memsift.domain.time import system_clock
 from memsift.hermes.doctor.fixing import Edit, Line, apply
 from memsift.hermes.doctor.form import untidiness
 from memsift.hermes.doctor.records import USER, MemoryFile
-from memsift.language.hermes_memory import written_entries
+from memsift.text.hermes_memory import written_entries
 
 ARCHIVE = "hermes-notes"
 _QUESTIONS = {

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 from itertools import groupby
 
-from memsift.language.text import HAN
+from memsift.text.normalize import HAN
 
 Stretches = list[tuple[str, bool]]
 

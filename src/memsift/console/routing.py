@@ -14,7 +14,7 @@ from memsift.console.visit import Visit, link
 from memsift.curate import keys, sessions
 from memsift.domain.access import OWNER, Level
 from memsift.domain.errors import ConflictError, InvalidError, MemsiftError, NotFoundError, TooLargeError
-from memsift.language.text import clean
+from memsift.text.normalize import clean
 
 Handler = Callable[[Visit], Response]
 Need = Level | Literal["any key", "nothing"]

@@ -13,16 +13,16 @@ from memsift.domain.history import Action, Actor
 from memsift.domain.memory import LASTING, Memory, new_id
 from memsift.domain.source import Document, Part, Passage
 from memsift.domain.statement import Statement
-from memsift.language.editing import edit_strings
-from memsift.language.secrets import mask_secrets
-from memsift.language.text import wording
-from memsift.retain.compare import Proposal
+from memsift.retain.compare import Candidate
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal
 from memsift.retain.reconcile import link, new_memory
 from memsift.retain.sift import label
 from memsift.retain.support import from_text
 from memsift.services import Services
+from memsift.text.editing import edit_strings
+from memsift.text.normalize import wording
+from memsift.text.secrets import mask_secrets
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,7 +151,7 @@ def correct(services: Services, target: Target, text: str) -> Done:
     return Done(journal.action, new)
 
 
-def _as_source(journal: Journal, old: Memory, statement: Statement) -> Proposal:
+def _as_source(journal: Journal, old: Memory, statement: Statement) -> Candidate:
     """No fact is stored without a passage, so a correction is a small document of its own."""
     tx, bank, now, text = journal.tx, old.bank, journal.now, statement.text
     document = Document(bank=bank, id=f"correction-{new_id()}", tags=old.tags, created_at=now, updated_at=now)
@@ -171,7 +171,7 @@ def _as_source(journal: Journal, old: Memory, statement: Statement) -> Proposal:
         said_at=now,
         recorded_at=now,
     )
-    return Proposal(statement=statement, sentence=text, passage=tx.passages.add(passage), part=part, said_at=now)
+    return Candidate(statement=statement, sentence=text, passage=tx.passages.add(passage), part=part, said_at=now)
 
 
 def _require_current(memory: Memory) -> None:

@@ -13,10 +13,10 @@ from memsift.domain.history import Actor
 from memsift.domain.job import Job
 from memsift.domain.memory import STATES
 from memsift.domain.selection import MemoryFilter
-from memsift.language.editing import edit_strings
-from memsift.language.secrets import mask_secrets
 from memsift.retain.journal import Journal
 from memsift.services import Services
+from memsift.text.editing import edit_strings
+from memsift.text.secrets import mask_secrets
 
 _SETTLE_SECONDS = 120
 LARGEST_SETTING = 200_000  # Characters. Every request to the bank reads it.

@@ -9,10 +9,10 @@ from memsift.domain.errors import ConflictError
 from memsift.domain.history import Action, Actor
 from memsift.domain.memory import FACT_TYPES, Memory
 from memsift.domain.selection import MemoryFilter
-from memsift.language.secrets import mask_secrets
-from memsift.language.text import digest
 from memsift.services import Services
 from memsift.store.store import Transaction
+from memsift.text.normalize import digest
+from memsift.text.secrets import mask_secrets
 
 Verb = Literal["invalidate", "restore", "pin", "unpin"]
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from memsift.domain.history import Check
 from memsift.domain.tags import tag_filter
-from memsift.language.secrets import mask_secrets
-from memsift.language.striking import Phrase
 from memsift.recall.query import Query
 from memsift.recall.recall import recall
 from memsift.services import Services
+from memsift.text.secrets import mask_secrets
+from memsift.text.striking import Phrase
 from memsift.webhooks import events
 
 

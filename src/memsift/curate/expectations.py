@@ -7,8 +7,8 @@ from memsift.domain.bank import Bank
 from memsift.domain.history import Action
 from memsift.domain.memory import FACT_TYPES, Memory
 from memsift.domain.selection import MemoryFilter, Paging
-from memsift.language.text import wording
 from memsift.store.store import Transaction
+from memsift.text.normalize import wording
 
 MOST_PROBED, _NEIGHBOURS = 10, 5
 

@@ -9,12 +9,12 @@ import numpy as np
 from memsift.domain.bank import Bank
 from memsift.domain.memory import FACT_TYPES, LASTING, Memory
 from memsift.domain.selection import MemoryFilter, Paging, Window
-from memsift.inference.judge import REPLACES, SAME, Claim, bearings
-from memsift.inference.models import Models
-from memsift.language.sentences import sentence_spans
+from memsift.models.judge import REPLACES, SAME, Claim, relations
+from memsift.models.registry import Models
 from memsift.recall.patience import catch_up
 from memsift.retain.likeness import likeness
 from memsift.services import Services
+from memsift.text.sentences import sentence_spans
 
 _MOST_CHANGES, _MOST_SENTENCES, _JUDGED = 20, 2000, 5
 _LONGEST_SENTENCE = 450
@@ -79,7 +79,7 @@ def _compared(notes: Sequence[str], changes: Sequence[Memory], models: Models) -
         for memory, row in zip(changes, alike, strict=True)
         for index, sentence in (sentences[column] for column in np.argsort(-row)[:_JUDGED])
     ]
-    judged = bearings([(Claim(pair.sentence, None), Claim(pair.by.text, None)) for pair in pairs], models)
-    for pair, bearing in zip(pairs, judged, strict=True):
-        if bearing.replaces >= REPLACES if pair.by.state == "valid" else bearing.same >= SAME:
+    judged = relations([(Claim(pair.sentence, None), Claim(pair.by.text, None)) for pair in pairs], models)
+    for pair, relation in zip(pairs, judged, strict=True):
+        if relation.replaces >= REPLACES if pair.by.state == "valid" else relation.same >= SAME:
             yield pair

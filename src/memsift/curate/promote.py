@@ -7,11 +7,11 @@ from memsift.curate.actions import Done, restore
 from memsift.domain.errors import ConflictError, InvalidError, NotFoundError
 from memsift.domain.history import Actor
 from memsift.domain.memory import LASTING
-from memsift.language.striking import ERASED
-from memsift.retain.compare import Proposal, compare
+from memsift.retain.compare import Candidate, compare
 from memsift.retain.reconcile import reconcile
 from memsift.retain.sift import label
 from memsift.services import Services
+from memsift.text.striking import ERASED
 
 
 def promote(services: Services, bank_id: str, document_id: str, position: int, words: str | None, actor: Actor) -> Done:
@@ -29,7 +29,7 @@ def promote(services: Services, bank_id: str, document_id: str, position: int, w
     [statement] = label([text], bank.config, services.models)
     statement = replace(statement, origin="user", stage=statement.stage if statement.stage in LASTING else "knowledge")
     [vector] = services.models.encode([text])
-    proposal = Proposal(
+    proposal = Candidate(
         statement=statement, sentence=text, passage=passage, part=part, said_at=passage.said_at, vector=vector
     )
     compare(services, bank.key, [proposal])

@@ -7,10 +7,10 @@ from memsift.curate.erasure.files import files_holding, files_under, is_part_of
 from memsift.curate.erasure.matching import readings_of, search
 from memsift.curate.expectations import Step
 from memsift.domain.bank import Bank
-from memsift.language.striking import sentences
-from memsift.language.text import fold, wording_digest
 from memsift.services import Services
 from memsift.store.store import Transaction
+from memsift.text.normalize import fold, wording_digest
+from memsift.text.striking import sentences
 
 
 def erasure_steps(services: Services, bank: Bank, entry: ledger.Entry | None, given: Sequence[str]) -> list[Step]:

@@ -2,8 +2,8 @@
 
 from memsift.domain.history import Ruling, Verdict
 from memsift.domain.memory import Memory
-from memsift.language.text import wording_digest
 from memsift.retain.journal import Journal
+from memsift.text.normalize import wording_digest
 
 
 def rule_wrong(journal: Journal, memory: Memory, verdict: Verdict, replacement: str | None = None) -> None:

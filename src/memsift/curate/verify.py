@@ -16,14 +16,14 @@ from memsift.domain.history import Action
 from memsift.domain.job import Job
 from memsift.domain.memory import FACT_TYPES, MEMORY_TYPES, Memory
 from memsift.domain.selection import MemoryFilter, Paging
-from memsift.inference.judge import SAME, Claim, bearings
-from memsift.language.striking import ERASED, Phrase
-from memsift.language.text import fold, wording
-from memsift.language.words import STOP_WORDS, tokens
+from memsift.models.judge import SAME, Claim, relations
 from memsift.recall.query import Query
 from memsift.recall.recall import recall
 from memsift.services import Services
 from memsift.store.store import Transaction
+from memsift.text.normalize import fold, wording
+from memsift.text.striking import ERASED, Phrase
+from memsift.text.words import STOP_WORDS, tokens
 
 _ASKED_AS = {"every type": MEMORY_TYPES, "facts": FACT_TYPES, "observations alone": ("observation",)}
 _JUDGED = 5
@@ -192,8 +192,8 @@ class _Probe:
         others = {each.key: each for each in memories if each.key not in self._right and each.type != "observation"}
         pairs = [(w, m) for _, w in self._sought for m in others.values() if self._bank.same_scope(w, m)]
         claims = [(Claim(wrong.text, None), Claim(memory.text, None)) for wrong, memory in pairs]
-        judged = bearings(claims, self._services.models) if claims else []
-        return {memory.key for (_, memory), bearing in zip(pairs, judged, strict=True) if bearing.same >= SAME}
+        judged = relations(claims, self._services.models) if claims else []
+        return {memory.key for (_, memory), relation in zip(pairs, judged, strict=True) if relation.same >= SAME}
 
 
 def _rewordings(memory: Memory) -> list[str]:

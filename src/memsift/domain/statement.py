@@ -20,7 +20,7 @@ class Statement:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Fate:
+class Segment:
     """What the gate made of one sentence or block."""
 
     sentence: str
@@ -33,7 +33,7 @@ class Fate:
 
 
 @dataclass(frozen=True, slots=True)
-class Bearing:
+class Relation:
     """How a later statement bears on an earlier one, as probabilities. The rest is "both hold"."""
 
     same: float = 0.0

@@ -3,7 +3,7 @@
 import logging
 
 from memsift.domain.bank import Bank
-from memsift.inference.models import Models
+from memsift.models.registry import Models
 from memsift.store.large.entries import SearchTable, basis_of
 from memsift.store.store import Store
 

@@ -14,9 +14,6 @@ from memsift.domain.llm import Fault, LlmError
 from memsift.domain.memory import Memory
 from memsift.domain.mental_model import Directive, MentalModel
 from memsift.domain.tags import Tags
-from memsift.language import grounding
-from memsift.language.entities import find_entities
-from memsift.language.text import count_tokens, has_han
 from memsift.llm.calls import Block, Caller, Json, Reply
 from memsift.llm.structuring import structured
 from memsift.recall.conflicts import open_conflicts
@@ -24,6 +21,9 @@ from memsift.recall.query import Query
 from memsift.recall.recall import Recall, recall
 from memsift.recall.reflect import Reflection, cite, day_of, reflect
 from memsift.store.store import Transaction
+from memsift.text import grounding
+from memsift.text.entities import find_entities
+from memsift.text.normalize import count_tokens, has_han
 
 RECORDS = {"low": 15, "mid": 40, "high": 80}
 MOST_MODELS = 2

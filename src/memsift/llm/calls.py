@@ -12,12 +12,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from memsift.domain.llm import OF_THE_PROVIDER, UNSERVED, Fault, LlmError, LlmRequest, Purpose
 from memsift.domain.selection import Window
-from memsift.inference.llm import Completion, Endpoint, Prompt
-from memsift.inference.llm.replies import object_in
-from memsift.language.editing import edit_strings
-from memsift.language.secrets import mask_secrets
-from memsift.language.text import clean, count_tokens
+from memsift.models.llm import Completion, Endpoint, Prompt
+from memsift.models.llm.replies import object_in
 from memsift.services import Services
+from memsift.text.editing import edit_strings
+from memsift.text.normalize import clean, count_tokens
+from memsift.text.secrets import mask_secrets
 
 log = logging.getLogger(__name__)
 

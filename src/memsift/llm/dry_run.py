@@ -4,11 +4,11 @@ from dataclasses import replace
 from itertools import count
 
 from memsift.domain.llm import LlmError
-from memsift.language.text import count_tokens
 from memsift.llm.calls import Caller
 from memsift.llm.extraction import Finding, Sifted, extract, overlap
 from memsift.retain.dry_run import DryRun
 from memsift.retain.handover import need_of, prose_of
+from memsift.text.normalize import count_tokens
 
 
 def foresee(caller: Caller, run: DryRun) -> tuple[list[Finding], str | None]:

@@ -6,16 +6,16 @@ from typing import Annotated, Literal
 
 from memsift.domain.config import BankConfig
 from memsift.domain.source import Passage
-from memsift.domain.statement import Bearing, Fate, Statement
-from memsift.inference.judge import SAME, UNSURE, Claim, bearings
-from memsift.language import grounding
-from memsift.language.striking import sentences
-from memsift.language.text import wording
+from memsift.domain.statement import Relation, Segment, Statement
 from memsift.llm import labels
 from memsift.llm.calls import Block, Caller, Json, Reply, at_most
+from memsift.models.judge import SAME, UNSURE, Claim, relations
 from memsift.retain.handover import prose_of
 from memsift.retain.sift import LONGEST_STATEMENT, standing_alone, statement_of
 from memsift.retain.verdicts import CONCLUSIONS, LIKE_IGNORED
+from memsift.text import grounding
+from memsift.text.normalize import wording
+from memsift.text.striking import sentences
 
 Label = Literal["fact", "pref", "decision", "event", "lesson", "now", "ref", "problem", "cause", "fix", "prevention"]
 Name = Annotated[str, at_most(100)]
@@ -65,7 +65,7 @@ class Extraction(Reply):
 @dataclass(frozen=True, slots=True)
 class Sifted:
     passage: Passage
-    fates: list[Fate]
+    fates: list[Segment]
     context: str = ""
     notes: dict[int, str] = field(default_factory=dict)
     """What is stored from it, by numbers that run through the stretch."""
@@ -129,11 +129,11 @@ def extract(caller: Caller, stretch: Sequence[Sifted], config: BankConfig, probl
     quoting = (_quoted(fact, stretch, texts, problem) for fact in reply.facts)
     worded = [each for each in quoting if each and (each.sifted.passage.as_is or _is_true_in_words(each))]
     pairs = [(Claim(each.sentence, None), Claim(each.fact.text, None)) for each in worded]
-    judged = zip(worded, bearings(pairs, caller.services.models), strict=True)
+    judged = zip(worded, relations(pairs, caller.services.models), strict=True)
     supported = [
-        (each, bearing) for each, bearing in judged if each.sifted.passage.as_is or _is_true_in_sense(each, bearing)
+        (each, relation) for each, relation in judged if each.sifted.passage.as_is or _is_true_in_sense(each, relation)
     ]
-    found = [(each.fact.label, _finding(each, bearing, config)) for each, bearing in supported]
+    found = [(each.fact.label, _finding(each, relation, config)) for each, relation in supported]
     return Findings(
         facts=[finding for label, finding in found if finding and label != "problem"],
         problem=next((finding for label, finding in found if label == "problem"), None),
@@ -177,15 +177,15 @@ def _is_true_in_words(quoted: _Quoted) -> bool:
     )
 
 
-def _is_true_in_sense(quoted: _Quoted, bearing: Bearing) -> bool:
+def _is_true_in_sense(quoted: _Quoted, relation: Relation) -> bool:
     """The further its words stray from the sentence, the more the local judge must vouch for it."""
     words = grounding.content_words(quoted.fact.text)
     if grounding.absent(words, quoted.around) or not grounding.keeps_order(quoted.fact.text, quoted.sentence):
-        return bearing.same >= SAME
-    return not grounding.absent(words, quoted.sentence) or bearing.replaces < UNSURE
+        return relation.same >= SAME
+    return not grounding.absent(words, quoted.sentence) or relation.replaces < UNSURE
 
 
-def _finding(quoted: _Quoted, bearing: Bearing, config: BankConfig) -> Finding | None:
+def _finding(quoted: _Quoted, relation: Relation, config: BankConfig) -> Finding | None:
     """None where the gate has the last word."""
     fact, sifted, sentence = quoted.fact, quoted.sifted, quoted.sentence
     passage, label = sifted.passage, str(fact.label)
@@ -217,5 +217,5 @@ def _finding(quoted: _Quoted, bearing: Bearing, config: BankConfig) -> Finding |
         # A label must not move a memory into another scope.
         tags=[tag for tag in tags if not tag.startswith(tuple(config.isolating_tag_prefixes))],
         was_kept=was_kept,
-        is_whole=bearing.same >= SAME,
+        is_whole=relation.same >= SAME,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from memsift.domain.labels import LabelGroup, groups_in
 from memsift.domain.tags import LABELS
-from memsift.language.grounding import is_quoted
+from memsift.text.grounding import is_quoted
 
 _NOTHING = ("", "none", "null", "n/a")
 

@@ -9,10 +9,10 @@ from memsift.domain.history import Actor
 from memsift.domain.job import Job
 from memsift.domain.mental_model import Directive, MentalModel
 from memsift.domain.selection import Paging
-from memsift.language.editing import edit_strings
-from memsift.language.secrets import mask_secrets
 from memsift.retain.journal import Journal
 from memsift.services import Services
+from memsift.text.editing import edit_strings
+from memsift.text.secrets import mask_secrets
 
 MOST_MODELS = 1000
 MOST_DIRECTIVES = 200

@@ -11,8 +11,6 @@ from memsift.domain.llm import Errand
 from memsift.domain.memory import FACT_TYPES, LASTING, Memory, new_id
 from memsift.domain.selection import MemoryFilter
 from memsift.domain.tags import Tags
-from memsift.language import grounding
-from memsift.language.entities import find_entities
 from memsift.llm.calls import Block, Caller, Reply, at_most
 from memsift.recall.query import Query
 from memsift.recall.recall import recall
@@ -21,6 +19,8 @@ from memsift.retain.journal import Journal
 from memsift.retain.vectors import embed
 from memsift.services import Services
 from memsift.store.store import Transaction
+from memsift.text import grounding
+from memsift.text.entities import find_entities
 
 MOST_SOURCES = 6
 RELATED = 3

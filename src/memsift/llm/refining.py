@@ -8,14 +8,14 @@ from memsift.domain.config import HELD, BankConfig
 from memsift.domain.labels import OTHER
 from memsift.domain.memory import Evidence, Memory
 from memsift.domain.source import Part, Passage
-from memsift.language import grounding
-from memsift.language.text import wording
 from memsift.llm.extraction import Finding, Findings, overlap
-from memsift.retain.compare import Proposal
+from memsift.retain.compare import Candidate
 from memsift.retain.episodes import open_episode
 from memsift.retain.journal import Journal
 from memsift.retain.reconcile import reconcile
 from memsift.retain.support import from_text
+from memsift.text import grounding
+from memsift.text.normalize import wording
 
 OFF_MISSION = "the LLM found it outside the bank's mission"
 
@@ -61,11 +61,11 @@ class Refinement:
             if memory and memory.key not in vouched and memory.state == "valid" and _rests_on(journal, memory, link):
                 self._drop(journal, memory)
 
-    def _proposal(self, finding: Finding) -> Proposal:
+    def _proposal(self, finding: Finding) -> Candidate:
         passage = finding.passage
         statement = replace(finding.statement, topic=finding.statement.topic or OTHER)
         part = self._parts[passage.part or 0]
-        return Proposal(
+        return Candidate(
             statement=statement, sentence=finding.sentence, passage=passage, part=part, said_at=passage.said_at
         )
 

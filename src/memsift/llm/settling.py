@@ -5,12 +5,12 @@ from typing import Literal
 from memsift.domain.history import BOTH_HOLD, LLM, ReviewItem
 from memsift.domain.llm import Errand
 from memsift.domain.memory import Memory
-from memsift.language import grounding
 from memsift.llm.calls import Block, Caller, Reply
 from memsift.retain.journal import Journal
 from memsift.retain.succession import merge, take_place
 from memsift.retain.vectors import embed
 from memsift.store.store import Transaction
+from memsift.text import grounding
 
 _BRIEF = [
     Block(

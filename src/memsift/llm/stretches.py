@@ -11,7 +11,6 @@ from memsift.domain.history import LLM
 from memsift.domain.llm import Errand, ErrandKind
 from memsift.domain.memory import Evidence
 from memsift.domain.source import Part, Passage
-from memsift.language.text import count_tokens
 from memsift.llm.calls import Caller
 from memsift.llm.extraction import Sifted, extract
 from memsift.llm.observing import is_observable
@@ -24,6 +23,7 @@ from memsift.retain.sift import InContext
 from memsift.retain.vectors import embed
 from memsift.services import Services
 from memsift.store.store import Transaction
+from memsift.text.normalize import count_tokens
 
 MOST_PASSAGES = 400
 LONGEST_TEXT = 1500  # Tokens. Nearly all of a note is kept, so the answer is longer than the question.

@@ -7,13 +7,13 @@ from datetime import datetime
 
 from memsift.domain.bank import Audience, Bank
 from memsift.domain.memory import Memory
-from memsift.language.text import digest
 from memsift.recall.conflicts import open_conflicts
 from memsift.recall.patience import catch_up
 from memsift.recall.query import Query
 from memsift.recall.recall import recall
 from memsift.services import Services
 from memsift.store.store import Transaction
+from memsift.text.normalize import digest
 
 MOST_MEMORIES, MOST_TOKENS, MOST_CONFLICTS = 6, 400, 2
 

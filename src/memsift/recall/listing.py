@@ -14,14 +14,14 @@ from memsift.domain.bank import Audience, Bank
 from memsift.domain.memory import FACT_TYPES, STATES, Memory, Stage
 from memsift.domain.selection import MemoryFilter, Page, Paging, Window
 from memsift.domain.tags import LABELS, tag_filter
-from memsift.language.text import has_han
-from memsift.language.words import search_terms
 from memsift.services import Services
 from memsift.store.index import MOST_ROWS, BankIndex
 from memsift.store.scorable import Mask
 from memsift.store.store import Transaction
 from memsift.store.tables import microseconds
 from memsift.store.terms import Field, hashed
+from memsift.text.normalize import has_han
+from memsift.text.words import search_terms
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

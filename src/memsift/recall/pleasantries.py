@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 
 from memsift.domain.errors import ModelError
-from memsift.inference.encoder import Encoder
-from memsift.inference.models import Models, Vector
-from memsift.inference.transformer import Floats
+from memsift.models.encoder import Encoder
+from memsift.models.registry import Models, Vector
+from memsift.models.transformer import Floats
 
 NEAR = 0.65
 

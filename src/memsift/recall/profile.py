@@ -10,13 +10,13 @@ from memsift.domain.errors import ModelError
 from memsift.domain.memory import LASTING, Memory
 from memsift.domain.selection import MemoryFilter, Paging
 from memsift.domain.tags import Tags
-from memsift.inference.encoder import Encoder
-from memsift.inference.models import Vector
-from memsift.inference.transformer import Floats
-from memsift.language.text import count_tokens
+from memsift.models.encoder import Encoder
+from memsift.models.registry import Vector
+from memsift.models.transformer import Floats
 from memsift.recall.conflicts import open_conflicts
 from memsift.recall.patience import catch_up
 from memsift.services import Services
+from memsift.text.normalize import count_tokens
 
 MOST_PREFERENCES, MOST_TOKENS = 12, 300
 CONSIDERED = 2000

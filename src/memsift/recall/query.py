@@ -8,12 +8,12 @@ from memsift.domain.bank import Bank
 from memsift.domain.memory import FACT_TYPES, MEMORY_TYPES
 from memsift.domain.selection import Window
 from memsift.domain.tags import TagFilter
-from memsift.inference.models import Vector
-from memsift.language.dates import DateMention, find_dates
-from memsift.language.secrets import mask_secrets
-from memsift.language.words import STOP_WORDS, search_terms, tokens
+from memsift.models.registry import Vector
 from memsift.recall.pleasantries import pleasantness
 from memsift.services import Services
+from memsift.text.dates import DateMention, find_dates
+from memsift.text.secrets import mask_secrets
+from memsift.text.words import STOP_WORDS, search_terms, tokens
 
 Budget = Literal["low", "mid", "high"]
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from memsift.domain.config import BankConfig
-from memsift.inference.transformer import Floats
-from memsift.language.words import tokens
+from memsift.models.transformer import Floats
 from memsift.recall import signals
 from memsift.recall.query import Reading
 from memsift.recall.timeline import Timeline
 from memsift.store.scorable import Mask, Scorable
 from memsift.store.terms import Field
+from memsift.text.words import tokens
 
 WEIGHTS = {
     "meaning": 0.6,

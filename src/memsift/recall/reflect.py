@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from memsift.domain.bank import Bank
 from memsift.domain.memory import Memory
-from memsift.language.text import has_han, simplify
 from memsift.recall.conflicts import open_conflicts
 from memsift.recall.recall import Recall
 from memsift.recall.results import Result
 from memsift.services import Services
+from memsift.text.normalize import has_han, simplify
 
 MOST_CITED = 5
 SHARE_OF_BEST = 0.7

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from memsift.domain.memory import Memory
-from memsift.language.text import count_tokens
 from memsift.recall.ranking import Ranking, Score
+from memsift.text.normalize import count_tokens
 
 SHORT_MEMORY = 16
 _READ_AT_ONCE = 40

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from memsift.inference.transformer import Floats
-from memsift.language.dates import DateMention
-from memsift.language.words import is_identifier
+from memsift.models.transformer import Floats
 from memsift.recall.query import Reading
 from memsift.store.postings import Rows
 from memsift.store.scorable import NEVER, Mask, Scorable
 from memsift.store.tables import microseconds
 from memsift.store.terms import Field, hashed
+from memsift.text.dates import DateMention
+from memsift.text.words import is_identifier
 
 DAY = 86_400 * 1_000_000
 

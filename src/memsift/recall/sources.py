@@ -8,11 +8,11 @@ from memsift.domain.bank import Audience, Bank
 from memsift.domain.history import Ruling
 from memsift.domain.memory import Evidence
 from memsift.domain.source import Passage
-from memsift.language.striking import sentences
-from memsift.language.text import fold, wording_digest
-from memsift.language.words import STOP_WORDS, tokens
 from memsift.store.scorable import rarity
 from memsift.store.store import Transaction
+from memsift.text.normalize import fold, wording_digest
+from memsift.text.striking import sentences
+from memsift.text.words import STOP_WORDS, tokens
 
 MOST_WORDS = 16
 LEAST_SHARE = 0.6

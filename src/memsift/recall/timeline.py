@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from memsift.inference.transformer import Floats
+from memsift.models.transformer import Floats
 from memsift.store.postings import Rows
 from memsift.store.scorable import Mask, Scorable
 

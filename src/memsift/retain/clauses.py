@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 
 from memsift.domain.source import Passage
-from memsift.inference import gate
-from memsift.inference.encoder import LocalEncoder
-from memsift.inference.sentence import KEPT, PASSING, Reading, Sentence, Voice
-from memsift.language.blocks import INJECTED, Block, blocks
-from memsift.language.outline import outline, title
-from memsift.language.sentences import pieces, sentence_spans
+from memsift.models import gate
+from memsift.models.encoder import LocalEncoder
+from memsift.models.sentence import KEPT, PASSING, Reading, Sentence, Voice
+from memsift.text.blocks import INJECTED, Block, blocks
+from memsift.text.outline import outline, title
+from memsift.text.sentences import pieces, sentence_spans
 
 LONGEST = 400  # Leaves room in a statement for its dates.
 LONGEST_TAG = 14  # In bytes, which makes two English words or three Chinese characters.

@@ -11,11 +11,9 @@ from memsift.domain.bank import Bank
 from memsift.domain.history import Ruling
 from memsift.domain.memory import FACT_TYPES
 from memsift.domain.source import Part, Passage
-from memsift.domain.statement import Bearing, Statement
-from memsift.inference.judge import Claim, bearings
-from memsift.inference.models import Vector
-from memsift.language.text import wording, wording_digest
-from memsift.language.words import search_terms
+from memsift.domain.statement import Relation, Statement
+from memsift.models.judge import Claim, relations
+from memsift.models.registry import Vector
 from memsift.recall.signals import best_rows
 from memsift.services import Services
 from memsift.store.index import BankIndex
@@ -23,6 +21,8 @@ from memsift.store.large import facets
 from memsift.store.large.search import LargeBank, Limits, Search
 from memsift.store.scorable import Mask, Scorable, rarity
 from memsift.store.terms import Field, hashed
+from memsift.text.normalize import wording, wording_digest
+from memsift.text.words import search_terms
 
 BY_MEANING, BY_WORDS = 7, 5
 SEARCHED_WHOLE, SEARCHED_BY_MEANING, SEARCHED_BY_WORDS = 2000, 40, 300  # In a large bank.
@@ -36,14 +36,14 @@ Other = tuple[Literal["memory", "proposal", "ruling"], int]
 
 
 @dataclass(slots=True, kw_only=True)
-class Proposal:
+class Candidate:
     statement: Statement
     sentence: str
     passage: Passage
     part: Part
     said_at: datetime | None
     vector: Vector | None = None
-    bearings: dict[Other, Bearing] = field(default_factory=dict)
+    relations: dict[Other, Relation] = field(default_factory=dict)
     """Each of the later on the earlier, whichever of the two this one is."""
 
     @property
@@ -64,15 +64,15 @@ class Proposal:
 
 
 @dataclass(frozen=True, slots=True)
-class _Candidate:
+class _Counterpart:
     other: Other
     claim: Claim
     is_later: bool = False
 
 
-def compare(services: Services, bank_key: int, proposals: Sequence[Proposal]) -> int:
-    """Fill in each proposal's bearings, and return the bank's revision at which they hold."""
-    candidates: list[list[_Candidate]] = [[] for _ in proposals]
+def compare(services: Services, bank_key: int, proposals: Sequence[Candidate]) -> int:
+    """Fill in each proposal's relations, and return the bank's revision at which they hold."""
+    candidates: list[list[_Counterpart]] = [[] for _ in proposals]
     labelled = {place: proposal for place, proposal in enumerate(proposals) if proposal.statement.kind}
     with services.store.read() as tx:
         bank = tx.banks.get(bank_key)
@@ -91,18 +91,18 @@ def compare(services: Services, bank_key: int, proposals: Sequence[Proposal]) ->
     terms = {place: frozenset(search_terms(proposal.statement.text)) for place, proposal in labelled.items()}
     for place, proposal in labelled.items():
         known = [
-            _Candidate(("memory", key), Claim(memory.text, vectors[key]), memory.last_said > proposal.time)
+            _Counterpart(("memory", key), Claim(memory.text, vectors[key]), memory.last_said > proposal.time)
             for key in nearest[place]
             if (memory := stored.get(key))
         ]
         in_batch = [
-            _Candidate(("proposal", earlier), other.claim, other.time > proposal.time)
+            _Counterpart(("proposal", earlier), other.claim, other.time > proposal.time)
             for earlier, other in labelled.items()
             if earlier < place and bank.same_scope(other, proposal)
         ]
         overlaps = [len(terms[place] & terms[each.other[1]]) / len(terms[place] | {""}) for each in in_batch]
         ruled = [
-            _Candidate(("ruling", ruling.key), Claim(ruling.text, ruled_vectors[ruling.key]))
+            _Counterpart(("ruling", ruling.key), Claim(ruling.text, ruled_vectors[ruling.key]))
             for ruling in rulings
             if ruling.text and bank.same_scope(ruling, proposal)
         ]
@@ -126,13 +126,13 @@ def until_committed(services: Services, commit: Callable[[], bool]) -> None:
             commit()
 
 
-def _nearest_in_index(index: BankIndex, bank: Bank, proposal: Proposal) -> list[int]:
+def _nearest_in_index(index: BankIndex, bank: Bank, proposal: Candidate) -> list[int]:
     allowed = index["live"] & index.among("type", FACT_TYPES) & ~index.chunks()
     allowed &= index.among("owner", bank.ids_of(proposal.owner)) & index.among("scope", [bank.isolating(proposal.tags)])
     return _nearest_stored(index, allowed, proposal)
 
 
-def _nearest_in_large(large: LargeBank, bank: Bank, proposal: Proposal) -> list[int]:
+def _nearest_in_large(large: LargeBank, bank: Bank, proposal: Candidate) -> list[int]:
     wanted = facets.among("type", FACT_TYPES) & ~facets.among("kind", [None])
     wanted &= facets.among("owner", bank.ids_of(proposal.owner)) & facets.in_scope(bank.isolating(proposal.tags))
     search = Search(large, Limits(wanted), proposal.vector, _terms(proposal))
@@ -144,11 +144,11 @@ def _nearest_in_large(large: LargeBank, bank: Bank, proposal: Proposal) -> list[
     return _nearest_stored(excerpt, excerpt.everything(), proposal)
 
 
-def _terms(proposal: Proposal) -> list[int]:
+def _terms(proposal: Candidate) -> list[int]:
     return hashed(Field.TEXT, set(search_terms(proposal.statement.text)))
 
 
-def _nearest_stored(index: Scorable, allowed: Mask, proposal: Proposal) -> list[int]:
+def _nearest_stored(index: Scorable, allowed: Mask, proposal: Candidate) -> list[int]:
     """By words as well as by meaning: an old and a new value can be far apart, while subject and attribute stay."""
     cosines, comparable = index.cosines(proposal.vector)
     words = np.zeros(index.size, np.float32)
@@ -160,8 +160,8 @@ def _nearest_stored(index: Scorable, allowed: Mask, proposal: Proposal) -> list[
     return list(dict.fromkeys(index["key"][nearest].tolist()))
 
 
-def _nearest(proposal: Proposal, candidates: list[_Candidate], count: int) -> list[_Candidate]:
-    def likeness(candidate: _Candidate) -> float:
+def _nearest(proposal: Candidate, candidates: list[_Counterpart], count: int) -> list[_Counterpart]:
+    def likeness(candidate: _Counterpart) -> float:
         ours, theirs = proposal.vector, candidate.claim.vector
         if ours and theirs and ours.encoder == theirs.encoder:
             return float(ours.values @ theirs.values)
@@ -171,13 +171,13 @@ def _nearest(proposal: Proposal, candidates: list[_Candidate], count: int) -> li
     return sorted(candidates, key=likeness, reverse=True)[:count]
 
 
-def _judge(services: Services, proposals: Sequence[Proposal], candidates: list[list[_Candidate]]) -> None:
+def _judge(services: Services, proposals: Sequence[Candidate], candidates: list[list[_Counterpart]]) -> None:
     asked, pairs = [], []
     for proposal, found in zip(proposals, candidates, strict=True):
-        proposal.bearings, ours = {}, wording(proposal.statement.text)
+        proposal.relations, ours = {}, wording(proposal.statement.text)
         for candidate in found:
             if wording(candidate.claim.text) == ours or _confirms(proposal.statement, candidate.claim.text):
-                proposal.bearings[candidate.other] = Bearing(same=1)
+                proposal.relations[candidate.other] = Relation(same=1)
             else:
                 asked.append((proposal, candidate.other))
                 pairs.append(
@@ -185,8 +185,8 @@ def _judge(services: Services, proposals: Sequence[Proposal], candidates: list[l
                 )
     # A ruling must hold however busy the batch is.
     budget = None if any(kind == "ruling" for _, (kind, _) in asked) else READING_BUDGET
-    for (proposal, other), bearing in zip(asked, bearings(pairs, services.models, budget), strict=True):
-        proposal.bearings[other] = bearing
+    for (proposal, other), relation in zip(asked, relations(pairs, services.models, budget), strict=True):
+        proposal.relations[other] = relation
 
 
 def _confirms(statement: Statement, known: str) -> bool:
@@ -197,10 +197,10 @@ def _confirms(statement: Statement, known: str) -> bool:
     return len(search_terms(own)) <= LONGEST_CONFIRMATION and not any(map(str.isdigit, own))
 
 
-def _match_digests(bank: Bank, proposals: Sequence[Proposal], rulings: Sequence[Ruling]) -> None:
+def _match_digests(bank: Bank, proposals: Sequence[Candidate], rulings: Sequence[Ruling]) -> None:
     """A ruling stops its own words even when it has only their hash, and even in text that is stored as it is."""
     for proposal in proposals if rulings else []:
         ours = wording_digest(proposal.statement.text, bank.salt)
         for ruling in rulings:
             if ruling.digest == ours and bank.same_scope(ruling, proposal):
-                proposal.bearings["ruling", ruling.key] = Bearing(same=1)
+                proposal.relations["ruling", ruling.key] = Relation(same=1)

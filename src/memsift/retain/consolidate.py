@@ -5,9 +5,9 @@ from datetime import datetime
 
 from memsift.domain.bank import Bank
 from memsift.domain.memory import Memory, new_id
-from memsift.language.entities import find_entities
-from memsift.language.text import count_tokens, has_han
 from memsift.store.store import Transaction
+from memsift.text.entities import find_entities
+from memsift.text.normalize import count_tokens, has_han
 
 LONGEST_OBSERVATION = 500
 _FRAMES = {False: "Problem: {} Cause: {} Fix: {}", True: "故障：{}成因：{}修正：{}"}  # Spelt alike in both scripts.

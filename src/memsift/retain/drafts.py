@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from memsift.domain.statement import Fate
-from memsift.inference.sentence import Reading
-from memsift.language.blocks import Block, BlockKind
-from memsift.language.pronouns import refers_back
-from memsift.language.text import HAN, has_han
+from memsift.domain.statement import Segment
+from memsift.models.sentence import Reading
 from memsift.retain.clauses import LONGEST, SURE_TO_LEAN, Clause
 from memsift.retain.verdicts import MEANINGS, STEPS, Verdict
+from memsift.text.blocks import Block, BlockKind
+from memsift.text.normalize import HAN, has_han
+from memsift.text.pronouns import refers_back
 
 SURE_OF_PASTE = 0.6
 PASTE_BELOW = 0.2  # Less is needed when the rest starts on a new line.
@@ -48,7 +48,7 @@ class Draft:
     """Earlier words that it cannot be understood without."""
 
 
-def draft(parts: Sequence[tuple[Clause, Verdict] | Block], person: str = "") -> Iterator[Draft | Fate]:
+def draft(parts: Sequence[tuple[Clause, Verdict] | Block], person: str = "") -> Iterator[Draft | Segment]:
     """A draft for each statement of a passage, and a fate for everything else, in order.
 
     `person` is the sentence in which the same speaker last brought someone up.
@@ -57,7 +57,7 @@ def draft(parts: Sequence[tuple[Clause, Verdict] | Block], person: str = "") -> 
     previous: Clause | None = None
     antecedent = ""
     for part in _under_headings(_without_pastes(parts)):
-        if isinstance(part, Fate):
+        if isinstance(part, Segment):
             if held:
                 yield held
             yield part
@@ -79,7 +79,7 @@ def draft(parts: Sequence[tuple[Clause, Verdict] | Block], person: str = "") -> 
             carried = antecedent if leans else ""
             held = _started(clause, verdict, carried) if verdict.keep else None
             if not held:
-                yield Fate(sentence=clause.text, label=verdict.label, why=verdict.why, confidence=verdict.confidence)
+                yield Segment(sentence=clause.text, label=verdict.label, why=verdict.why, confidence=verdict.confidence)
         # A run of pronouns all point back to the sentence that named their subject.
         antecedent = antecedent if leans and verdict.keep and antecedent else trimmed(clause)
         previous = clause
@@ -101,7 +101,7 @@ def _can_go(filler: str, edge: str) -> bool:
     )
 
 
-def _without_pastes(parts: Sequence[tuple[Clause, Verdict] | Block]) -> Iterator[tuple[Clause, Verdict] | Fate]:
+def _without_pastes(parts: Sequence[tuple[Clause, Verdict] | Block]) -> Iterator[tuple[Clause, Verdict] | Segment]:
     """What follows "summarise this:" is not the speaker's own, up to the end of a block that encloses it, if any."""
     pasted: list[str] | None = None
     announced = 0.0
@@ -122,30 +122,30 @@ def _without_pastes(parts: Sequence[tuple[Clause, Verdict] | Block]) -> Iterator
     yield from _pasted(pasted)
 
 
-def _under_headings(parts: Iterable[tuple[Clause, Verdict] | Fate]) -> Iterator[tuple[Clause, Verdict] | Fate]:
+def _under_headings(parts: Iterable[tuple[Clause, Verdict] | Segment]) -> Iterator[tuple[Clause, Verdict] | Segment]:
     """A heading is no memory alone. If a user's is worth keeping ("I can't eat:"), so are its bare items."""
     inherited: Verdict | None = None
     for part in parts:
-        if isinstance(part, Fate):
+        if isinstance(part, Segment):
             yield part
             continue
         clause, verdict = part
         if clause.place.introduces:
             inherited = verdict if verdict.keep and clause.sentence.voice != "assistant" else None
         if clause.place.introduces and verdict.keep and len(clause.text) <= LONGEST_HEADING:
-            yield Fate(sentence=clause.text, label="heading", why="a heading, which lends its words to its items")
+            yield Segment(sentence=clause.text, label="heading", why="a heading, which lends its words to its items")
         elif inherited and clause.place.heading and not verdict.keep and verdict.label != "ask":
             yield clause, inherited
         else:
             yield part
 
 
-def _pasted(texts: list[str] | None) -> list[Fate]:
+def _pasted(texts: list[str] | None) -> list[Segment]:
     return [_block_fate(Block("quoted", "".join(texts).strip()))] if texts else []
 
 
-def _block_fate(block: Block) -> Fate:
-    return Fate(sentence=block.text, label=block.kind, why=BLOCK_REASONS[block.kind])
+def _block_fate(block: Block) -> Segment:
+    return Segment(sentence=block.text, label=block.kind, why=BLOCK_REASONS[block.kind])
 
 
 def _started(clause: Clause, verdict: Verdict, carried: str) -> Draft:

@@ -5,7 +5,7 @@ from typing import Any
 
 from memsift.domain.config import BankConfig
 from memsift.domain.source import Passage
-from memsift.domain.statement import Fate
+from memsift.domain.statement import Segment
 from memsift.retain.fates import fates_of, in_own_context
 from memsift.retain.item import Item, cut
 from memsift.retain.masking import without_secrets
@@ -16,7 +16,7 @@ from memsift.services import Services
 class DryRun:
     bank: int | None
     config: BankConfig
-    sifted: list[tuple[Passage, list[Fate]]]
+    sifted: list[tuple[Passage, list[Segment]]]
 
 
 def dry_run(services: Services, bank_id: str, item: Item, overrides: dict[str, Any]) -> DryRun:

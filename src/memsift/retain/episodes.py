@@ -1,9 +1,9 @@
 """Which stretch of work a passage belongs to."""
 
 from memsift.domain.source import Episode, Passage
-from memsift.domain.statement import Fate
-from memsift.language.sentences import pieces
+from memsift.domain.statement import Segment
 from memsift.store.store import Transaction
+from memsift.text.sentences import pieces
 
 _LONGEST_PROBLEM = 160
 
@@ -13,7 +13,7 @@ def open_episode(tx: Transaction, passage: Passage, problem: str) -> Episode:
     return tx.episodes.add(Episode(bank=passage.bank, document=passage.document, problem=words))
 
 
-def episode_of(tx: Transaction, passage: Passage, fates: list[Fate]) -> int | None:
+def episode_of(tx: Transaction, passage: Passage, fates: list[Segment]) -> int | None:
     """A report of a problem opens an episode, and a fix solves it. Conclusions that follow still belong to it."""
     if passage.as_is:
         return None

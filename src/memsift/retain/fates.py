@@ -7,11 +7,11 @@ from itertools import groupby
 from memsift.domain.config import BankConfig
 from memsift.domain.memory import Evidence
 from memsift.domain.source import Passage
-from memsift.domain.statement import Fate, Statement
-from memsift.inference.models import Models
-from memsift.language.striking import ERASED, is_struck_out
+from memsift.domain.statement import Segment, Statement
+from memsift.models.registry import Models
 from memsift.retain.sift import EARLIER, InContext, sift
 from memsift.store.store import Transaction
+from memsift.text.striking import ERASED, is_struck_out
 
 
 def in_context(tx: Transaction, passages: Sequence[Passage]) -> list[InContext]:
@@ -34,7 +34,7 @@ def in_own_context(passages: Sequence[Passage]) -> list[InContext]:
     return [InContext(passage, passages[max(at - EARLIER, 0) : at]) for at, passage in enumerate(passages)]
 
 
-def fates_of(passages: Sequence[InContext], config: BankConfig, models: Models) -> list[list[Fate]]:
+def fates_of(passages: Sequence[InContext], config: BankConfig, models: Models) -> list[list[Segment]]:
     gated = [replace(each, passage=_unmarked(each.passage)) for each in passages if not each.passage.as_is]
     sifted = iter(sift(gated, config, models) if gated else [])
     return [_as_is(each.passage) if each.passage.as_is else next(sifted) for each in passages]
@@ -51,7 +51,7 @@ def _unmarked(passage: Passage) -> Passage:
     return replace(passage, text=passage.text.replace(ERASED, "\n\n")) if ERASED in passage.text else passage
 
 
-def _as_is(passage: Passage) -> list[Fate]:
+def _as_is(passage: Passage) -> list[Segment]:
     statement = Statement(text=passage.text, origin="user" if passage.role in ("user", "text") else "assistant")
-    fate = Fate(sentence=passage.text, label="chunk", why="it is stored as it is", statement=statement)
+    fate = Segment(sentence=passage.text, label="chunk", why="it is stored as it is", statement=statement)
     return [] if is_struck_out(passage.text) else [fate]

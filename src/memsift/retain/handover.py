@@ -6,13 +6,13 @@ from datetime import timedelta
 from memsift.domain.config import BankConfig
 from memsift.domain.job import Job
 from memsift.domain.source import ForLlm, Part, Passage
-from memsift.domain.statement import Fate
-from memsift.language.blocks import blocks
-from memsift.language.text import count_tokens
+from memsift.domain.statement import Segment
 from memsift.retain.item import is_bulk
 from memsift.retain.journal import Journal
 from memsift.retain.verdicts import MEANINGS
 from memsift.services import Services
+from memsift.text.blocks import blocks
+from memsift.text.normalize import count_tokens
 
 PLAINLY = 0.8
 """How sure the gate must be for a stretch to cost no call."""
@@ -25,7 +25,7 @@ def prose_of(passage: Passage) -> str:
     return prose[:LONGEST_CONTEXT] if passage.for_llm == "context" else prose
 
 
-def need_of(passage: Passage, length: int, fates: list[Fate], config: BankConfig) -> ForLlm | None:
+def need_of(passage: Passage, length: int, fates: list[Segment], config: BankConfig) -> ForLlm | None:
     if passage.role in ("tool", "system"):
         return None
     if passage.as_is:
@@ -37,7 +37,7 @@ def need_of(passage: Passage, length: int, fates: list[Fate], config: BankConfig
     return "unread" if is_open else "context" if judged else None
 
 
-def hand_over(services: Services, journal: Journal, job: Job, passage: Passage, part: Part, fates: list[Fate]) -> None:
+def hand_over(services: Services, journal: Journal, job: Job, passage: Passage, part: Part, fates: list[Segment]) -> None:
     tx, settings = journal.tx, services.settings
     need = need_of(passage, part.length, fates, journal.bank.config.for_strategy(part.strategy))
     if need is None:

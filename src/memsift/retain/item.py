@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 from memsift.domain.config import BankConfig
 from memsift.domain.source import Passage, Role
-from memsift.language.sentences import paragraphs, pieces
-from memsift.language.text import digest
-from memsift.language.transcripts import Turn, normalise_lines, read_json, read_turns, write_turns
+from memsift.text.normalize import digest
+from memsift.text.sentences import paragraphs, pieces
+from memsift.text.transcripts import Turn, normalise_lines, read_json, read_turns, write_turns
 
 LONGEST_SIFTED = 200_000
 

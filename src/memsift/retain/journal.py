@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from memsift.domain.bank import Bank
 from memsift.domain.history import Action, Actor, Change, Question, ReviewItem
 from memsift.domain.memory import Memory, Stage
-from memsift.inference.models import Vector
+from memsift.models.registry import Vector
 from memsift.retain.consolidate import summarise
 from memsift.store.store import Transaction
 from memsift.webhooks import events

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memsift.inference.encoder import LocalEncoder, unit
-from memsift.inference.ngrams import buckets, grams
-from memsift.inference.transformer import Floats
-from memsift.language.text import digest
+from memsift.models.encoder import LocalEncoder, unit
+from memsift.models.ngrams import buckets, grams
+from memsift.models.transformer import Floats
+from memsift.text.normalize import digest
 
 REMEMBERED = 4000
 GRAM_WIDTH = 2048

@@ -7,13 +7,13 @@ from datetime import datetime
 
 from memsift.domain.bank import Bank
 from memsift.domain.history import Erasure
-from memsift.language.editing import edit_strings, edit_texts
-from memsift.language.secrets import MASK, asks_for_secret, bare_secrets, find_secrets, is_secret_name, mask_secrets
-from memsift.language.striking import strike
-from memsift.language.text import digest, wording_digest
-from memsift.language.transcripts import Turn, read_turns, without_label
 from memsift.retain.item import Item
 from memsift.services import Services
+from memsift.text.editing import edit_strings, edit_texts
+from memsift.text.normalize import digest, wording_digest
+from memsift.text.secrets import MASK, asks_for_secret, bare_secrets, find_secrets, is_secret_name, mask_secrets
+from memsift.text.striking import strike
+from memsift.text.transcripts import Turn, read_turns, without_label
 
 SHORTEST_REMEMBERED = 6
 FEW = 300  # Past this many secrets, looking for each in turn is slower than searching again.

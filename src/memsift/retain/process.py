@@ -10,8 +10,8 @@ from memsift.domain.history import SYSTEM
 from memsift.domain.job import UNFINISHED, Job
 from memsift.domain.memory import Evidence
 from memsift.domain.source import Part, Passage
-from memsift.domain.statement import Fate, Statement
-from memsift.retain.compare import Proposal, compare, until_committed
+from memsift.domain.statement import Segment, Statement
+from memsift.retain.compare import Candidate, compare, until_committed
 from memsift.retain.episodes import episode_of
 from memsift.retain.fates import fates_of, in_context, ruled_passages
 from memsift.retain.handover import hand_over, pass_to_llm
@@ -101,7 +101,7 @@ def _make_memories(services: Services, job: Job, batch: _Batch) -> None:
     until_committed(services, partial(_commit, services, job, batch, fates, proposals))
 
 
-def _propose(batch: _Batch, passage: Passage, fates: list[Fate]) -> list[Proposal]:
+def _propose(batch: _Batch, passage: Passage, fates: list[Segment]) -> list[Candidate]:
     if passage.key in batch.untouchable:
         return []
     links = batch.evidence[passage.key]
@@ -113,16 +113,16 @@ def _propose(batch: _Batch, passage: Passage, fates: list[Fate]) -> list[Proposa
             said_at = batch.withdrawn.get((passage.document, statement.text), passage).said_at
             part = batch.part_of(passage)
             proposals.append(
-                Proposal(statement=statement, sentence=fate.sentence, passage=passage, part=part, said_at=said_at)
+                Candidate(statement=statement, sentence=fate.sentence, passage=passage, part=part, said_at=said_at)
             )
     return proposals
 
 
-def _is_refined(fate: Fate, links: list[Evidence]) -> bool:
+def _is_refined(fate: Segment, links: list[Evidence]) -> bool:
     return any(link.refined and link.sentence == fate.sentence for link in links)
 
 
-def _commit(services: Services, job: Job, batch: _Batch, fates: list[list[Fate]], proposals: list[Proposal]) -> bool:
+def _commit(services: Services, job: Job, batch: _Batch, fates: list[list[Segment]], proposals: list[Candidate]) -> bool:
     revision = compare(services, job.bank, proposals)
     by_passage = defaultdict(list)
     for place, proposal in enumerate(proposals):
@@ -172,8 +172,8 @@ def _settle(
     journal: Journal,
     batch: _Batch,
     passage: Passage,
-    fates: list[Fate],
-    proposals: list[tuple[int, Proposal]],
+    fates: list[Segment],
+    proposals: list[tuple[int, Candidate]],
     made: dict[int, int],
 ) -> None:
     if passage.key in batch.untouchable:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from memsift.domain.config import HELD
 from memsift.domain.history import Ruling
 from memsift.domain.memory import LASTING, Evidence, Memory
-from memsift.domain.statement import Bearing
-from memsift.inference.judge import REPLACES, SAME, UNSURE
-from memsift.language.text import wording_digest
-from memsift.retain.compare import Proposal
+from memsift.domain.statement import Relation
+from memsift.models.judge import REPLACES, SAME, UNSURE
+from memsift.retain.compare import Candidate
 from memsift.retain.journal import Journal
 from memsift.retain.succession import take_place
 from memsift.retain.support import from_source, from_text
+from memsift.text.normalize import wording_digest
 
 MOST_DECISIONS = 50
 
@@ -24,7 +24,7 @@ class Outcome:
 
 
 def reconcile(
-    journal: Journal, proposal: Proposal, episode: int | None, earlier: Mapping[int, int], *, by_llm: bool = False
+    journal: Journal, proposal: Candidate, episode: int | None, earlier: Mapping[int, int], *, by_llm: bool = False
 ) -> Outcome:
     """`earlier` maps the places of this batch's proposals to the memories that they came to.
 
@@ -33,10 +33,10 @@ def reconcile(
     if ruling := _ruling_against(journal, proposal):
         return _obey(journal, ruling, proposal, episode)
     related = _related(journal, proposal, earlier)
-    rivals = [memory for memory, bearing in related if bearing.replaces >= REPLACES]
+    rivals = [memory for memory, relation in related if relation.replaces >= REPLACES]
     rivals = [memory for memory in rivals if _can_compete(journal, proposal, memory, episode)]
     twins = [
-        memory for memory, bearing in related if bearing.same >= SAME and journal.bank.tags_agree(memory, proposal)
+        memory for memory, relation in related if relation.same >= SAME and journal.bank.tags_agree(memory, proposal)
     ]
     twin = next((memory for memory in twins if _is_same_interval(proposal, memory)), None)
     if twin and twin.origin == "user" and proposal.statement.origin == "assistant" and not proposal.statement.step:
@@ -64,7 +64,7 @@ def reconcile(
 
 
 def _add_beside(
-    journal: Journal, proposal: Proposal, episode: int | None, related: list[tuple[Memory, Bearing]]
+    journal: Journal, proposal: Candidate, episode: int | None, related: list[tuple[Memory, Relation]]
 ) -> Outcome:
     rivals = [memory for memory, _ in related if _can_compete(journal, proposal, memory, episode)]  # Even unsure ones.
     if any(rival.last_said > proposal.time for rival in rivals):
@@ -84,20 +84,20 @@ def _hold(journal: Journal, memory: Memory, rivals: list[Memory]) -> Memory:
     return journal.invalidate(memory, HELD)
 
 
-def _related(journal: Journal, proposal: Proposal, earlier: Mapping[int, int]) -> list[tuple[Memory, Bearing]]:
-    bearings: dict[int, Bearing] = {}
-    for (kind, number), bearing in sorted(proposal.bearings.items(), key=lambda item: -item[1].same):
+def _related(journal: Journal, proposal: Candidate, earlier: Mapping[int, int]) -> list[tuple[Memory, Relation]]:
+    relations: dict[int, Relation] = {}
+    for (kind, number), relation in sorted(proposal.relations.items(), key=lambda item: -item[1].same):
         key = {"memory": number, "proposal": earlier.get(number)}.get(kind)
-        if key and (bearing.same >= SAME or bearing.replaces >= UNSURE):
-            bearings.setdefault(key, bearing)
-    found = journal.tx.memories.by_key(bearings) if bearings else {}
-    related = [(found[key], bearing) for key, bearing in bearings.items() if key in found]
+        if key and (relation.same >= SAME or relation.replaces >= UNSURE):
+            relations.setdefault(key, relation)
+    found = journal.tx.memories.by_key(relations) if relations else {}
+    related = [(found[key], relation) for key, relation in relations.items() if key in found]
     return sorted(related, key=lambda pair: pair[0].state != "valid")
 
 
-def _ruling_against(journal: Journal, proposal: Proposal) -> Ruling | None:
+def _ruling_against(journal: Journal, proposal: Candidate) -> Ruling | None:
     """The ruling that forbids this statement, unless the user is saying it afresh."""
-    keys = [key for (kind, key), bearing in proposal.bearings.items() if kind == "ruling" and bearing.same >= SAME]
+    keys = [key for (kind, key), relation in proposal.relations.items() if kind == "ruling" and relation.same >= SAME]
     passage, statement = proposal.passage, proposal.statement
     for ruling in reversed(journal.tx.rulings.by_key(keys).values()) if keys else ():
         same_words = ruling.digest == wording_digest(statement.text, journal.bank.salt)
@@ -109,13 +109,13 @@ def _ruling_against(journal: Journal, proposal: Proposal) -> Ruling | None:
     return None
 
 
-def _is_overruled(journal: Journal, ruling: Ruling, proposal: Proposal, *, same_words: bool) -> bool:
+def _is_overruled(journal: Journal, ruling: Ruling, proposal: Candidate, *, same_words: bool) -> bool:
     """A small edit leaves old and new text alike. A statement that has the new words is not the one ruled wrong."""
     edited = ruling.replacement and wording_digest(ruling.replacement, journal.bank.salt)
     return not same_words and edited == wording_digest(proposal.statement.text, journal.bank.salt)
 
 
-def _obey(journal: Journal, ruling: Ruling, proposal: Proposal, episode: int | None) -> Outcome:
+def _obey(journal: Journal, ruling: Ruling, proposal: Candidate, episode: int | None) -> Outcome:
     """The statement changes nothing. It is still linked, so that its words are marked wherever they are shown."""
     memory = journal.tx.memories.get(ruling.memory)
     if memory and proposal.statement.origin == "user":
@@ -123,7 +123,7 @@ def _obey(journal: Journal, ruling: Ruling, proposal: Proposal, episode: int | N
     return Outcome(left_out="a person has ruled it wrong")
 
 
-def _can_compete(journal: Journal, proposal: Proposal, memory: Memory, episode: int | None) -> bool:
+def _can_compete(journal: Journal, proposal: Candidate, memory: Memory, episode: int | None) -> bool:
     if memory.state == "invalidated" or not journal.bank.tags_agree(memory, proposal):
         return False
     if memory.passage == proposal.passage.key and proposal.passage.role == "text":
@@ -136,7 +136,7 @@ def _can_compete(journal: Journal, proposal: Proposal, memory: Memory, episode: 
     return True
 
 
-def _is_same_interval(proposal: Proposal, twin: Memory) -> bool:
+def _is_same_interval(proposal: Candidate, twin: Memory) -> bool:
     """Whether this is one more report of that memory, and not the fact coming back."""
     if twin.state == "valid" or twin.reason == HELD or proposal.statement.origin == "assistant":
         return True
@@ -144,7 +144,7 @@ def _is_same_interval(proposal: Proposal, twin: Memory) -> bool:
     return ended is not None and twin.true_from != ended and proposal.time < ended
 
 
-def _merge(journal: Journal, memory: Memory, proposal: Proposal, episode: int | None) -> Memory:
+def _merge(journal: Journal, memory: Memory, proposal: Candidate, episode: int | None) -> Memory:
     link(journal, memory, proposal, episode)
     statement = proposal.statement
     stage = statement.stage if memory.stage not in LASTING and statement.stage in LASTING else memory.stage
@@ -163,7 +163,7 @@ def _merge(journal: Journal, memory: Memory, proposal: Proposal, episode: int | 
     )
 
 
-def _add(journal: Journal, proposal: Proposal, episode: int | None, **marks: bool) -> Memory:
+def _add(journal: Journal, proposal: Candidate, episode: int | None, **marks: bool) -> Memory:
     memory = journal.add(new_memory(journal, proposal, episode), proposal.vector)
     link(journal, memory, proposal, episode, **marks)
     if memory.stage == "decision":
@@ -177,7 +177,7 @@ def _ask_if_crowded(journal: Journal, decision: Memory) -> None:
         journal.ask("too_many_decisions", decision)
 
 
-def new_memory(journal: Journal, proposal: Proposal, episode: int | None = None) -> Memory:
+def new_memory(journal: Journal, proposal: Candidate, episode: int | None = None) -> Memory:
     statement, passage, part = proposal.statement, proposal.passage, proposal.part
     return Memory(
         bank=passage.bank,
@@ -198,7 +198,7 @@ def new_memory(journal: Journal, proposal: Proposal, episode: int | None = None)
     )
 
 
-def link(journal: Journal, memory: Memory, proposal: Proposal, episode: int | None = None, **marks: bool) -> None:
+def link(journal: Journal, memory: Memory, proposal: Candidate, episode: int | None = None, **marks: bool) -> None:
     statement = proposal.statement
     evidence = Evidence(
         bank=memory.bank,
@@ -216,12 +216,12 @@ def link(journal: Journal, memory: Memory, proposal: Proposal, episode: int | No
     journal.tx.evidence.add(replace(evidence, **marks))  # type: ignore[arg-type]
 
 
-def _ask_if_unsure(journal: Journal, memory: Memory, related: list[tuple[Memory, Bearing]]) -> None:
+def _ask_if_unsure(journal: Journal, memory: Memory, related: list[tuple[Memory, Relation]]) -> None:
     """Both stay valid. A person is asked about the likeliest pair."""
     current = journal.tx.memories.by_key(other.key for other, _ in related) if related else {}
     doubts = [
-        (max(bearing.same, bearing.replaces), bearing.same > bearing.replaces, other)
-        for stale, bearing in related
+        (max(relation.same, relation.replaces), relation.same > relation.replaces, other)
+        for stale, relation in related
         if (other := current[stale.key]).state_at(journal.now) == "valid" and other.passage != memory.passage
         if "process" not in (other.stage, memory.stage) and (memory.episode is None or other.episode != memory.episode)
     ]

@@ -8,18 +8,18 @@ from memsift.domain.config import BankConfig
 from memsift.domain.labels import label_groups
 from memsift.domain.memory import Stage, Step
 from memsift.domain.source import Passage
-from memsift.domain.statement import Fate, Statement
-from memsift.inference import gate
-from memsift.inference.encoder import LocalEncoder
-from memsift.inference.models import Models
-from memsift.inference.sentence import Sentence
-from memsift.language.blocks import Block, blocks
-from memsift.language.dates import anchor_dates
-from memsift.language.pronouns import last_introduction
+from memsift.domain.statement import Segment, Statement
+from memsift.models import gate
+from memsift.models.encoder import LocalEncoder
+from memsift.models.registry import Models
+from memsift.models.sentence import Sentence
 from memsift.retain.clauses import Clause, closing_sentences, read_passages
 from memsift.retain.drafts import BLOCK_REASONS, Draft, draft, worded
 from memsift.retain.topics import choose_topics
 from memsift.retain.verdicts import MEANINGS, Verdict, judge, judge_note, kept_label, steering
+from memsift.text.blocks import Block, blocks
+from memsift.text.dates import anchor_dates
+from memsift.text.pronouns import last_introduction
 
 EARLIER = 6
 LONGEST_STATEMENT = 450
@@ -37,7 +37,7 @@ class InContext:
     """An unsolved problem was reported earlier in the document."""
 
 
-def sift(passages: Sequence[InContext], config: BankConfig, models: Models) -> list[list[Fate]]:
+def sift(passages: Sequence[InContext], config: BankConfig, models: Models) -> list[list[Segment]]:
     """The fate of every sentence and block of each passage, in order."""
     unread = list(map(_unread, passages))
     spoken = [given for given, fate in zip(passages, unread, strict=True) if fate is None]
@@ -56,17 +56,17 @@ def label(texts: Sequence[str], config: BankConfig, models: Models) -> list[Stat
     ]
 
 
-def _unread(given: InContext) -> Fate | None:
+def _unread(given: InContext) -> Segment | None:
     passage = given.passage
     if why := _UNREAD.get(passage.role):
-        return Fate(sentence=passage.text, label=passage.role, why=why)
+        return Segment(sentence=passage.text, label=passage.role, why=why)
     asked = next((one.text for one in reversed(given.earlier) if one.role == "user"), "")
     if passage.role == "assistant" and {block.kind for block in blocks(asked)} == {"scheduled"}:
-        return Fate(sentence=passage.text, label="scheduled", why=BLOCK_REASONS["scheduled"])
+        return Segment(sentence=passage.text, label="scheduled", why=BLOCK_REASONS["scheduled"])
     return None
 
 
-def _sift(spoken: list[InContext], config: BankConfig, encoder: LocalEncoder | None) -> Iterator[list[Fate]]:
+def _sift(spoken: list[InContext], config: BankConfig, encoder: LocalEncoder | None) -> Iterator[list[Segment]]:
     read = read_passages([(given.passage, _answered(given)) for given in spoken], encoder)
     steers = iter(
         steering([part.text for parts in read for part in parts if isinstance(part, Clause)], config, encoder)
@@ -80,7 +80,7 @@ def _sift(spoken: list[InContext], config: BankConfig, encoder: LocalEncoder | N
     texts, readings = [worded(one)[0] for one in drafts], [one.reading for one in drafts]
     topics = iter(choose_topics(texts, readings, config.topics, encoder))
     for given, found in zip(spoken, drafted, strict=True):
-        yield [one if isinstance(one, Fate) else _kept(one, next(topics), given.passage, config) for one in found]
+        yield [one if isinstance(one, Segment) else _kept(one, next(topics), given.passage, config) for one in found]
 
 
 def _at_work(spoken: list[InContext], read: list[list[Clause | Block]]) -> Iterator[bool]:
@@ -121,10 +121,10 @@ def standing_alone(wordings: list[str], passage: Passage, bare: str) -> str:
     return name + next((text for text in wordings if len(name + text) <= LONGEST_STATEMENT), bare)
 
 
-def _kept(kept: Draft, topic: str, passage: Passage, config: BankConfig) -> Fate:
+def _kept(kept: Draft, topic: str, passage: Passage, config: BankConfig) -> Segment:
     verdict, text = kept.verdict, standing_alone(worded(kept), passage, kept.text)
     statement = statement_of(text, verdict.label, topic, config, by_assistant=passage.role == "assistant")
-    return Fate(
+    return Segment(
         sentence=kept.sentence, label=verdict.label, why=verdict.why, confidence=verdict.confidence, statement=statement
     )
 

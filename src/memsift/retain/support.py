@@ -8,9 +8,9 @@ from typing import Any
 from memsift.domain.config import BankConfig
 from memsift.domain.memory import Evidence, Memory
 from memsift.domain.source import Part, Passage
-from memsift.language.dates import find_dates
-from memsift.language.entities import find_entities
 from memsift.retain.journal import Journal
+from memsift.text.dates import find_dates
+from memsift.text.entities import find_entities
 
 
 def from_source(passage: Passage, part: Part) -> dict[str, Any]:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from memsift.domain.labels import OTHER, Topic
-from memsift.inference.encoder import LocalEncoder
-from memsift.inference.sentence import TOPICS, Reading
+from memsift.models.encoder import LocalEncoder
+from memsift.models.sentence import TOPICS, Reading
 from memsift.retain.likeness import likeness
 
 LEAST_LIKENESS = 0.2

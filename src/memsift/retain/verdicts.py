@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from memsift.domain.config import BankConfig
 from memsift.domain.memory import Kind, Stage
-from memsift.inference.encoder import LocalEncoder
-from memsift.inference.sentence import KEPT, LASTING, LEFT_OUT, PASSING, Reading, Voice
+from memsift.models.encoder import LocalEncoder
+from memsift.models.sentence import KEPT, LASTING, LEFT_OUT, PASSING, Reading, Voice
 from memsift.retain.likeness import likeness
 
 CONCLUSIONS = ("cause", "fix", "decision", "lesson")

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from memsift.domain.errors import NotFoundError
 from memsift.domain.history import Action, Change, Check, Erasure, Ruling
 from memsift.domain.selection import ALL, Page, Paging, Window
-from memsift.inference.models import Vector
+from memsift.models.registry import Vector
 from memsift.store.memories import stored_vector, vector_columns
 from memsift.store.records import Records
 from memsift.store.tables import actions, changes, checks, erasures, rulings

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from memsift.domain.bank import Audience, Bank
 from memsift.domain.memory import Memory, entity_id
 from memsift.domain.tags import LABELS, matching
-from memsift.inference.models import Vector
-from memsift.inference.transformer import Floats
+from memsift.models.registry import Vector
+from memsift.models.transformer import Floats
 from memsift.store.entities import EntityIndexes
 from memsift.store.memories import FLOAT
 from memsift.store.postings import Postings, Rows

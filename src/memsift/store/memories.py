@@ -12,13 +12,13 @@ from memsift.domain.bank import EVERYONE, Audience
 from memsift.domain.errors import NotFoundError
 from memsift.domain.memory import Memory, entity_id
 from memsift.domain.selection import ALL, MemoryFilter, Page, Paging
-from memsift.inference.models import Vector
-from memsift.language.text import fold
+from memsift.models.registry import Vector
 from memsift.store import sql
 from memsift.store.audience import visible
 from memsift.store.records import Condition, Records
 from memsift.store.tables import banks, evidence, memories, passages
 from memsift.store.terms import terms_of
+from memsift.text.normalize import fold
 
 FLOAT = np.dtype("<f4")
 _LONGEST_CHAIN = 1000

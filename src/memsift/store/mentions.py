@@ -11,8 +11,8 @@ from memsift.domain.entity import Entity, Graph, Link
 from memsift.domain.errors import NotFoundError
 from memsift.domain.memory import entity_id
 from memsift.domain.selection import Page, Paging
-from memsift.language.text import fold
 from memsift.store.tables import EPOCH
+from memsift.text.normalize import fold
 
 MENTION = np.dtype([("memory", np.int64), ("entity", np.int64), ("said_at", np.int64), ("expires_at", np.int64)])
 _FARTHEST_PAIR = 32

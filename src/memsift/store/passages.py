@@ -10,11 +10,11 @@ import sqlalchemy as sa
 from memsift.domain.bank import EVERYONE, Audience
 from memsift.domain.selection import ALL, Page, Paging
 from memsift.domain.source import Passage
-from memsift.language.text import fold
 from memsift.store import sql
 from memsift.store.audience import visible
 from memsift.store.records import Condition, Records
 from memsift.store.tables import parts, passages
+from memsift.text.normalize import fold
 
 _CURRENT = passages.c.position.is_not(None)
 

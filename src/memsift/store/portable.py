@@ -10,11 +10,11 @@ from pydantic import AfterValidator, AwareDatetime, Field, TypeAdapter, Validati
 from memsift.domain.errors import InvalidError
 from memsift.domain.memory import Memory
 from memsift.domain.time import EARLIEST, LATEST
-from memsift.language.editing import edit_strings
-from memsift.language.text import clean, fold
 from memsift.store import tables
 from memsift.store.memories import search_columns
 from memsift.store.records import Records
+from memsift.text.editing import edit_strings
+from memsift.text.normalize import clean, fold
 
 Row = dict[str, Any]
 

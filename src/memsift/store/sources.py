@@ -9,11 +9,11 @@ from memsift.domain.bank import EVERYONE, Audience
 from memsift.domain.errors import NotFoundError
 from memsift.domain.selection import Page, Paging, Window
 from memsift.domain.source import Document, Episode, Part
-from memsift.language.text import fold
 from memsift.store import sql
 from memsift.store.audience import visible
 from memsift.store.records import Condition, Records
 from memsift.store.tables import documents, episodes, parts, passages
+from memsift.text.normalize import fold
 
 
 class Documents(Records[Document]):

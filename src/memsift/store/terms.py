@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsift.domain.memory import Memory
-from memsift.language.text import fold
-from memsift.language.transcripts import leading_name
-from memsift.language.words import search_terms
+from memsift.text.normalize import fold
+from memsift.text.transcripts import leading_name
+from memsift.text.words import search_terms
 
 Terms = NDArray[np.uint32]
 TERM = np.dtype("<u4")

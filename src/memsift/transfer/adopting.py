@@ -12,10 +12,10 @@ from memsift.domain.history import Ruling
 from memsift.domain.memory import Evidence, Memory, new_id
 from memsift.domain.source import Passage
 from memsift.domain.time import EARLIEST
-from memsift.language.entities import find_entities
-from memsift.language.striking import is_struck_out
-from memsift.language.text import wording, wording_digest
 from memsift.retain.journal import Journal
+from memsift.text.entities import find_entities
+from memsift.text.normalize import wording, wording_digest
+from memsift.text.striking import is_struck_out
 from memsift.transfer.documents import store_document, with_chunks
 from memsift.transfer.parcel import (
     ALREADY_HERE,

@@ -7,9 +7,9 @@ from itertools import groupby
 from memsift.domain import source
 from memsift.domain.bank import NOBODY
 from memsift.domain.source import Part, Passage
-from memsift.language.sentences import pieces
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal
+from memsift.text.sentences import pieces
 from memsift.transfer.parcel import Chunk, Document, Fact
 
 

@@ -10,9 +10,9 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from memsift.domain.errors import InvalidError, TooLargeError
-from memsift.language.hermes_memory import entries
-from memsift.language.text import clean
-from memsift.language.transcripts import normalise_lines
+from memsift.text.hermes_memory import entries
+from memsift.text.normalize import clean
+from memsift.text.transcripts import normalise_lines
 from memsift.transfer.archive import LARGEST_FILE, MANIFEST, Archive
 from memsift.transfer.hermes import read_database
 from memsift.transfer.parcel import Note, Parcel, checked

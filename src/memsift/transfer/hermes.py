@@ -7,8 +7,8 @@ from typing import Any
 from uuid import NAMESPACE_URL, uuid5
 
 from memsift.domain.errors import InvalidError
-from memsift.language.transcripts import read_json
 from memsift.store.hermes_history import HermesTables, Row, open_tables
+from memsift.text.transcripts import read_json
 from memsift.transfer.parcel import Document, Fact, Lenient, Note, Parcel, Text, Time, checked
 
 _FACTS_DOCUMENT = "hermes:holographic"

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
-from memsift.language.sentences import sentence_spans
-from memsift.language.text import wording
+from memsift.text.normalize import wording
+from memsift.text.sentences import sentence_spans
 from memsift.transfer.live import LiveBank, segment
 from memsift.transfer.parcel import (
     DirectiveRow,

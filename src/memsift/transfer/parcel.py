@@ -15,7 +15,7 @@ from memsift.domain.memory import Kind, Origin, Stage
 from memsift.domain.mental_model import Trigger
 from memsift.domain.source import Role
 from memsift.domain.time import EARLIEST, LATEST
-from memsift.language.text import clean
+from memsift.text.normalize import clean
 
 ALREADY_HERE, ERASED_HERE, RULED_WRONG = "already in the bank", "erased here", "ruled wrong here"
 LEFT_OUT, NO_TEXT = "not worth a memory, but searchable", "it has no text"

@@ -10,8 +10,8 @@ from typing import Any
 
 from memsift.domain.errors import InvalidError
 from memsift.domain.time import parse_time
-from memsift.language.text import clean
-from memsift.language.transcripts import normalise_lines, read_turns
+from memsift.text.normalize import clean
+from memsift.text.transcripts import normalise_lines, read_turns
 from memsift.transfer.hindsight import from_rows
 from memsift.transfer.parcel import NO_TEXT, Json, Note, Parcel, checked
 

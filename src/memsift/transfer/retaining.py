@@ -8,8 +8,6 @@ from datetime import datetime
 from memsift.domain.bank import Bank
 from memsift.domain.history import Ruling
 from memsift.domain.source import Passage
-from memsift.language.striking import is_struck_out, sentences
-from memsift.language.text import wording_digest
 from memsift.retain.fates import fates_of
 from memsift.retain.item import Item, cut
 from memsift.retain.masking import without_secrets
@@ -17,6 +15,8 @@ from memsift.retain.process import BATCH
 from memsift.retain.sift import EARLIER, InContext
 from memsift.services import Services
 from memsift.store.store import Transaction
+from memsift.text.normalize import wording_digest
+from memsift.text.striking import is_struck_out, sentences
 from memsift.transfer.parcel import ALREADY_HERE, ERASED_HERE, LEFT_OUT, RULED_WRONG, Note, Tally
 
 

@@ -9,11 +9,11 @@ from memsift.curate.erasure import ledger
 from memsift.curate.erasure.matching import Edit, Matcher, stand_in
 from memsift.domain.bank import Bank
 from memsift.domain.history import Erasure
-from memsift.language.editing import edit_strings, edit_texts
-from memsift.language.secrets import MASK, find_secrets, is_secret_name, mask_secrets
-from memsift.language.striking import Phrase, holding, readings, strike
-from memsift.language.text import digest, wording_digest
 from memsift.retain.masking import SHORTEST_REMEMBERED
+from memsift.text.editing import edit_strings, edit_texts
+from memsift.text.normalize import digest, wording_digest
+from memsift.text.secrets import MASK, find_secrets, is_secret_name, mask_secrets
+from memsift.text.striking import Phrase, holding, readings, strike
 from memsift.transfer.parcel import ERASED_HERE, Parcel
 
 _PROSE = {"name", "source_query", "text", "chunk_text", "original_text", "content", "context", "invalidation_reason"}

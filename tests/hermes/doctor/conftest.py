@@ -8,7 +8,7 @@ from uuid import uuid4
 
 import pytest
 
-from memsift.language.hermes_memory import entries, joined
+from memsift.text.hermes_memory import entries, joined
 from tests.support import missing
 
 # The columns of Hermes's state.db that the doctor reads.

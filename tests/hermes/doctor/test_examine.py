@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from memsift.domain.time import system_clock
-from memsift.language.hermes_memory import joined
+from memsift.text.hermes_memory import joined
 
 NOTE = "The build server runs Debian 12."
 TEA = "Prefers green tea."

@@ -7,7 +7,7 @@ import typer
 
 from memsift.hermes.doctor import files
 from memsift.hermes.doctor.proposals import is_harmless
-from memsift.language.hermes_memory import joined
+from memsift.text.hermes_memory import joined
 from tests.support import Bank
 
 NOTE = "The build server runs Debian 12."

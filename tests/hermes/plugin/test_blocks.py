@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from memsift.hermes import plugin
 from memsift.hermes.plugin import prompts
-from memsift.language.blocks import blocks
+from memsift.text.blocks import blocks
 
 
 def test_a_memory_is_given_once_in_a_session_and_only_when_it_is_relevant(agent, bank):

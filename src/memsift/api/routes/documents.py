@@ -17,10 +17,10 @@ from memsift.domain.history import Action
 from memsift.domain.memory import MEMORY_TYPES
 from memsift.domain.source import Document
 from memsift.domain.tags import TagMatch, tag_filter
-from memsift.language.text import clean
-from memsift.language.transcripts import read_json
 from memsift.retain import intake
 from memsift.store.store import Transaction
+from memsift.text.normalize import clean
+from memsift.text.transcripts import read_json
 
 routes = router("/v1/default", tag="Documents")
 ONE = "/banks/{bank_id}/documents/{document_id:path}"

@@ -17,10 +17,10 @@ from memsift.api.fields import App, Body, Json, Who
 from memsift.api.routes.retain import MemoryItem
 from memsift.domain.errors import InvalidError
 from memsift.domain.memory import new_id
-from memsift.language.editing import edit_strings
-from memsift.language.text import clean
 from memsift.retain import intake
 from memsift.retain.files.reading import Upload, texts_of
+from memsift.text.editing import edit_strings
+from memsift.text.normalize import clean
 
 routes = router(tag="Files")
 

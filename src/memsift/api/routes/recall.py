@@ -13,12 +13,12 @@ from memsift.api.fields import App, Body, Json, Time, time_in
 from memsift.api.tag_groups import Filtered
 from memsift.domain.memory import MEMORY_TYPES, entity_id
 from memsift.domain.selection import Window
-from memsift.language.text import count_tokens
 from memsift.recall.query import Budget, Query
 from memsift.recall.recall import Recall, recall
 from memsift.recall.results import Result
 from memsift.recall.sources import marked
 from memsift.services import Services
+from memsift.text.normalize import count_tokens
 
 routes = router(tag="Memory")
 

@@ -12,9 +12,9 @@ from memsift.domain.config import BankConfig
 from memsift.domain.errors import InvalidError
 from memsift.domain.labels import label_groups
 from memsift.domain.source import Role
-from memsift.language.transcripts import Turn, write_turns
 from memsift.retain.dry_run import dry_run
 from memsift.retain.item import Item
+from memsift.text.transcripts import Turn, write_turns
 
 _PROSE = ("retain_mission", "observations_mission", "reflect_mission", "timezone")
 _LISTS = ("keep_examples", "ignore_examples")

@@ -13,11 +13,11 @@ from memsift.domain.bank import Bank
 from memsift.domain.errors import ConflictError, InvalidError
 from memsift.domain.history import Action, Actor
 from memsift.domain.source import Document
-from memsift.language.text import digest
-from memsift.language.words import stem
 from memsift.retain.journal import Journal
 from memsift.services import Services
 from memsift.store.store import Transaction
+from memsift.text.normalize import digest
+from memsift.text.words import stem
 
 MUCH = 20
 """More memories or sentences than this are erased only when the request confirms it."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import opencc
 
-from memsift.language.text import fold, has_han
+from memsift.text.normalize import fold, has_han
 
 _SCANNER = Path(__file__).with_name("scanner.py")
 _BY_CHANCE = re.compile(rb"(?s).{,5}|[-0-9a-f]{,8}")

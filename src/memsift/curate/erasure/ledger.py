@@ -12,8 +12,8 @@ from pydantic import BaseModel, ValidationError
 from memsift.domain.bank import Bank
 from memsift.domain.errors import StoreError
 from memsift.domain.source import Document
-from memsift.language.text import digest
 from memsift.store.store import Transaction
+from memsift.text.normalize import digest
 
 _FORMAT = 1
 """Of a line. It rises with any change that an older release would apply wrongly."""

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memsift.domain.bank import Bank
-from memsift.language.editing import edit_strings, edit_texts
-from memsift.language.striking import Phrase, holding, readings, sentences, strike
-from memsift.language.text import digest, fold
-from memsift.language.transcripts import read_json
 from memsift.store.store import Transaction
 from memsift.store.whole_bank import Cell
+from memsift.text.editing import edit_strings, edit_texts
+from memsift.text.normalize import digest, fold
+from memsift.text.striking import Phrase, holding, readings, sentences, strike
+from memsift.text.transcripts import read_json
 
 Edit = Callable[[str], str]
 _as_json = json.JSONEncoder(ensure_ascii=False).encode

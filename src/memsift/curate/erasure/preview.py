@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from memsift.curate.erasure.matching import Match, Matcher
 from memsift.domain.memory import Memory
 from memsift.domain.source import Document
-from memsift.language.striking import sentences
 from memsift.store.store import Transaction
+from memsift.text.striking import sentences
 
 
 @dataclass(frozen=True, slots=True)

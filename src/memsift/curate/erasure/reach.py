@@ -7,13 +7,13 @@ from memsift.curate.erasure import ledger
 from memsift.curate.erasure.matching import Matcher, readings_of, search
 from memsift.domain.bank import Bank, Scoped
 from memsift.domain.memory import Memory
-from memsift.language.dates import without_anchors
-from memsift.language.grounding import absent, content_words
-from memsift.language.striking import ERASED, Phrase, sentences
-from memsift.language.text import digest, fold
-from memsift.language.transcripts import leading_name
 from memsift.store.store import Transaction
 from memsift.store.whole_bank import Cell
+from memsift.text.dates import without_anchors
+from memsift.text.grounding import absent, content_words
+from memsift.text.normalize import digest, fold
+from memsift.text.striking import ERASED, Phrase, sentences
+from memsift.text.transcripts import leading_name
 
 
 def of_text(tx: Transaction, bank: Bank, texts: Iterable[str], *, look_alikes: bool) -> Matcher:

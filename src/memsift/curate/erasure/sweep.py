@@ -16,12 +16,12 @@ from memsift.domain.history import Erasure
 from memsift.domain.mental_model import Trigger
 from memsift.domain.source import Document
 from memsift.domain.time import EARLIEST
-from memsift.language.entities import find_entities
-from memsift.language.striking import ERASED, Phrase, is_struck_out, sentences
-from memsift.language.text import digest, wording_digest
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal
 from memsift.retain.support import withdraw
+from memsift.text.entities import find_entities
+from memsift.text.normalize import digest, wording_digest
+from memsift.text.striking import ERASED, Phrase, is_struck_out, sentences
 
 
 def sweep(journal: Journal, matcher: Matcher, matches: list[Match] | None = None) -> set[Mark]:

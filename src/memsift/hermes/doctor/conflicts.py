@@ -3,11 +3,11 @@
 from datetime import datetime
 
 from memsift.hermes.doctor.records import Action, Entry, Finding
-from memsift.inference import gate
-from memsift.inference.encoder import LocalEncoder
-from memsift.inference.sentence import KEPT, Sentence
-from memsift.language.sentences import sentence_spans
-from memsift.language.words import search_terms
+from memsift.models import gate
+from memsift.models.encoder import LocalEncoder
+from memsift.models.sentence import KEPT, Sentence
+from memsift.text.sentences import sentence_spans
+from memsift.text.words import search_terms
 
 LONGEST_SENTENCE = 300
 ASSERTED = 0.5

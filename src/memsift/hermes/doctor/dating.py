@@ -12,10 +12,10 @@ from typing import Any
 from memsift.domain.errors import StoreError
 from memsift.hermes.doctor.records import MemoryFile, Past, Writing
 from memsift.hermes.plugin.files import read_json, write_json
-from memsift.language.hermes_memory import SEPARATOR, written_entries
-from memsift.language.secrets import mask_secrets
-from memsift.language.text import clean, digest
 from memsift.store.hermes_history import HermesHistory, open_history
+from memsift.text.hermes_memory import SEPARATOR, written_entries
+from memsift.text.normalize import clean, digest
+from memsift.text.secrets import mask_secrets
 
 MESSAGES_HEARD, LONGEST_HEARD, MOST_WRITINGS = 3, 2000, 5
 _NOT_THE_USER = ("[CONTEXT ", "[PRIOR CONTEXT", "[IMPORTANT: ")  # Summaries and skills, which Hermes files as `user`.

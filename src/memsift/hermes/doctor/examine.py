@@ -8,10 +8,10 @@ from memsift.hermes.doctor import form
 from memsift.hermes.doctor.proposals import Proposal, proposals
 from memsift.hermes.doctor.records import MOST_ENTRIES, USER, Entry, FileName, Finding, MemoryFile, Past
 from memsift.hermes.doctor.verdicts import judge
-from memsift.inference import gate
-from memsift.language.hermes_memory import written_entries
-from memsift.language.secrets import find_secrets, mask_secrets
+from memsift.models import gate
 from memsift.services import Services
+from memsift.text.hermes_memory import written_entries
+from memsift.text.secrets import find_secrets, mask_secrets
 
 _SOUND = Finding("keep", "No fault was found.", "keep")
 _SECRET = Finding("secret", "It holds a credential, which goes to the model's provider with every prompt.", "mask")

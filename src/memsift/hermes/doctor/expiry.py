@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from memsift.hermes.doctor.records import Entry
-from memsift.language.dates import DateMention, find_dates
+from memsift.text.dates import DateMention, find_dates
 
 # "5 March" is the first such day after this long before the entry's date. An entry is older than its first sighting.
 BEFORE_WRITING = timedelta(days=60)

@@ -8,7 +8,7 @@ from pathlib import Path
 from memsift.domain.errors import InvalidError
 from memsift.hermes.doctor import files, form
 from memsift.hermes.doctor.records import MEMORY, USER, FileName, MemoryFile
-from memsift.language.hermes_memory import joined, written_entries
+from memsift.text.hermes_memory import joined, written_entries
 
 Line = tuple[FileName, str]
 """An entry, known by its file and text: its place may change while the user thinks."""

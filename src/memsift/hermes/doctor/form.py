@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memsift.hermes.doctor.records import NEARLY_FULL, MemoryFile
-from memsift.language.hermes_memory import entries, is_canonical, joined, written_entries
+from memsift.text.hermes_memory import entries, is_canonical, joined, written_entries
 
 _LOOSE_SEPARATOR = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)
 

@@ -12,14 +12,14 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from memsift.inference import gate
-from memsift.inference.comparison import LONGEST
-from memsift.inference.encoder import LocalEncoder
-from memsift.inference.sentence import Reading, Sentence
-from memsift.inference.transformer import Floats
-from memsift.language.dates import find_dates
-from memsift.language.text import has_han
-from memsift.language.words import tokens
+from memsift.models import gate
+from memsift.models.comparison import LONGEST
+from memsift.models.encoder import LocalEncoder
+from memsift.models.sentence import Reading, Sentence
+from memsift.models.transformer import Floats
+from memsift.text.dates import find_dates
+from memsift.text.normalize import has_han
+from memsift.text.words import tokens
 
 Nature = Literal["note", "user", "progress", "timed"]
 """A lasting note on the surroundings; something about the user; work in hand; what holds only up to its date."""

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memsift.inference.comparison import LONGEST
-from memsift.inference.judge import Claim, bearings
-from memsift.inference.models import Models
-from memsift.inference.transformer import Floats
-from memsift.language.words import search_terms
+from memsift.models.comparison import LONGEST
+from memsift.models.judge import Claim, relations
+from memsift.models.registry import Models
+from memsift.models.transformer import Floats
+from memsift.text.words import search_terms
 
 BY_MEANING, BY_WORDS = 4, 3
 CONFLICTS = 0.8  # Stricter than the judge, since each pair gets two chances: one in each direction.
@@ -35,8 +35,8 @@ def links(texts: Sequence[str], models: Models, *, start: int = 0) -> list[Link]
         return []
     claims = list(map(Claim, texts, models.encode([text[:LONGEST] for text in texts])))
     pairs = [pair for pair in _neighbours(claims) if pair[1] >= start]
-    forth = bearings([(claims[one], claims[other]) for one, other in pairs], models)
-    back = bearings([(claims[other], claims[one]) for one, other in pairs], models)
+    forth = relations([(claims[one], claims[other]) for one, other in pairs], models)
+    back = relations([(claims[other], claims[one]) for one, other in pairs], models)
     found = []
     for (one, other), there, here in zip(pairs, forth, back, strict=True):
         if (same := max(there.same, here.same)) >= COVERS:

@@ -13,10 +13,10 @@ from memsift.hermes.doctor.form import used
 from memsift.hermes.doctor.natures import natures
 from memsift.hermes.doctor.pairs import links
 from memsift.hermes.doctor.records import MEMORY, NEARLY_FULL, USER, Entry, FileName, MemoryFile
-from memsift.inference.encoder import LocalEncoder
-from memsift.language.hermes_memory import SEPARATOR
-from memsift.language.secrets import MASK
+from memsift.models.encoder import LocalEncoder
 from memsift.services import Services
+from memsift.text.hermes_memory import SEPARATOR
+from memsift.text.secrets import MASK
 
 OFTEN = 3
 CONSIDERED, MOST_PROPOSED = 20, 5

@@ -8,8 +8,8 @@ from memsift.hermes.doctor.expiry import last_moment
 from memsift.hermes.doctor.natures import Nature, natures
 from memsift.hermes.doctor.pairs import links
 from memsift.hermes.doctor.records import MEMORY, USER, Entry, Finding
-from memsift.inference.encoder import LocalEncoder
-from memsift.inference.models import Models
+from memsift.models.encoder import LocalEncoder
+from memsift.models.registry import Models
 
 # A good entry that is flagged costs more than a poor one that is missed.
 SURE_OF_EXPIRY = 0.5

@@ -11,9 +11,9 @@ from importlib.util import find_spec
 from pathlib import PurePath
 
 from memsift.domain.errors import InvalidError, TooLargeError
-from memsift.language.text import clean
-from memsift.language.transcripts import normalise_lines
 from memsift.retain.files.tables import read_csv, with_rows_named
+from memsift.text.normalize import clean
+from memsift.text.transcripts import normalise_lines
 
 LONGEST_TEXT = 10_000_000
 MOST_SECONDS = 240  # For all the files of a request. Hindsight's clients wait for 300.

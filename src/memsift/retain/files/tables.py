@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from io import StringIO
 from itertools import islice, zip_longest
 
-from memsift.language.secrets import MASK, mask_secrets
+from memsift.text.secrets import MASK, mask_secrets
 
 Row = Sequence[str]
 

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from memsift.domain.bank import Bank
 from memsift.domain.tags import LABELS
-from memsift.inference.transformer import Floats
+from memsift.models.transformer import Floats
 from memsift.store.large import facets
 from memsift.store.memories import FLOAT
 from memsift.store.scorable import NEVER

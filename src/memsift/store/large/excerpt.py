@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memsift.inference.models import Vector
-from memsift.inference.transformer import Floats
+from memsift.models.registry import Vector
+from memsift.models.transformer import Floats
 from memsift.store.large.entries import RECORD
 from memsift.store.postings import Rows
 from memsift.store.scorable import Mask, Scorable

@@ -10,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from memsift.domain.bank import Bank
-from memsift.inference.models import Vector
+from memsift.models.registry import Vector
 from memsift.store.large.clauses import Clause, clauses
 from memsift.store.large.entries import COLUMNS, Entry, SearchTable, basis_of, entry_of, vector_text
 from memsift.store.large.excerpt import COSINE, Excerpt, Found, Surroundings

@@ -1,0 +1,112 @@
+"""Whether a later statement says the same as an earlier one, replaces it, or stands beside it.
+
+The screen looks at every pair. The entailment model, far more costly, reads those that it finds plausible.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memsift.domain.statement import Relation
+from memsift.models.comparison import LONGEST, Meaning, Words
+from memsift.models.encoder import LocalEncoder
+from memsift.models.entailment import Entailment
+from memsift.models.registry import Models, Vector
+from memsift.models.screen import Comparison, load_screen, probabilities
+from memsift.models.transformer import Floats, in_parallel
+from memsift.text.normalize import wording
+from memsift.text.transcripts import leading_name
+
+# Chosen on the tuning split; docs/benchmarks.md gives the precision and recall at them.
+SAME = 0.6
+REPLACES = 0.6
+UNSURE = 0.3
+PLAUSIBLE = 0.02
+WORTH_THE_WAIT = 0.1
+ACROSS_SPEAKERS = 0.15  # Two people on one theme look alike to the screen, and seldom bear on each other.
+
+_FIRST_PERSON = re.compile(r"\b(?:i|im|me|my|mine)\b|我(?![们們])", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    text: str
+    vector: Vector | None
+
+
+def relations(pairs: Sequence[tuple[Claim, Claim]], models: Models, budget: int | None = None) -> list[Relation]:
+    """How the second claim of each pair bears on the first, which was made earlier.
+
+    Once the `budget` likeliest pairs are read, a pair must be more than plausible to be read as well.
+    """
+    evident = [_evident(old.text, new.text) for old, new in pairs]
+    open_ones = [pair for pair, relation in zip(pairs, evident, strict=True) if relation is None]
+    judged = iter(_judge(open_ones, models, budget))
+    return [relation or next(judged) for relation in evident]
+
+
+def compare(pairs: Sequence[tuple[Claim, Claim]], encoder: LocalEncoder | None) -> list[Comparison]:
+    vectors = {claim.text: claim.vector for pair in pairs for claim in pair}
+    words = {text: Words.of(text) for text in vectors}
+    meanings = _meanings(vectors, encoder) if encoder else None
+    texts = [(old.text, new.text) for old, new in pairs]
+    return [
+        Comparison.of((words[old], words[new]), (meanings[old], meanings[new]) if meanings else None)
+        for old, new in texts
+    ]
+
+
+def plausible(screened: Floats) -> list[int]:
+    """The rows of the screen's logits that are worth a closer reading."""
+    return [row for row, (_, both, _) in enumerate(probabilities(screened)) if 1 - both >= PLAUSIBLE]
+
+
+def _evident(old: str, new: str) -> Relation | None:
+    """The relation, where it takes no model to see it."""
+    if wording(old) == wording(new):
+        return Relation(same=1.0)
+    if max(len(old), len(new)) > LONGEST:
+        return Relation()
+    if _speakers_differ(old, new) and all(_FIRST_PERSON.search(leading_name(text)[1]) for text in (old, new)):
+        return Relation()
+    return None
+
+
+def _speakers_differ(old: str, new: str) -> bool:
+    (one, _), (other, _) = leading_name(old), leading_name(new)
+    return bool(one and other) and wording(one) != wording(other)
+
+
+def _worth_reading(pairs: Sequence[tuple[Claim, Claim]], screened: Floats, budget: int | None) -> list[int]:
+    rows = plausible(screened)
+    if budget is None:
+        return rows
+    suspicion = 1 - probabilities(screened)[:, 1]
+    suspicion[[row for row in rows if _speakers_differ(pairs[row][0].text, pairs[row][1].text)]] *= ACROSS_SPEAKERS
+    rows.sort(key=lambda row: -suspicion[row])
+    return [row for place, row in enumerate(rows) if place < budget or suspicion[row] >= WORTH_THE_WAIT]
+
+
+def _judge(pairs: Sequence[tuple[Claim, Claim]], models: Models, budget: int | None) -> list[Relation]:
+    if not pairs:
+        return []
+    encoder = models.local.get()
+    screen = load_screen(with_meaning=encoder is not None)
+    screened = screen.logits(compare(pairs, encoder))
+    logits = screen.alone(screened)
+    if encoder and (rows := _worth_reading(pairs, screened, budget)) and (entailment := models.entailment.get()):
+        for row, read in zip(rows, _read([pairs[row] for row in rows], entailment), strict=True):
+            if read is not None:
+                logits[row] = screen.blended(screened[row], read)
+    return [Relation(same, replaces) for same, _, replaces in probabilities(logits).tolist()]
+
+
+def _read(pairs: Sequence[tuple[Claim, Claim]], entailment: Entailment) -> list[Floats | None]:
+    return in_parallel(lambda pair: entailment.logits(pair[0].text, pair[1].text), pairs)
+
+
+def _meanings(vectors: dict[str, Vector | None], encoder: LocalEncoder) -> dict[str, Meaning]:
+    known = {text: vector.values for text, vector in vectors.items() if vector and vector.encoder == encoder.name}
+    missing = [text for text in vectors if text not in known]
+    known |= zip(missing, encoder.encode(missing), strict=True)
+    return {text: Meaning.of(text, sentence, encoder.model) for text, sentence in known.items()}

@@ -1,0 +1,74 @@
+"""The models that one process uses."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from memsift.domain.errors import ModelError
+from memsift.models.cache import ModelCache
+from memsift.models.encoder import Encoder, LocalEncoder, RemoteEncoder
+from memsift.models.entailment import DEBERTA, Entailment
+from memsift.models.loading import Model, OnDemand
+from memsift.models.reranker import Reranker
+from memsift.models.transformer import Floats
+from memsift.settings import Settings
+
+IDLE_SECONDS = 600
+
+
+@dataclass(frozen=True, slots=True)
+class Vector:
+    """A text's meaning, with the name of the encoder: vectors of two encoders are never compared."""
+
+    encoder: str
+    values: Floats
+
+
+class Models:
+    def __init__(self, settings: Settings) -> None:
+        cache, retry = ModelCache(settings.model_cache, settings.model_mirror), settings.model_retry_seconds
+        self.local = OnDemand("the encoder", lambda: _open(LocalEncoder, cache.converted(settings.encoder)), retry)
+        self.reranker = OnDemand("the reranker", lambda: _open(Reranker, cache.converted(settings.reranker)), retry)
+        self.entailment = OnDemand("the entailment model", lambda: _load_entailment(cache, settings.entailment), retry)
+        self.encoder: OnDemand[LocalEncoder] | OnDemand[RemoteEncoder] = self.local
+        if url := settings.embedding_url:
+            self.encoder = OnDemand("the embedding endpoint", lambda: _connect(url, settings), retry)
+
+    def encode(self, texts: Sequence[str], wait: float | None = None) -> Sequence[Vector | None]:
+        """A vector for each text, or None for each while there is no encoder."""
+        encoder: Encoder | None = self.encoder.get(wait)
+        try:
+            if encoder:
+                return [Vector(encoder.name, values) for values in encoder.encode(texts)]
+        except ModelError as error:
+            self.encoder.give_up(error)
+        return [None] * len(texts)
+
+    def begin_encoding(self, texts: Sequence[str]) -> None:
+        if len(texts) > 1 and isinstance(encoder := self.encoder.get(wait=0), LocalEncoder):
+            encoder.begin(texts)
+
+    def unload_idle(self) -> None:
+        self.reranker.unload_if_idle(IDLE_SECONDS)
+        self.entailment.unload_if_idle(IDLE_SECONDS)
+
+
+def _open(kind: Callable[[Path], Model], folder: Path) -> Model:
+    """Python's exit waits for an executor. A daemon thread that it cut off in onnxruntime would abort the process."""
+    with ThreadPoolExecutor(1, "open") as executor:
+        return executor.submit(kind, folder).result()
+
+
+def _load_entailment(cache: ModelCache, model: str) -> Entailment:
+    if model == "off":
+        raise ModelError("it is turned off")
+    return _open(Entailment, cache.converted(model, DEBERTA))
+
+
+def _connect(url: str, settings: Settings) -> RemoteEncoder:
+    key = settings.embedding_key
+    encoder = RemoteEncoder(url, settings.embedding_model, key.get_secret_value() if key else None)
+    # The same name may stand for another model tomorrow; its width, at least, can be checked.
+    encoder.name += f":{len(encoder.encode(['memsift'])[0])}"
+    return encoder

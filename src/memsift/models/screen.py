@@ -1,0 +1,65 @@
+"""A small network that reads a comparison. It sets most pairs aside, and judges alone when nothing better can."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from memsift.models.comparison import Meaning, Words, compare_meanings, compare_words
+from memsift.models.transformer import Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    measures: Floats
+    buckets: list[int]
+    vectors: Floats
+
+    @classmethod
+    def of(cls, words: tuple[Words, Words], meanings: tuple[Meaning, Meaning] | None) -> "Comparison":
+        measures, buckets = compare_words(*words)
+        if meanings is None:
+            return cls(measures, buckets, np.zeros(0, np.float32))
+        alignment, vectors = compare_meanings(*meanings)
+        return cls(np.concatenate([measures, alignment]), buckets, vectors)
+
+
+class Screen:
+    def __init__(self, weights: Mapping[str, Floats]) -> None:
+        self._weights = {name: values.astype(np.float32) for name, values in weights.items()}
+
+    def logits(self, comparisons: Sequence[Comparison]) -> Floats:
+        """A row for each pair: same, both, replaces."""
+        weights = self._weights
+        measures = np.stack([pair.measures for pair in comparisons])
+        hidden = (measures - weights["centre"]) / weights["spread"] @ weights["measures"] + weights["bias"]
+        hidden += np.stack([pair.vectors for pair in comparisons]) @ weights["vectors"]
+        marks = np.stack([weights["buckets"][pair.buckets].sum(axis=0) for pair in comparisons])
+        hidden = np.maximum(hidden + marks @ weights["marks"], 0)
+        hidden = np.maximum(hidden @ weights["middle"] + weights["middle_bias"], 0)
+        return np.asarray(hidden @ weights["out"] + weights["out_bias"], np.float32)
+
+    def alone(self, logits: Floats) -> Floats:
+        """Its logits as a verdict. It errs far more often than the entailment model, so it leans to "both"."""
+        return logits - self._weights["caution"]
+
+    def blended(self, logits: Floats, entailed: Floats) -> Floats:
+        own, other = self._weights["blend"]
+        return np.asarray(own * logits + other * entailed + self._weights["blend_bias"], np.float32)
+
+
+def probabilities(logits: Floats) -> Floats:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float32)
+
+
+@cache
+def load_screen(*, with_meaning: bool) -> Screen:
+    with np.load(screen_path(with_meaning=with_meaning)) as weights:
+        return Screen(weights)
+
+
+def screen_path(*, with_meaning: bool) -> Path:
+    return Path(__file__).with_name("weights") / ("judge_screen.npz" if with_meaning else "judge_words.npz")

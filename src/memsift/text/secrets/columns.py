@@ -1,0 +1,67 @@
+"""Secrets in a table, whose only cue is their column's heading: Markdown, CSV, or pasted from a spreadsheet."""
+
+import re
+from collections.abc import Iterator
+
+from memsift.text.secrets.cues import Kind, kind_of_name, may_hold_cue
+from memsift.text.secrets.spans import Span
+from memsift.text.secrets.values import shape_of
+
+_LINE = re.compile(r"[^\r\n]+")
+_CELLS = {
+    "|": re.compile(r"(?:^\|?|\|) *+((?:\\\||[^|])*+)"),
+    "\t": re.compile(r"(?:^|(?<=\t)) *+([^\t]*+)"),
+    **{mark: re.compile(rf'(?:^|(?<={mark})) *+(?:"((?:[^"]|"")*+)"|([^{mark}]*+))') for mark in ",;"},
+}
+_HEADING = re.compile(r"(?:[\w#%$?&/:. -]|\([\w%$/ ]*\)|（\w*）){0,40}")
+_PLAIN_SHARE = 0.8  # A wide table may have a long or odd heading here and there.
+_MOST_ODD_ROWS = 3  # In a row. A cell may run over several lines, but after so many the table has ended.
+
+
+def column_spans(text: str) -> Iterator[Span]:
+    if "\n" not in text.strip().replace("\r", "\n") or not may_hold_cue(text):
+        return
+    mark, width, odd_rows = "", 0, 0
+    secret: dict[int, Kind] = {}
+    for line in _LINE.finditer(text):
+        cells = _cells(line, mark) if secret else []
+        if secret and len(cells) == width:
+            odd_rows = 0
+            yield from (cells[at] for at, kind in secret.items() if _is_secret(text[slice(*cells[at])], kind, at))
+        elif heading := _heading(line):
+            (mark, width, secret), odd_rows = heading, 0
+        elif (odd_rows := odd_rows + 1) > _MOST_ODD_ROWS:
+            secret = {}
+
+
+def _heading(line: re.Match[str]) -> tuple[str, int, dict[int, Kind]] | None:
+    """The separator, the number of columns, and those of them that hold secrets."""
+    mark = next((mark for mark in "|\t" if mark in line[0]), max(",;", key=line[0].count))
+    if mark not in line[0] or not may_hold_cue(line[0]) or (mark in ",;" and _reads_as_code_or_prose(line[0])):
+        return None
+    names = [line.string[start:end].strip("*` ") for start, end in _cells(line, mark)]
+    plain = {at: name for at, name in enumerate(names) if _HEADING.fullmatch(name)}
+    if len(plain) < _PLAIN_SHARE * len(names) or (mark == "|" and not line[0].lstrip().startswith("|")):
+        return None
+    kinds = {at: kind_of_name(name) for at, name in plain.items()}
+    secret = {at: kind for at, kind in kinds.items() if kind and kind.is_field}
+    if mark in ",;" and f"{mark} " in line[0]:  # Code and prose list names in this way too.
+        secret = {at: kind._replace(stated=kind.loose) for at, kind in secret.items()}
+    return (mark, len(names), secret) if secret else None
+
+
+def _reads_as_code_or_prose(line: str) -> bool:
+    return line[0].isspace() or line.rstrip().endswith((".", "。", "?", ":")) or line.startswith(("import ", "from "))
+
+
+def _cells(line: re.Match[str], mark: str) -> list[Span]:
+    spans = (cell.span(cell.lastindex or 0) for cell in _CELLS[mark].finditer(line[0]))
+    return [(line.start() + start, line.start() + start + len(line[0][start:end].rstrip())) for start, end in spans]
+
+
+def _is_secret(cell: str, kind: Kind, column: int) -> bool:
+    """A plain word in the first column may be a row's label, in a table that is read across and not down."""
+    least = kind.loose if column == 0 else kind.stated
+    token = cell.strip("`")
+    is_token = len(token) >= kind.min_length and token.isascii() and " " not in token and token.strip("-:") != ""
+    return is_token and shape_of(token) >= least

@@ -1,0 +1,192 @@
+"""Reading a conversation out of retained content: JSON turns, or text with "User:" and "Assistant:" labels."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from memsift.domain.source import Role
+from memsift.domain.time import parse_time
+from memsift.text.normalize import HAN, clean
+
+_ROLES: dict[str, Role] = {
+    **dict.fromkeys(("user", "human", "用户", "用戶", "使用者"), "user"),
+    **dict.fromkeys(("assistant", "ai", "agent", "bot", "model", "助手", "助理"), "assistant"),
+    **dict.fromkeys(("tool", "function", "工具"), "tool"),
+    **dict.fromkeys(("system", "developer", "系统", "系統"), "system"),
+}
+_STAMP = r"(?:\[(?P<time>\d{4}-[-\d:.+TZ ]{5,30})\][ \t]*)?"
+_COLOUR = r"(?:\x1b\[[\d;]{0,20}m){0,3}"  # A log of a terminal keeps its colour codes.
+_LABELS = "user|human|assistant|ai|tool|system|用户|用戶|使用者|助手|助理|工具|系统|系統"
+_LINE_LABEL = re.compile(
+    rf"^[ \t]*{_COLOUR}{_STAMP}\**(?P<role>{_LABELS})\**{_COLOUR}[ \t]*[:：]\**{_COLOUR}",
+    re.IGNORECASE | re.MULTILINE,
+)
+_INLINE_LABEL = re.compile(
+    rf"{_STAMP}(?<![A-Za-z{HAN}])(?P<role>User|Human|Assistant|USER|ASSISTANT|用户|用戶|使用者|助手|助理)[:：]"
+)
+_ONE_SIDE = re.compile(rf"{_STAMP}(?:User|Assistant|用户|用戶|助手)[:：](?!.*(?:Assistant|助手)[:：])")
+_NAME_LABEL = re.compile(rf"([A-Z][^\W\d_]{{1,19}}(?: [A-Z][^\W\d_]{{1,19}})?): |([{HAN}]{{2,4}})：")
+TEXT_KEYS = ("content", "text", "message")
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    role: Role
+    text: str
+    speaker: str = ""
+    said_at: datetime | None = None
+
+
+def read_turns(content: str, *, appended: bool = False) -> list[Turn] | None:
+    """The turns of a conversation, or None if the content is not one. What is appended may be one side's alone."""
+    content = normalise_lines(content)
+    tree = read_json(content)
+    with suppress(RecursionError):
+        return _labelled_turns(content, appended) if tree is None else _json_turns(tree)
+    return None
+
+
+def write_turns(turns: list[Turn], *, as_json: bool) -> str:
+    if all(turn.role == "text" for turn in turns):
+        return "\n\n".join(turn.text for turn in turns)
+    if as_json:
+        return json.dumps([_message(turn) for turn in turns], ensure_ascii=False)
+    stamps = [f"[{turn.said_at.isoformat(timespec='seconds')}] " if turn.said_at else "" for turn in turns]
+    return "\n".join(f"{stamp}{turn.role.title()}: {turn.text}" for stamp, turn in zip(stamps, turns, strict=True))
+
+
+def _message(turn: Turn) -> dict[str, str]:
+    said_at = turn.said_at.isoformat() if turn.said_at else None
+    fields = {"role": turn.role, "name": turn.speaker, "content": turn.text, "timestamp": said_at}
+    return {name: value for name, value in fields.items() if value}
+
+
+def normalise_lines(content: str) -> str:
+    return content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _object(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A repeated name would hide its first value from masking and erasure, so such content is read as plain text."""
+    if len(named := dict(fields)) < len(fields):
+        raise ValueError("a name is repeated")
+    return named
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def read_json(content: str) -> Any:
+    """The value of a JSON or JSON Lines text, or None."""
+    content = content.removeprefix("\ufeff").strip()
+    if content.startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return _DECODER.decode(content)
+        with suppress(ValueError, RecursionError):
+            return [_DECODER.decode(line) for line in content.split("\n") if line.strip()]
+    return None
+
+
+def role_labels(content: str) -> list[re.Match[str]]:
+    """Each "User:" or the like: those that start a line or, if there are none, those within one."""
+    return list(_LINE_LABEL.finditer(content)) or list(_INLINE_LABEL.finditer(content))
+
+
+def leading_name(text: str) -> tuple[str, str]:
+    """Split "Mei: hello" into the speaker and their words. With no such label the speaker is empty."""
+    label = _NAME_LABEL.match(text)
+    return (label[1] or label[2], text[label.end() :]) if label else ("", text)
+
+
+def _json_turns(tree: Any) -> list[Turn] | None:
+    messages = list(_flatten(tree))
+    if not all(isinstance(node, dict) for node in messages) or 2 * sum(map(_is_message, messages)) < len(messages):
+        return None
+    # Some APIs put tool calls and other events between the messages.
+    messages = [
+        node if _is_message(node) else {"role": "tool", "content": json.dumps(node, ensure_ascii=False)}
+        for node in messages
+    ]
+    return [turn for message in messages for turn in _message_turns(message) if turn.text]
+
+
+def _flatten(tree: Any) -> Iterator[Any]:
+    pending = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, dict):
+            node = node.get("messages", node)
+        if isinstance(node, list):
+            pending += reversed(node)
+        else:
+            yield node
+
+
+def _is_message(node: Any) -> bool:
+    if not isinstance(node, dict) or not isinstance(node.get("role", node.get("speaker")), str):
+        return False
+    return any(key in node for key in (*TEXT_KEYS, "tool_calls"))
+
+
+def _message_turns(message: dict[str, Any]) -> Iterator[Turn]:
+    who = clean(message["role" if "role" in message else "speaker"]).strip()
+    role = _ROLES.get(who.casefold(), "user")
+    name = message.get("name") if who.casefold() in _ROLES else who
+    said_at = _time(message.get("timestamp", message.get("created_at")))
+    content = next((message[key] for key in TEXT_KEYS if message.get(key) is not None), "")
+    for block in content if isinstance(content, list) else [content]:
+        # Some APIs return a tool's result inside a message of the user's.
+        is_result = isinstance(block, dict) and block.get("type") == "tool_result"
+        text = without_label(normalise_lines(clean(_block_text(block))).strip(), role)
+        speaker = clean(name)[:100] if isinstance(name, str) else leading_name(text)[0] if role == "user" else ""
+        yield Turn("tool" if is_result else role, text, speaker, said_at)
+
+
+def _block_text(block: Any) -> str:
+    if isinstance(block, dict) and "type" in block:
+        block = block.get("text", block.get("content", ""))
+    return block if isinstance(block, str) else json.dumps(block, ensure_ascii=False)
+
+
+def without_label(text: str, role: Role) -> str:
+    """Hermes writes the role into the text as well."""
+    label = _LINE_LABEL.match(text)
+    return text[label.end() :].strip() if label and _ROLES.get(label["role"].casefold()) == role else text
+
+
+def _time(value: Any) -> datetime | None:
+    with suppress(ValueError, OverflowError, OSError):
+        if isinstance(value, str):
+            return parse_time(value)
+        if isinstance(value, int | float) and value > 0:
+            seconds = value / 1000 if value > 1e11 else value  # Past the year 5000, it must be milliseconds.
+            return parse_time(datetime.fromtimestamp(seconds, UTC).isoformat())
+    return None
+
+
+def _label_readings(content: str) -> Iterator[list[re.Match[str]]]:
+    """The strictest first, so that `  user: root` in a quoted file does not begin a turn."""
+    labels = list(_LINE_LABEL.finditer(content))
+    flush = [label for label in labels if not label[0][0].isspace()]
+    yield [label for label in flush if not label["role"].islower()]
+    yield flush
+    yield labels
+    yield list(_INLINE_LABEL.finditer(content))
+
+
+def _labelled_turns(content: str, appended: bool) -> list[Turn] | None:
+    for labels in _label_readings(content):
+        roles = [_ROLES.get(label["role"].casefold(), "user") for label in labels]
+        # One label alone may be a field of a note: "User: root".
+        one_sided = appended and _ONE_SIDE.match(content) and labels and labels[0].start() == 0
+        if not one_sided and not {"user", "assistant"} <= set(roles):
+            continue
+        ends = [label.start() for label in labels[1:]] + [len(content)]
+        turns = [Turn("system", content[: labels[0].start()].strip())]
+        for label, role, end in zip(labels, roles, ends, strict=True):
+            turns.append(Turn(role, content[label.end() : end].strip(), said_at=_time(label["time"])))
+        return [turn for turn in turns if turn.text]
+    return None
