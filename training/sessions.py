@@ -52,6 +52,12 @@ def read(path: Path) -> list[list[Message]]:
     return sessions
 
 
+def places(text: str, words: str) -> list[tuple[int, int]]:
+    """Where a quotation is: as whole words, if it can be."""
+    whole = [found.span() for found in re.finditer(rf"(?<![A-Za-z0-9]){re.escape(words)}(?![A-Za-z0-9])", text)]
+    return whole or [found.span() for found in re.finditer(re.escape(words), text)]
+
+
 def faults(session: list[Message]) -> Iterator[str]:
     for at, message in enumerate(session):
         reply_ends = next((n for n in range(at + 1, len(session)) if session[n].role == "user"), len(session))

@@ -1,4 +1,4 @@
-"""Reading the labelled turns, and the variants of them that the gate is trained on."""
+"""Reading the labelled turns, and the variants of them that the tagger is trained on."""
 
 import random
 import re
@@ -6,17 +6,19 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
-from memsift.models.sentence import KEPT, LABELS, LASTING, TOPICS, Sentence, Voice
+from memsift.models import tagger
+from memsift.models.tagger import LABELS, TOPICS, Voice
 from memsift.text.dates import find_dates
 from memsift.text.normalize import has_han
 
 DATA = Path(__file__).parent / "data"
 Part = Literal["train", "tuning", "test"]
 
+LASTING = (*tagger.LASTING, "cause", "fix")
+KEPT = (*LASTING, *tagger.PASSING)
 VOICES: dict[str, Voice] = {"u": "user", "a": "assistant", "n": "note", "f": "friend"}
 _IDLE = (("echo",), ("chat",), ("info",))
 _ANY_DAY = datetime(2026, 1, 1, tzinfo=UTC)
@@ -35,12 +37,6 @@ class Example:
     leans: bool | None = None
     core: tuple[int, int] | None = None
     """The characters that are not filler."""
-    seam: int | None = None
-    """Where a second statement starts; 0 if there is none."""
-
-    @property
-    def sentence(self) -> Sentence:
-        return Sentence(self.text, self.voice, self.before, self.opens)
 
 
 def conversations(part: Part) -> list[list[Example]]:
@@ -66,7 +62,7 @@ def _examples(rows: list[list[str]]) -> Iterator[Example]:
         label, _, topic = tag.partition(":")
         if label not in LABELS or (topic and topic not in TOPICS):
             raise ValueError(f"unknown label in: {speaker} | {tag} | {text}")
-        example = Example(text.removeprefix("^"), voice, (label,), topic or None, before, speaker != "+", seam=0)
+        example = Example(text.removeprefix("^"), voice, (label,), topic or None, before, speaker != "+")
         example = marked(example, leans=text.startswith("^"))
         yield example
         before = example.text
@@ -83,40 +79,8 @@ def marked(example: Example, *, leans: bool) -> Example:
     return replace(example, text=text, leans=leans, core=core)
 
 
-def run_ons(conversations: list[list[Example]]) -> Iterator[Example]:
-    """Two sentences with different labels typed as one, which teaches where to split it."""
-    for first, second in (pair for conversation in conversations for pair in pairwise(conversation)):
-        # People who punctuate seldom run on.
-        if not second.opens and (first.text[-1] not in _STOPS or _luck(first).random() < 0.4):
-            yield from _run_together(first, second)
-    # Neighbours seldom differ in lifetime, which is the split that matters most, so strangers are paired too.
-    said = [one for conversation in conversations for one in conversation if one.voice == "user" and not one.leans]
-    lasting = [one for one in said if one.labels[0] in ("fact", "pref") and len(one.text) < 60]
-    for passing in (one for one in said if one.labels == ("now",)):
-        rng = _luck(passing)
-        for other in rng.sample([one for one in lasting if has_han(one.text) == has_han(passing.text)], 3):
-            yield from _run_together(*rng.sample([passing, other], 2))
-
-
-def _run_together(first: Example, second: Example) -> Iterator[Example]:
-    both = first.labels + second.labels
-    # Left whole, it must last if either half does.
-    kept = tuple(label for label in both if label in LASTING) or tuple(label for label in both if label in KEPT)
-    if not kept or both[0] == both[1] or second.leans or first.text.endswith(("?", "？", ":", "：")):
-        return
-    rng, head, tail = _luck(second), first.text.rstrip(_STOPS), second.text
-    if not re.match(r"I\b|.[A-Z]", tail):
-        tail = tail[0].lower() + tail[1:]
-    if head[-1] not in ",，;；":
-        head += rng.choice(["，", "，", " "] if has_han(head) else [", ", ", ", " "])
-        tail = tail if has_han(head) else rng.choice(["", "", "and ", "but "]) + tail
-    elif head[-1] in ",;":
-        head += " "
-    yield Example(head + tail, first.voice, kept, None, first.before, first.opens, seam=len(head))
-
-
 def _luck(example: Example) -> random.Random:
-    """Seeded by the text, so that a variant stays the same, and stays cached, when data is added."""
+    """Seeded by the text, so that a variant stays the same when data is added."""
     return random.Random(example.text)
 
 

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from memsift.models.sentence import KEPT, LASTING
-from training.turns import DATA, VOICES, Example, marked
+from training.turns import DATA, KEPT, LASTING, VOICES, Example, marked
 
 FILLINGS = 20
 
@@ -32,10 +31,10 @@ def _example(speaker: str, tag: str, topic: str, text: str, rng: random.Random) 
         text = re.sub("^«?[a-z]", lambda start: start[0].upper(), text)
     labels = tuple(re.split("[+,]", tag.removeprefix("^")))
     kept = tuple(label for label in labels if label in KEPT)
-    example = Example(text, VOICES[speaker], kept or labels, topic if kept else None, before, seam=0)
+    example = Example(text, VOICES[speaker], kept or labels, topic if kept else None, before)
     # A user answers the sentence before; the assistant and a note go on from their own.
     example = replace(example, opens=not before or (speaker == "u" and ("," not in tag or rng.random() < 0.5)))
     if "¦" in text:
         lasting = tuple(label for label in kept if label in LASTING)
-        return replace(example, text=text.replace("¦", ""), labels=lasting, seam=text.index("¦"), topic=None)
+        return replace(example, text=text.replace("¦", ""), labels=lasting, topic=None)
     return marked(example, leans=tag.startswith("^"))

@@ -1,10 +1,12 @@
 """What every use case works with."""
 
 from collections import deque
+from functools import partial
 
 from memsift.domain.errors import StoreError
 from memsift.domain.time import Clock, system_clock
 from memsift.jobs.worker import Worker
+from memsift.models.judge import Judge, relations
 from memsift.models.llm import connect
 from memsift.models.registry import Models
 from memsift.settings import Settings
@@ -28,6 +30,7 @@ class Services:
         self.settings = settings
         self.clock = clock
         self.models = models or Models(settings)
+        self.judge: Judge = partial(relations, models=self.models)
         self.model_wait = None if patient else MODEL_WAIT_SECONDS
         """How long a recall waits for a model. One command, with no later chance, waits even for a download."""
         self.is_brief = brief

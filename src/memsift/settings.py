@@ -57,6 +57,10 @@ class Settings(BaseSettings):
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         description="The encoder: its name on the hub, or a local folder.",
     )
+    extractor: str = Field(
+        "ibm-granite/granite-embedding-107m-multilingual",
+        description="The base of the model that reads conversations: a local folder that holds this one.",
+    )
     reranker: str = Field(
         "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
         description="The reranker for budget=high: its name on the hub, or a local folder.",

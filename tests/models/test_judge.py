@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from memsift.domain.statement import Relation
-from memsift.models.judge import REPLACES, SAME, UNSURE, Claim, relations
+from memsift.models.judge import Claim, relations
 from memsift.models.registry import Models, Vector
+from memsift.retain.decide import REPLACES, SAME, UNSURE
 from memsift.settings import Settings
 
 REPEATS = [

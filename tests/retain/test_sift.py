@@ -3,13 +3,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 import pytest
+from memsift.retain.sift import EARLIER, InContext, label, sift
 
 from memsift.domain.config import BankConfig
 from memsift.domain.errors import ModelError
 from memsift.domain.source import Passage, Role
 from memsift.domain.statement import Segment, Statement
 from memsift.models.registry import Models
-from memsift.retain.sift import EARLIER, InContext, label, sift
 from memsift.settings import Settings
 
 SAID = datetime(2026, 3, 4, 20, tzinfo=UTC)
@@ -28,7 +28,9 @@ def no_models() -> Models:
     return models
 
 
-def fates(models: Models, *turns: tuple[Role, str], config: dict[str, Any] | None = None, **fields: Any) -> list[Segment]:
+def fates(
+    models: Models, *turns: tuple[Role, str], config: dict[str, Any] | None = None, **fields: Any
+) -> list[Segment]:
     passages = [replace(BLANK, role=role, text=text, **fields) for role, text in turns]
     given = [InContext(passage, passages[max(at - EARLIER, 0) : at]) for at, passage in enumerate(passages)]
     found = sift(given, BankConfig.of(config or {}), models)

@@ -1,9 +1,9 @@
 import time
 
 import pytest
+from memsift.text.outline import Line, outline
 
 from memsift.text.blocks import blocks
-from memsift.text.outline import Line, outline
 
 OWN = "My locker is 41."
 

@@ -135,7 +135,7 @@ def _tidy(journal: Journal, memory: Memory, planned: Memory) -> Memory:
     values = {name: getattr(planned, name) for name in _TIDIED}
     if planned.stage != memory.stage:
         # Counted from today: a label must not take a memory out of recall on the spot.
-        values["expires_at"] = journal.expiry(planned.stage, journal.now, pinned=memory.pinned)
+        values["expires_at"] = journal.expiry(replace(memory, stage=planned.stage), journal.now)
     return journal.change(memory, "it was labelled" if planned.kind != memory.kind else "it was tidied", **values)
 
 

@@ -102,7 +102,7 @@ def _claims(memories: list[Memory], snapshot: Snapshot, models: Models) -> Work[
 
 
 def _screen(pairs: list[_Claims], models: Models) -> list[Answer]:
-    logits = load_screen(with_meaning=True).logits(compare(pairs, models.local.get()))
+    logits = load_screen().logits(compare(pairs, models.local.require()))
     return [[same, replaces] for same, _, replaces in probabilities(logits).tolist()]
 
 

@@ -10,7 +10,6 @@ from memsift.audit.pairs import Pair, budget_for, compare_all
 from memsift.audit.progress import Work
 from memsift.audit.snapshot import Snapshot, asked
 from memsift.audit.tags import Folds, find_folds
-from memsift.domain.errors import ModelError
 from memsift.domain.history import Question
 from memsift.domain.memory import LASTING, Memory
 from memsift.retain.reconcile import MOST_DECISIONS
@@ -56,11 +55,9 @@ class Plan:
 
 def make_plan(services: Services, snapshot: Snapshot, *, fold_tags: bool = True, again: bool = False) -> Work[Plan]:
     """With `again`, no new pair is read, so that the plan comes out as it did when it was shown."""
-    encoder = services.models.local.get()
-    if encoder is None:
-        raise ModelError(f"memories cannot be judged without the encoder: {services.models.local.problem}")
+    services.models.local.require()
     appraisals = Appraisals(services, snapshot)
-    worths = yield from worth.appraise(snapshot, appraisals, encoder)
+    worths = yield from worth.appraise(snapshot, appraisals, services.models)
     folds = find_folds(snapshot.bank, snapshot.valid) if fold_tags else Folds()
     tidied = {memory.key: _tidied(memory, worths.get(memory.key), folds) for memory in snapshot.valid}
     plan = Plan(snapshot=snapshot, folds=folds, memories=tidied)
@@ -108,9 +105,9 @@ def _merge(plan: Plan, pairs: list[Pair]) -> list[Pair]:
     """Of each group that says the same, the fullest wording stays. Returns the other pairs."""
     snapshot, rest = plan.snapshot, []
     groups: dict[int, list[Memory]] = {}
-    for pair in sorted(pairs, key=lambda pair: -pair.bearing.same):
+    for pair in sorted(pairs, key=lambda pair: -pair.relation.same):
         one, other = (groups.get(memory.key, [memory]) for memory in (pair.older, pair.newer))
-        if not (pair.is_read and pair.bearing.same >= SAME and snapshot.bank.tags_agree(pair.older, pair.newer)):
+        if not (pair.is_read and pair.relation.same >= SAME and snapshot.bank.tags_agree(pair.older, pair.newer)):
             rest.append(pair)
         elif one is not other:
             smaller, larger = sorted((one, other), key=len)
@@ -131,11 +128,11 @@ def _fullness(memory: Memory) -> tuple[bool, int, int]:
 def _replace(plan: Plan, pairs: list[Pair]) -> list[Pair]:
     """Returns the pairs that are left, each between the two memories that its sides were merged into."""
     rest = []
-    for pair in sorted(pairs, key=lambda pair: -pair.bearing.replaces):
+    for pair in sorted(pairs, key=lambda pair: -pair.relation.replaces):
         older, newer = (plan.memories[plan.duplicates.get(each.key, each.key)] for each in (pair.older, pair.newer))
         if older.key == newer.key:
             continue
-        if pair.is_read and pair.bearing.replaces >= REPLACES and _can_replace(newer, older, plan.snapshot):
+        if pair.is_read and pair.relation.replaces >= REPLACES and _can_replace(newer, older, plan.snapshot):
             plan.stale.setdefault(older.key, newer.key)
         else:
             rest.append(replace(pair, older=older, newer=newer))
@@ -157,8 +154,8 @@ def _can_replace(newer: Memory, older: Memory, snapshot: Snapshot) -> bool:
 def _doubtful_pairs(plan: Plan, pairs: list[Pair]) -> Iterator[Doubt]:
     """A memory is in one question at most: the likeliest."""
     free = set(plan.kept)
-    for pair in sorted(pairs, key=lambda pair: -max(pair.bearing.same, pair.bearing.replaces)):
-        same, replaces, keys = pair.bearing.same, pair.bearing.replaces, {pair.older.key, pair.newer.key}
+    for pair in sorted(pairs, key=lambda pair: -max(pair.relation.same, pair.relation.replaces)):
+        same, replaces, keys = pair.relation.same, pair.relation.replaces, {pair.older.key, pair.newer.key}
         if max(same, replaces) >= UNSURE and keys <= free:
             free -= keys
             yield Doubt("duplicate" if same > replaces else "conflict", pair.newer, pair.older, max(same, replaces))

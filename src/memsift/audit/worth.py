@@ -1,4 +1,4 @@
-"""Whether a memory that never passed the gate is worth keeping, judged with its neighbours in the session."""
+"""Whether a memory that the extractor never read is worth keeping, judged with its neighbours in the session."""
 
 import re
 from collections import defaultdict
@@ -13,12 +13,11 @@ from memsift.audit.snapshot import Snapshot
 from memsift.domain.config import BankConfig
 from memsift.domain.memory import Memory
 from memsift.domain.statement import Statement
-from memsift.models import gate
-from memsift.models.encoder import LocalEncoder
-from memsift.models.sentence import LABELS, Reading, Sentence
-from memsift.retain.sift import statement_of
-from memsift.retain.topics import choose_topics
-from memsift.retain.verdicts import MEANINGS, STEPS, kept_label, steering
+from memsift.models.registry import Models
+from memsift.models.tagger import LABELS
+from memsift.retain.extract.labels import MEANINGS, STEPS, kept_label, statement_of
+from memsift.retain.extract.steering import steering
+from memsift.retain.extract.topics import choose_topics
 from memsift.text.blocks import is_by_machine
 from memsift.text.sentences import sentence_spans
 
@@ -58,8 +57,8 @@ class _Read:
     steer: bool | None
 
 
-def appraise(snapshot: Snapshot, appraisals: Appraisals, encoder: LocalEncoder) -> Work[dict[int, Worth]]:
-    """By key, for each valid memory that has no labels, or that the gate itself took for a step."""
+def appraise(snapshot: Snapshot, appraisals: Appraisals, models: Models) -> Work[dict[int, Worth]]:
+    """By key, for each valid memory that has no labels, or that the extractor itself took for a step."""
     config = snapshot.bank.config
     unjudged = {m.key for m in snapshot.valid if not m.kind or (m.kind, m.stage) == ("event", "process")}
     sessions = list(_sessions(snapshot.memories))
@@ -73,7 +72,7 @@ def appraise(snapshot: Snapshot, appraisals: Appraisals, encoder: LocalEncoder) 
     answers = yield from appraisals.answers(
         "Reading memories",
         [Inquiry(memory.key, repr((memory.text, before, settings))) for memory, before in notes],
-        lambda places: _read([(_words(notes[at][0].text), notes[at][1]) for at in places], config, encoder),
+        lambda places: _read([(_words(notes[at][0].text), notes[at][1]) for at in places], config, models),
         AT_ONCE,
     )
     read = {m.key: _unpacked(m, answer, config) for (m, _), answer in zip(notes, answers, strict=True) if answer}
@@ -103,13 +102,14 @@ def _words(text: str) -> str:
     return _ANNOTATION.sub("", text[: 2 * LONGEST_NOISE]).replace(" | ", ". ")
 
 
-def _read(notes: list[tuple[str, str]], config: BankConfig, encoder: LocalEncoder) -> list[Answer]:
+def _read(notes: list[tuple[str, str]], config: BankConfig, models: Models) -> list[Answer]:
     """A memory of several sentences is worth as much as the best of them."""
-    split = [[Sentence(sentence, "note", before) for sentence in _sentences(text)] for text, before in notes]
-    readings = iter(gate.read([sentence for sentences in split for sentence in sentences], encoder))
-    best: list[Reading] = [min(islice(readings, len(each)), key=lambda one: one.share(_NOISE)) for each in split]
+    split = [_sentences(text) for text, _ in notes]
+    before = [earlier for sentences, (_, earlier) in zip(split, notes, strict=True) for _ in sentences]
+    classified = iter(models.extractor.require().classify([one for each in split for one in each], "note", before))
+    best = [min(islice(classified, len(each)), key=lambda one: one.share(_NOISE)) for each in split]
     texts, names = [text for text, _ in notes], [topic.value for topic in config.topics]
-    topics, steers = choose_topics(texts, best, config.topics, encoder), steering(texts, config, encoder)
+    topics, steers = choose_topics(texts, best, config.topics, models), steering(texts, config, models)
     return [
         [*map(one.labels.__getitem__, LABELS), LABELS.index(kept_label(one)), names.index(topic), _STEERS.index(steer)]
         for one, topic, steer in zip(best, topics, steers, strict=True)

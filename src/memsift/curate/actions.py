@@ -13,11 +13,11 @@ from memsift.domain.history import Action, Actor
 from memsift.domain.memory import LASTING, Memory, new_id
 from memsift.domain.source import Document, Part, Passage
 from memsift.domain.statement import Statement
-from memsift.retain.compare import Candidate
+from memsift.retain.candidate import Candidate
+from memsift.retain.extract.notes import label
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal
 from memsift.retain.reconcile import link, new_memory
-from memsift.retain.sift import label
 from memsift.retain.support import from_text
 from memsift.services import Services
 from memsift.text.editing import edit_strings
@@ -93,7 +93,7 @@ def restore(journal: Journal, memory: Memory, why: str | None) -> Memory:
     successor = journal.tx.memories.find(memory.bank, memory.superseded_by)
     if successor and successor.state_at(journal.now) == "valid":
         journal.ask("conflict", memory, successor)
-    expires_at = journal.expiry(memory.stage, journal.now, pinned=memory.pinned)
+    expires_at = journal.expiry(memory, journal.now)
     return journal.reinstate(memory, why, origin="user", expires_at=expires_at)
 
 
@@ -101,7 +101,7 @@ def pin(journal: Journal, memory: Memory, why: str | None, *, pinned: bool) -> M
     if pinned == memory.pinned:
         return memory
     return journal.change(
-        memory, why, pinned=pinned, expires_at=journal.expiry(memory.stage, journal.now, pinned=pinned)
+        memory, why, pinned=pinned, expires_at=journal.expiry(replace(memory, pinned=pinned), journal.now)
     )
 
 
@@ -119,8 +119,8 @@ def _edit(journal: Journal, memory: Memory, values: dict[str, Any], why: str | N
         if wording(text) != wording(memory.text):
             rule_wrong(journal, memory, "edited", text)
             journal.tx.reviews.close(memory.key, journal.now)
-    if "stage" in values:
-        values["expires_at"] = journal.expiry(values["stage"], journal.now, pinned=memory.pinned)
+    if "stage" in values or "text" in values:
+        values["expires_at"] = journal.expiry(replace(memory, **values), journal.now)
     if values.get("said_at"):
         values["true_from"] = values["said_at"]
     memory = journal.change(memory, why, **values, edited_at=journal.now)
@@ -142,10 +142,10 @@ def correct(services: Services, target: Target, text: str) -> Done:
         episode, step = next(((found.episode, found.step) for found in links if found.step), (None, None))
         stage = old.stage or (labelled.stage if labelled.stage in LASTING else "knowledge")
         labelled = replace(labelled, kind=old.kind or labelled.kind, topic=old.topic or labelled.topic, stage=stage)
-        proposal = _as_source(journal, old, replace(labelled, type=old.type, origin="user", step=step))
-        new = new_memory(journal, proposal, episode)
+        candidate = _as_source(journal, old, replace(labelled, type=old.type, origin="user", step=step))
+        new = new_memory(journal, candidate, episode)
         new = journal.add(replace(new, pinned=old.pinned, expires_at=None if old.pinned else new.expires_at), None)
-        link(journal, new, proposal, episode, promoted=True)
+        link(journal, new, candidate, episode, promoted=True)
         rule_wrong(journal, old, "corrected")
         journal.supersede(old, new, journal.now, target.why or "corrected")
     return Done(journal.action, new)

@@ -9,9 +9,10 @@ import numpy as np
 from memsift.domain.bank import Bank
 from memsift.domain.memory import FACT_TYPES, LASTING, Memory
 from memsift.domain.selection import MemoryFilter, Paging, Window
-from memsift.models.judge import REPLACES, SAME, Claim, relations
+from memsift.models.judge import Claim, relations
 from memsift.models.registry import Models
 from memsift.recall.patience import catch_up
+from memsift.retain.decide import REPLACES, SAME
 from memsift.retain.likeness import likeness
 from memsift.services import Services
 from memsift.text.sentences import sentence_spans
@@ -71,9 +72,9 @@ def _compared(notes: Sequence[str], changes: Sequence[Memory], models: Models) -
         for index, note in enumerate(notes)
         for start, end in sentence_spans(note, _LONGEST_SENTENCE)
     ][:_MOST_SENTENCES]
-    if not (sentences and changes):
+    if not (sentences and changes and (encoder := models.local.get())):
         return
-    alike = likeness([memory.text for memory in changes], [text for _, text in sentences], models.local.get(wait=0))
+    alike = likeness([memory.text for memory in changes], [text for _, text in sentences], encoder)
     pairs = [
         Overtaken(index, sentence, memory)
         for memory, row in zip(changes, alike, strict=True)

@@ -1,4 +1,4 @@
-"""Making a memory of words that the gate left out."""
+"""Making a memory of words that were left out."""
 
 from dataclasses import replace
 
@@ -7,9 +7,11 @@ from memsift.curate.actions import Done, restore
 from memsift.domain.errors import ConflictError, InvalidError, NotFoundError
 from memsift.domain.history import Actor
 from memsift.domain.memory import LASTING
-from memsift.retain.compare import Candidate, compare
+from memsift.retain.candidate import Candidate
+from memsift.retain.compare import compare
+from memsift.retain.extract.labels import with_dates
+from memsift.retain.extract.notes import label
 from memsift.retain.reconcile import reconcile
-from memsift.retain.sift import label
 from memsift.services import Services
 from memsift.text.striking import ERASED
 
@@ -26,18 +28,18 @@ def promote(services: Services, bank_id: str, document_id: str, position: int, w
     text = (words or passage.text).replace(ERASED, "").strip()
     if not text or (words and words.strip() not in passage.text):
         raise InvalidError("text: expected words that are in the passage")
-    [statement] = label([text], bank.config, services.models)
+    [statement] = label([with_dates(text, passage)], bank.config, services.models)
     statement = replace(statement, origin="user", stage=statement.stage if statement.stage in LASTING else "knowledge")
-    [vector] = services.models.encode([text])
-    proposal = Candidate(
+    [vector] = services.models.encode([statement.text])
+    candidate = Candidate(
         statement=statement, sentence=text, passage=passage, part=part, said_at=passage.said_at, vector=vector
     )
-    compare(services, bank.key, [proposal])
+    compare(services, bank.key, [candidate])
     with acting(services, bank_id, "promote", actor, document_id=document_id) as journal:
         tx = journal.tx
         if tx.passages.get(passage.key) != passage:
             raise ConflictError("the passage has just changed; read it again")
-        memory = reconcile(journal, proposal, None, {}).memory
+        memory = reconcile(journal, candidate, None, {}).memory
         if memory is None:
             raise ConflictError("those words were ruled wrong; restore their memory instead")
         if memory.state == "invalidated" or memory.state_at(journal.now) == "expired":

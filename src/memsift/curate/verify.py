@@ -16,9 +16,10 @@ from memsift.domain.history import Action
 from memsift.domain.job import Job
 from memsift.domain.memory import FACT_TYPES, MEMORY_TYPES, Memory
 from memsift.domain.selection import MemoryFilter, Paging
-from memsift.models.judge import SAME, Claim, relations
+from memsift.models.judge import Claim, relations
 from memsift.recall.query import Query
 from memsift.recall.recall import recall
+from memsift.retain.decide import SAME
 from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.text.normalize import fold, wording

@@ -1,10 +1,11 @@
 """All that is known of one memory: where it came from, and what became of it."""
 
 from dataclasses import dataclass
+from operator import itemgetter
 
 from memsift.domain.bank import Audience, Bank
 from memsift.domain.history import Action, Change
-from memsift.domain.memory import Evidence, Memory
+from memsift.domain.memory import Memory
 from memsift.domain.source import Episode, Passage
 from memsift.store.store import Transaction
 
@@ -12,7 +13,8 @@ from memsift.store.store import Transaction
 @dataclass(frozen=True, slots=True)
 class Account:
     memory: Memory
-    sources: list[tuple[Evidence, Passage]]
+    sources: list[tuple[str, Passage]]
+    """The words that it was made from, each with its passage."""
     episode: Episode | None
     tried: list[Passage]
     replaced: list[Memory]
@@ -29,12 +31,16 @@ def explain(tx: Transaction, bank: Bank, memory_id: str, audience: Audience) -> 
     facts = tx.observations.sources([memory.key]).get(memory.key, [])
     observations = tx.observations.built_on([memory.key]).get(memory.key, [])
     links = tx.evidence.of_memories([memory.key, *facts])
-    passages = tx.passages.seen_by(audience, (link.passage for link in links))
+    quoted = [(link.sentence, link.passage) for link in links]
+    quoted += [(each.words, each.passage) for each in tx.citations.of_evidence(link.key for link in links)]
+    passages = tx.passages.seen_by(audience, (key for _, key in quoted))
     episode = tx.episodes.get(memory.episode)
     replaced = (earlier.key for earlier in tx.memories.replaced_by(memory))
     return Account(
         memory=memory,
-        sources=[(link, passages[link.passage]) for link in links if link.passage in passages],
+        sources=[
+            (words, passages[key]) for words, key in sorted(dict.fromkeys(quoted), key=itemgetter(1)) if key in passages
+        ],
         episode=episode,
         tried=[each for each in tx.passages.of_episode(episode.key, audience) if each.left_out] if episode else [],
         replaced=list(tx.memories.seen_by(audience, replaced).values()),

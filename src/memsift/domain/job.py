@@ -43,6 +43,11 @@ class Job:
     updated_at: datetime
     completed_at: datetime | None = None
 
+    @property
+    def is_postponed(self) -> bool:
+        """It waits for a model, which its `error` names."""
+        return self.status in UNFINISHED and self.error is not None and not self.failures
+
     @classmethod
     def new(cls, bank: int, kind: JobType, now: datetime, **more: Any) -> "Job":
         return cls(bank=bank, type=kind, due_at=now, created_at=now, updated_at=now, **more)

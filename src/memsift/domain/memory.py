@@ -107,3 +107,14 @@ class Evidence:
     """A person put it there, so the gate may not take it away."""
     refined: bool = False
     """The LLM worded it, so its text may say what its sentence says without repeating it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Citation:
+    """Further words that a piece of evidence was made from: its subject, a chosen option, a heading, a cause."""
+
+    key: int = 0
+    bank: int
+    evidence: int
+    passage: int
+    words: str

@@ -6,6 +6,7 @@ from typing import Literal
 
 Role = Literal["user", "assistant", "tool", "system", "text"]
 """Who a passage is from. `text` is plain text that was sent on purpose, outside any conversation."""
+SPEAKING: tuple[Role, ...] = ("user", "assistant")
 ForLlm = Literal["unread", "context"]
 """Why the LLM has yet to see a passage. `context` is plainly noise, and alone is worth no call."""
 
@@ -62,9 +63,14 @@ class Passage:
     job: int | None = None
     """The job that has yet to process it."""
     left_out: str | None = None
-    """Why the gate kept nothing of it."""
+    """Why nothing of it was kept."""
     episode: int | None = None
     for_llm: ForLlm | None = None
+
+    @property
+    def is_spoken(self) -> bool:
+        """Whether it is a turn of a conversation that the extractor reads."""
+        return self.role in SPEAKING and not self.as_is
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

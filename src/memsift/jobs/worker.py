@@ -10,9 +10,9 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
-from memsift.domain.errors import MemsiftError, StoreError
+from memsift.domain.errors import MemsiftError, ModelError, StoreError
 from memsift.domain.job import UNFINISHED, Job
-from memsift.domain.time import Clock
+from memsift.domain.time import EARLIEST, Clock
 from memsift.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -22,6 +22,7 @@ Step = Callable[[Job], bool]
 
 LEASE, RENEWAL_SECONDS = timedelta(seconds=10), 2.0
 RETRY_WAITS = tuple(timedelta(seconds=seconds) for seconds in (2, 15, 60))
+POSTPONED = timedelta(seconds=30)
 POLL_SECONDS = 0.5  # Other processes cannot wake this one.
 _CHORE_PATIENCE_SECONDS = 60
 
@@ -122,6 +123,8 @@ class Worker:
                 more = step(job)
         except StoreError:
             raise
+        except ModelError as error:
+            self._postpone(job, str(error))
         except Exception as error:  # noqa: BLE001 - it is recorded on the job.
             self._fail(job, _report(f"Operation {job.id}", error))
         else:
@@ -176,6 +179,16 @@ class Worker:
                 tx.jobs.delete([job.key])
             else:
                 tx.jobs.update(job.key, status="completed", error=None, updated_at=now, completed_at=now)
+
+    def _postpone(self, claimed: Job, cause: str) -> None:
+        """A missing model is no fault of the job's. Those that wait come due together, and so stay in their order."""
+        with self._store.write() as tx:
+            job, now = tx.jobs.get(claimed.key), self._clock()
+            if job and job.status in UNFINISHED:
+                due_at = now + POSTPONED - (now - EARLIEST) % POSTPONED
+                tx.jobs.update(
+                    job.key, status="pending", awaited=False, failures=0, error=cause, due_at=due_at, updated_at=now
+                )
 
     def _fail(self, claimed: Job, cause: str) -> None:
         with self._store.write() as tx:

@@ -14,16 +14,16 @@ from memsift.text.normalize import count_tokens
 def foresee(caller: Caller, run: DryRun) -> tuple[list[Finding], str | None]:
     """The LLM's facts and those of the gate's that it lets stand; or the gate's alone, and why."""
     numbers, local, stretch = count(1), dict[int, Finding](), []
-    for passage, fates in run.sifted:
+    for passage, segments in run.sifted:
         kept = {
-            next(numbers): Finding(passage=passage, sentence=fate.sentence, statement=fate.statement)
-            for fate in fates
-            if fate.statement
+            next(numbers): Finding(passage=passage, sentence=segment.sentence, statement=segment.statement)
+            for segment in segments
+            if segment.statement
         }
         local |= kept
-        if need := need_of(passage, len(passage.text), fates, run.config):
+        if need := need_of(passage, len(passage.text), segments, run.config):
             notes = {number: each.statement.text for number, each in kept.items()}
-            stretch.append(Sifted(replace(passage, for_llm=need), fates, notes=notes))
+            stretch.append(Sifted(replace(passage, for_llm=need), segments, notes=notes))
     if caller.services.llm is None or not any(each.passage.for_llm == "unread" for each in stretch):
         return list(local.values()), None
     try:

@@ -9,10 +9,11 @@ from memsift.domain.source import Passage
 from memsift.domain.statement import Relation, Segment, Statement
 from memsift.llm import labels
 from memsift.llm.calls import Block, Caller, Json, Reply, at_most
-from memsift.models.judge import SAME, UNSURE, Claim, relations
+from memsift.models.judge import Claim, relations
+from memsift.retain.decide import SAME, UNSURE
+from memsift.retain.extract.labels import CONCLUSIONS, LONGEST_STATEMENT, standing_alone, statement_of
+from memsift.retain.extract.steering import LIKE_IGNORED
 from memsift.retain.handover import prose_of
-from memsift.retain.sift import LONGEST_STATEMENT, standing_alone, statement_of
-from memsift.retain.verdicts import CONCLUSIONS, LIKE_IGNORED
 from memsift.text import grounding
 from memsift.text.normalize import wording
 from memsift.text.striking import sentences
@@ -22,7 +23,7 @@ Name = Annotated[str, at_most(100)]
 
 NEARBY = 2  # Passages on each side that may say what "it" is.
 SURE_GATE = 0.9
-_NEVER_ASSERTED = ("maybe", "echo", "ask", "paste")
+_NEVER_ASSERTED = ("maybe", "echo", "ask", "paste", "frame")
 _OF_THE_MOMENT = ("try", "task", "problem", "info")
 
 _TASK = """You pick out what an assistant should remember from the passages of a conversation or a note.
@@ -65,7 +66,7 @@ class Extraction(Reply):
 @dataclass(frozen=True, slots=True)
 class Sifted:
     passage: Passage
-    fates: list[Segment]
+    segments: list[Segment]
     context: str = ""
     notes: dict[int, str] = field(default_factory=dict)
     """What is stored from it, by numbers that run through the stretch."""
@@ -189,21 +190,23 @@ def _finding(quoted: _Quoted, relation: Relation, config: BankConfig) -> Finding
     """None where the gate has the last word."""
     fact, sifted, sentence = quoted.fact, quoted.sifted, quoted.sentence
     passage, label = sifted.passage, str(fact.label)
-    fates = [
-        fate for fate in sifted.fates if grounding.content_words(fate.sentence) and overlap(fate.sentence, sentence)
+    segments = [
+        segment
+        for segment in sifted.segments
+        if grounding.content_words(segment.sentence) and overlap(segment.sentence, sentence)
     ]
-    was_kept = any(fate.statement for fate in fates)
+    was_kept = any(segment.statement for segment in segments)
     if not was_kept and label != "problem":
-        sure = {fate.label for fate in fates if fate.confidence >= SURE_GATE}
+        sure = {segment.label for segment in segments if segment.confidence >= SURE_GATE}
         is_conclusion = label in (*CONCLUSIONS, "prevention")
-        is_barred = any(fate.label in _NEVER_ASSERTED or fate.why == LIKE_IGNORED for fate in fates)
+        is_barred = any(segment.label in _NEVER_ASSERTED or segment.why == LIKE_IGNORED for segment in segments)
         if is_barred or "chat" in sure or (passage.role == "assistant" and not is_conclusion):
             return None
         if sure.intersection(_OF_THE_MOMENT) and label not in ("cause", "fix", "prevention") and not config.is_steered:
             label = "now"  # A setting that was tried once must not come back as a rule.
     topic = fact.topic if any(fact.topic == each.value for each in config.topics) else ""
     bare = " ".join(fact.text.split()).removeprefix(f"{passage.speaker}: ")
-    text = standing_alone([bare], passage, bare)
+    text = standing_alone([bare], passage)
     statement = statement_of(text, label, topic, config, by_assistant=passage.role == "assistant")
     named = [
         name for name in fact.entities[:24] if len(name) <= 100 and grounding.is_quoted(name, fact.text + sentence)

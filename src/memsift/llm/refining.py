@@ -9,7 +9,7 @@ from memsift.domain.labels import OTHER
 from memsift.domain.memory import Evidence, Memory
 from memsift.domain.source import Part, Passage
 from memsift.llm.extraction import Finding, Findings, overlap
-from memsift.retain.compare import Candidate
+from memsift.retain.candidate import Candidate
 from memsift.retain.episodes import open_episode
 from memsift.retain.journal import Journal
 from memsift.retain.reconcile import reconcile
@@ -36,7 +36,7 @@ class Refinement:
         steps = {finding.statement.step for finding in findings.facts} - {None}
         self._outdone = [link for link in notes.values() if link.step in steps and link not in self._improving]
         """The gate took these for a cause or a fix, where the LLM found another."""
-        self.proposals = [self._proposal(finding) for finding in self._new]
+        self.candidates = [self._candidate(finding) for finding in self._new]
 
     def apply(self, journal: Journal, passages: list[Passage]) -> None:
         vouched = journal.tx.inspected.vouched(journal.bank.key)
@@ -48,9 +48,9 @@ class Refinement:
             journal.tx.evidence.update(link.key, step=None)
             journal.episodes.update(filter(None, [link.episode]))
         made: dict[int, int] = {}
-        for place, (finding, proposal) in enumerate(zip(self._new, self.proposals, strict=True)):
+        for place, (finding, candidate) in enumerate(zip(self._new, self.candidates, strict=True)):
             episode = episodes.get(finding.passage.key)
-            if memory := reconcile(journal, proposal, episode, made, by_llm=True).memory:
+            if memory := reconcile(journal, candidate, episode, made, by_llm=True).memory:
                 made[place] = memory.key
                 journal.tx.passages.update(finding.passage.key, left_out=None)
                 if memory.passage == finding.passage.key:
@@ -61,7 +61,7 @@ class Refinement:
             if memory and memory.key not in vouched and memory.state == "valid" and _rests_on(journal, memory, link):
                 self._drop(journal, memory)
 
-    def _proposal(self, finding: Finding) -> Candidate:
+    def _candidate(self, finding: Finding) -> Candidate:
         passage = finding.passage
         statement = replace(finding.statement, topic=finding.statement.topic or OTHER)
         part = self._parts[passage.part or 0]

@@ -16,10 +16,11 @@ from memsift.llm.extraction import Sifted, extract
 from memsift.llm.observing import is_observable
 from memsift.llm.refining import Refinement
 from memsift.retain.compare import compare, until_committed
-from memsift.retain.fates import fates_of, in_context, ruled_passages
+from memsift.retain.extract.extractor import extractor_of
+from memsift.retain.extract.windows import Window, stored_windows
 from memsift.retain.handover import prose_of
 from memsift.retain.journal import Journal
-from memsift.retain.sift import InContext
+from memsift.retain.process import ruled_passages
 from memsift.retain.vectors import embed
 from memsift.services import Services
 from memsift.store.store import Transaction
@@ -35,8 +36,9 @@ class _Stretch:
     bank: Bank
     config: BankConfig
     passages: list[Passage]
-    sent: list[InContext]
+    sent: list[Passage]
     """Those that no person has ruled on."""
+    windows: list[Window]
     parts: dict[int, Part]
     links: list[Evidence]
     problem: str
@@ -46,26 +48,27 @@ def read_stretch(caller: Caller, errands: list[Errand]) -> None:
     services, [errand] = caller.services, errands
     with services.store.read() as tx:
         stretch = _next_stretch(services, tx, errand)
-    if stretch is None or not any(each.passage.for_llm == "unread" for each in stretch.sent):
+    if stretch is None or not any(each.for_llm == "unread" for each in stretch.sent):
         with services.store.write() as tx:
             _move_on(services, tx, errand, stretch.passages if stretch else [])
         return
     links = dict(zip(count(1), stretch.links))
+    segments = extractor_of(services).extract(stretch.windows)
     sifted = [
         Sifted(
-            each.passage,
-            fates,
-            stretch.parts[each.passage.part or 0].context,
-            {n: link.text for n, link in links.items() if link.passage == each.passage.key and not each.passage.as_is},
+            each,
+            segments[each.key],
+            stretch.parts[each.part or 0].context,
+            {n: link.text for n, link in links.items() if link.passage == each.key and not each.as_is},
         )
-        for each, fates in zip(stretch.sent, fates_of(stretch.sent, stretch.config, services.models), strict=True)
+        for each in stretch.sent
     ]
     findings = extract(caller, sifted, stretch.config, stretch.problem)
     caller.note_dropped(findings.unsupported)
     refinement = Refinement(findings, links, stretch.parts, stretch.config)
-    texts = [proposal.statement.text for proposal in refinement.proposals]
-    for proposal, vector in zip(refinement.proposals, services.models.encode(texts), strict=True):
-        proposal.vector = vector
+    texts = [candidate.statement.text for candidate in refinement.candidates]
+    for candidate, vector in zip(refinement.candidates, services.models.encode(texts), strict=True):
+        candidate.vector = vector
     until_committed(services, partial(_commit, services, errand, stretch, refinement))
 
 
@@ -112,12 +115,14 @@ def _next_stretch(services: Services, tx: Transaction, errand: Errand) -> _Stret
     passages = list(takewhile(belongs, unread)) or unread[:1]
     links = tx.evidence.in_passages(passage.key for passage in passages)
     ruled = ruled_passages(tx, links)
+    sent = [passage for passage in passages if passage.key not in ruled]
     episode = tx.episodes.get(passages[0].episode)
     return _Stretch(
         bank,
         bank.config.for_strategy(first.strategy),
         passages,
-        in_context(tx, [passage for passage in passages if passage.key not in ruled]),
+        sent,
+        stored_windows(tx, bank, sent),
         {key: parts[key] for key in {passage.part or 0 for passage in passages}},
         [link for link in links if link.passage not in ruled],
         episode.problem if episode else "",
@@ -125,7 +130,7 @@ def _next_stretch(services: Services, tx: Transaction, errand: Errand) -> _Stret
 
 
 def _commit(services: Services, errand: Errand, stretch: _Stretch, refinement: Refinement) -> bool:
-    revision = compare(services, errand.bank, refinement.proposals)
+    revision = compare(services, errand.bank, refinement.candidates)
     with services.store.write() as tx:
         bank = tx.banks.get(errand.bank)
         if bank is None:
@@ -146,7 +151,7 @@ def _commit(services: Services, errand: Errand, stretch: _Stretch, refinement: R
 
 def _is_unchanged(tx: Transaction, stretch: _Stretch) -> bool:
     """What was erased, replaced or ruled on during the call must not come back in the answer's words."""
-    sent = [each.passage for each in stretch.sent]
+    sent = stretch.sent
     stored, links = tx.passages.by_key(p.key for p in sent), tx.evidence.in_passages(p.key for p in sent)
     return (
         all(stored.get(passage.key) == passage for passage in sent)
@@ -165,7 +170,7 @@ def _follow_up(services: Services, journal: Journal, stretch: _Stretch) -> None:
         doubts = (item for item in tx.reviews.about(key) if item.memory == key and item.confidence and item.other)
         errands += [("settle", item.key, now) for item in doubts if item.closed_at is None]
     if config.enable_observations and config.enable_auto_consolidation:
-        links = tx.evidence.in_passages(each.passage.key for each in stretch.sent)
+        links = tx.evidence.in_passages(each.key for each in stretch.sent)
         facts = tx.memories.by_key(link.memory for link in links).values()
         errands += [("observe", fact.key, later) for fact in facts if is_observable(fact)]
     for kind, subject, due_at in errands:

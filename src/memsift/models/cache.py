@@ -26,6 +26,7 @@ class Recipe:
     files: tuple[str, ...]
     adapter: Path | None = None
     """Weights of our own that are merged into the published ones."""
+    revision: str | None = None
 
 
 BERT = Recipe("memsift.models.graph", ("config.json", "sentencepiece.bpe.model", "model.safetensors"))
@@ -61,7 +62,9 @@ class ModelCache:
 
         log.info("Fetching %s; this happens once", model)
         try:
-            paths = [hf_hub_download(model, name, endpoint=self.mirror) for name in recipe.files]
+            paths = [
+                hf_hub_download(model, name, revision=recipe.revision, endpoint=self.mirror) for name in recipe.files
+            ]
         except Exception as error:  # The hub's client lets through its own errors, its HTTP library's and ValueError.
             raise ModelError(f"cannot download {model} ({type(error).__name__})") from error
         return Path(paths[0]).parent

@@ -27,7 +27,7 @@ def pair_tokens(tokenizer: SentencePieceProcessor, old: str, new: str) -> list[i
 class Entailment:
     def __init__(self, folder: Path) -> None:
         try:
-            self._session = open_graph(folder)
+            self._session = open_graph(folder / "graph.onnx")
             self._tokenizer = SentencePieceProcessor(model_proto=(folder / "tokenizer.model").read_bytes())
             self._table = folder / "tokens.int8"
             self._scales = np.load(folder / "scales.npy")

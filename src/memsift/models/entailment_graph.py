@@ -16,24 +16,10 @@ from onnx import TensorProto, helper
 from sentencepiece import sentencepiece_model_pb2
 
 from memsift.models.entailment import MOST_TOKENS
-from memsift.models.graph import TABLE_ROWS_AT_ONCE, Checkpoint, Graph, Weights, quantise
+from memsift.models.graph import TABLE_ROWS_AT_ONCE, AdaptedCheckpoint, Checkpoint, Graph, Weights, quantise
 
 BLOCK = 128
 TOKEN_TABLE = "deberta.embeddings.word_embeddings.weight"
-
-
-class AdaptedCheckpoint:
-    """The published weights, with the low-rank changes and the head that were trained for judging."""
-
-    def __init__(self, checkpoint: Checkpoint, adapter: Mapping[str, Weights]) -> None:
-        self._checkpoint = checkpoint
-        self._adapter = {name: values.astype(np.float32) for name, values in adapter.items()}
-
-    def layer(self, name: str) -> tuple[Weights, Weights]:
-        weight, bias = self._checkpoint.layer(name)
-        if f"{name}.up" in self._adapter:
-            weight = weight + self._adapter[f"{name}.up"] @ self._adapter[f"{name}.down"]
-        return weight, bias + self._adapter.get(f"{name}.shift", 0)
 
 
 def distance_tables(checkpoint: Checkpoint, layer: int) -> list[Weights]:

@@ -1,11 +1,12 @@
 """Turning a BERT-shaped checkpoint into an int8 ONNX graph, so that nothing needs torch.
 
-Run as a program, `graph.py CHECKPOINT TARGET`, so that the memory it takes is given back.
+Run as a program, `graph.py CHECKPOINT TARGET [ADAPTER]`, so that the memory it takes is given back.
 """
 
 import json
 import shutil
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
@@ -42,6 +43,20 @@ class Checkpoint:
         return self[f"{name}.weight"], self[f"{name}.bias"]
 
 
+class AdaptedCheckpoint:
+    """The published weights, with the low-rank changes that were trained here."""
+
+    def __init__(self, checkpoint: Checkpoint, adapter: Mapping[str, Weights]) -> None:
+        self._checkpoint = checkpoint
+        self._adapter = {name: values.astype(np.float32) for name, values in adapter.items()}
+
+    def layer(self, name: str) -> tuple[Weights, Weights]:
+        weight, bias = self._checkpoint.layer(name)
+        if f"{name}.up" in self._adapter:
+            weight = weight + self._adapter[f"{name}.up"] @ self._adapter[f"{name}.down"]
+        return weight, bias + self._adapter.get(f"{name}.shift", 0)
+
+
 class Graph:
     """Collects nodes and constants. Each method returns the name of its output."""
 
@@ -71,25 +86,25 @@ def quantise(rows: Weights, limit: int) -> tuple[NDArray[np.int8], Weights]:
     return np.round(rows / scale[:, None]).astype(np.int8), scale.astype(np.float32)
 
 
-def build_graph(checkpoint: Checkpoint) -> onnx.ModelProto:
+def build_graph(checkpoint: Checkpoint, adapter: Mapping[str, Weights]) -> onnx.ModelProto:
     """One text's embedded tokens in; the states after each layer out, as `layer1` and so on."""
-    config, graph = checkpoint.config, Graph()
+    config, graph, adapted = checkpoint.config, Graph(), AdaptedCheckpoint(checkpoint, adapter)
 
     def normalise(x: str, name: str, output: str = "") -> str:
         epsilon = config["layer_norm_eps"]
         return graph.op("LayerNormalization", x, *checkpoint.layer(f"{name}.LayerNorm"), epsilon=epsilon, output=output)
 
     def add_back(x: str, update: str, name: str, output: str = "") -> str:
-        return normalise(graph.op("Add", x, graph.linear(update, *checkpoint.layer(f"{name}.dense"))), name, output)
+        return normalise(graph.op("Add", x, graph.linear(update, *adapted.layer(f"{name}.dense"))), name, output)
 
     x = normalise("embedded", "embeddings")
     outputs = [f"layer{number + 1}" for number in range(config["num_hidden_layers"])]
     for number, output in enumerate(outputs):
         layer = f"encoder.layer.{number}"
-        sides = [graph.linear(x, *checkpoint.layer(f"{layer}.attention.self.{s}")) for s in ("query", "key", "value")]
+        sides = [graph.linear(x, *adapted.layer(f"{layer}.attention.self.{s}")) for s in ("query", "key", "value")]
         attended = graph.op("com.microsoft.MultiHeadAttention", *sides, num_heads=config["num_attention_heads"])
         x = add_back(x, attended, f"{layer}.attention.output")
-        widened = graph.op("com.microsoft.Gelu", graph.linear(x, *checkpoint.layer(f"{layer}.intermediate.dense")))
+        widened = graph.op("com.microsoft.Gelu", graph.linear(x, *adapted.layer(f"{layer}.intermediate.dense")))
         x = add_back(x, widened, f"{layer}.output", output)
 
     def states(name: str) -> onnx.ValueInfoProto:
@@ -100,9 +115,9 @@ def build_graph(checkpoint: Checkpoint) -> onnx.ModelProto:
     return helper.make_model(body, opset_imports=opsets, ir_version=9)
 
 
-def convert(source: Path, target: Path) -> None:
-    checkpoint = Checkpoint(source)
-    onnx.save(build_graph(checkpoint), target / "graph.onnx")
+def convert(source: Path, target: Path, adapter: Path | None = None) -> None:
+    checkpoint, tuned = Checkpoint(source), dict(np.load(adapter)) if adapter else {}
+    onnx.save(build_graph(checkpoint, tuned), target / "graph.onnx")
     shutil.copyfile(source / "sentencepiece.bpe.model", target / "tokenizer.model")
 
     # The table of tokens is most of the model. Outside the graph it is mapped, and only the rows in use are resident.
@@ -119,8 +134,9 @@ def convert(source: Path, target: Path) -> None:
     }
     head = [f"classifier.{layer}.{part}" for layer in ("dense", "out_proj") for part in ("weight", "bias")]
     extras |= {name: checkpoint[name] for name in head if name in checkpoint}
+    extras |= {name: values.astype(np.float32) for name, values in tuned.items() if not name.startswith("encoder.")}
     np.savez(target / "extras.npz", allow_pickle=False, **extras)
 
 
 if __name__ == "__main__":
-    convert(Path(sys.argv[1]), Path(sys.argv[2]))
+    convert(*map(Path, sys.argv[1:]))

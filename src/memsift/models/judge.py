@@ -6,6 +6,7 @@ The screen looks at every pair. The entailment model, far more costly, reads tho
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from memsift.domain.statement import Relation
 from memsift.models.comparison import LONGEST, Meaning, Words
@@ -17,10 +18,6 @@ from memsift.models.transformer import Floats, in_parallel
 from memsift.text.normalize import wording
 from memsift.text.transcripts import leading_name
 
-# Chosen on the tuning split; docs/benchmarks.md gives the precision and recall at them.
-SAME = 0.6
-REPLACES = 0.6
-UNSURE = 0.3
 PLAUSIBLE = 0.02
 WORTH_THE_WAIT = 0.1
 ACROSS_SPEAKERS = 0.15  # Two people on one theme look alike to the screen, and seldom bear on each other.
@@ -34,8 +31,13 @@ class Claim:
     vector: Vector | None
 
 
+class Judge(Protocol):
+    def __call__(self, pairs: Sequence[tuple[Claim, Claim]], *, budget: int | None = None) -> list[Relation]:
+        """How the second claim of each pair relates to the first, which was made earlier."""
+
+
 def relations(pairs: Sequence[tuple[Claim, Claim]], models: Models, budget: int | None = None) -> list[Relation]:
-    """How the second claim of each pair bears on the first, which was made earlier.
+    """The local judge.
 
     Once the `budget` likeliest pairs are read, a pair must be more than plausible to be read as well.
     """
@@ -45,15 +47,12 @@ def relations(pairs: Sequence[tuple[Claim, Claim]], models: Models, budget: int 
     return [relation or next(judged) for relation in evident]
 
 
-def compare(pairs: Sequence[tuple[Claim, Claim]], encoder: LocalEncoder | None) -> list[Comparison]:
+def compare(pairs: Sequence[tuple[Claim, Claim]], encoder: LocalEncoder) -> list[Comparison]:
     vectors = {claim.text: claim.vector for pair in pairs for claim in pair}
     words = {text: Words.of(text) for text in vectors}
-    meanings = _meanings(vectors, encoder) if encoder else None
+    meanings = _meanings(vectors, encoder)
     texts = [(old.text, new.text) for old, new in pairs]
-    return [
-        Comparison.of((words[old], words[new]), (meanings[old], meanings[new]) if meanings else None)
-        for old, new in texts
-    ]
+    return [Comparison.of((words[old], words[new]), (meanings[old], meanings[new])) for old, new in texts]
 
 
 def plausible(screened: Floats) -> list[int]:
@@ -88,17 +87,18 @@ def _worth_reading(pairs: Sequence[tuple[Claim, Claim]], screened: Floats, budge
 
 
 def _judge(pairs: Sequence[tuple[Claim, Claim]], models: Models, budget: int | None) -> list[Relation]:
-    if not pairs:
-        return []
-    encoder = models.local.get()
-    screen = load_screen(with_meaning=encoder is not None)
+    if not pairs or (encoder := models.local.get()) is None:
+        return [Relation()] * len(pairs)
+    screen = load_screen()
     screened = screen.logits(compare(pairs, encoder))
-    logits = screen.alone(screened)
-    if encoder and (rows := _worth_reading(pairs, screened, budget)) and (entailment := models.entailment.get()):
+    logits, rows = screen.alone(screened), _worth_reading(pairs, screened, budget)
+    if rows and (entailment := models.entailment.get()):
         for row, read in zip(rows, _read([pairs[row] for row in rows], entailment), strict=True):
             if read is not None:
                 logits[row] = screen.blended(screened[row], read)
-    return [Relation(same, replaces) for same, _, replaces in probabilities(logits).tolist()]
+        rows = []
+    chances = enumerate(probabilities(logits).tolist())
+    return [Relation(same, replaces, is_guess=row in rows) for row, (same, _, replaces) in chances]
 
 
 def _read(pairs: Sequence[tuple[Claim, Claim]], entailment: Entailment) -> list[Floats | None]:

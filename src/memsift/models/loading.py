@@ -38,6 +38,11 @@ class OnDemand(Generic[Model]):
         self._settled.wait(wait)
         return self._model
 
+    def require(self) -> Model:
+        if (model := self.get()) is None:
+            raise ModelError(f"{self._purpose} is missing: {self.problem}")
+        return model
+
     def give_up(self, error: ModelError) -> None:
         """Do without the model for a while."""
         with self._lock:

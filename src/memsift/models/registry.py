@@ -9,7 +9,9 @@ from memsift.domain.errors import ModelError
 from memsift.models.cache import ModelCache
 from memsift.models.encoder import Encoder, LocalEncoder, RemoteEncoder
 from memsift.models.entailment import DEBERTA, Entailment
+from memsift.models.extractor import ExtractorModel
 from memsift.models.loading import Model, OnDemand
+from memsift.models.manifest import EXTRACTOR
 from memsift.models.reranker import Reranker
 from memsift.models.transformer import Floats
 from memsift.settings import Settings
@@ -31,9 +33,19 @@ class Models:
         self.local = OnDemand("the encoder", lambda: _open(LocalEncoder, cache.converted(settings.encoder)), retry)
         self.reranker = OnDemand("the reranker", lambda: _open(Reranker, cache.converted(settings.reranker)), retry)
         self.entailment = OnDemand("the entailment model", lambda: _load_entailment(cache, settings.entailment), retry)
+        self.extractor = OnDemand(
+            "the extractor", lambda: _open(ExtractorModel, cache.converted(settings.extractor, EXTRACTOR)), retry
+        )
+        self.expects_entailment = settings.entailment != "off"
         self.encoder: OnDemand[LocalEncoder] | OnDemand[RemoteEncoder] = self.local
         if url := settings.embedding_url:
             self.encoder = OnDemand("the embedding endpoint", lambda: _connect(url, settings), retry)
+
+    @property
+    def problem(self) -> str | None:
+        """Why conversations cannot be read just now, if they cannot."""
+        needed = [self.extractor.problem, self.local.problem, self.expects_entailment and self.entailment.problem]
+        return next((problem for problem in needed if problem), None)
 
     def encode(self, texts: Sequence[str], wait: float | None = None) -> Sequence[Vector | None]:
         """A vector for each text, or None for each while there is no encoder."""
@@ -50,6 +62,7 @@ class Models:
             encoder.begin(texts)
 
     def unload_idle(self) -> None:
+        self.extractor.unload_if_idle(IDLE_SECONDS)
         self.reranker.unload_if_idle(IDLE_SECONDS)
         self.entailment.unload_if_idle(IDLE_SECONDS)
 

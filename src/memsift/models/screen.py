@@ -1,14 +1,16 @@
-"""A small network that reads a comparison. It sets most pairs aside, and judges alone when nothing better can."""
+"""A small network that reads a comparison. It sets most pairs aside, and judges those that go unread."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
 from memsift.models.comparison import Meaning, Words, compare_meanings, compare_words
+from memsift.models.manifest import WEIGHTS
 from memsift.models.transformer import Floats
+
+SCREEN = WEIGHTS / "judge_screen.npz"
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,10 +20,8 @@ class Comparison:
     vectors: Floats
 
     @classmethod
-    def of(cls, words: tuple[Words, Words], meanings: tuple[Meaning, Meaning] | None) -> "Comparison":
+    def of(cls, words: tuple[Words, Words], meanings: tuple[Meaning, Meaning]) -> "Comparison":
         measures, buckets = compare_words(*words)
-        if meanings is None:
-            return cls(measures, buckets, np.zeros(0, np.float32))
         alignment, vectors = compare_meanings(*meanings)
         return cls(np.concatenate([measures, alignment]), buckets, vectors)
 
@@ -56,10 +56,6 @@ def probabilities(logits: Floats) -> Floats:
 
 
 @cache
-def load_screen(*, with_meaning: bool) -> Screen:
-    with np.load(screen_path(with_meaning=with_meaning)) as weights:
+def load_screen() -> Screen:
+    with np.load(SCREEN) as weights:
         return Screen(weights)
-
-
-def screen_path(*, with_meaning: bool) -> Path:
-    return Path(__file__).with_name("weights") / ("judge_screen.npz" if with_meaning else "judge_words.npz")

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,6 +22,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 START, END, UNKNOWN = 0, 2, 3
+_ONLY_WHAT_IS_ASKED = onnxruntime.RunOptions()
+_ONLY_WHAT_IS_ASKED.only_execute_path_to_fetches = True
 
 # Our matrices are small: BLAS's own threads would spend several times longer waiting than working.
 threadpool_limits(1, "blas")
@@ -41,20 +44,26 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
     return list(POOL.map(work, items)) if len(items) > 1 else [work(item) for item in items]
 
 
-def open_graph(folder: Path) -> onnxruntime.InferenceSession:
+def open_graph(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     # The graph is fused already, and the runtime's own fusion of the layer norms is slower than none.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.enable_mem_pattern = False  # It keeps a plan for every length of text.
-    return onnxruntime.InferenceSession(folder / "graph.onnx", options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+
+@lru_cache(maxsize=1)
+def _tokenizer(model: bytes) -> SentencePieceProcessor:
+    """The encoder, the reranker and the extractor have the same one, and it is large."""
+    return SentencePieceProcessor(model_proto=model)
 
 
 class Transformer:
     def __init__(self, folder: Path) -> None:
         try:
-            self._session = open_graph(folder)
-            self._tokenizer = SentencePieceProcessor(model_proto=(folder / "tokenizer.model").read_bytes())
+            self._session = open_graph(folder / "graph.onnx")
+            self._tokenizer = _tokenizer((folder / "tokenizer.model").read_bytes())
             self._table = np.asarray(np.load(folder / "tokens.npy", mmap_mode="r"))
             with np.load(folder / "extras.npz") as extras:
                 self.extras: dict[str, Floats] = dict(extras)
@@ -66,13 +75,22 @@ class Transformer:
         # XLM-R numbers its tokens one higher than its sentencepiece model does.
         return [token + 1 if token else UNKNOWN for token in self._tokenizer.encode(text)]
 
+    def locate(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """The tokens, and the characters that each stands for."""
+        found = self._tokenizer.encode(text, out_type="offset_mapping")
+        return [token + 1 if token else UNKNOWN for token in found["ids"]], found["offsets"]
+
     def embed_tokens(self, tokens: Sequence[int]) -> Floats:
         """Each token's own vector, which knows nothing of its neighbours."""
         rows = np.asarray(tokens, np.intp)
         return np.asarray(self._table[rows] * self.extras["scales"][rows, None], np.float32)
 
-    def states(self, tokens: Sequence[int], layers: Sequence[int]) -> list[Floats]:
-        """A row for each token, between a start and an end row, after each of the layers (counted from 1)."""
+    def states(self, tokens: Sequence[int], layers: Sequence[int], added: Floats | None = None) -> list[Floats]:
+        """A row for each token, between a start and an end row, after each of the layers (counted from 1).
+
+        `added` is summed with the embeddings, and has those two rows as well.
+        """
         embedded = self.embed_tokens([START, *tokens, END]) + self.extras["positions"][: len(tokens) + 2]
-        outputs = self._session.run([f"layer{number}" for number in layers], {"embedded": embedded[None]})
+        inputs = {"embedded": (embedded if added is None else embedded + added)[None]}
+        outputs = self._session.run([f"layer{number}" for number in layers], inputs, _ONLY_WHAT_IS_ASKED)
         return [output[0] for output in outputs]

@@ -1,12 +1,13 @@
 """What a retain would make of an item, with nothing stored."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from memsift.domain.config import BankConfig
 from memsift.domain.source import Passage
 from memsift.domain.statement import Segment
-from memsift.retain.fates import fates_of, in_own_context
+from memsift.retain.extract.extractor import extractor_of
+from memsift.retain.extract.windows import unstored_windows
 from memsift.retain.item import Item, cut
 from memsift.retain.masking import without_secrets
 from memsift.services import Services
@@ -25,6 +26,7 @@ def dry_run(services: Services, bank_id: str, item: Item, overrides: dict[str, A
         bank = tx.banks.find(bank_id)
     config = BankConfig.of((bank.overrides if bank else {}) | overrides)
     cuts = cut(without_secrets(services, bank_id, item), config, services.clock())
-    passages = [replace(piece.passage, position=position) for position, piece in enumerate(cuts)]
-    sifted = list(zip(passages, fates_of(in_own_context(passages), config, services.models), strict=True))
+    windows = unstored_windows([[piece.passage for piece in cuts]], config.for_strategy(item.strategy))
+    segments = extractor_of(services).extract(windows)
+    sifted = [(passage, segments[passage.key]) for window in windows for passage in window.wanted]
     return DryRun(bank.key if bank else None, config.for_strategy(item.strategy), sifted)

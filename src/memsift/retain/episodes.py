@@ -1,5 +1,7 @@
 """Which stretch of work a passage belongs to."""
 
+from collections.abc import Sequence
+
 from memsift.domain.source import Episode, Passage
 from memsift.domain.statement import Segment
 from memsift.store.store import Transaction
@@ -13,15 +15,17 @@ def open_episode(tx: Transaction, passage: Passage, problem: str) -> Episode:
     return tx.episodes.add(Episode(bank=passage.bank, document=passage.document, problem=words))
 
 
-def episode_of(tx: Transaction, passage: Passage, fates: list[Segment]) -> int | None:
-    """A report of a problem opens an episode, and a fix solves it. Conclusions that follow still belong to it."""
+def episode_of(tx: Transaction, passage: Passage, segments: Sequence[Segment]) -> int | None:
+    """A report of a new problem opens an episode, and a fix solves it, unless that fix then fails."""
     if passage.as_is:
         return None
-    episode = tx.episodes.latest(passage.document)
-    steps = {fate.statement.step for fate in fates if fate.statement}
-    problem = next((fate.sentence for fate in fates if fate.label == "problem" and passage.role == "user"), None)
-    if problem and (episode is None or episode.solved):
+    episode, labels = tx.episodes.latest(passage.document), {segment.label for segment in segments}
+    steps = {segment.statement.step for segment in segments if segment.statement} - {None}
+    problem = next((each.sentence for each in segments if each.label == "problem" and passage.role == "user"), None)
+    if episode and ("fix" in steps or not labels.isdisjoint(("worked", "failed"))):
+        tx.episodes.update(episode.key, solved="failed" not in labels)
+    if problem and not (episode and "worked" in labels and steps):
         episode = open_episode(tx, passage, problem)
-    if episode and "fix" in steps:
-        tx.episodes.update(episode.key, solved=True)
-    return episode.key if episode and (not episode.solved or steps - {None}) else None
+    elif problem:  # The passage belongs to the work that it ends.
+        open_episode(tx, passage, problem)
+    return episode.key if episode and (not episode.solved or steps or "failed" in labels) else None

@@ -7,9 +7,9 @@ from memsift.domain.config import BankConfig
 from memsift.domain.job import Job
 from memsift.domain.source import ForLlm, Part, Passage
 from memsift.domain.statement import Segment
+from memsift.retain.extract.labels import MEANINGS
 from memsift.retain.item import is_bulk
 from memsift.retain.journal import Journal
-from memsift.retain.verdicts import MEANINGS
 from memsift.services import Services
 from memsift.text.blocks import blocks
 from memsift.text.normalize import count_tokens
@@ -25,21 +25,23 @@ def prose_of(passage: Passage) -> str:
     return prose[:LONGEST_CONTEXT] if passage.for_llm == "context" else prose
 
 
-def need_of(passage: Passage, length: int, fates: list[Segment], config: BankConfig) -> ForLlm | None:
+def need_of(passage: Passage, length: int, segments: list[Segment], config: BankConfig) -> ForLlm | None:
     if passage.role in ("tool", "system"):
         return None
     if passage.as_is:
         return "unread" if config.retain_extraction_mode == "verbatim" and not is_bulk(length) else None
     # A mission may want what the gate has no use for.
     wanted = ("ask", "task", "info") if config.is_steered else ()
-    judged = [fate for fate in fates if fate.label in MEANINGS]
-    is_open = any(fate.statement or fate.confidence < PLAINLY or fate.label in wanted for fate in judged)
+    judged = [segment for segment in segments if segment.label in MEANINGS]
+    is_open = any(segment.statement or segment.confidence < PLAINLY or segment.label in wanted for segment in judged)
     return "unread" if is_open else "context" if judged else None
 
 
-def hand_over(services: Services, journal: Journal, job: Job, passage: Passage, part: Part, fates: list[Segment]) -> None:
+def hand_over(
+    services: Services, journal: Journal, job: Job, passage: Passage, part: Part, segments: list[Segment]
+) -> None:
     tx, settings = journal.tx, services.settings
-    need = need_of(passage, part.length, fates, journal.bank.config.for_strategy(part.strategy))
+    need = need_of(passage, part.length, segments, journal.bank.config.for_strategy(part.strategy))
     if need is None:
         return
     tx.passages.update(passage.key, for_llm=need)

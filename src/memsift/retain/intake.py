@@ -89,9 +89,19 @@ def wait_for(services: Services, job: Job) -> None:
             raise StoreError(f"the text is stored, but operation {job.id} is {current.status}{cause}; retry it")
         if current and current.type == "retain" and time.monotonic() > deadline:
             return True  # Its memories can be recalled, and only the LLM is left.
-        return current is None or current.status not in UNFINISHED
+        return current is None or current.status not in UNFINISHED or current.is_postponed
 
     services.worker.wait(is_over)
+
+
+def delay_of(services: Services, job: Job) -> str | None:
+    """What to tell the caller if a retain's conversation must wait for a model."""
+    with services.store.read() as tx:
+        current = tx.jobs.get(job.key)
+        cause = current and (current.error if current.is_postponed else services.models.problem)
+        if cause and tx.passages.has_waiting_turns(job.key):
+            return f"the conversation is stored and searchable, and will be read once its model is there ({cause})"
+    return None
 
 
 def _prepare(
@@ -236,7 +246,11 @@ def _replace(journal: Journal, job: Job, document: Document, prepared: list[_Pre
         else:
             added.append(passage)
     tx.passages.add_all(added)
-    for passage in (passage for twins in unclaimed.values() for passage in twins):
-        tx.passages.update(passage.key, position=None, job=job.key)
+    withdrawn = [passage.key for twins in unclaimed.values() for passage in twins]
+    for key in withdrawn:
+        tx.passages.update(key, position=None, job=job.key)
+    # A line under a heading that has changed, or a choice among options that have, must be read again.
+    for key in {link.passage for link in tx.evidence.citing(withdrawn)}:
+        tx.passages.update(key, job=job.key)
     tx.parts.delete(part.key for part in old_parts)
     follow_evidence(journal, {link.memory for link in tx.evidence.in_passages(kept)})

@@ -1,24 +1,29 @@
 """Retain's second half, which the worker does: passages become memories, a batch at a time."""
 
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 
 from memsift.domain.bank import Bank
+from memsift.domain.errors import ModelError
 from memsift.domain.history import SYSTEM
 from memsift.domain.job import UNFINISHED, Job
 from memsift.domain.memory import Evidence
 from memsift.domain.source import Part, Passage
 from memsift.domain.statement import Segment, Statement
-from memsift.retain.compare import Candidate, compare, until_committed
+from memsift.retain.candidate import Candidate
+from memsift.retain.compare import compare, until_committed
 from memsift.retain.episodes import episode_of
-from memsift.retain.fates import fates_of, in_context, ruled_passages
+from memsift.retain.extract.extractor import extractor_of
+from memsift.retain.extract.windows import Window, stored_windows
 from memsift.retain.handover import hand_over, pass_to_llm
 from memsift.retain.item import is_bulk
 from memsift.retain.journal import Journal
-from memsift.retain.reconcile import reconcile
-from memsift.retain.sift import InContext
+from memsift.retain.reconcile import cite, reconcile
+from memsift.retain.retraction import resting_on, retract
 from memsift.retain.support import drop_passages, withdraw
 from memsift.retain.vectors import embed
 from memsift.services import Services
@@ -31,7 +36,8 @@ CHUNKS_AT_ONCE = 20
 @dataclass(frozen=True, slots=True)
 class _Batch:
     bank: Bank
-    passages: list[InContext]
+    passages: list[Passage]
+    windows: list[Window]
     parts: dict[int, Part]
     evidence: dict[int, list[Evidence]]
     """What each passage supported when it was last processed."""
@@ -46,8 +52,21 @@ class _Batch:
 
 def process(services: Services, job: Job) -> bool:
     """Do one batch of a retain, and say whether more remains."""
+    try:
+        _process(services, job, lambda tx: tx.passages.waiting(job.key, BATCH))
+    except ModelError:
+        # Notes can do without the model. Conversations wait for it.
+        if not _process(services, job, lambda tx: tx.passages.waiting_notes(job.key, BATCH)):
+            raise
     with services.store.read() as tx:
-        bank, waiting = tx.banks.get(job.bank), _fitting(tx.passages.waiting(job.key, BATCH))
+        more = bool(tx.passages.waiting(job.key, 1))
+    return more or pass_to_llm(services, job)
+
+
+def _process(services: Services, job: Job, next_passages: Callable[[Transaction], list[Passage]]) -> bool:
+    """False if there was nothing to do."""
+    with services.store.read() as tx:
+        bank, waiting = tx.banks.get(job.bank), _fitting(next_passages(tx))
         if bank is None:
             return False
         current = [passage for passage in waiting if passage.position is not None]
@@ -59,14 +78,21 @@ def process(services: Services, job: Job) -> bool:
         _make_memories(services, job, batch)
     if waiting and not current:
         _drop_withdrawn(services, job, waiting)
-    with services.store.read() as tx:
-        more = bool(tx.passages.waiting(job.key, 1))
-    return more or pass_to_llm(services, job)
+    return bool(waiting)
 
 
 def _fitting(passages: list[Passage]) -> list[Passage]:
-    room = BATCH_CHARACTERS
-    return [passage for passage in passages if (room := room - len(passage.text)) >= 0] or passages[:1]
+    """A long message costs no more than a short one, since only its ends are read."""
+    sizes = accumulate(len(passage.text) for passage in passages if passage.role == "text" or passage.as_is)
+    beyond = sum(size > BATCH_CHARACTERS for size in sizes)
+    return passages[: max(len(passages) - beyond, 1)]
+
+
+def ruled_passages(tx: Transaction, links: Sequence[Evidence]) -> set[int]:
+    """Of the passages under these links, the ones that a person has ruled on."""
+    ruled = {ruling.memory for ruling in tx.rulings.on(link.memory for link in links)}
+    ruled |= tx.inspected.settled(link.memory for link in links)
+    return {link.passage for link in links if link.promoted or link.memory in ruled}
 
 
 def _read(tx: Transaction, bank: Bank, passages: list[Passage]) -> _Batch:
@@ -77,7 +103,8 @@ def _read(tx: Transaction, bank: Bank, passages: list[Passage]) -> _Batch:
     gone = {passage.key: passage for passage in tx.passages.withdrawn({passage.document for passage in passages})}
     return _Batch(
         bank,
-        in_context(tx, passages),
+        passages,
+        stored_windows(tx, bank, passages),
         tx.parts.by_key({passage.part for passage in passages}),
         evidence,
         ruled_passages(tx, links),
@@ -86,74 +113,85 @@ def _read(tx: Transaction, bank: Bank, passages: list[Passage]) -> _Batch:
 
 
 def _chunks_to_encode(batch: _Batch) -> list[str]:
-    fresh = (each.passage for each in batch.passages if each.passage.as_is and not batch.evidence[each.passage.key])
+    fresh = (passage for passage in batch.passages if passage.as_is and not batch.evidence[passage.key])
     return [passage.text for passage in fresh if not is_bulk(batch.part_of(passage).length)]
 
 
 def _make_memories(services: Services, job: Job, batch: _Batch) -> None:
-    fates = fates_of(batch.passages, batch.bank.config, services.models)
-    proposals = [
-        each for at, found in zip(batch.passages, fates, strict=True) for each in _propose(batch, at.passage, found)
-    ]
-    urgent = [each for each in proposals if each.statement.kind or not is_bulk(each.part.length)]
-    for proposal, vector in zip(urgent, services.models.encode([each.statement.text for each in urgent]), strict=True):
-        proposal.vector = vector
-    until_committed(services, partial(_commit, services, job, batch, fates, proposals))
+    segments = extractor_of(services).extract(batch.windows)
+    candidates = [each for passage in batch.passages for each in _propose(batch, passage, segments[passage.key])]
+    urgent = [each for each in candidates if each.statement.kind or not is_bulk(each.part.length)]
+    for candidate, vector in zip(urgent, services.models.encode([each.statement.text for each in urgent]), strict=True):
+        candidate.vector = vector
+    until_committed(services, partial(_commit, services, job, batch, segments, candidates))
 
 
-def _propose(batch: _Batch, passage: Passage, fates: list[Segment]) -> list[Candidate]:
+def _propose(batch: _Batch, passage: Passage, segments: list[Segment]) -> list[Candidate]:
     if passage.key in batch.untouchable:
         return []
     links = batch.evidence[passage.key]
     known = {link.text for link in links}
-    proposals = []
-    for fate in fates:
-        if (statement := fate.statement) and statement.text not in known and not _is_refined(fate, links):
+    candidates = []
+    for segment in segments:
+        if (statement := segment.statement) and statement.text not in known and not _is_refined(segment, links):
             known.add(statement.text)
             said_at = batch.withdrawn.get((passage.document, statement.text), passage).said_at
             part = batch.part_of(passage)
-            proposals.append(
-                Candidate(statement=statement, sentence=fate.sentence, passage=passage, part=part, said_at=said_at)
+            candidates.append(
+                Candidate(statement=statement, sentence=segment.sentence, passage=passage, part=part, said_at=said_at)
             )
-    return proposals
+    return candidates
 
 
-def _is_refined(fate: Segment, links: list[Evidence]) -> bool:
-    return any(link.refined and link.sentence == fate.sentence for link in links)
+def _is_refined(segment: Segment, links: list[Evidence]) -> bool:
+    return any(link.refined and link.sentence == segment.sentence for link in links)
 
 
-def _commit(services: Services, job: Job, batch: _Batch, fates: list[list[Segment]], proposals: list[Candidate]) -> bool:
-    revision = compare(services, job.bank, proposals)
+def _commit(
+    services: Services, job: Job, batch: _Batch, segments: dict[int, list[Segment]], candidates: list[Candidate]
+) -> bool:
+    revision = compare(services, job.bank, candidates)
     by_passage = defaultdict(list)
-    for place, proposal in enumerate(proposals):
-        by_passage[proposal.passage.key].append((place, proposal))
+    for place, candidate in enumerate(candidates):
+        by_passage[candidate.passage.key].append((place, candidate))
+        is_guessed = any(relation.is_guess for relation in candidate.relations.values())
+        if is_guessed and candidate.passage.is_spoken and services.models.expects_entailment:
+            raise ModelError(f"the entailment model is missing: {services.models.entailment.problem}")
     with services.store.write() as tx:
         bank, current = tx.banks.get(job.bank), tx.jobs.get(job.key)
         if bank is None or current is None or current.status not in UNFINISHED:
             return True
         if bank.revision != revision:
             return False
-        stored = tx.passages.by_key(each.passage.key for each in batch.passages)
-        parts = tx.parts.by_key(batch.parts)
-        # A passage that was replaced, retagged or erased meanwhile is left for the next batch to read again.
-        unchanged = [
-            (each.passage, found)
-            for each, found in zip(batch.passages, fates, strict=True)
-            if stored.get(each.passage.key) == each.passage
-            if parts.get(each.passage.part or 0) == batch.part_of(each.passage)
-        ]
-        journals = _journals(services, tx, bank, job, [passage for passage, _ in unchanged])
+        unchanged = _unchanged(tx, batch, segments)
+        journals = _journals(services, tx, bank, job, unchanged)
         made: dict[int, int] = {}
         with ExitStack() as stack:
             for journal in journals.values():
                 stack.enter_context(journal)
-            for passage, found in unchanged:
-                journal = journals[passage.document_id]
+            for passage in unchanged:
+                journal, found = journals[passage.document_id], segments[passage.key]
                 _settle(journal, batch, passage, found, by_passage[passage.key], made)
                 if services.llm and passage.key not in batch.untouchable:
                     hand_over(services, journal, job, passage, batch.part_of(passage), found)
     embed(services, {key for journal in journals.values() for key in journal.without_vector})
     return True
+
+
+def _unchanged(tx: Transaction, batch: _Batch, segments: dict[int, list[Segment]]) -> list[Passage]:
+    """A passage that was replaced, retagged or erased meanwhile, or that quotes one, is left for the next batch."""
+    quotes = {
+        key: [quote for each in found if each.statement for quote in each.statement.quotes]
+        for key, found in segments.items()
+    }
+    stored = tx.passages.by_key({*quotes, *(quote.passage for found in quotes.values() for quote in found)})
+    parts = tx.parts.by_key(batch.parts)
+    return [
+        passage
+        for passage in batch.passages
+        if stored.get(passage.key) == passage and parts.get(passage.part or 0) == batch.part_of(passage)
+        if all(quote.passage in stored and quote.words in stored[quote.passage].text for quote in quotes[passage.key])
+    ]
 
 
 def _journals(services: Services, tx: Transaction, bank: Bank, job: Job, passages: list[Passage]) -> dict[str, Journal]:
@@ -172,28 +210,34 @@ def _settle(
     journal: Journal,
     batch: _Batch,
     passage: Passage,
-    fates: list[Segment],
-    proposals: list[tuple[int, Candidate]],
+    segments: list[Segment],
+    candidates: list[tuple[int, Candidate]],
     made: dict[int, int],
 ) -> None:
     if passage.key in batch.untouchable:
         journal.tx.passages.update(passage.key, job=None)
         return
-    episode = passage.episode or episode_of(journal.tx, passage, fates)
-    statements = {fate.statement.text: fate.statement for fate in fates if fate.statement}
+    episode = passage.episode or episode_of(journal.tx, passage, segments)
+    statements = {segment.statement.text: segment.statement for segment in segments if segment.statement}
     kept = [
         link for link in batch.evidence[passage.key] if link.text in statements or (link.refined and not passage.as_is)
     ]
-    reasons = [fate.why for fate in fates if not fate.statement]
+    reasons = [segment.why for segment in segments if not segment.statement]
     has_memory = bool(kept)
-    for place, proposal in proposals:
-        outcome = reconcile(journal, proposal, episode, made)
+    withdrawn = {each.statement: each.withdraws for each in segments if each.statement}
+    for segment in (each for each in segments if each.withdraws and not each.statement):
+        retract(journal, segment)
+    for place, candidate in candidates:
+        revised = resting_on(journal, withdrawn[candidate.statement])
+        outcome = reconcile(journal, candidate, episode, made, revised=revised)
         if outcome.memory:
             made[place], has_memory = outcome.memory.key, True
         else:
             reasons.insert(0, outcome.left_out or "")
     for link in (link for link in kept if link.text in statements):
         _label_if_bare(journal, link, statements[link.text])
+        journal.tx.citations.delete_of(link.key)
+        cite(journal, link, statements[link.text])
     if lost := [link for link in batch.evidence[passage.key] if link not in kept]:
         withdraw(journal, lost)
     left_out = None if has_memory else "; ".join(dict.fromkeys(reasons)) or "it has no words"
@@ -201,11 +245,11 @@ def _settle(
 
 
 def _label_if_bare(journal: Journal, link: Evidence, statement: Statement) -> None:
-    """A chunk that comes through the gate word for word keeps its memory, and gains labels."""
+    """A chunk that is extracted word for word keeps its memory, and gains labels."""
     memory = journal.tx.memories.get(link.memory)
     if memory and statement.kind and not memory.kind:
         labels = {"kind": statement.kind, "topic": statement.topic, "stage": statement.stage}
-        expires_at = journal.expiry(statement.stage, memory.last_said, pinned=memory.pinned)
+        expires_at = journal.expiry(replace(memory, stage=statement.stage), memory.last_said)
         journal.change(memory, "it was labelled", expires_at=expires_at, **labels)
 
 

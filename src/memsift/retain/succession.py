@@ -1,10 +1,11 @@
 """Ordering rival memories by when they were said, so that each ends where the next begins."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from memsift.domain.memory import Memory, new_id
+from memsift.retain.decide import overrides, survivor
 from memsift.retain.journal import Journal
 from memsift.retain.support import follow_evidence
 
@@ -23,7 +24,7 @@ def take_place(journal: Journal, memory: Memory, said_at: datetime, rival_keys: 
             successors += _cut_short(journal, rival, memory, said_at)
         elif rival.last_said <= memory.last_said:
             memory = _follow(journal, rival, memory, said_at)
-        elif _overrides(rival, memory):
+        elif overrides(rival, memory):
             successors.append(_part(journal, rival, memory))
         elif rival.state == "valid" and (memory.origin, rival.origin) == ("user", "assistant"):
             _overrule(journal, rival, memory)
@@ -36,9 +37,10 @@ def take_place(journal: Journal, memory: Memory, said_at: datetime, rival_keys: 
     return journal.supersede(memory, successor, began)
 
 
-def merge(journal: Journal, twins: Iterable[Memory]) -> None:
+def merge(journal: Journal, twins: Sequence[Memory]) -> None:
     """Of two memories that say the same, the fuller stays."""
-    copy, keeper = sorted(twins, key=lambda each: (each.pinned, each.origin == "user", len(each.text)))
+    keeper = survivor(twins)
+    [copy] = (each for each in twins if each is not keeper)
     merged = united(keeper, [copy])
     journal.change(keeper, "it was said again", tags=merged.tags, said_at=merged.said_at)
     journal.supersede(copy, keeper, keeper.true_from, DUPLICATE)
@@ -58,14 +60,14 @@ def _follow(journal: Journal, earlier: Memory, memory: Memory, said_at: datetime
     if _is_guess(journal, memory) and _is_guess(journal, earlier) and not same_work:
         memory = journal.invalidate(memory, DISPUTED)
         journal.ask("conflict", memory, journal.invalidate(earlier, DISPUTED))
-    elif _overrides(memory, earlier):
+    elif overrides(memory, earlier):
         journal.supersede(earlier, memory, max(said_at, earlier.last_said))
     return memory
 
 
 def _cut_short(journal: Journal, retired: Memory, memory: Memory, said_at: datetime) -> list[Memory]:
     """A statement that arrives late may belong between a retired memory and its successor, which is returned."""
-    if retired.true_until is None or retired.true_until <= memory.last_said or not _overrides(memory, retired):
+    if retired.true_until is None or retired.true_until <= memory.last_said or not overrides(memory, retired):
         return []
     successor = journal.tx.memories.find(retired.bank, retired.superseded_by)
     if successor is None or successor.key == memory.key:
@@ -79,7 +81,7 @@ def _part(journal: Journal, rival: Memory, memory: Memory) -> Memory:
     tx, moment = journal.tx, memory.last_said
     times = {link.key: link.said_at for link in tx.evidence.of_memories([rival.key]) if link.said_at}
     before, after = ([key for key, time in times.items() if (time > moment) == side] for side in (False, True))
-    if not before or not after or rival.edited_at or not _overrides(memory, rival):
+    if not before or not after or rival.edited_at or not overrides(memory, rival):
         return rival
     first = replace(rival, id=new_id(), said_at=max(times[key] for key in before), recorded_at=journal.now)
     first = journal.add(first, tx.memories.vectors([rival.key])[rival.key])
@@ -99,11 +101,6 @@ def _overrule(journal: Journal, conclusion: Memory, users: Memory) -> Memory:
         conclusion = journal.supersede(conclusion, users, conclusion.true_from, "the user said otherwise")
     journal.ask("conflict", conclusion, users)
     return conclusion
-
-
-def _overrides(later: Memory, earlier: Memory) -> bool:
-    is_trial = later.stage == "process" and earlier.stage != "process"
-    return not is_trial and (later.origin == "user" or earlier.origin == "assistant")
 
 
 def _is_guess(journal: Journal, memory: Memory) -> bool:

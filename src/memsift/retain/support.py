@@ -42,7 +42,8 @@ def from_text(
 def drop_passages(journal: Journal, passages: Sequence[Passage]) -> None:
     """Delete passages, with whatever rested on them alone."""
     tx = journal.tx
-    withdraw(journal, tx.evidence.in_passages(passage.key for passage in passages))
+    keys = [passage.key for passage in passages]
+    withdraw(journal, list(dict.fromkeys([*tx.evidence.in_passages(keys), *tx.evidence.citing(keys)])))
     episodes = tx.episodes.by_key({passage.episode for passage in passages})
     for passage in passages:
         if (episode := episodes.get(passage.episode or 0)) and episode.problem in passage.text:
@@ -94,5 +95,5 @@ def _follow(journal: Journal, memory: Memory, sources: list[tuple[Evidence, Pass
     if lost and not memory.edited_at:
         said_at = max(filter(None, (link.said_at for link, _, _ in sources)), default=None)
         if said_at and said_at != memory.said_at:
-            values |= {"said_at": said_at, "expires_at": journal.expiry(memory.stage, said_at, pinned=memory.pinned)}
+            values |= {"said_at": said_at, "expires_at": journal.expiry(memory, said_at)}
     journal.follow_source(memory, "its source changed", **values)

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 
 from memsift.domain.bank import EVERYONE, Audience
-from memsift.domain.memory import Evidence
+from memsift.domain.memory import Citation, Evidence
 from memsift.store import sql
 from memsift.store.audience import visible
 from memsift.store.records import Records
-from memsift.store.tables import evidence, memories, observation_evidence, passages
+from memsift.store.tables import citations, evidence, memories, observation_evidence, passages
 
 
 class EvidenceLinks(Records[Evidence]):
@@ -21,6 +21,11 @@ class EvidenceLinks(Records[Evidence]):
 
     def in_passages(self, keys: Iterable[int]) -> list[Evidence]:
         return self._all(self._among("passage", keys))
+
+    def citing(self, keys: Iterable[int]) -> list[Evidence]:
+        """The evidence that takes words from these passages."""
+        cited = sa.select(citations.c.evidence).where(sql.among(citations.c.passage, list(keys)))
+        return self._all(evidence.c.key.in_(cited))
 
     def in_document(self, document: int) -> list[Evidence]:
         return self._all(evidence.c.passage.in_(sa.select(passages.c.key).where(passages.c.document == document)))
@@ -44,6 +49,19 @@ class EvidenceLinks(Records[Evidence]):
         query = query.where(passages.c.document == document, memories.c.state == "valid", visible(memories, audience))
         query = query.group_by(memories.c.type)
         return {kind: count for kind, count in self._connection.execute(query)}  # noqa: C416
+
+
+class Citations(Records[Citation]):
+    table, record = citations, Citation
+
+    def of_evidence(self, keys: Iterable[int]) -> list[Citation]:
+        return self._all(self._among("evidence", keys))
+
+    def in_passages(self, keys: Iterable[int]) -> list[Citation]:
+        return self._all(self._among("passage", keys))
+
+    def delete_of(self, evidence_key: int) -> None:
+        self._delete(citations.c.evidence == evidence_key)
 
 
 class ObservationLinks:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from memsift.domain.bank import EVERYONE, Audience
 from memsift.domain.selection import ALL, Page, Paging
-from memsift.domain.source import Passage
+from memsift.domain.source import SPEAKING, Passage
 from memsift.store import sql
 from memsift.store.audience import visible
 from memsift.store.records import Condition, Records
@@ -17,6 +17,7 @@ from memsift.store.tables import parts, passages
 from memsift.text.normalize import fold
 
 _CURRENT = passages.c.position.is_not(None)
+_SPOKEN = sa.and_(passages.c.role.in_(SPEAKING), ~passages.c.as_is)
 
 
 class Passages(Records[Passage]):
@@ -30,6 +31,19 @@ class Passages(Records[Passage]):
         inside = passages.c.position.between(first, last)
         query = self._select(passages.c.document == document, inside, *self._visible(audience))
         return self._read(query.order_by(passages.c.position))
+
+    def of_part(self, part: int, last: int) -> list[Passage]:
+        return self._all(passages.c.part == part, passages.c.position <= last)
+
+    def spoken_around(self, document: int, first: int, last: int, before: int, after: int) -> list[Passage]:
+        """The turns from `first` to `last`, so many on each side, and the user's first. Some may come twice."""
+        turns, place = self._select(passages.c.document == document, _SPOKEN), passages.c.position
+        return [
+            *self._read(turns.where(passages.c.role == "user", place < first).order_by(place).limit(1)),
+            *self._read(turns.where(place < first).order_by(place.desc()).limit(before)),
+            *self._read(turns.where(place.between(first, last))),
+            *self._read(turns.where(place > last).order_by(place).limit(after)),
+        ]
 
     def last(self, document: int, count: int) -> list[Passage]:
         query = self._select(passages.c.document == document, _CURRENT).order_by(passages.c.position.desc())
@@ -45,6 +59,13 @@ class Passages(Records[Passage]):
         """A job's next passages. The withdrawn come last, so that what a new version repeats keeps its memory."""
         query = self._select(passages.c.job == job).order_by(passages.c.key)
         return self._read(query.where(_CURRENT).limit(limit)) or self._read(query.limit(limit))
+
+    def waiting_notes(self, job: int, limit: int) -> list[Passage]:
+        """A job's next passages that are no turns of a conversation."""
+        return self._read(self._select(passages.c.job == job, _CURRENT, ~_SPOKEN).order_by(passages.c.key).limit(limit))
+
+    def has_waiting_turns(self, job: int) -> bool:
+        return self._newest(passages.c.job == job, _CURRENT, _SPOKEN) is not None
 
     def count_waiting(self, job: int) -> int:
         return self._count(passages.c.job == job)

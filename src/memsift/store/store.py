@@ -11,7 +11,7 @@ from memsift.store.banks import Banks
 from memsift.store.browsing import Browsing
 from memsift.store.database import Database
 from memsift.store.entities import Entities
-from memsift.store.evidence import EvidenceLinks, ObservationLinks
+from memsift.store.evidence import Citations, EvidenceLinks, ObservationLinks
 from memsift.store.history import Actions, Changes, Checks, Erasures, Rulings
 from memsift.store.inspections import Appraisals, Audits, Inspected
 from memsift.store.jobs import Jobs
@@ -39,6 +39,7 @@ class Transaction:
         self.episodes = Episodes(connection)
         self.memories = Memories(connection)
         self.evidence = EvidenceLinks(connection)
+        self.citations = Citations(connection)
         self.observations = ObservationLinks(connection)
         self.actions = Actions(connection)
         self.changes = Changes(connection)

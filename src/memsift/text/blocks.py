@@ -17,6 +17,7 @@ INJECTED: frozenset[BlockKind] = frozenset({"recalled", "summary", "skill", "sys
 class Block:
     kind: BlockKind
     text: str
+    start: int
 
 
 _Found = tuple[int, int, BlockKind] | None
@@ -29,7 +30,7 @@ _TAG_KINDS: dict[BlockKind, re.Pattern[str]] = {
     "output": re.compile("tool|function|stdout|stderr|output|result"),
     "quoted": re.compile("untrusted|external|document|web|page|article|email|attach|paste|quote|^html$"),
 }
-_OWN_WORDS = re.compile(r"</?(?:user|human)(?:[-_](?:query|message|input|prompt|request))?>", re.IGNORECASE)
+OWN_WORDS = re.compile(r"</?(?:user|human)(?:[-_](?:query|message|input|prompt|request))?>", re.IGNORECASE)
 _BRACKET = r"[\[【][ \t]*"
 _LIST = r"(?:\n+[ \t]*(?:[-*•]|\d+[.、)])[^\n]*)+"
 _END_OF_SUMMARY = r".*?(?:(?:\n-+|\[) ?END OF (?:CONTEXT )?SUMMARY[^\n]*|\Z)"
@@ -42,7 +43,7 @@ _PATTERNS: list[tuple[BlockKind, str]] = [
     ("summary", rf"^{_BRACKET}(?:上下文|对话|對話|会话|會話)(?:摘要|压缩|壓縮).*"),
     ("summary", r"^This session is being continued from a previous conversation.*"),
     ("scheduled", rf"^(?:{_BRACKET}(?i:(?:(?:important|system):[^\]\n]{{0,80}})?\b(?:cron|scheduled (?:job|task)))).*"),
-    ("scheduled", rf"^(?:#* ?Cron ?[Jj]ob(?: Response)?:|{_BRACKET}(?:定时任务|定時任務|排程任務)).*"),
+    ("scheduled", rf"^(?:#+ ?Cron ?[Jj]ob:|#* ?Cron ?[Jj]ob Response:|{_BRACKET}(?:定时任务|定時任務|排程任務)).*"),
     # A skill's text runs to the end, unless a tag encloses it or the user's own instruction is announced after it.
     ("skill", r"^\[(?:IMPORTANT|SYSTEM): [^\]]{0,200}\bskill\b[^\]]{0,400}\](?=\s*<\w)"),
     ("skill", r"^\[(?:IMPORTANT|SYSTEM): [^\]]{0,200}\bskill\b.*?(?:alongside the skill invocation:|\Z)"),
@@ -108,7 +109,10 @@ _LETTER = re.compile(r"[^\W_]")
 
 def blocks(text: str) -> list[Block]:
     """Cut a message into blocks, in order. Only blank space and bare punctuation are left out."""
-    found = (Block(kind, part.strip()) for kind, part in _cut(text))
+    found, at = [], 0
+    for kind, part in _cut(text):
+        start, at = at + len(part) - len(part.lstrip()), at + len(part)
+        found.append(Block(kind, part.strip(), start))
     return [block for block in found if _LETTER.search(block.text)]
 
 
@@ -143,7 +147,7 @@ def _tagged(text: str, at: int) -> _Found:
         name = tag["name"]
         kind = next((kind for kind, names in _TAG_KINDS.items() if names.search(name.lower())), None)
         starts_line = text[tag.start() - 1 : tag.start()] in ("", "\n")
-        if _OWN_WORDS.match(tag[0]) or not (kind or starts_line):
+        if OWN_WORDS.match(tag[0]) or not (kind or starts_line):
             continue
         # The last closing tag, so that one planted inside cannot end the block early.
         closing = text.rfind(f"</{name}>", tag.end(), _next_opening(text, tag))
@@ -168,6 +172,6 @@ def _quotation(text: str, at: int) -> _Found:
 
 
 def _lines(text: str) -> Iterator[tuple[BlockKind, str]]:
-    lines = _OWN_WORDS.sub("", text).split("\n")
-    for by_machine, run in groupby(lines, lambda line: _MACHINE_LINE.match(line.lstrip()) is not None):
-        yield "output" if by_machine else "prose", "\n".join(run)
+    lines = OWN_WORDS.sub(lambda tag: " " * len(tag[0]), text).splitlines(keepends=True)
+    for by_machine, run in groupby(lines, lambda line: _MACHINE_LINE.match(line.strip()) is not None):
+        yield "output" if by_machine else "prose", "".join(run)

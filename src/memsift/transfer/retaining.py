@@ -8,11 +8,10 @@ from datetime import datetime
 from memsift.domain.bank import Bank
 from memsift.domain.history import Ruling
 from memsift.domain.source import Passage
-from memsift.retain.fates import fates_of
+from memsift.retain.extract.extractor import extractor_of
+from memsift.retain.extract.windows import unstored_windows
 from memsift.retain.item import Item, cut
 from memsift.retain.masking import without_secrets
-from memsift.retain.process import BATCH
-from memsift.retain.sift import EARLIER, InContext
 from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.text.normalize import wording_digest
@@ -45,15 +44,10 @@ def unstored_in(services: Services, bank: Bank, notes: Sequence[Note], tally: Ta
 
 
 def rehearse(services: Services, bank: Bank, unstored: Unstored, tally: Tally) -> None:
-    """Count what the gate would keep. What would then merge is not known until it is stored."""
-    in_context = [
-        InContext(replace(passage, document=number), passages[max(at - EARLIER, 0) : at])
-        for number, passages in enumerate(unstored.passages)
-        for at, passage in enumerate(passages)
-    ]
-    for start in range(0, len(in_context), BATCH):
-        for fates in fates_of(in_context[start : start + BATCH], bank.config, services.models):
-            statements = {fate.statement.text for fate in fates if fate.statement}
+    """Count what would be kept. What would then merge is not known until it is stored."""
+    for window in unstored_windows(unstored.passages, bank.config):
+        for segments in extractor_of(services).extract([window]).values():
+            statements = {segment.statement.text for segment in segments if segment.statement}
             tally.kept += len(statements)
             tally.skipped[LEFT_OUT] += not statements
 

@@ -112,9 +112,7 @@ def explain_memory(bank_id: str, memory: MemoryId, services: App, owner: OwnerPa
         tried = [shapes.chunk(bank, passage) for passage in account.tried]
         return {
             "memory": shown([account.memory])[0],
-            "sources": [
-                shapes.chunk(bank, p, texts[p.key]) | {"sentence": link.sentence} for link, p in account.sources
-            ],
+            "sources": [shapes.chunk(bank, p, texts[p.key]) | {"sentence": words} for words, p in account.sources],
             "episode": account.episode and {"problem": account.episode.problem, "tried": tried},
             "replaced": shown(account.replaced),
             "replaced_by": account.successor and shown([account.successor])[0],

@@ -121,15 +121,16 @@ class DryRunRequest(Content):
 
 @routes.post("/memories")
 async def retain(bank_id: str, body: RetainRequest, services: App, actor: Who, request: Request) -> Json:
-    now, job, by_llm = services.clock(), None, None
+    now, job, by_llm, delay = services.clock(), None, None, None
     items = [each.item(now, body.document_tags or []) for each in body.items]
     if items:
         job_id = str(body.operation_id) if body.in_background and body.operation_id else None
         work = partial(intake.retain, services, bank_id, items, actor, wait=not body.in_background, job_id=job_id)
         job = await to_thread.run_sync(work, limiter=request.app.state.retains)
+        delay = await to_thread.run_sync(intake.delay_of, services, job)
         if services.llm and not body.in_background:
             by_llm = await to_thread.run_sync(_llm_outcome, services, job.id)
-    warnings = sorted({warning for item in items if (warning := item.warning)})
+    warnings = sorted({warning for item in items if (warning := item.warning)}) + ([delay] if delay else [])
     if any(each.observation_scopes for each in body.items):
         warnings.append("observation_scopes has no effect in memsift; the bank's isolating_tag_prefixes set the scopes")
     return {
@@ -146,7 +147,7 @@ async def retain(bank_id: str, body: RetainRequest, services: App, actor: Who, r
 
 @routes.post("/memories/dry-run-extract")
 def dry_run_extract(bank_id: str, body: DryRunRequest, services: App) -> Json:
-    """Each sentence's fate, and why. Nothing is stored."""
+    """Each sentence's segment, and why. Nothing is stored."""
     if len(body.content) > LONGEST_SIFTED:
         raise TooLargeError(f"content: a dry run takes at most {LONGEST_SIFTED} characters")
     item = Item(content=body.content, said_at=body.said_at(services.clock()), strategy=body.strategy)
@@ -154,22 +155,22 @@ def dry_run_extract(bank_id: str, body: DryRunRequest, services: App) -> Json:
     run = dry_run(services, bank_id, item, overrides)
     caller = Caller(services, run.bank, "retain")
     facts, problem = foresee(caller, run)
-    fates = [(passage, fate) for passage, found in run.sifted for fate in found]
+    segments = [(passage, segment) for passage, found in run.sifted for segment in found]
     counts = Counter(fact.passage.position for fact in facts)
     return {
         "facts": [_extracted(fact.passage, fact.statement, fact.entities) for fact in facts],
         "chunks": [{"text": passage.text, "fact_count": counts[passage.position]} for passage, _ in run.sifted],
         "sentences": [
             {
-                "text": fate.sentence,
+                "text": segment.sentence,
                 "role": passage.role,
                 "chunk_index": passage.position,
-                "label": fate.label,
-                "why": fate.why,
-                "confidence": round(fate.confidence, 3),
-                "kept": fate.statement and _extracted(passage, fate.statement),
+                "label": segment.label,
+                "why": segment.why,
+                "confidence": round(segment.confidence, 3),
+                "kept": segment.statement and _extracted(passage, segment.statement),
             }
-            for passage, fate in fates
+            for passage, segment in segments
         ],
         "usage": usage.tokens_of(caller.requests),
         "warnings": [problem] if problem else [],

@@ -25,7 +25,7 @@ _DESCRIBED = re.compile(r": |：")
 
 @page(f"{BANK}/settings")
 def show_settings(visit: Visit) -> Response:
-    return visit.show("settings", form=_as_form(visit.bank.config), fates=None)
+    return visit.show("settings", form=_as_form(visit.bank.config), segments=None)
 
 
 @action(f"{BANK}/settings", "admin")
@@ -41,8 +41,8 @@ def try_text(visit: Visit) -> Response:
     defaults = BankConfig()
     tried = {name: getattr(defaults, name) if value is None else value for name, value in _changes(visit).items()}
     run = dry_run(visit.services, visit.bank_id, Item(content=content, said_at=visit.now), tried)
-    fates = [fate for _, fates in run.sifted for fate in fates]
-    return visit.show("settings", form=_as_form(visit.bank.config) | dict(visit.fields), fates=fates)
+    segments = [segment for _, segments in run.sifted for segment in segments]
+    return visit.show("settings", form=_as_form(visit.bank.config) | dict(visit.fields), segments=segments)
 
 
 def _as_form(config: BankConfig) -> dict[str, str]:

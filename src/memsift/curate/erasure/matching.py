@@ -1,7 +1,7 @@
 """What an erasure is after, and where in a bank it is."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,6 +26,8 @@ class Matcher:
     """Folded. A phrase runs over these, and each of them may have become a memory by itself."""
     spares: Callable[[Cell], bool] = lambda _: False
     spared_sentences: frozenset[str] = frozenset()
+    located: Mapping[tuple[str, int], frozenset[str]] = field(default_factory=dict)
+    """By table and key, sentences that go from those rows only: a bare "yes" is not sought everywhere."""
     near: dict[str, list[str]] = field(default_factory=dict)
     """For each text seen, its readings that hold a phrase or a look-alike. Folding is slow, and texts recur."""
 
@@ -57,7 +59,7 @@ def search(tx: Transaction, bank: Bank, matcher: Matcher) -> list[Match]:
 
 def _may_hold(cell: Cell, matcher: Matcher) -> bool:
     """A quick look, which rules out nearly every cell."""
-    if matcher.whole_sentences:
+    if matcher.whole_sentences or (cell.table, cell.key) in matcher.located:
         return True
     return matcher.is_in(text := _as_text(cell)) or bool(matcher.near[text])
 
@@ -80,12 +82,13 @@ def stand_in(name: str, bank: Bank) -> str:
 
 def _match(cell: Cell, matcher: Matcher, bank: Bank) -> Match:
     struck: list[str] = []
+    located = matcher.located.get((cell.table, cell.key), frozenset())
 
     def rename(name: str) -> str:
         return stand_in(name, bank) if matcher.is_in(name) else name
 
     def without(text: str) -> str:
-        doomed = matcher.sentences_in(text)
+        doomed = matcher.sentences_in(text) | (located and located.intersection(sentences(text)))
         struck.extend(sorted(doomed, key=text.find))
         return strike(text, doomed.__contains__) if doomed else text
 

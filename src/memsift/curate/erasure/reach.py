@@ -12,14 +12,14 @@ from memsift.store.whole_bank import Cell
 from memsift.text.dates import without_anchors
 from memsift.text.grounding import absent, content_words
 from memsift.text.normalize import digest, fold
-from memsift.text.striking import ERASED, Phrase, sentences
+from memsift.text.striking import ERASED, Phrase, holding, sentences
 from memsift.text.transcripts import leading_name
 
 
 def of_text(tx: Transaction, bank: Bank, texts: Iterable[str], *, look_alikes: bool) -> Matcher:
     """Text of several sentences is in no one memory, so the sentences that it runs over are sought too."""
     matcher = Matcher([Phrase(text) for text in texts], look_alikes)
-    reworded = frozenset(_rewordings(tx, bank, matcher))
+    reworded = frozenset((*_rewordings(tx, bank, matcher), *_excerpts(tx, bank, matcher)))
     if all(len(sentences(text)) < 2 for text in texts):
         return replace(matcher, whole_sentences=reworded)
     run_over = {each for match in search(tx, bank, matcher) for each in match.sentences if not matcher.is_in(each)}
@@ -36,9 +36,30 @@ def _rewordings(tx: Transaction, bank: Bank, matcher: Matcher) -> Iterator[str]:
             yield from map(fold, sentences(link.text))
 
 
+def _excerpts(tx: Transaction, bank: Bank, matcher: Matcher) -> Iterator[str]:
+    """A statement may hold only part of the text: a clause of a sentence, or a subject that it took from elsewhere."""
+    cells = (cell for cell in tx.whole_bank.cells(bank.key) if (cell.table, cell.column) == ("passages", "text"))
+    texts = {cell.key: fold(cell.value) for cell in cells if matcher.is_in(cell.value)}
+    quoted = [(link.passage, link.sentence, link.key) for link in tx.evidence.in_passages(texts)]
+    quoted += [(each.passage, each.words, each.evidence) for each in tx.citations.in_passages(texts)]
+    touched = (
+        key
+        for passage, words, key in quoted
+        if not matcher.is_in(words)
+        and any(_overlap(texts[passage], fold(words), each.folded) for each in matcher.phrases)
+    )
+    for link in tx.evidence.by_key(touched).values():
+        yield from map(fold, sentences(link.text))
+
+
+def _overlap(text: str, one: str, other: str) -> bool:
+    start = text.find(one)
+    return start >= 0 and other in text[max(start - len(other) + 1, 0) : start + len(one) + len(other) - 1]
+
+
 def of_memory(tx: Transaction, bank: Bank, memory: Memory) -> tuple[Matcher, ledger.Bounds]:
     """Its words, within its own scope. Other facts stay, with what they rest on, even where they share those words."""
-    matcher = _of_wordings(_wordings(tx, memory), memory.key)
+    matcher = replace(_of_wordings(_wordings(tx, memory), memory.key), located=_located(tx, memory))
     cells = [match.cell for match in search(tx, bank, matcher)]
     holders = tx.memories.by_key(cell.memory for cell in cells if cell.column == "text")
     bounds = ledger.Bounds(
@@ -55,6 +76,7 @@ def of_entry(tx: Transaction, bank: Bank, entry: ledger.Entry) -> Matcher:
         return of_text(tx, bank, phrases, look_alikes=entry.look_alikes)
     memory = tx.memories.find(bank.key, entry.memory_id)
     matcher = _of_wordings([*phrases, *(_wordings(tx, memory) if memory else [])], memory.key if memory else None)
+    matcher = replace(matcher, located=_located(tx, memory)) if memory else matcher
     return _within(tx, bank, matcher, entry.bounds, [match.cell for match in search(tx, bank, matcher)])
 
 
@@ -63,7 +85,29 @@ def _wordings(tx: Transaction, memory: Memory) -> list[str]:
     links = tx.evidence.of_memories([memory.key])
     earlier = [(change.before or {}).get("text", "") for change in tx.changes.of_memory(memory.key)]
     texts = [memory.text, *earlier, *(link.text for link in links)]
-    return [*texts, *(leading_name(without_anchors(text))[1] for text in texts), *(link.sentence for link in links)]
+    # Words that needed others in order to mean this, such as "the second", mean other things elsewhere.
+    leaning = {each.evidence for each in tx.citations.of_evidence(link.key for link in links)}
+    own = [link.sentence for link in links if link.key not in leaning]
+    return [*texts, *(leading_name(without_anchors(text))[1] for text in texts), *own]
+
+
+def _located(tx: Transaction, memory: Memory) -> dict[tuple[str, int], frozenset[str]]:
+    """The sentences that a statement was put together from, but for headings and those that other facts need."""
+    links = {link.key: link for link in tx.evidence.of_memories([memory.key])}
+    cited = tx.citations.of_evidence(links)
+    passages = tx.passages.by_key({key for each in cited for key in (each.passage, links[each.evidence].passage)})
+    needed = [(each.passage, each.words) for each in tx.citations.in_passages(passages) if each.evidence not in links]
+    needed += [(link.passage, link.sentence) for link in tx.evidence.in_passages(passages) if link.key not in links]
+
+    def around(quotes: Iterable[tuple[int, str]]) -> set[tuple[int, str]]:
+        return {(key, one) for key, words in quotes for one in holding(passages[key].text, Phrase(words).is_said_in)}
+
+    found = around((links[each.evidence].passage, links[each.evidence].sentence) for each in cited)
+    found |= around((each.passage, each.words) for each in cited if passages[each.passage].role != "text") - around(
+        needed
+    )
+    rows = [(row, one) for key, one in found for row in (("passages", key), ("parts", passages[key].part or 0))]
+    return {row: frozenset(one for other, one in rows if other == row) for row, _ in rows}
 
 
 def _of_wordings(texts: Iterable[str], memory: int | None) -> Matcher:
@@ -87,7 +131,7 @@ def _within(tx: Transaction, bank: Bank, matcher: Matcher, bounds: ledger.Bounds
     parts |= tx.parts.by_key(passage.part for passage in passages.values())
     foreign = {key for key, part in parts.items() if is_foreign(part)}
     spared = {*(link.passage for link in theirs), *(key for key in passages if passages[key].part in foreign)}
-    spared -= {link.passage for link in ours}
+    spared -= {*(link.passage for link in ours), *(key for table, key in matcher.located if table == "passages")}
     struck = [passage for key, passage in passages.items() if key not in spared]
     documents = {passage.document for passage in struck}
     rows: dict[str, Container[int | None]] = {
@@ -96,6 +140,7 @@ def _within(tx: Transaction, bank: Bank, matcher: Matcher, bounds: ledger.Bounds
         "episodes": {cell.key for cell in cells if cell.table == "episodes" and cell.document not in documents},
         "rulings": {key for key, ruling in tx.rulings.by_key(keys_in("rulings")).items() if is_foreign(ruling)},
     }
+    rows["citations"] = {each.key for each in tx.citations.of_evidence(link.key for link in theirs)}
     their_sentences, our_sentences = ({s for link in some for s in sentences(link.sentence)} for some in (theirs, ours))
     return replace(
         matcher,

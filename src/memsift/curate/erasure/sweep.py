@@ -118,10 +118,13 @@ def _rewrite(journal: Journal, table: str, key: int, matches: list[Match]) -> No
         _rewrite_memory(journal, key, values)
     elif table == "passages" and (passage := tx.passages.get(key)):
         tx.passages.update(key, **values, digest=passage_digest(passage.role, values.get("text", passage.text)))
+        _keep_what_lost_its_words(journal, key, values.get("text", passage.text))
     elif table == "mental_models":
         _rewrite_model(journal, key, values)
     elif table == "model_versions":
         tx.model_versions.delete([key])
+    elif table == "citations":
+        tx.citations.delete([key])
     elif table == "checks":
         tx.checks.delete([key])
     elif table == "changes" and values.keys() != {"reason"}:
@@ -137,6 +140,16 @@ def _rewrite(journal: Journal, table: str, key: int, matches: list[Match]) -> No
             _forget_what_is_above(journal, link.memory, only_retired=True)
     elif table == "episodes":
         _drop_summary(journal, key)
+
+
+def _keep_what_lost_its_words(journal: Journal, passage: int, text: str) -> None:
+    """A fact that shared a sentence with the erased words stays, though reading again could no longer find it."""
+    tx = journal.tx
+    lost = [each for each in tx.citations.in_passages([passage]) if each.words not in text]
+    tx.citations.delete(each.key for each in lost)
+    own = (link.key for link in tx.evidence.in_passages([passage]) if link.sentence not in text)
+    for key in {*own, *(each.evidence for each in lost)}:
+        tx.evidence.update(key, promoted=True)
 
 
 def _rewrite_memory(journal: Journal, key: int, values: dict[str, Any]) -> None:

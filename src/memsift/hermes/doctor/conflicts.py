@@ -3,9 +3,8 @@
 from datetime import datetime
 
 from memsift.hermes.doctor.records import Action, Entry, Finding
-from memsift.models import gate
-from memsift.models.encoder import LocalEncoder
-from memsift.models.sentence import KEPT, Sentence
+from memsift.models.registry import Models
+from memsift.retain.extract.labels import WORTH_KEEPING
 from memsift.text.sentences import sentence_spans
 from memsift.text.words import search_terms
 
@@ -15,8 +14,8 @@ ASSERTED = 0.5
 NEAR_WITH_WORDS, NEAR_WITHOUT = 0.3, 0.65
 
 
-def settle(one: Entry, other: Entry, encoder: LocalEncoder) -> dict[Entry, Finding]:
-    said = {one: _last_said(one, other, encoder), other: _last_said(other, one, encoder)}
+def settle(one: Entry, other: Entry, models: Models) -> dict[Entry, Finding]:
+    said = {one: _last_said(one, other, models), other: _last_said(other, one, models)}
     return {ours: _finding(ours, theirs, said[ours], said[theirs]) for ours, theirs in ((one, other), (other, one))}
 
 
@@ -33,17 +32,18 @@ def _finding(ours: Entry, theirs: Entry, we_said: datetime | None, they_said: da
     return found("choose", "No record shows which the user said last.")
 
 
-def _last_said(entry: Entry, rival: Entry, encoder: LocalEncoder) -> datetime | None:
+def _last_said(entry: Entry, rival: Entry, models: Models) -> datetime | None:
     """When the agent last wrote it just after the user asserted it. A request or a question is no assertion."""
     own_terms = set(search_terms(entry.text)) - set(search_terms(rival.text))
+    encoder = models.local.require()
     [meaning] = encoder.encode([entry.text])
     for writing in sorted(entry.past.writings, key=lambda writing: writing.at, reverse=True):
         heard = [text[start:end] for text in writing.heard for start, end in sentence_spans(text, LONGEST_SENTENCE)]
         near = [
-            Sentence(text, "user")
+            text
             for text, vector in zip(heard, encoder.encode(heard), strict=True)
             if vector @ meaning >= (NEAR_WITHOUT if own_terms.isdisjoint(search_terms(text)) else NEAR_WITH_WORDS)
         ]
-        if any(reading.share(KEPT) >= ASSERTED for reading in gate.read(near, encoder)):
+        if any(each.share(WORTH_KEEPING) >= ASSERTED for each in models.extractor.require().classify(near, "user")):
             return writing.at
     return None

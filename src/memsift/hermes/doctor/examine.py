@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from memsift.domain.errors import TooLargeError
 from memsift.hermes.doctor import form
+from memsift.hermes.doctor.natures import ENCODER
 from memsift.hermes.doctor.proposals import Proposal, proposals
 from memsift.hermes.doctor.records import MOST_ENTRIES, USER, Entry, FileName, Finding, MemoryFile, Past
 from memsift.hermes.doctor.verdicts import judge
-from memsift.models import gate
 from memsift.services import Services
 from memsift.text.hermes_memory import written_entries
 from memsift.text.secrets import find_secrets, mask_secrets
@@ -53,11 +53,11 @@ def examine(services: Services, bank_id: str, files: Sequence[MemoryFile]) -> Re
     found = _evident(written)
     encoder = services.models.local.get()
     offers, warnings = [], []
-    if encoder and encoder.name.startswith(f"{gate.ENCODER}-"):
+    if encoder and encoder.name.startswith(f"{ENCODER}-") and services.models.extractor.get():
         unsettled = [entry for entry in written if entry not in found]
         has_profile = any(file.name == USER and file.enabled for file in files)
-        found |= judge(unsettled, encoder, services.models, services.clock(), has_profile=has_profile)
-        offers = proposals(services, bank_id, files, list(written), encoder)
+        found |= judge(unsettled, services.models, services.clock(), has_profile=has_profile)
+        offers = proposals(services, bank_id, files, list(written))
     else:
         warnings.append(_UNREAD)
     return Report({file.name: _file_report(file, written, found) for file in files}, offers, warnings)

@@ -1,4 +1,4 @@
-"""What sort of entry this is: a linear classifier over the gate's reading, the encoder's vector and the words.
+"""What sort of entry this is: a linear classifier over the tagger's labels, the encoder's vector and the words.
 
 `training/doctor.py` fits it, on the entries in `training/data/entries`.
 """
@@ -12,10 +12,9 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from memsift.models import gate
 from memsift.models.comparison import LONGEST
-from memsift.models.encoder import LocalEncoder
-from memsift.models.sentence import Reading, Sentence
+from memsift.models.extractor import Classification
+from memsift.models.registry import Models
 from memsift.models.transformer import Floats
 from memsift.text.dates import find_dates
 from memsift.text.normalize import has_han
@@ -25,23 +24,25 @@ Nature = Literal["note", "user", "progress", "timed"]
 """A lasting note on the surroundings; something about the user; work in hand; what holds only up to its date."""
 
 NATURES: tuple[Nature, ...] = get_args(Nature)
-GATE_LABELS = ("task", "problem", "try", "fact", "pref", "decision", "event", "lesson", "cause", "fix", "now", "ref")
+LABELS = ("task", "problem", "try", "fact", "pref", "decision", "event", "lesson", "cause", "fix", "now", "ref")
+ENCODER = "paraphrase-multilingual-MiniLM-L12-v2"
+"""The one whose vectors it was fitted on."""
 DATE = "0date0"
 
 
-def natures(texts: Sequence[str], encoder: LocalEncoder, now: datetime) -> list[dict[Nature, float]]:
+def natures(texts: Sequence[str], models: Models, now: datetime) -> list[dict[Nature, float]]:
     dense, bias, words = _weights()
     texts, found = [text[:LONGEST] for text in texts], []
-    for text, row in zip(texts, measures(texts, encoder), strict=True):
+    for text, row in zip(texts, measures(texts, models), strict=True):
         known = [words[cue] for cue in cues(text, now) if cue in words]
         raised = np.exp(row @ dense + bias + np.sum(known, axis=0))
         found.append(dict(zip(NATURES, (raised / raised.sum()).tolist(), strict=True)))
     return found
 
 
-def measures(texts: Sequence[str], encoder: LocalEncoder) -> list[Floats]:
-    readings = gate.read([Sentence(text, "note") for text in texts], encoder)
-    return [np.concatenate(parts) for parts in zip(map(_shares, readings), encoder.encode(texts), strict=True)]
+def measures(texts: Sequence[str], models: Models) -> list[Floats]:
+    classified, encoder = models.extractor.require().classify(texts), models.local.require()
+    return [np.concatenate(parts) for parts in zip(map(_shares, classified), encoder.encode(texts), strict=True)]
 
 
 def cues(text: str, now: datetime) -> set[str]:
@@ -54,8 +55,8 @@ def cues(text: str, now: datetime) -> set[str]:
     return {*words, *characters, *map(" ".join, pairwise(["^", *words, "$"]))}
 
 
-def _shares(reading: Reading) -> Floats:
-    shares = [*(reading.labels[label] for label in GATE_LABELS), reading.topics["personal"], reading.topics["content"]]
+def _shares(found: Classification) -> Floats:
+    shares = [*(found.labels[label] for label in LABELS), found.topics["personal"], found.topics["content"]]
     return np.sqrt(np.array(shares, np.float32))
 
 

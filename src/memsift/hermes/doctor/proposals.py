@@ -13,7 +13,6 @@ from memsift.hermes.doctor.form import used
 from memsift.hermes.doctor.natures import natures
 from memsift.hermes.doctor.pairs import links
 from memsift.hermes.doctor.records import MEMORY, NEARLY_FULL, USER, Entry, FileName, MemoryFile
-from memsift.models.encoder import LocalEncoder
 from memsift.services import Services
 from memsift.text.hermes_memory import SEPARATOR
 from memsift.text.secrets import MASK
@@ -42,7 +41,7 @@ class Proposal:
 
 
 def proposals(
-    services: Services, bank_id: str, files: Sequence[MemoryFile], entries: Sequence[Entry], encoder: LocalEncoder
+    services: Services, bank_id: str, files: Sequence[MemoryFile], entries: Sequence[Entry]
 ) -> list[Proposal]:
     """The most recalled first. Together they leave each file short of nearly full."""
     popular = _popular(services, bank_id)
@@ -54,7 +53,7 @@ def proposals(
     taken = {max(link.first, link.second) - len(entries) for link in linked}
     room = {file.name: NEARLY_FULL * file.limit - used(file.text) for file in files if file.enabled}
     found = []
-    for place, nature in enumerate(natures(texts, encoder, services.clock())):
+    for place, nature in enumerate(natures(texts, services.models, services.clock())):
         name, size = USER if nature["user"] > nature["note"] else MEMORY, len(texts[place] + SEPARATOR)
         if place not in taken and nature["user"] + nature["note"] > 0.5 and size < room.get(name, 0):
             room[name] -= size

@@ -8,7 +8,6 @@ from memsift.hermes.doctor.expiry import last_moment
 from memsift.hermes.doctor.natures import Nature, natures
 from memsift.hermes.doctor.pairs import links
 from memsift.hermes.doctor.records import MEMORY, USER, Entry, Finding
-from memsift.models.encoder import LocalEncoder
 from memsift.models.registry import Models
 
 # A good entry that is flagged costs more than a poor one that is missed.
@@ -18,13 +17,11 @@ SURE_OF_USER = 0.75
 LATEST_ZONE = timedelta(hours=12)  # A day is over only when it is over everywhere.
 
 
-def judge(
-    entries: Sequence[Entry], encoder: LocalEncoder, models: Models, now: datetime, *, has_profile: bool
-) -> dict[Entry, Finding]:
+def judge(entries: Sequence[Entry], models: Models, now: datetime, *, has_profile: bool) -> dict[Entry, Finding]:
     """Findings for the entries that have a fault or a pair. `has_profile` is whether Hermes loads USER.md."""
-    read = dict(zip(entries, natures([entry.text for entry in entries], encoder, now), strict=True))
+    read = dict(zip(entries, natures([entry.text for entry in entries], models, now), strict=True))
     found = {entry: stale for entry in entries if (stale := _stale(entry, read[entry], now))}
-    found |= _paired([entry for entry in entries if entry not in found], encoder, models)
+    found |= _paired([entry for entry in entries if entry not in found], models)
     for entry in entries if has_profile else ():
         is_free = entry not in found or found[entry].verdict == "keep"
         if is_free and entry.file == MEMORY and read[entry]["user"] >= SURE_OF_USER:
@@ -42,11 +39,11 @@ def _stale(entry: Entry, nature: dict[Nature, float], now: datetime) -> Finding 
     return None
 
 
-def _paired(entries: Sequence[Entry], encoder: LocalEncoder, models: Models) -> dict[Entry, Finding]:
+def _paired(entries: Sequence[Entry], models: Models) -> dict[Entry, Finding]:
     found: dict[Entry, Finding] = {}
     linked = links([entry.text for entry in entries], models)
     for link in (link for link in linked if link.conflicts):
-        found = settle(entries[link.first], entries[link.second], encoder) | found
+        found = settle(entries[link.first], entries[link.second], models) | found
     for link in (link for link in linked if not link.conflicts):
         kept, spare = entries[link.first], entries[link.second]
         if link.is_mutual and (kept.file, spare.file) == (MEMORY, USER):

@@ -153,6 +153,13 @@ evidence = table(
     required("refined", Boolean),
 )
 
+citations = table(
+    "citations",
+    part_of("evidence", "evidence"),
+    part_of("passage", "passages"),
+    prose("words"),
+)
+
 observation_evidence = table(
     "observation_evidence",
     part_of("observation", "memories"),

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from memsift.domain.labels import OTHER, Topic
-from memsift.models.encoder import LocalEncoder
-from memsift.models.sentence import TOPICS, Reading
+from memsift.models.extractor import Classification
+from memsift.models.registry import Models
+from memsift.models.tagger import TOPICS
 from memsift.retain.likeness import likeness
 
 LEAST_LIKENESS = 0.2
@@ -13,14 +14,14 @@ LEARNED = 0.35
 
 
 def choose_topics(
-    texts: Sequence[str], readings: Sequence[Reading], topics: Sequence[Topic], encoder: LocalEncoder | None
+    texts: Sequence[str], classified: Sequence[Classification], topics: Sequence[Topic], models: Models
 ) -> list[str]:
     names = [topic.value for topic in topics if topic.value != OTHER]
-    scores = [{name: LEARNED * reading.topics.get(name.casefold(), 0) for name in names} for reading in readings]
+    scores = [{name: LEARNED * each.topics.get(name.casefold(), 0) for name in names} for each in classified]
     clues = [(topic.value, clue) for topic in topics for clue in _clues(topic)]
     if not clues and set(TOPICS) <= {topic.value for topic in topics}:
-        return [max(TOPICS, key=reading.topics.__getitem__) for reading in readings]
-    if clues and texts:
+        return [max(TOPICS, key=each.topics.__getitem__) for each in classified]
+    if clues and texts and (encoder := models.local.get()):
         for score, row in zip(scores, likeness(texts, [clue for _, clue in clues], encoder).tolist(), strict=True):
             for (name, _), alike in zip(clues, row, strict=True):
                 score[name] = max(score.get(name, 0), alike)

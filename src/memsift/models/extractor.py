@@ -1,0 +1,56 @@
+"""The two networks that read a conversation, on one base model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from memsift.models.pointer import Pointer
+from memsift.models.tagger import LABELS, TOPICS, Tagger, Tags, Voice, tokenize
+from memsift.models.transformer import Transformer, in_parallel
+
+
+@dataclass(frozen=True, slots=True)
+class Classification:
+    """The tagger's probabilities for a stretch of text as a whole."""
+
+    labels: dict[str, float]
+    topics: dict[str, float]
+    leans: float = 0.0
+    """That it cannot be understood without what came before."""
+    changes: float = 0.0
+
+    @classmethod
+    def of(cls, tags: Tags, rows: slice = slice(None)) -> "Classification":
+        if not len(tags.leans[rows]):
+            return PLAIN_FACT
+        labels, topics = tags.labels[rows].mean(axis=0).tolist(), tags.topics[rows].mean(axis=0).tolist()
+        marks = float(tags.leans[rows].mean()), float(tags.changes[rows].mean())
+        return cls(dict(zip(LABELS, labels, strict=True)), dict(zip(TOPICS, topics, strict=True)), *marks)
+
+    def share(self, labels: Sequence[str]) -> float:
+        return sum(self.labels[label] for label in labels)
+
+    def likeliest(self, labels: Sequence[str]) -> str:
+        return max(labels, key=self.labels.__getitem__)
+
+
+PLAIN_FACT = Classification({label: label == "fact" for label in LABELS}, {topic: topic == "other" for topic in TOPICS})
+"""For words that no model has read."""
+
+
+class ExtractorModel:
+    def __init__(self, folder: Path) -> None:
+        self.base = Transformer(folder)
+        self.tagger, self.pointer = Tagger(self.base), Pointer(self.base)
+
+    def classify(self, texts: Sequence[str], voice: Voice = "note", before: Sequence[str] = ()) -> list[Classification]:
+        """Each text whole. `before` has the sentence that came before each, if there are any."""
+
+        def classified(pair: tuple[str, str]) -> Classification:
+            text, earlier = pair
+            tokens = tokenize(self.base, text, [(0, len(text))])
+            return Classification.of(
+                self.tagger.tag(tokens, voice, tokenize(self.base, earlier, [(0, len(earlier))]).ids.tolist())
+            )
+
+        return in_parallel(classified, list(zip(texts, before or [""] * len(texts), strict=True)))

@@ -1,0 +1,30 @@
+"""What the extractor's weights were trained on, and the thresholds that were chosen for them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from memsift.models.cache import BERT
+
+WEIGHTS = Path(__file__).with_name("weights")
+
+
+class Manifest(BaseModel, frozen=True):
+    base_model: str
+    revision: str
+    width: int
+    frozen_layers: int
+    """The pointer reads the states after these, so the tagger can be tuned again without it."""
+    keep: dict[str, float]
+    """By voice, the probability from which a claim is kept."""
+    sure: float
+    """The probability from which it lasts. Below it, it must be said again."""
+    outcome: float
+    """The probability from which words count as the cause or the fix of a problem."""
+    leans: float
+    """The probability from which a claim is given a subject from elsewhere."""
+
+
+MANIFEST = Manifest.model_validate_json((WEIGHTS / "extractor.json").read_bytes())
+EXTRACTOR = replace(BERT, adapter=WEIGHTS / "tagger.npz", revision=MANIFEST.revision)

@@ -1,0 +1,41 @@
+"""A statement on its way to becoming a memory."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from memsift.domain.source import Part, Passage
+from memsift.domain.statement import Relation, Statement
+from memsift.models.judge import Claim
+from memsift.models.registry import Vector
+
+Other = tuple[Literal["memory", "candidate", "ruling"], int]
+"""A memory's key, the place of an earlier candidate of the same batch, or a ruling's key."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Candidate:
+    statement: Statement
+    sentence: str
+    passage: Passage
+    part: Part
+    said_at: datetime | None
+    vector: Vector | None = None
+    relations: dict[Other, Relation] = field(default_factory=dict)
+    """Each of the later on the earlier, whichever of the two this one is."""
+
+    @property
+    def time(self) -> datetime:
+        return self.said_at or self.passage.recorded_at
+
+    @property
+    def owner(self) -> str:
+        return self.part.owner
+
+    @property
+    def tags(self) -> list[str]:
+        return self.part.tags
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(self.statement.text, self.vector)

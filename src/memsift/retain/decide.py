@@ -1,0 +1,170 @@
+"""What becomes of a candidate, given how it relates to what is known. Nothing here reads or writes the store."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from memsift.domain.bank import Bank
+from memsift.domain.config import HELD
+from memsift.domain.history import Ruling
+from memsift.domain.memory import LASTING, Memory, Step
+from memsift.domain.statement import Relation
+from memsift.retain.candidate import Candidate
+from memsift.text.details import figures, has_details_beyond, is_fuller, share_a_word
+from memsift.text.normalize import wording_digest
+
+# Chosen on the judge's tuning split; docs/benchmarks.md gives the precision and recall at them.
+SAME = 0.6
+REPLACES = 0.6
+UNSURE = 0.3
+REPLACES_IF_ANNOUNCED = 0.4
+"""For a statement whose own words say that something has changed."""
+REPLACES_IF_UNLIKE = 0.9
+"""For two statements that share no word, and so may not share a subject."""
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    """What the bank holds that may bear on a candidate."""
+
+    bank: Bank
+    related: Sequence[tuple[Memory, Relation]]
+    rulings: Sequence[tuple[Ruling, Relation]] = ()
+    episode: int | None = None
+    """The piece of work that the candidate comes from."""
+    steps: Mapping[int, Step | None] | None = None
+    """The part that each of that work's memories plays in it."""
+    revised: Sequence[Memory] = ()
+    """The memories that the conversation itself puts it in place of."""
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    action: Literal["skip", "obey", "link", "merge", "add", "hold"]
+    """To `obey` a ruling is to change nothing; to `link` is to add evidence only; to `hold` is to await approval."""
+    twin: Memory | None = None
+    rewords: bool = False
+    """The twin takes the candidate's wording, which is fuller."""
+    rivals: Sequence[Memory] = ()
+    """They cannot hold beside it."""
+    returning: Sequence[Memory] = ()
+    """Superseded memories that said the same. Whatever replaced them is a rival, whether or not the judge saw that."""
+    doubts: Sequence[tuple[Memory, Relation]] = ()
+    """Both stay, and a person is asked."""
+    ruling: Ruling | None = None
+    left_out: str | None = None
+
+
+def decide(candidate: Candidate, known: Known, *, by_llm: bool = False) -> Decision:
+    """What only the LLM found changes no other memory: if it has a rival, it is held until a person approves it."""
+    statement, bank = candidate.statement, known.bank
+    if ruling := _ruling_against(candidate, known):
+        return Decision("obey", ruling=ruling, left_out="a person has ruled it wrong")
+    checked = [(memory, _checked(candidate, memory, relation)) for memory, relation in known.related]
+    related = [
+        (memory, relation) for memory, relation in checked if relation.same >= SAME or relation.replaces >= UNSURE
+    ]
+    related.sort(key=lambda pair: (pair[0].state != "valid", -pair[1].same))
+    twins = [memory for memory, relation in related if _repeats(relation) and bank.tags_agree(memory, candidate)]
+    twins = [memory for memory in twins if memory not in known.revised or memory.text == statement.text]
+    twin = next((memory for memory in twins if _is_same_interval(candidate, memory)), None)
+    if twin and twin.origin == "user" and statement.origin == "assistant" and not statement.step:
+        return Decision("skip", left_out="the assistant repeated what was already known")
+    if by_llm:
+        return _beside(candidate, known, twin, twins, [memory for memory, _ in related])
+    rivals = [memory for memory, relation in related if _contradicts(candidate, memory, relation)]
+    rivals = [memory for memory in rivals if _can_compete(candidate, memory, known) and memory is not twin]
+    if twin:
+        rewords = (
+            is_fuller(statement.text, twin.text) and not twin.edited_at and statement.origin in ("user", twin.origin)
+        )
+        return Decision("merge", twin, rewords, rivals)
+    if statement.only_corrects and not rivals:
+        return Decision("skip", left_out="it takes back something that is not known")
+    action: Literal["hold", "add"] = "hold" if bank.config.hold_for_approval and statement.stage in LASTING else "add"
+    return Decision(
+        action, rivals=rivals, returning=[old for old in twins if old.state == "superseded"], doubts=related
+    )
+
+
+def overrides(later: Memory, earlier: Memory) -> bool:
+    """A trial does not end a lasting fact, and the assistant's word does not end the user's."""
+    is_trial = later.stage == "process" and earlier.stage != "process"
+    return not is_trial and (later.origin == "user" or earlier.origin == "assistant")
+
+
+def survivor(twins: Sequence[Memory]) -> Memory:
+    """Of memories that say the same, the one that stays."""
+    return max(reversed(twins), key=lambda each: (each.pinned, each.origin == "user", len(each.text)))
+
+
+def _checked(candidate: Candidate, memory: Memory, relation: Relation) -> Relation:
+    """Two statements are not one if their figures differ, or if each has a name or a figure that the other lacks."""
+    ours, theirs = candidate.statement.text, memory.text
+    if relation.same < SAME:
+        return relation
+    if figures(ours) - figures(theirs) and figures(theirs) - figures(ours):
+        return replace(relation, same=0, replaces=relation.same + relation.replaces)
+    return Relation() if has_details_beyond(ours, theirs) and has_details_beyond(theirs, ours) else relation
+
+
+def _repeats(relation: Relation) -> bool:
+    return relation.same >= SAME and not relation.is_guess
+
+
+def _contradicts(candidate: Candidate, memory: Memory, relation: Relation) -> bool:
+    needed = REPLACES_IF_ANNOUNCED if candidate.statement.changes else REPLACES
+    if not share_a_word(candidate.statement.text, memory.text):
+        needed = REPLACES_IF_UNLIKE
+    return relation.replaces >= needed and not relation.is_guess
+
+
+def _can_compete(candidate: Candidate, memory: Memory, known: Known) -> bool:
+    statement = candidate.statement
+    if memory.state == "invalidated" or not known.bank.tags_agree(memory, candidate):
+        return False
+    if memory.passage == candidate.passage.key:
+        return statement.changes  # What was said in one breath was meant to stand together.
+    if known.episode and memory.episode == known.episode and statement.step:
+        # A fix names the value that caused the trouble, and both stay true.
+        return (known.steps or {}).get(memory.key) == statement.step
+    return True
+
+
+def _beside(
+    candidate: Candidate, known: Known, twin: Memory | None, twins: list[Memory], related: list[Memory]
+) -> Decision:
+    if twin and known.episode and twin.episode == known.episode and candidate.statement.step:
+        return Decision("link", twin)
+    if twins:
+        return Decision("skip", left_out="it is known already")
+    rivals = [memory for memory in related if _can_compete(candidate, memory, known)]  # Even unsure ones.
+    if any(rival.last_said > candidate.time for rival in rivals):
+        return Decision("skip", left_out="it has changed since")
+    is_held = rivals or (known.bank.config.hold_for_approval and candidate.statement.stage in LASTING)
+    return Decision("hold" if is_held else "add", rivals=rivals)
+
+
+def _ruling_against(candidate: Candidate, known: Known) -> Ruling | None:
+    """The ruling that forbids this statement, unless the user is saying it afresh."""
+    passage, statement = candidate.passage, candidate.statement
+    words = wording_digest(statement.text, known.bank.salt)
+    for ruling in reversed([ruling for ruling, relation in known.rulings if relation.same >= SAME]):
+        same_words = ruling.digest == words
+        # A small edit leaves old and new text alike. A statement that has the new words is not the one ruled wrong.
+        if not same_words and ruling.replacement and wording_digest(ruling.replacement, known.bank.salt) == words:
+            continue
+        resent = passage.document_id in ruling.document_ids and (same_words or passage.role == "text")
+        if resent or statement.origin != "user" or candidate.time <= ruling.made_at:
+            return ruling
+    return None
+
+
+def _is_same_interval(candidate: Candidate, twin: Memory) -> bool:
+    """Whether this is one more report of that memory, and not the fact coming back."""
+    if twin.state == "valid" or twin.reason == HELD:
+        return True
+    if candidate.statement.origin == "assistant":
+        return not candidate.statement.step or (twin.state == "superseded" and twin.text != candidate.statement.text)
+    ended = twin.true_until if twin.state == "superseded" else twin.retired_at
+    return ended is not None and twin.true_from != ended and candidate.time < ended

@@ -1,0 +1,1 @@
+"""Reading statements out of passages: the first stage of retain."""

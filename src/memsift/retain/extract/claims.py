@@ -1,0 +1,143 @@
+"""From the tagger's probabilities for each token to whole stretches of words."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from memsift.models.extractor import Classification
+from memsift.models.manifest import MANIFEST
+from memsift.models.tagger import KEPT, Tags, Voice
+from memsift.models.transformer import Floats
+from memsift.retain.extract.labels import kept_label
+from memsift.text.prose import Prose
+from memsift.text.sentences import Span
+
+# What it costs, in log odds, to start or end a stretch at a pause, at a space, or between two Chinese characters.
+AT_PAUSE, AT_SPACE, IN_RUN, IN_WORD = 0.3, 2.0, 3.0, 100.0
+SURE_TO_BEGIN = 0.5
+CLAIMED = (*KEPT, "retract")
+
+_PAUSE = re.compile(r"[,.;:!?]\s|[，。；：！？\n]|\s[-–—]\s|[^\x00-\x7f] [^\x00-\x7f]")
+_LATIN = re.compile(r"[0-9A-Za-z\u00c0-\u052f'’_./@-]{2}")
+_NEGATION = re.compile(
+    r"(?:\b(?:not|never|dont|cant|\w+n['’]t) (?:\w+ )?|[不没沒别別勿][^\s，。,]{0,2})$", re.IGNORECASE
+)
+_LOOSE = " \t\n,，、;；:：—–*"
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    span: Span
+    rows: slice
+    """Its tokens."""
+    label: str
+    confidence: float
+    classification: Classification
+
+
+def claims(tags: Tags, prose: Prose, voice: Voice) -> list[Claim]:
+    """What is worth keeping in a person's message, one statement each."""
+    return spans_of(tags, prose, CLAIMED, MANIFEST.keep[voice], split=True)
+
+
+def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, split: bool = False) -> list[Claim]:
+    """The stretches in which these labels together are at least so likely."""
+    shares = tags.share(labels)
+    for envelope in prose.envelopes:
+        shares[tags.tokens.within(envelope)] = 0
+    if not len(shares) or shares.max() < least:
+        return []
+    costs, found = _costs(tags, prose.text), []
+    for run in _runs(_log_odds(shares, least), costs):
+        for rows in _statements(run, tags, costs, prose.text) if split else [run]:
+            whole = Classification.of(tags, rows)
+            label = whole.likeliest(labels)
+            span = whole_words(prose.text, (int(tags.tokens.starts[rows.start]), int(tags.tokens.ends[rows.stop - 1])))
+            if any(map(str.isalnum, prose.text[slice(*span)])):
+                found.append(
+                    Claim(
+                        _with_negation(prose.text, span),
+                        rows,
+                        kept_label(whole) if label in KEPT else label,
+                        whole.share(labels),
+                        whole,
+                    )
+                )
+    return found
+
+
+def whole_words(text: str, span: Span) -> Span:
+    """Without loose punctuation, and with all of any word, number or piece of code that it cuts into."""
+    start, end = span
+    while start and text[start].isalnum() and _LATIN.fullmatch(text, start - 1, start + 1):
+        start -= 1
+    while _LATIN.fullmatch(text, end - 1, end + 1) and any(map(str.isalnum, text[end : end + 2])):
+        end += 1
+    words = text[start:end]
+    start, end = start + len(words) - len(words.lstrip(_LOOSE + "。?？!！)）")), start + len(words.rstrip(_LOOSE))
+    for opening, closing in ("``", "()", "（）", "“”", "「」", '""'):
+        words = text[start:end]
+        is_uneven = words.count(opening) % 2 if opening == closing else words.count(opening) != words.count(closing)
+        if is_uneven and text[start - 1 : start] == opening:
+            start -= 1
+        elif is_uneven and (at := text.find(closing, end, end + 40)) >= 0 and "\n" not in text[end:at]:
+            end = at + 1
+    return start, max(start, end)
+
+
+def _with_negation(text: str, span: Span) -> Span:
+    """A negation is never filler, whatever the model says. A full stop belongs to its sentence."""
+    start, end = span
+    negation = _NEGATION.search(text, max(start - 24, 0), start)
+    return negation.start() if negation else start, end + (text[end : end + 1] in (".", "。"))
+
+
+def _log_odds(chances: Floats, against: float) -> Floats:
+    chances = np.clip(chances, 0.01, 0.99)
+    return np.asarray(np.log(chances / (1 - chances) * (1 - against) / against), np.float32)
+
+
+def _costs(tags: Tags, text: str) -> list[float]:
+    """Of a boundary before each token."""
+    costs = [0.0]
+    for start, end, opens in zip(tags.tokens.starts[1:], tags.tokens.ends[1:], tags.tokens.opens_line[1:], strict=True):
+        is_stop = not any(map(str.isalnum, text[start:end])) and _PAUSE.search(text, start, end + 1)
+        if opens or is_stop or _PAUSE.search(text, max(start - 2, 0), start + 1):
+            costs.append(AT_PAUSE)
+        else:
+            costs.append(
+                IN_WORD
+                if _LATIN.fullmatch(text, start - 1, start + 1)
+                else AT_SPACE
+                if text[start - 1] == " "
+                else IN_RUN
+            )
+    return costs
+
+
+def _runs(gains: Floats, costs: list[float]) -> list[slice]:
+    """The stretches that gain most, less the cost of their boundaries: Viterbi's algorithm, with two states."""
+    outside, inside = (0.0, tuple[int, ...]()), (-np.inf, tuple[int, ...]())
+    for row, (gain, cost) in enumerate(zip(gains.tolist(), costs, strict=True)):
+        left, entered = (inside[0] - cost, (*inside[1], row)), (outside[0] - cost, (*outside[1], row))
+        outside, best = max(outside, left), max(inside, entered)
+        inside = best[0] + gain, best[1]
+    edges = max(outside, (inside[0], (*inside[1], len(costs))))[1]
+    return [slice(*pair) for pair in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def _statements(run: slice, tags: Tags, costs: list[float], text: str) -> Iterator[slice]:
+    """A run-on is cut where a new statement begins. A list stays with the words that introduce it."""
+    cuts, in_list = [run.start], False
+    for row in range(run.start + 1, run.stop - 1):
+        start = tags.tokens.starts[row]
+        in_list |= bool(tags.tokens.opens_line[row]) and text[tags.tokens.ends[row - 1] - 1] in ":："
+        needed = SURE_TO_BEGIN if costs[row] == AT_PAUSE else 1 - SURE_TO_BEGIN / 2
+        if tags.tokens.opens_line[row] or text[max(start - 2, 0) : start].rstrip().endswith((".", "。", "!", "！")):
+            needed /= 2
+        if tags.begins[row] >= needed and costs[row] < IN_WORD and row - cuts[-1] > 1 and not in_list:
+            cuts.append(row)
+    return (slice(*pair) for pair in pairwise([*cuts, run.stop]))

@@ -1,0 +1,105 @@
+"""A window's passages as messages, each parsed and tagged when it is first needed."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from memsift.domain.source import Passage
+from memsift.models import pointer
+from memsift.models.extractor import ExtractorModel
+from memsift.models.tagger import Tags, Tokens, Voice, tokenize
+from memsift.retain.extract.claims import Claim, claims, spans_of
+from memsift.retain.extract.windows import Joined, Window, may_go_on
+from memsift.text.prose import Prose, read_prose
+
+EARLIER_EXCHANGES, EARLIER_CHARACTERS = 12, 30_000
+SURE_OF_FRAME = 0.6
+
+
+class Message(Joined):
+    def __init__(self, passages: Sequence[Passage], conversation: "Conversation") -> None:
+        super().__init__(passages, conversation.config)
+        self._conversation, self.number = conversation, len(conversation.messages)
+        self.by_assistant, self.speaker = passages[0].role == "assistant", passages[0].speaker
+
+    @cached_property
+    def prose(self) -> Prose:
+        is_labelled = self.speaker and self.text.startswith((f"{self.speaker}:", f"{self.speaker}："))
+        label = len(self.speaker) + 1 if is_labelled else 0
+        return read_prose(" " * label + self.text[label:], by_assistant=self.by_assistant)
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return tokenize(
+            self._conversation.model.base, self.prose.text, [(line.start, line.end) for line in self.prose.lines]
+        )
+
+    @property
+    def voice(self) -> Voice:
+        return "friend" if self.speaker and not self._conversation.has_assistant else "user"
+
+    @property
+    def tags(self) -> Tags:
+        """Of a user's message, as if it were in no frame."""
+        return self._tagged(())
+
+    @cached_property
+    def framed_tags(self) -> Tags:
+        """Of a user's message, read with the last words before it that set up a role play or the like."""
+        earlier = (each for each in reversed(self._conversation.messages[: self.number]) if not each.by_assistant)
+        return self._tagged(next((each.frame for each in earlier if each.frame), ()))
+
+    @cached_property
+    def frame(self) -> list[int]:
+        found = spans_of(self.tags, self.prose, ("frame",), SURE_OF_FRAME)
+        return self.tokens.ids[found[-1].rows].tolist() if found else []
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        return claims(self.framed_tags, self.prose, self.voice)
+
+    def _tagged(self, frame: Sequence[int]) -> Tags:
+        before = self._conversation.messages[self.number - 1].tokens.ids.tolist() if self.number else []
+        return self._conversation.model.tagger.tag(self.tokens, self.voice, before, frame)
+
+
+class Conversation:
+    def __init__(self, window: Window, model: ExtractorModel) -> None:
+        self.config, self.model = window.config, model
+        keys = {passage.key for passage in window.wanted}
+        groups = list(_messages(window))
+        places = [at for at, group in enumerate(groups) if any(passage.key in keys for passage in group)]
+        earlier = _recent(groups[: places[0]])
+        # The first message often names the project, so it is read however long ago it was.
+        opening = next((group for group in groups[: places[0] - len(earlier)] if group[0].role == "user"), None)
+        self.messages: list[Message] = []
+        for group in (*([opening[:1]] if opening else []), *earlier, *groups[places[0] :]):
+            self.messages.append(Message(group, self))
+        self.has_assistant = any(message.by_assistant for message in self.messages)
+        self.wanted = [each for each in self.messages if any(passage.key in keys for passage in each.passages)]
+
+    def point(self, message: Message, found: Sequence[Claim]) -> list[dict[pointer.Slot, pointer.Pointed]]:
+        asked = [(claim.span, claim.label) for claim in found]
+        return self.model.pointer.point(self.messages, message.number, asked)
+
+
+def _messages(window: Window) -> Iterator[list[Passage]]:
+    group: list[Passage] = []
+    for passage in (passage for passage in window.passages if passage.is_spoken):
+        if group and not (may_go_on(group[-1], window.config) and _turn(group[-1], 1) == _turn(passage, 0)):
+            yield group
+            group = []
+        group.append(passage)
+    yield group
+
+
+def _turn(passage: Passage, ahead: int) -> tuple[object, ...]:
+    return passage.part, passage.role, passage.speaker, (passage.position or 0) + ahead
+
+
+def _recent(groups: list[list[Passage]]) -> list[list[Passage]]:
+    exchanges, room = 0, EARLIER_CHARACTERS
+    for count, group in enumerate(reversed(groups)):
+        exchanges, room = exchanges + (group[0].role == "user"), room - sum(len(each.text) for each in group)
+        if count and (exchanges > EARLIER_EXCHANGES or room < 0):
+            return groups[-count:]
+    return groups

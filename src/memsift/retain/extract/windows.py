@@ -1,0 +1,95 @@
+"""Passages to read, with the passages around them that give them their meaning."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count, groupby
+
+from memsift.domain.bank import Bank
+from memsift.domain.config import BankConfig
+from memsift.domain.source import Passage
+from memsift.domain.statement import Quote
+from memsift.store.store import Transaction
+from memsift.text.sentences import Span
+from memsift.text.striking import ERASED
+
+LOOK_BACK, LOOK_AHEAD = 80, 40  # Passages, not counting tools'.
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """Passages of one document and one scope, so that no memory takes words from another's."""
+
+    wanted: Sequence[Passage]
+    passages: Sequence[Passage]
+    """In order, with the wanted ones among them."""
+    config: BankConfig
+
+
+class Joined:
+    """Passages that were cut from one text, as that text again."""
+
+    def __init__(self, passages: Sequence[Passage], config: BankConfig) -> None:
+        self.passages, self._starts, pieces, at = passages, [], [], 0
+        for passage in passages:
+            self._starts.append(at)
+            pieces.append(passage.text + ("\n" if may_go_on(passage, config) else "\n\n"))
+            at += len(pieces[-1])
+        self.text = "".join(pieces).replace(ERASED, "\n" * len(ERASED))
+
+    def passage_at(self, place: int) -> Passage:
+        return self.passages[bisect_right(self._starts, place) - 1]
+
+    def quote(self, span: Span) -> Quote:
+        """As much of the span as lies in the passage where it starts."""
+        number = bisect_right(self._starts, span[0]) - 1
+        passage, offset = self.passages[number], self._starts[number]
+        return Quote(passage.key, passage.text[span[0] - offset : span[1] - offset].strip())
+
+
+def may_go_on(passage: Passage, config: BankConfig) -> bool:
+    """Whether it is long enough to have been cut off from the next."""
+    return 2 * len(passage.text) + 10 >= config.retain_chunk_size
+
+
+def stored_windows(tx: Transaction, bank: Bank, passages: Sequence[Passage]) -> list[Window]:
+    parts = tx.parts.by_key({passage.part for passage in passages})
+
+    def setting(passage: Passage) -> tuple[object, ...]:
+        part = parts[passage.part or 0]
+        return (
+            passage.document,
+            part.owner,
+            bank.isolating(part.tags),
+            part.strategy,
+            passage.role == "text" and part.key,
+        )
+
+    windows = []
+    for _, group in groupby(passages, setting):
+        wanted = list(group)
+        part, around = parts[wanted[0].part or 0], _around(tx, wanted)
+        parts |= tx.parts.by_key({passage.part for passage in around} - parts.keys())
+        ours = {each.key: each for each in (*around, *wanted) if bank.same_scope(parts[each.part or 0], part)}
+        in_order = sorted(ours.values(), key=lambda passage: passage.position or 0)
+        windows.append(Window(wanted, in_order, bank.config.for_strategy(part.strategy)))
+    return windows
+
+
+def _around(tx: Transaction, wanted: list[Passage]) -> list[Passage]:
+    if all(passage.as_is for passage in wanted):
+        return []
+    places = [passage.position or 0 for passage in wanted]
+    if wanted[0].role == "text":
+        return tx.passages.of_part(wanted[0].part or 0, max(places) + 1)
+    return tx.passages.spoken_around(wanted[0].document, min(places), max(places), LOOK_BACK, LOOK_AHEAD)
+
+
+def unstored_windows(documents: Sequence[Sequence[Passage]], config: BankConfig) -> list[Window]:
+    """For passages that have no place in the store. They are given keys and positions."""
+    windows, keys = [], count(1)
+    for passages in documents:
+        placed = [replace(passage, key=next(keys), position=at) for at, passage in enumerate(passages)]
+        for _, group in groupby(placed, lambda passage: passage.role == "text"):
+            windows.append(Window(wanted := list(group), wanted, config))
+    return windows

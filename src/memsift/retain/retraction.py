@@ -1,0 +1,25 @@
+"""Memories that a conversation itself takes back: a "scrap that", a fix that failed, an outcome that was revised."""
+
+from memsift.domain.memory import Memory
+from memsift.domain.statement import Quote, Segment
+from memsift.retain.journal import Journal
+
+
+def resting_on(journal: Journal, quote: Quote | None) -> list[Memory]:
+    """The valid memories that were made from these words. A person's word for one outweighs the conversation's."""
+    if quote is None:
+        return []
+    tx = journal.tx
+    keys = {link.memory for link in tx.evidence.in_passages([quote.passage]) if link.sentence == quote.words}
+    vouched = tx.inspected.vouched(journal.bank.key, keys) if keys else set()
+    return [each for each in tx.memories.by_key(keys - vouched).values() if each.state == "valid" and not each.pinned]
+
+
+def retract(journal: Journal, segment: Segment) -> None:
+    """What a retracted statement had replaced holds again. What a failed fix had replaced was an earlier guess."""
+    for memory in resting_on(journal, segment.withdraws):
+        journal.tx.reviews.close(memory.key, journal.now)
+        journal.invalidate(memory, segment.why)
+        for earlier in journal.tx.memories.replaced_by(memory):
+            if earlier.state == "superseded" and (memory.episode is None or earlier.episode != memory.episode):
+                journal.reinstate(earlier, "what replaced it was taken back")

@@ -1,0 +1,48 @@
+"""The figures and names in a statement, which a merge must not lose."""
+
+import re
+import unicodedata
+
+from memsift.text.normalize import fold, has_han
+from memsift.text.words import STOP_WORDS, is_identifier, search_terms, tokens
+
+FULLER_BY = 3
+"""So many more terms make a wording fuller, and not only another."""
+
+_ANCHOR = re.compile(r"\(\d{4}(?:-\d\d){0,2}(?: (?:to|至) \d{4}(?:-\d\d){0,2})?\)")
+_FIGURE = re.compile(
+    r"(?P<sign>(?<![\w.])[-−])?(?P<currency>[$€£¥₹₩])?(?<![A-Za-z\d.])(?P<digits>\d+(?:,\d{3})*(?:\.\d+)*)"
+)
+_NAME = re.compile(r"(?<![.!?:] )(?<!^)(?<![A-Za-z])[A-Z][A-Za-z]+")
+
+
+def figures(text: str) -> set[tuple[bool, str, str]]:
+    """Each number's sign, currency and digits. A date that was added beside "yesterday" is none."""
+    found = _FIGURE.finditer(_ANCHOR.sub("", unicodedata.normalize("NFKC", text)))
+    return {(bool(each["sign"]), each["currency"] or "", each["digits"].replace(",", "").lstrip("0")) for each in found}
+
+
+def has_details_beyond(text: str, other: str) -> bool:
+    """Whether it has a figure, an identifier or a name that the other lacks. A translation spells names its own way."""
+    if {digits for _, _, digits in figures(text)} - {digits for _, _, digits in figures(other)}:
+        return True
+    names = {
+        word for word in tokens(_ANCHOR.sub("", text)) if is_identifier(word) and word[0].isalpha() and "'" not in word
+    }
+    if has_han(text) == has_han(other):
+        names |= {name.casefold() for name in _NAME.findall(text)} - STOP_WORDS - {"user"}
+    return any(name not in fold(other) for name in names)
+
+
+def is_fuller(text: str, other: str) -> bool:
+    """For two statements that say the same."""
+    if has_details_beyond(other, text):
+        return False
+    ours, theirs = set(search_terms(text)), set(search_terms(other))
+    says_more = len(ours) - len(theirs) >= (1 if theirs <= ours else FULLER_BY) and has_han(text) == has_han(other)
+    return says_more or has_details_beyond(text, other)
+
+
+def share_a_word(text: str, other: str) -> bool:
+    """Statements in two languages are given the benefit of the doubt."""
+    return has_han(text) != has_han(other) or not set(search_terms(text)).isdisjoint(search_terms(other))

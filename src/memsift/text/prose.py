@@ -1,0 +1,51 @@
+"""A message's own words, apart from its code, pastes and what a harness put around it."""
+
+import re
+from dataclasses import dataclass
+
+from memsift.text.blocks import INJECTED, OWN_WORDS, Block, blocks
+from memsift.text.markdown import Line, lines
+
+# A chat gateway opens a message with a time or a name in brackets, and may add the sender's name after it.
+_ENVELOPE = re.compile(
+    r"^[ \t]*(?:(?!\[(?:secret|erased)\])[\[【][^\]】\n]{1,300}[\]】](?![(（])[ \t]*)+"
+    r"(?:[^\d\s:：，,]{1,16}(?: \w{1,16})?(?:: |：))?",
+    re.MULTILINE,
+)
+_SPOKEN = re.compile(r"\[The user sent a voice message~")
+
+
+@dataclass(frozen=True, slots=True)
+class Prose:
+    text: str
+    """The message, with all but its prose and code blanked out, so that places in it are places in the message."""
+    lines: list[Line]
+    """Of prose."""
+    code: list[Line]
+    others: list[Block]
+    envelopes: list[tuple[int, int]]
+    """Times and names that a gateway added. They say what kind of message it is, and are no part of a statement."""
+
+
+def read_prose(message: str, *, by_assistant: bool = False) -> Prose:
+    """An assistant pastes nothing: its rules and quotation marks are only Markdown."""
+    others = [
+        block for block in blocks(message) if block.kind in INJECTED or (block.kind != "prose" and not by_assistant)
+    ]
+    text = OWN_WORDS.sub(lambda tag: " " * len(tag[0]), blanked(message, others))
+    found = lines(text)
+    return Prose(
+        text,
+        [line for line in found if line.kind not in ("code", "quote")],
+        [line for line in found if line.kind == "code"],
+        others,
+        [] if by_assistant else [each.span() for each in _ENVELOPE.finditer(text) if not _SPOKEN.search(each[0])],
+    )
+
+
+def blanked(text: str, gone: list[Block]) -> str:
+    kept, at = [], 0
+    for block in gone:
+        kept += [text[at : block.start], "\n" * len(block.text)]
+        at = block.start + len(block.text)
+    return "".join(kept) + text[at:]

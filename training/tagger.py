@@ -1,0 +1,183 @@
+"""Tune the tagger and write its weights into the package: `python -m training.tagger`."""
+
+import argparse
+import random
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+from tqdm import tqdm
+
+from memsift.models.cache import ModelCache
+from memsift.models.graph import Checkpoint
+from memsift.models.manifest import EXTRACTOR, MANIFEST
+from memsift.models.tagger import KEPT, LABELS, OUTPUTS, SEGMENTS
+from memsift.models.transformer import END, START, Transformer
+from memsift.settings import Settings
+from training.tagger_examples import UNKNOWN, Row, from_session, from_turns, labelled_sessions
+
+RANK = 32
+BATCH_TOKENS, BATCHES_A_STEP = 400, 2
+SIDES = ("query", "key", "value")
+PROJECTIONS = (
+    *(f"attention.self.{side}" for side in SIDES),
+    "attention.output.dense",
+    "intermediate.dense",
+    "output.dense",
+)
+_KEPT = torch.tensor([label in KEPT for label in LABELS])
+
+
+class Network:
+    """The same network as `memsift.models.graph` builds, in torch, with low-rank changes to its upper layers."""
+
+    def __init__(self, checkpoint: Checkpoint, weights: dict[str, np.ndarray]) -> None:
+        config = checkpoint.config
+        self._heads, self._depth = config["num_attention_heads"], config["num_hidden_layers"]
+        self._table = torch.tensor(checkpoint["embeddings.word_embeddings.weight"])
+        positions = checkpoint["embeddings.position_embeddings.weight"][2:]
+        self._positions = torch.tensor(positions + checkpoint["embeddings.token_type_embeddings.weight"][0])
+        layers = [f"encoder.layer.{number}" for number in range(self._depth)]
+        linear = [f"{layer}.{name}" for layer in layers for name in PROJECTIONS]
+        norms = [f"{layer}.{part}.LayerNorm" for layer in layers for part in ("attention.output", "output")]
+        self._fixed = {
+            name: [*map(torch.tensor, checkpoint.layer(name))] for name in [*linear, *norms, "embeddings.LayerNorm"]
+        }
+        self.tuned = {
+            "segments": torch.randn(SEGMENTS, MANIFEST.width) * 0.25 * self._positions[:64].std(),
+            "head.weight": torch.randn(OUTPUTS, MANIFEST.width) * 0.02,
+            "head.bias": torch.zeros(OUTPUTS),
+        }
+        for name in linear[MANIFEST.frozen_layers * len(PROJECTIONS) :]:
+            outputs, inputs = self._fixed[name][0].shape
+            self.tuned |= {
+                f"{name}.down": torch.randn(RANK, inputs) / inputs**0.5,
+                f"{name}.up": torch.zeros(outputs, RANK),
+            }
+        self.tuned |= {name: torch.tensor(values).float() for name, values in weights.items()}
+        # The segments stay as they were drawn, so that nothing need be learned through the frozen layers.
+        self.parameters = [values.requires_grad_() for name, values in self.tuned.items() if name != "segments"]
+
+    def save(self, path: Path) -> None:
+        np.savez(path, **{name: values.detach().half().numpy() for name, values in self.tuned.items()})
+
+    def loss(self, batch: Sequence[Row]) -> Tensor:
+        def joined(name: str) -> Tensor:
+            return torch.from_numpy(np.concatenate([getattr(row, name) for row in batch]))
+
+        labels, topics, marks = self._logits(batch).tensor_split([len(LABELS), OUTPUTS - 3], dim=1)
+        chances, allowed, wanted = labels.log_softmax(1), joined("allowed"), joined("marks")
+        # Keeping or not matters more than the label, so that error counts twice.
+        same_side = torch.where(_KEPT, (allowed & _KEPT).any(1, keepdim=True), (allowed & ~_KEPT).any(1, keepdim=True))
+        total = -sum(chances.masked_fill(~right, -1e4).logsumexp(1) for right in (allowed, same_side))
+        total = total + 0.5 * functional.cross_entropy(topics, joined("topics"), ignore_index=UNKNOWN, reduction="none")
+        wrong = functional.binary_cross_entropy_with_logits(marks, wanted.clamp(min=0), reduction="none")
+        return ((total + (wrong * (wanted != UNKNOWN)) @ torch.tensor([1.5, 1.0, 0.5])) * joined("weights")).sum()
+
+    def _logits(self, batch: Sequence[Row]) -> Tensor:
+        ids = pad_sequence([torch.tensor([START, *row.ids, END]) for row in batch], True, 1)
+        segments = pad_sequence([torch.tensor([SEGMENTS - 1, *row.segments, SEGMENTS - 1]) for row in batch], True)
+        x = self._table[ids] + self._positions[: ids.shape[1]] + self.tuned["segments"][segments]
+        x, seen = self._normalise(x, "embeddings"), (ids != 1)[:, None, None]
+        own = torch.zeros_like(ids, dtype=torch.bool)
+        for number, row in enumerate(batch):
+            own[number, len(row.ids) + 1 - len(row.weights) : len(row.ids) + 1] = True
+        for number in range(self._depth):
+            layer = f"encoder.layer.{number}"
+            sides = (
+                self._project(x, f"{layer}.{name}").unflatten(2, (self._heads, -1)).transpose(1, 2)
+                for name in PROJECTIONS[:3]
+            )
+            attended = functional.scaled_dot_product_attention(*sides, seen).transpose(1, 2).flatten(2)
+            if number == self._depth - 1:
+                x, attended = x[own], attended[own]
+            x = self._normalise(
+                x + self._project(attended, f"{layer}.attention.output.dense"), f"{layer}.attention.output"
+            )
+            widened = functional.gelu(self._project(x, f"{layer}.intermediate.dense"))
+            x = self._normalise(x + self._project(widened, f"{layer}.output.dense"), f"{layer}.output")
+        return functional.linear(x, self.tuned["head.weight"], self.tuned["head.bias"])
+
+    def _project(self, x: Tensor, name: str) -> Tensor:
+        rows = x.reshape(-1, x.shape[-1])
+        y = functional.linear(rows, *self._fixed[name])
+        if f"{name}.up" in self.tuned:
+            y = y.addmm(rows @ self.tuned[f"{name}.down"].T, self.tuned[f"{name}.up"].T)
+        return y.reshape(*x.shape[:-1], -1)
+
+    def _normalise(self, x: Tensor, name: str) -> Tensor:
+        return functional.layer_norm(x, x.shape[-1:], *self._fixed[f"{name}.LayerNorm"], eps=1e-12)
+
+
+def batched(rows: list[Row], chance: random.Random) -> list[list[Row]]:
+    """Rows of nearly one length, so that little is spent on padding."""
+    batches: list[list[Row]] = [[]]
+    for row in sorted(chance.sample(rows, len(rows)), key=lambda row: len(row.ids) // 3):
+        if (len(batches[-1]) + 1) * len(row.ids) > BATCH_TOKENS:
+            batches.append([])
+        batches[-1].append(row)
+    return chance.sample(batches, len(batches))
+
+
+def fit(network: Network, batches: list[list[Row]], held_out: list[list[Row]], rate: float, out: Path) -> None:
+    steps = len(batches) // BATCHES_A_STEP
+    optimiser = torch.optim.AdamW(network.parameters, rate, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda n: min((n + 1) / 40, 1, 1.5 * (1 - n / steps)))
+    held_loss = torch.no_grad()(lambda batch: network.loss(batch).item())
+    # A batch to a core is faster than every core on one batch.
+    with ThreadPoolExecutor(BATCHES_A_STEP, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+        for step in tqdm(range(steps), mininterval=60):
+            ours = batches[step * BATCHES_A_STEP : (step + 1) * BATCHES_A_STEP]
+            gradients = pool.map(lambda batch: torch.autograd.grad(network.loss(batch) / 16, network.parameters), ours)
+            for parameter, *each in zip(network.parameters, *gradients, strict=True):
+                parameter.grad = sum(each)
+            torch.nn.utils.clip_grad_norm_(network.parameters, 2.0)
+            optimiser.step()
+            schedule.step()
+            if (steps - 1 - step) % 500 == 0:
+                network.save(out)
+                print(
+                    f"\nstep {step}: tuning loss {sum(pool.map(held_loss, held_out)) / sum(map(len, held_out)):.3f}",
+                    flush=True,
+                )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--start", type=Path, help="weights to go on from")
+    parser.add_argument("--out", type=Path, default=EXTRACTOR.adapter)
+    parser.add_argument("--rate", type=float, default=1.5e-3)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--passes", type=int, default=1)
+    parser.add_argument("--share", type=float, default=1, help="of all the data, in one pass")
+    parser.add_argument("--twice", nargs="*", default=[], metavar="PATTERN", help="session files to read twice more")
+    args = parser.parse_args()
+    torch.set_num_threads(1)
+    torch.manual_seed(args.seed)
+    settings, chance = Settings.load(), random.Random(args.seed)
+    cache = ModelCache(settings.model_cache, settings.model_mirror)
+    model = Transformer(cache.converted(settings.extractor, replace(EXTRACTOR, adapter=None)))
+
+    def rows(part: str, pattern: str = "*") -> list[Row]:
+        return [row for session in labelled_sessions(part, pattern) for row in from_session(model, session, chance)]
+
+    def one_pass() -> list[list[Row]]:
+        every = [*rows("train"), *from_turns(model, chance)]
+        stressed = [row for pattern in args.twice * 2 for row in rows("train", pattern)]
+        return batched([*chance.sample(every, int(args.share * len(every))), *stressed], chance)
+
+    batches = [batch for _ in range(args.passes) for batch in one_pass()]
+    network = Network(
+        Checkpoint(cache.checkpoint(settings.extractor, EXTRACTOR)), dict(np.load(args.start)) if args.start else {}
+    )
+    fit(network, batches, batched(rows("tuning"), chance), args.rate, args.out)
+
+
+if __name__ == "__main__":
+    main()

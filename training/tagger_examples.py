@@ -1,0 +1,147 @@
+"""The tagger's training examples: messages of the labelled sessions, and the labelled single turns."""
+
+import random
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from memsift.models.tagger import KEPT, LABELS, LEFT_OUT, TOPICS, Tokens, Voice, inputs, tokenize
+from memsift.models.transformer import Transformer
+from memsift.text.prose import read_prose
+from training import sessions, turns
+from training.turns import Example, Part
+from training.turns_frames import framed
+
+UNKNOWN = -1
+_MARKS = ("begins", "leans", "changes")
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """What is known of some characters. Several labels mean that one of them is right."""
+
+    span: tuple[int, int]
+    labels: Sequence[str]
+    topic: str | None = None
+    begins: bool | None = None
+    leans: bool | None = None
+    changes: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    ids: np.ndarray
+    segments: np.ndarray
+    allowed: np.ndarray
+    weights: np.ndarray
+    topics: np.ndarray
+    marks: np.ndarray
+
+
+def rows_of(tokens: Tokens, voice: Voice, before, targets: Sequence[Target], frame=(), rest=LEFT_OUT) -> Iterator[Row]:
+    allowed = np.tile(np.isin(LABELS, rest), (len(tokens), 1))
+    topics, marks = np.full(len(tokens), UNKNOWN), np.full((len(tokens), len(_MARKS)), float(UNKNOWN), np.float32)
+    owner = np.zeros(len(tokens), int)
+    for number, target in enumerate(targets, 1):
+        if len(inside := tokens.within(target.span)):
+            allowed[inside], owner[inside] = np.isin(LABELS, target.labels), number
+            topics[inside] = TOPICS.index(target.topic) if target.topic else UNKNOWN
+            marks[inside] = [UNKNOWN if (mark := getattr(target, name)) is None else mark for name in _MARKS]
+            marks[inside[1:], 0] = UNKNOWN if target.begins is None else 0
+    # A one-word answer counts for more than one word of a long paste.
+    weights = (np.bincount(owner)[owner] ** -0.7).astype(np.float32)
+    for ids, segments, rows in inputs(tokens, voice, before, frame):
+        yield Row(ids, segments, allowed[rows], weights[rows], topics[rows], marks[rows])
+
+
+def tokens_of(model: Transformer, text: str, role: str = "user") -> Tokens:
+    prose = read_prose(text, by_assistant=role == "assistant")
+    return tokenize(model, prose.text, [(line.start, line.end) for line in prose.lines])
+
+
+def labelled_sessions(part: Part, pattern: str = "*") -> list[list[sessions.Message]]:
+    found = [session for path in sorted(sessions.FOLDER.glob(f"{pattern}.txt")) for session in sessions.read(path)]
+    shares = {0: "test", 1: "tuning"}
+    return [each for each in found if part == shares.get(zlib.crc32(each[0].text.encode()) % 20, "train")]
+
+
+def from_session(model: Transformer, session: list[sessions.Message], chance: random.Random) -> Iterator[Row]:
+    before, frame, problem, at_work = [], [], [], 0
+    for message in (message for message in session if message.role != "tool"):
+        tokens = tokens_of(model, message.text, message.role)
+        targets = [_target(message, label) for label in message.labels]
+        if message.role != "assistant":
+            yield from rows_of(tokens, message.role, before, targets, frame)
+            at_work -= 1
+        elif targets or at_work > 0 or (at_work > -2 and problem and chance.random() < 0.3):
+            yield from rows_of(tokens, "assistant", problem, targets)
+        for target, label in zip(targets, message.labels, strict=True):
+            ids = tokens.ids[tokens.within(target.span)].tolist()
+            frame = ids if label.name == "frame" else frame
+            problem = ids if label.name == "problem" else problem
+            at_work = {"problem": 2, "failed": 2, "worked": 0, "slip": 0}.get(label.name, at_work)
+        before = tokens.ids.tolist()
+
+
+def _target(message: sessions.Message, label: sessions.Label) -> Target:
+    span = sessions.places(message.text, label.claim)[0]
+    if label.name not in (*KEPT, "retract"):
+        return Target(span, [label.name], begins=True)
+    return Target(span, [label.name], None, True, "subject" in label.fields, label.changes)
+
+
+def from_turns(model: Transformer, chance: random.Random) -> Iterator[Row]:
+    """A different sample at each call."""
+    conversations = turns.conversations("train")
+    written = [example for conversation in conversations for example in conversation]
+    for conversation in conversations:
+        for message in _messages(conversation):
+            voice, labels = message[0].voice, {label for example in message for label in example.labels}
+            is_idle = voice == "assistant" and labels.isdisjoint(("cause", "fix"))
+            if chance.random() < (0.1 if is_idle else 0.6 if voice == "user" else 1):
+                yield from _spoken(model, [turns.restyled(e) if chance.random() < 0.3 else e for e in message])
+    # The audit reads whatever another system wrote down as a note.
+    noted = [replace(each, voice="note") for each in chance.sample(written, 1500) if not each.leans]
+    paired = list(turns.paired_statements(conversations))
+    for example in (*noted, *chance.sample(list(framed()), 1500), *chance.sample(paired, 700)):
+        yield from _spoken(model, [example]) if example.voice != "assistant" else ()
+
+
+def _messages(conversation: list[Example]) -> Iterator[list[Example]]:
+    """A note is read a sentence at a time."""
+    message: list[Example] = []
+    for example in conversation:
+        if message and (example.opens or example.voice == "note"):
+            yield message
+            message = []
+        message.append(example)
+    yield from [message] if message else []
+
+
+def _spoken(model: Transformer, message: list[Example]) -> Iterator[Row]:
+    text, targets, first = "", [], message[0]
+    for example in message:
+        text += " " if text and text[-1].isascii() else ""
+        start, end = example.core if example.core and example.voice != "note" else (0, len(example.text))
+        begins = True if example.core else None
+        targets.append(
+            Target((len(text) + start, len(text) + end), _allowed(example), example.topic, begins, example.leans)
+        )
+        text += example.text
+    before = model.tokenize(first.before)
+    yield from rows_of(tokenize(model, text, [(0, len(text))]), first.voice, before, targets)
+
+
+def _allowed(example: Example) -> Sequence[str]:
+    """The single turns do not tell apart all that the sessions do."""
+    labels = example.labels
+    if example.voice == "assistant":
+        is_step = labels == ("try",)
+        return labels if labels[0] in ("cause", "fix") else (*LEFT_OUT, "slip", *(("cause", "fix") if is_step else ()))
+    if example.voice == "note":
+        return labels
+    if labels == ("try",):
+        return (*labels, "failed", "worked")
+    return (*labels, "choice") if example.leans else labels
