@@ -2,7 +2,7 @@
 
     python -m training.doctor
 
-It reads the gate's probabilities, so run it again after the gate is retrained. It needs scikit-learn.
+It reads the tagger's probabilities, so run it again after the tagger is retrained. It needs scikit-learn.
 """
 
 from collections import Counter
@@ -36,7 +36,7 @@ def labelled() -> Iterator[tuple[int, str]]:
 
 def main() -> None:
     labels, texts = zip(*labelled(), strict=True)
-    dense = np.stack(natures.measures(texts, Models(Settings.load()).local.get()))
+    dense = np.stack(natures.measures(texts, Models(Settings.load())))
     cues = [natures.cues(text, datetime.now(UTC)) for text in texts]
     known = sorted(cue for cue, count in Counter(cue for each in cues for cue in each).items() if count > 1)
     words = np.array([[cue in each for cue in known] for each in cues], np.float32)

@@ -13,7 +13,8 @@ from memsift.models import judge
 from memsift.models.cache import ModelCache
 from memsift.models.entailment import DEBERTA
 from memsift.models.registry import Models
-from memsift.models.screen import Screen, probabilities, screen_path
+from memsift.models.screen import SCREEN, Screen, probabilities
+from memsift.retain import decide
 from memsift.settings import Settings
 from training.judge_adapter import Tunable
 from training.judge_changes import announced
@@ -45,14 +46,15 @@ def tune_adapter(step: str, settings: Settings, claims: Claims) -> None:
     checkpoint = ModelCache(settings.model_cache, settings.model_mirror).checkpoint(settings.entailment, DEBERTA)
     model = Tunable(checkpoint, dict(np.load(SCRATCH / f"pass{number}.npz")) if number else None)
     groups = read_groups("train")
-    pairs = lessons(groups, chance, each=1, frames=800) + mistaken() + compatible(claims, 1, chance)
+    rough = [group for group in groups if group.source.startswith("statements")]
+    pairs = lessons(groups, chance, each=1, frames=800) + mistaken()
+    pairs += compatible(claims, 1, chance) if step != "pass5" else []
     if step == "pass3":  # Long statements and siblings are the hardest kinds, and are few.
         hard = [group for group in groups if group.source.startswith(("long", "siblings", "notes"))]
         pairs += written(hard) + derived(hard, chance, 3)
     if step == "pass4":  # A short one, on changes in other words, with enough of the rest that it is not forgotten.
         pairs = chance.sample(pairs, 2500) + announced(900, chance) + framed("events", 150, chance)
     if step == "pass5":  # Statements as they are cut from rough conversations, and attributes with several values.
-        rough = [group for group in groups if group.source.startswith("statements")]
         pairs = chance.sample(pairs, 500) + written(rough) + framed("several", 120, chance)
     else:
         pairs += chance.sample(neighbours(groups, "train", claims, 1, chance), 400)
@@ -62,39 +64,33 @@ def tune_adapter(step: str, settings: Settings, claims: Claims) -> None:
         np.savez(DEBERTA.adapter, **model.adapter())
 
 
-def train_screens(claims: Claims) -> None:
+def train_screen(claims: Claims) -> None:
     chance = random.Random(SEED)
     groups = read_groups("train")
     pairs = lessons(groups, chance, each=12, frames=5000) + neighbours(groups, "train", claims, 3, chance)
     pairs += compatible(claims, 12, chance) + chatter("train", claims, 5, chance)
     pairs += announced(3000, chance) + framed("events", 400, chance)
     paired, labels = claims.paired(pairs), [pair.label for pair in pairs]
-    for encoder in (claims.encoder, None):
-        weights = fit_screen(judge.compare(paired, encoder), labels, SEED)
-        np.savez_compressed(screen_path(with_meaning=encoder is not None), **weights)
+    np.savez_compressed(SCREEN, **fit_screen(judge.compare(paired, claims.encoder), labels, SEED))
 
 
 def calibrate(models: Models, claims: Claims) -> None:
-    """Add to each screen's weights how far to trust it, alone and beside the entailment model."""
+    """Add to the screen's weights how far to trust it, alone and beside the entailment model."""
     groups = read_groups("tuning")
     pairs = written(groups) + neighbours(groups, "tuning", claims, 1, random.Random(SEED))
     labels = np.array([pair.label for pair in pairs])
-    for encoder in (claims.encoder, None):
-        path = screen_path(with_meaning=encoder is not None)
-        weights = dict(np.load(path))
-        logits = Screen(weights).logits(judge.compare(claims.paired(pairs), encoder))
-        weights["caution"] = caution(logits, labels)
-        if encoder:
-            entailment, rows = models.entailment.get(), judge.plausible(logits)
-            entailed = np.stack([entailment.logits(pairs[row].old, pairs[row].new) for row in rows])
-            weights |= fit_blend(logits[rows], entailed, labels[rows])
-        np.savez_compressed(path, **weights)
+    weights = dict(np.load(SCREEN))
+    logits = Screen(weights).logits(judge.compare(claims.paired(pairs), claims.encoder))
+    entailment, rows = models.entailment.get(), judge.plausible(logits)
+    entailed = np.stack([entailment.logits(pairs[row].old, pairs[row].new) for row in rows])
+    weights |= {"caution": caution(logits, labels), **fit_blend(logits[rows], entailed, labels[rows])}
+    np.savez_compressed(SCREEN, **weights)
 
 
 def caution(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """How far to lower a screen's logits for it to act at the judge's thresholds with the precision asked."""
     lowered = np.zeros(3, np.float32)
-    for label, threshold in ((SAME, judge.SAME), (REPLACES, judge.REPLACES)):
+    for label, threshold in ((SAME, decide.SAME), (REPLACES, decide.REPLACES)):
         while True:
             acted = probabilities(logits - lowered)[:, label] >= threshold
             if not acted.any() or np.mean(labels[acted] == label) >= LONE_PRECISION:
@@ -104,7 +100,7 @@ def caution(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def main() -> None:
-    steps = [*PASS_RATES, "screens", "calibration", "tuning", "test"]
+    steps = [*PASS_RATES, "screen", "calibration", "tuning", "test"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("steps", nargs="*", metavar="STEP", help=f"any of {', '.join(steps)}; all by default")
     asked = parser.parse_args().steps or steps
@@ -118,8 +114,8 @@ def main() -> None:
     for step in asked:
         if step in PASS_RATES:
             tune_adapter(step, settings, claims)
-        elif step == "screens":
-            train_screens(claims)
+        elif step == "screen":
+            train_screen(claims)
         elif step == "calibration":
             calibrate(models, claims)
         else:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memsift.domain.errors import ModelError
 from memsift.models import judge
 from memsift.models.registry import Models
+from memsift.retain import decide
 from memsift.settings import Settings
 from memsift.text.normalize import has_han
 from training.judge_frames import framed
@@ -25,24 +25,20 @@ def report(split: Split, settings: Settings, claims: Claims) -> None:
         "frames": framed("reference", 200, chance) + framed("everyday", 200, chance),
         "neighbours": neighbours(groups, split, claims, 1, chance),
     }
-    models = Models(settings.model_copy(update={"model_retry_seconds": float("inf")}))
+    models = Models(settings)
     print(f"| {split} | Pairs | Same: precision | recall | Replaces: precision | recall | Wrong actions | Reviews |")
     for name, chosen in sets.items():
         print(_row(name, chosen, claims, models))
-    for name, model in (("no entailment model", models.entailment), ("no model", models.local)):
-        model.give_up(ModelError("left out of this measurement"))
-        print(_row(f"written, {name}", pairs, claims, models))
-        print(_row(f"neighbours, {name}", sets["neighbours"], claims, models))
 
 
 def _row(name: str, pairs: Sequence[Pair], claims: Claims, models: Models) -> str:
     labels = np.array([pair.label for pair in pairs])
     same, replaces = np.array([(one.same, one.replaces) for one in judge.relations(claims.paired(pairs), models)]).T
-    actions = {SAME: same >= judge.SAME, REPLACES: replaces >= judge.REPLACES}
+    actions = {SAME: same >= decide.SAME, REPLACES: replaces >= decide.REPLACES}
     cells = [name, len(pairs)]
     for label, acted in actions.items():
         due = labels == label
         cells += [f"{np.mean(due[acted]):.3f}", f"{np.mean(acted[due]):.3f}"] if (due & acted).any() else ["", ""]
     wrong = sum(np.sum(acted & (labels != label)) for label, acted in actions.items())
-    reviews = np.sum((np.maximum(same, replaces) >= judge.UNSURE) & ~actions[SAME] & ~actions[REPLACES])
+    reviews = np.sum((np.maximum(same, replaces) >= decide.UNSURE) & ~actions[SAME] & ~actions[REPLACES])
     return f"| {' | '.join(map(str, [*cells, wrong, reviews]))} |"

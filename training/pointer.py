@@ -16,7 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from memsift.models import pointer
 from memsift.models.cache import ModelCache
-from memsift.models.manifest import EXTRACTOR, MANIFEST
+from memsift.models.manifest import EXTRACTOR, MANIFEST, base_model
 from memsift.models.pointer import SLOTS, Excerpt
 from memsift.models.tagger import KEPT, Tokens, tokenize
 from memsift.models.transformer import Transformer
@@ -149,7 +149,7 @@ def report(network: Network, held_out: Sequence[Case]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--passes", type=int, default=12)
+    parser.add_argument("--passes", type=int, default=10)
     parser.add_argument("--out", type=Path, default=pointer.GRAPH)
     args = parser.parse_args()
     torch.set_num_threads(1)
@@ -157,7 +157,7 @@ def main() -> None:
     settings, chance = Settings.load(), random.Random(1)
     model = Transformer(
         ModelCache(settings.model_cache, settings.model_mirror).converted(
-            settings.extractor, replace(EXTRACTOR, adapter=None)
+            base_model(settings), replace(EXTRACTOR, adapter=None)
         )
     )
     states_of = cache(lambda ids: torch.from_numpy(pointer.lower_states(model, np.array(ids))).half())

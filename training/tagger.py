@@ -12,18 +12,20 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
+from torch.optim.lr_scheduler import LambdaLR
 from tqdm import tqdm
 
 from memsift.models.cache import ModelCache
 from memsift.models.graph import Checkpoint
-from memsift.models.manifest import EXTRACTOR, MANIFEST
+from memsift.models.manifest import EXTRACTOR, MANIFEST, base_model
 from memsift.models.tagger import KEPT, LABELS, OUTPUTS, SEGMENTS
 from memsift.models.transformer import END, START, Transformer
 from memsift.settings import Settings
+from training.muon import Muon
 from training.tagger_examples import UNKNOWN, Row, from_session, from_turns, labelled_sessions
 
 RANK = 32
-BATCH_TOKENS, BATCHES_A_STEP = 400, 2
+BATCH_TOKENS, BATCHES_A_STEP = 500, 2
 SIDES = ("query", "key", "value")
 PROJECTIONS = (
     *(f"attention.self.{side}" for side in SIDES),
@@ -39,10 +41,9 @@ class Network:
 
     def __init__(self, checkpoint: Checkpoint, weights: dict[str, np.ndarray]) -> None:
         config = checkpoint.config
-        self._heads, self._depth = config["num_attention_heads"], config["num_hidden_layers"]
+        self._heads, self._depth = config["num_attention_heads"], MANIFEST.layers
         self._table = torch.tensor(checkpoint["embeddings.word_embeddings.weight"])
-        positions = checkpoint["embeddings.position_embeddings.weight"][2:]
-        self._positions = torch.tensor(positions + checkpoint["embeddings.token_type_embeddings.weight"][0])
+        self._positions = torch.tensor(checkpoint.positions())
         layers = [f"encoder.layer.{number}" for number in range(self._depth)]
         linear = [f"{layer}.{name}" for layer in layers for name in PROJECTIONS]
         norms = [f"{layer}.{part}.LayerNorm" for layer in layers for part in ("attention.output", "output")]
@@ -127,8 +128,10 @@ def batched(rows: list[Row], chance: random.Random) -> list[list[Row]]:
 
 def fit(network: Network, batches: list[list[Row]], held_out: list[list[Row]], rate: float, out: Path) -> None:
     steps = len(batches) // BATCHES_A_STEP
-    optimiser = torch.optim.AdamW(network.parameters, rate, betas=(0.9, 0.98), weight_decay=0.02, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda n: min((n + 1) / 40, 1, 1.5 * (1 - n / steps)))
+    changes = [values for name, values in network.tuned.items() if name.startswith("encoder.")]
+    head = [network.tuned["head.weight"], network.tuned["head.bias"]]
+    optimisers = [Muon(changes, rate), torch.optim.AdamW(head, rate * 2 / 3)]
+    schedules = [LambdaLR(each, lambda n: min((n + 1) / 20, 1 - n / steps)) for each in optimisers]
     held_loss = torch.no_grad()(lambda batch: network.loss(batch).item())
     # A batch to a core is faster than every core on one batch.
     with ThreadPoolExecutor(BATCHES_A_STEP, initializer=torch.set_num_threads, initargs=(1,)) as pool:
@@ -138,8 +141,8 @@ def fit(network: Network, batches: list[list[Row]], held_out: list[list[Row]], r
             for parameter, *each in zip(network.parameters, *gradients, strict=True):
                 parameter.grad = sum(each)
             torch.nn.utils.clip_grad_norm_(network.parameters, 2.0)
-            optimiser.step()
-            schedule.step()
+            for each in (*optimisers, *schedules):
+                each.step()
             if (steps - 1 - step) % 500 == 0:
                 network.save(out)
                 print(
@@ -152,7 +155,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--start", type=Path, help="weights to go on from")
     parser.add_argument("--out", type=Path, default=EXTRACTOR.adapter)
-    parser.add_argument("--rate", type=float, default=1.5e-3)
+    parser.add_argument("--rate", type=float, default=3e-3)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--passes", type=int, default=1)
     parser.add_argument("--share", type=float, default=1, help="of all the data, in one pass")
@@ -162,7 +165,7 @@ def main() -> None:
     torch.manual_seed(args.seed)
     settings, chance = Settings.load(), random.Random(args.seed)
     cache = ModelCache(settings.model_cache, settings.model_mirror)
-    model = Transformer(cache.converted(settings.extractor, replace(EXTRACTOR, adapter=None)))
+    model = Transformer(cache.converted(base_model(settings), replace(EXTRACTOR, adapter=None)))
 
     def rows(part: str, pattern: str = "*") -> list[Row]:
         return [row for session in labelled_sessions(part, pattern) for row in from_session(model, session, chance)]
@@ -174,7 +177,7 @@ def main() -> None:
 
     batches = [batch for _ in range(args.passes) for batch in one_pass()]
     network = Network(
-        Checkpoint(cache.checkpoint(settings.extractor, EXTRACTOR)), dict(np.load(args.start)) if args.start else {}
+        Checkpoint(cache.checkpoint(base_model(settings), EXTRACTOR)), dict(np.load(args.start)) if args.start else {}
     )
     fit(network, batches, batched(rows("tuning"), chance), args.rate, args.out)
 

@@ -57,9 +57,8 @@ class Settings(BaseSettings):
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         description="The encoder: its name on the hub, or a local folder.",
     )
-    extractor: str = Field(
-        "ibm-granite/granite-embedding-107m-multilingual",
-        description="The base of the model that reads conversations: a local folder that holds this one.",
+    extractor: str | None = Field(
+        None, description="A local folder with the default encoder, for the extractor, if `encoder` is another."
     )
     reranker: str = Field(
         "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",

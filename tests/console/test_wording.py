@@ -7,8 +7,6 @@ from typing import get_args
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from memsift.retain.drafts import BLOCK_REASONS
-from memsift.retain.verdicts import MEANINGS
 
 from memsift.audit.figures import SHARES
 from memsift.audit.review import FORMS
@@ -20,6 +18,7 @@ from memsift.domain.labels import DEFAULT_TOPICS
 from memsift.domain.memory import MEMORY_TYPES, STATES, Kind, Stage
 from memsift.domain.source import Role
 from memsift.recall.ranking import WEIGHTS
+from memsift.retain.extract.labels import BLOCK_REASONS, MEANINGS
 from memsift.text.normalize import simplify
 
 TEXTS = st.text("ab 端口.<(\n", max_size=30)

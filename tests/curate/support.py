@@ -21,15 +21,15 @@ def company(bank, **item):
 
 
 def debugging(bank):
-    """A solved problem. Returns its observation."""
+    """A solved problem, whose cause and fix the agent notes down. Returns its observation."""
     bank.chat(
         ("user", "The SSH tunnel to the build server keeps failing with an error."),
         ("assistant", "Let me check the firewall rules first."),
         ("tool", "ufw status: inactive"),
-        ("assistant", f"{CAUSE} {FIX}"),
         document_id="ssh",
         days_ago=1,
     )
+    bank.say(f"{CAUSE}\n{FIX}", days_ago=1, document_id="ssh", update_mode="append")
     [observation] = bank.memories(type="observation")
     return observation
 

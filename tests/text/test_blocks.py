@@ -1,7 +1,6 @@
 import time
 
 import pytest
-from memsift.text.outline import Line, outline
 
 from memsift.text.blocks import blocks
 
@@ -84,6 +83,7 @@ def test_words_between_two_blocks_of_one_name_stay() -> None:
         "$40 is my limit for lunch.",
         "The token is [secret] and the host is db-1.",
         "Cron jobs run on the batch host.",
+        "Cron job: the report is built at six.",
         "我的座右銘是「慢慢來」。",
         'The shelf is 30" wide. The desk is 48" wide.',
     ],
@@ -97,15 +97,3 @@ def test_repeated_marks_take_little_time(unit: str) -> None:
     started = time.process_time()
     blocks(unit * (30_000 // len(unit)))
     assert time.process_time() - started < 1
-
-
-def test_an_outline_gives_each_line_its_headings() -> None:
-    assert outline("# Boat\n## Engine\nIt is old. Spares:\n- **two** belts\n\nOil is 15W-40.\n## Sails\n1. jib") == [
-        Line("Boat", introduces=True),
-        Line("Engine", "Boat", introduces=True),
-        Line("It is old. Spares:", "Boat / Engine", introduces=True),
-        Line("two belts", "Boat / Engine / Spares"),
-        Line("Oil is 15W-40.", "Boat / Engine"),
-        Line("Sails", "Boat", introduces=True),
-        Line("jib", "Boat / Sails"),
-    ]

@@ -26,9 +26,7 @@ class Inquiry:
 class Appraisals:
     def __init__(self, services: Services, snapshot: Snapshot) -> None:
         self._services, self._snapshot = services, snapshot
-        self._models = (
-            f"{__version__} {services.settings.encoder} {services.settings.extractor} {services.settings.entailment}"
-        )
+        self._models = f"{__version__} {services.settings.encoder} {services.settings.entailment}"
         self._used: set[str] = set()
         with services.store.read() as tx:
             self._answers = tx.appraisals.of(snapshot.bank.key)

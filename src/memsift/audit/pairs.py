@@ -68,7 +68,7 @@ def compare_all(
         budget,
     )
     pairs = [
-        Pair(*near[place], Relation(*(answer or guesses[place])), is_read=answer is not None)
+        Pair(*near[place], _relation(answer or guesses[place]), is_read=answer is not None)
         for place, answer in zip(likeliest, read, strict=True)
         if answer or max(guesses[place]) >= LIKELY
     ]
@@ -108,3 +108,8 @@ def _screen(pairs: list[_Claims], models: Models) -> list[Answer]:
 
 def _read(pairs: list[_Claims], models: Models) -> list[Answer]:
     return [[each.same, each.replaces] for each in relations(pairs, models)] if models.entailment.get() else []
+
+
+def _relation(answer: Answer) -> Relation:
+    same, replaces = answer
+    return Relation(same, replaces)

@@ -96,7 +96,7 @@ def promote(
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make a memory of a passage that the gate left out."""
+    """Make a memory of a passage that the extractor left out."""
     with connect(bank) as api:
         reply = api.post("~/memories/promote", chunk_id=chunk_id, text=text)
         conclude(api, reply, as_json, output.memory, verify=verify, queries=query)

@@ -36,7 +36,7 @@ def inert_among(settings: Mapping[str, Any], *, has_llm: bool) -> Iterator[str]:
 
 def _without_llm(key: str, value: Any) -> Iterator[str]:
     if key in _STEERING:
-        yield f"{key} needs an LLM to be followed; steer the gate with keep_examples and ignore_examples"
+        yield f"{key} needs an LLM to be followed; steer the extractor with keep_examples and ignore_examples"
     elif key in BankConfig.llm_keys():
         yield f"{key} has no effect until an LLM is set"
     elif key == "retain_extraction_mode" and value in ("verbose", "custom"):

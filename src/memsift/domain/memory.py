@@ -104,7 +104,7 @@ class Evidence:
     ruled_out: bool = False
     """It came after a ruling, and says what was ruled wrong."""
     promoted: bool = False
-    """A person put it there, so the gate may not take it away."""
+    """A person put it there, so the extractor may not take it away."""
     refined: bool = False
     """The LLM worded it, so its text may say what its sentence says without repeating it."""
 

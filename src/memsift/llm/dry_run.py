@@ -12,7 +12,7 @@ from memsift.text.normalize import count_tokens
 
 
 def foresee(caller: Caller, run: DryRun) -> tuple[list[Finding], str | None]:
-    """The LLM's facts and those of the gate's that it lets stand; or the gate's alone, and why."""
+    """The LLM's facts and those of the extractor's that it lets stand; or the extractor's alone, and why."""
     numbers, local, stretch = count(1), dict[int, Finding](), []
     for passage, segments in run.sifted:
         kept = {
@@ -28,10 +28,10 @@ def foresee(caller: Caller, run: DryRun) -> tuple[list[Finding], str | None]:
         return list(local.values()), None
     try:
         if sum(count_tokens(prose_of(each.passage)) for each in stretch) > caller.services.settings.llm_input_tokens:
-            return list(local.values()), "a dry run sends the LLM one stretch at most; this is the gate's result"
+            return list(local.values()), "a dry run sends the LLM one stretch at most; this is the extractor's result"
         found = extract(caller, stretch, run.config)
     except LlmError as error:
-        return list(local.values()), f"{error}; this is the gate's result"
+        return list(local.values()), f"{error}; this is the extractor's result"
     facts = [fact for fact in found.facts if not fact.passage.as_is]
     dropped = found.drop if found.may_drop else set()
     standing = [

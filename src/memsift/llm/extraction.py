@@ -89,7 +89,7 @@ class Finding:
     entities: Sequence[str] = ()
     tags: Sequence[str] = ()
     was_kept: bool = True
-    """The gate, too, kept something of those sentences."""
+    """The extractor, too, kept something of those sentences."""
     is_whole: bool = False
     """The local judge finds that it says the same as they do."""
 
@@ -187,7 +187,7 @@ def _is_true_in_sense(quoted: _Quoted, relation: Relation) -> bool:
 
 
 def _finding(quoted: _Quoted, relation: Relation, config: BankConfig) -> Finding | None:
-    """None where the gate has the last word."""
+    """None where the extractor has the last word."""
     fact, sifted, sentence = quoted.fact, quoted.sifted, quoted.sentence
     passage, label = sifted.passage, str(fact.label)
     segments = [

@@ -21,7 +21,7 @@ OFF_MISSION = "the LLM found it outside the bank's mission"
 
 
 class Refinement:
-    """A finding improves the memory that the gate made of the same words, or else is proposed as a new one."""
+    """A finding improves the memory that the extractor made of the same words, or else is proposed as a new one."""
 
     def __init__(self, findings: Findings, notes: dict[int, Evidence], parts: dict[int, Part], config: BankConfig):
         self._findings, self._parts, self._config = findings, parts, config
@@ -35,7 +35,7 @@ class Refinement:
         self._dropped = [notes[number] for number in sorted(findings.drop) if notes[number] not in self._improving]
         steps = {finding.statement.step for finding in findings.facts} - {None}
         self._outdone = [link for link in notes.values() if link.step in steps and link not in self._improving]
-        """The gate took these for a cause or a fix, where the LLM found another."""
+        """The extractor took these for a cause or a fix, where the LLM found another."""
         self.candidates = [self._candidate(finding) for finding in self._new]
 
     def apply(self, journal: Journal, passages: list[Passage]) -> None:
@@ -70,7 +70,7 @@ class Refinement:
         )
 
     def _episodes(self, journal: Journal, passages: list[Passage]) -> dict[int, int | None]:
-        """For each passage, the episode last in hand. The LLM may have seen a problem where the gate saw none."""
+        """For each passage, the episode last in hand. The LLM may have seen a problem where the extractor saw none."""
         problem, episode, in_hand = self._findings.problem, None, {}
         for passage in passages:
             episode = passage.episode or episode

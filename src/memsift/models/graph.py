@@ -42,6 +42,13 @@ class Checkpoint:
     def layer(self, name: str) -> tuple[Weights, Weights]:
         return self[f"{name}.weight"], self[f"{name}.bias"]
 
+    def positions(self) -> Weights:
+        """What is added to a token's embedding at each place. RoBERTa keeps its first two for padding."""
+        first = 2 if "roberta" in self.config["model_type"] else 0
+        return (
+            self["embeddings.position_embeddings.weight"][first:] + self["embeddings.token_type_embeddings.weight"][0]
+        )
+
 
 class AdaptedCheckpoint:
     """The published weights, with the low-rank changes that were trained here."""
@@ -125,13 +132,7 @@ def convert(source: Path, target: Path, adapter: Path | None = None) -> None:
     blocks = [quantise(table[at : at + TABLE_ROWS_AT_ONCE], 127) for at in range(0, len(table), TABLE_ROWS_AT_ONCE)]
     np.save(target / "tokens.npy", np.concatenate([rows for rows, _ in blocks]))
 
-    # RoBERTa keeps its first two positions for padding.
-    first = 2 if "roberta" in checkpoint.config["model_type"] else 0
-    positions = checkpoint["embeddings.position_embeddings.weight"][first:]
-    extras = {
-        "scales": np.concatenate([scales for _, scales in blocks]),
-        "positions": positions + checkpoint["embeddings.token_type_embeddings.weight"][0],
-    }
+    extras = {"scales": np.concatenate([scales for _, scales in blocks]), "positions": checkpoint.positions()}
     head = [f"classifier.{layer}.{part}" for layer in ("dense", "out_proj") for part in ("weight", "bias")]
     extras |= {name: checkpoint[name] for name in head if name in checkpoint}
     extras |= {name: values.astype(np.float32) for name, values in tuned.items() if not name.startswith("encoder.")}

@@ -26,6 +26,7 @@ EXCHANGES, MOST_TOKENS = 4, 640
 OF_LAST_REPLY, OF_OTHERS, AROUND_CLAIM = 400, 48, 64
 LONGEST_SPAN = 28
 LIKELY_INSIDE = 0.3
+PICKED = 2.0  # In log odds. Not more, since a pair of options in one sentence is not counted.
 _OPENING, _REPLY = EXCHANGES + 1, EXCHANGES + 2
 
 
@@ -54,6 +55,8 @@ class Pointed:
     span: Span
     needed: float
     """The probability that this slot should be filled at all."""
+    confidence: float
+    """The probability that these are the words, or overlap them."""
 
 
 class Pointer:
@@ -76,7 +79,9 @@ class Pointer:
                 "features": described,
             }
             spans, needed = self._session.run(None, {name: values[None] for name, values in given.items()})
-            found.append(best_spans(window, described[:, 0] == 0, spans[0], needed[0]))
+            found.append(
+                best_spans(window, described[:, 0] == 0, only_picked(messages, window, at, claim, spans[0]), needed[0])
+            )
         return found
 
 
@@ -218,6 +223,17 @@ def _shared(tokens: Tokens, elsewhere: Sequence[Ints]) -> Iterator[Floats]:
         yield np.asarray(np.tanh(np.bincount(line_of, shared) / 3)[line_of], np.float32)
 
 
+def only_picked(messages: Sequence[Message], window: Sequence[Excerpt], at: int, claim: Span, logits: Floats) -> Floats:
+    """Counting needs no model: the value of "the second" lies in something that is second, if anything is."""
+    ordinal = ordinal_in(messages[at].prose.text[slice(*claim)])
+    offered = options(messages[at - 1].prose.text, messages[at - 1].prose.lines) if at and ordinal else []
+    picked = [each.span for each in offered if each.is_picked_by(ordinal)]
+    inside = np.concatenate([_inside(each.tokens, picked if each.message == at - 1 else []) for each in window])
+    logits, column = logits.copy(), 2 * SLOTS.index("value")
+    logits[:, column : column + 2] += PICKED * inside[:, None]
+    return logits
+
+
 def best_spans(
     window: Sequence[Excerpt], is_free: NDArray[np.bool_], logits: Floats, needed: Floats
 ) -> dict[Slot, Pointed]:
@@ -237,7 +253,10 @@ def best_spans(
         is_widened = (firsts <= firsts[chances.argmax()]) & (lasts >= lasts[chances.argmax()])
         is_widened &= (inside[firsts] >= LIKELY_INSIDE) & (inside[lasts] >= LIKELY_INSIDE)
         best = np.where(is_widened, lasts - firsts + 1, chances).argmax()
+        overlapping = (firsts <= lasts[best]) & (lasts >= firsts[best])
         (excerpt, first), (_, last) = owners[firsts[best]], owners[lasts[best]]
         span = int(excerpt.tokens.starts[first]), int(excerpt.tokens.ends[last])
-        found[slot] = Pointed(excerpt.message, span, float(0.5 + 0.5 * np.tanh(needed[number] / 2)))
+        found[slot] = Pointed(
+            excerpt.message, span, float(0.5 + 0.5 * np.tanh(needed[number] / 2)), float(chances[overlapping].sum())
+        )
     return found

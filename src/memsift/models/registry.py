@@ -11,7 +11,7 @@ from memsift.models.encoder import Encoder, LocalEncoder, RemoteEncoder
 from memsift.models.entailment import DEBERTA, Entailment
 from memsift.models.extractor import ExtractorModel
 from memsift.models.loading import Model, OnDemand
-from memsift.models.manifest import EXTRACTOR
+from memsift.models.manifest import EXTRACTOR, base_model
 from memsift.models.reranker import Reranker
 from memsift.models.transformer import Floats
 from memsift.settings import Settings
@@ -34,7 +34,7 @@ class Models:
         self.reranker = OnDemand("the reranker", lambda: _open(Reranker, cache.converted(settings.reranker)), retry)
         self.entailment = OnDemand("the entailment model", lambda: _load_entailment(cache, settings.entailment), retry)
         self.extractor = OnDemand(
-            "the extractor", lambda: _open(ExtractorModel, cache.converted(settings.extractor, EXTRACTOR)), retry
+            "the extractor", lambda: _open(ExtractorModel, cache.converted(base_model(settings), EXTRACTOR)), retry
         )
         self.expects_entailment = settings.entailment != "off"
         self.encoder: OnDemand[LocalEncoder] | OnDemand[RemoteEncoder] = self.local

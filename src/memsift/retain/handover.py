@@ -15,7 +15,7 @@ from memsift.text.blocks import blocks
 from memsift.text.normalize import count_tokens
 
 PLAINLY = 0.8
-"""How sure the gate must be for a stretch to cost no call."""
+"""How sure the extractor must be for a stretch to cost no call."""
 LONGEST_CONTEXT = 400
 
 
@@ -30,7 +30,7 @@ def need_of(passage: Passage, length: int, segments: list[Segment], config: Bank
         return None
     if passage.as_is:
         return "unread" if config.retain_extraction_mode == "verbatim" and not is_bulk(length) else None
-    # A mission may want what the gate has no use for.
+    # A mission may want what the extractor has no use for.
     wanted = ("ask", "task", "info") if config.is_steered else ()
     judged = [segment for segment in segments if segment.label in MEANINGS]
     is_open = any(segment.statement or segment.confidence < PLAINLY or segment.label in wanted for segment in judged)

@@ -20,7 +20,7 @@ def outcome(tx: Transaction, job: Job) -> dict[str, Any]:
 
 
 def _sifted(tx: Transaction, job: Job, begun: Action) -> dict[str, int]:
-    """What the gate made of the conversations and notes: memories, repeats of memories, and passages left out."""
+    """What the extractor made of the conversations and notes: memories, repeats of memories, and passages left out."""
     actions = [action for action in tx.actions.page(job.bank, operation_id=job.id).items if action.document_id]
     documents = filter(None, (tx.documents.find(job.bank, action.document_id or "") for action in actions))
     passages = [

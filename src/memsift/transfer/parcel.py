@@ -150,7 +150,7 @@ class Observation(Said):
 
 
 class Note(Lenient):
-    """A conversation or a text, for the gate to sift."""
+    """A conversation or a text, for the extractor to sift."""
 
     content: Text = ""
     document_id: Name

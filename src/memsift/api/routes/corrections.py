@@ -88,7 +88,7 @@ def correct_memory(bank_id: str, memory: MemoryId, body: CorrectRequest, service
 
 @routes.post("/memories/promote")
 def promote_passage(bank_id: str, body: PromoteRequest, services: App, actor: Who) -> Json:
-    """Make a memory of a passage that the gate left out."""
+    """Make a memory of a passage that the extractor left out."""
     its_bank, document_id, position = shapes.read_chunk_id(body.chunk_id)
     if its_bank != bank_id:
         raise NotFoundError("Chunk", body.chunk_id)

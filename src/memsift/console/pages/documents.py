@@ -1,4 +1,4 @@
-"""What was retained, with what the gate kept and left out of it."""
+"""What was retained, with what the extractor kept and left out of it."""
 
 from collections import defaultdict
 

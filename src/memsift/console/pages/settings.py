@@ -1,4 +1,4 @@
-"""A bank's settings, and trying a text against the gate before they are saved."""
+"""A bank's settings, and trying a text against the extractor before they are saved."""
 
 import re
 from typing import Any

@@ -22,8 +22,10 @@ CLAIMED = (*KEPT, "retract")
 
 _PAUSE = re.compile(r"[,.;:!?]\s|[，。；：！？\n]|\s[-–—]\s|[^\x00-\x7f] [^\x00-\x7f]")
 _LATIN = re.compile(r"[0-9A-Za-z\u00c0-\u052f'’_./@-]{2}")
-_NEGATION = re.compile(
-    r"(?:\b(?:not|never|dont|cant|\w+n['’]t) (?:\w+ )?|[不没沒别別勿][^\s，。,]{0,2})$", re.IGNORECASE
+_GOVERNING = re.compile(
+    r"(?:\b(?:not|never|dont|cant|\w+n['’]t) (?:\w+ )?|(?<=\w )no "
+    r"|[不没沒别別勿][^\s，。,]{0,2}|(?<![^\s(（])-|[$€£¥]|\d+ (?=[^\x00-\x7f]))$",
+    re.IGNORECASE,
 )
 _LOOSE = " \t\n,，、;；:：—–*"
 
@@ -59,7 +61,7 @@ def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, s
             if any(map(str.isalnum, prose.text[slice(*span)])):
                 found.append(
                     Claim(
-                        _with_negation(prose.text, span),
+                        (span[0], span[1] + (prose.text[span[1]] in ".。" if span[1] < len(prose.text) else 0)),
                         rows,
                         kept_label(whole) if label in KEPT else label,
                         whole.share(labels),
@@ -70,7 +72,10 @@ def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, s
 
 
 def whole_words(text: str, span: Span) -> Span:
-    """Without loose punctuation, and with all of any word, number or piece of code that it cuts into."""
+    """Without loose punctuation, and with all of any word, number or piece of code that it cuts into.
+
+    A negation, a sign or a number just before it is never filler, whatever the model says.
+    """
     start, end = span
     while start and text[start].isalnum() and _LATIN.fullmatch(text, start - 1, start + 1):
         start -= 1
@@ -85,14 +90,8 @@ def whole_words(text: str, span: Span) -> Span:
             start -= 1
         elif is_uneven and (at := text.find(closing, end, end + 40)) >= 0 and "\n" not in text[end:at]:
             end = at + 1
-    return start, max(start, end)
-
-
-def _with_negation(text: str, span: Span) -> Span:
-    """A negation is never filler, whatever the model says. A full stop belongs to its sentence."""
-    start, end = span
-    negation = _NEGATION.search(text, max(start - 24, 0), start)
-    return negation.start() if negation else start, end + (text[end : end + 1] in (".", "。"))
+    governing = _GOVERNING.search(text, max(start - 24, 0), start)
+    return governing.start() if governing else start, max(start, end)
 
 
 def _log_odds(chances: Floats, against: float) -> Floats:

@@ -28,7 +28,7 @@ from memsift.text.words import tokens
 
 FEWEST_WORDS = 3
 """Fewer cannot hold both a subject and a claim."""
-LIKELY = 0.5
+LIKELY, SURE_TO_LEAN = 0.5, 0.8
 MOST_POINTED = 8
 """Claims of one message. Each costs a reading of the window."""
 _UNCLAIMED = (*LEFT_OUT, "slip", "failed", "worked", "frame")
@@ -114,13 +114,17 @@ def _stated(
     segment = Segment(sentence=own.words, label=claim.label, why=why, confidence=claim.confidence)
     if claim.label == "retract" and (taken_back := _taken_back(conversation, message, claim, pointed.get("subject"))):
         return replace(segment, withdraws=taken_back)
+    pointed = {slot: each for slot, each in pointed.items() if each.confidence >= MANIFEST.pointed[slot]}
     needed = {"subject": _leans(message, claim), "value": claim.label == "choice"}
     quotes = {
         slot: _quote(conversation, each) for slot, each in pointed.items() if needed.get(slot, each.needed >= LIKELY)
     }
     words = {slot: plain(quote.words) for slot, quote in quotes.items()}
     said = words.get("value", "") if claim.label == "choice" else plain(own.words)
-    if not said or (not words.get("subject") and needed["subject"] and len(tokens(said)) < FEWEST_WORDS):
+    is_short = len(tokens(said)) < FEWEST_WORDS
+    if not said or (
+        not words.get("subject") and needed["subject"] and (is_short or claim.classification.leans > SURE_TO_LEAN)
+    ):
         return replace(segment, label="fragment", why=MEANINGS["fragment"].why)
     project, subject = words.get("project", ""), words.get("subject", "")
     wordings = [

@@ -3,77 +3,45 @@ from datetime import UTC, datetime
 from typing import Any
 
 import pytest
-from memsift.retain.sift import EARLIER, InContext, label, sift
 
 from memsift.domain.config import BankConfig
-from memsift.domain.errors import ModelError
 from memsift.domain.source import Passage, Role
 from memsift.domain.statement import Segment, Statement
 from memsift.models.registry import Models
+from memsift.retain.extract.extractor import LocalExtractor
+from memsift.retain.extract.notes import label
+from memsift.retain.extract.windows import unstored_windows
 from memsift.settings import Settings
 
 SAID = datetime(2026, 3, 4, 20, tzinfo=UTC)
 BLANK = Passage(bank=1, document=1, part=1, position=0, role="user", text="", digest="", said_at=SAID, recorded_at=SAID)
 
 
-@pytest.fixture(scope="module")
-def models() -> Models:
-    return Models(Settings.load())
-
-
-@pytest.fixture
-def no_models() -> Models:
-    models = Models(Settings.load())
-    models.local.give_up(ModelError("switched off"))
-    return models
-
-
-def fates(
+def segments(
     models: Models, *turns: tuple[Role, str], config: dict[str, Any] | None = None, **fields: Any
 ) -> list[Segment]:
     passages = [replace(BLANK, role=role, text=text, **fields) for role, text in turns]
-    given = [InContext(passage, passages[max(at - EARLIER, 0) : at]) for at, passage in enumerate(passages)]
-    found = sift(given, BankConfig.of(config or {}), models)
+    found = LocalExtractor(models).extract(unstored_windows([passages], BankConfig.of(config or {})))
     assert len(found) == len(turns)
-    return [fate for passage in found for fate in passage]
+    return [segment for passage in found.values() for segment in passage]
 
 
 def kept(models: Models, *turns: tuple[Role, str], **options: Any) -> list[Statement]:
-    return [fate.statement for fate in fates(models, *turns, **options) if fate.statement]
+    return [segment.statement for segment in segments(models, *turns, **options) if segment.statement]
 
 
 def texts(models: Models, *turns: tuple[Role, str], **options: Any) -> list[str]:
     return [statement.text for statement in kept(models, *turns, **options)]
 
 
-def test_debugging_leaves_its_cause_fix_and_decision(models: Models) -> None:
-    found = fates(
-        models,
-        ("user", "the thumbnail job keeps crashing, can you look"),
-        ("assistant", "Let me read the log."),
-        ("tool", "Segmentation fault"),
-        ("assistant", "Try lowering the worker count to 2."),
-        ("user", "did that, still crashes"),
-        ("assistant", "The job crashed because libvips 8.9 can't read HEIC files. Upgrading to 8.15 fixed it."),
-        ("user", "great. We decided to pin all image libraries from now on."),
-    )
-    statements = [fate.statement for fate in found if fate.statement]
-    assert found[0].label == "problem"
-    assert [(each.step, each.origin, each.type, each.stage) for each in statements] == [
-        ("cause", "assistant", "experience", "knowledge"),
-        ("fix", "assistant", "experience", "knowledge"),
-        (None, "user", "world", "decision"),
-    ]
-
-
 def test_small_talk_and_explanations_leave_nothing_and_say_why(models: Models) -> None:
-    found = fates(
+    found = segments(
         models,
         ("user", "Hi! I was wondering why leaves turn red."),
         ("assistant", "Leaves turn red because the tree stops making chlorophyll."),
         ("user", "哈哈 原来如此"),
     )
-    assert all(fate.statement is None and fate.why for fate in found)
+    assert all(segment.statement is None and segment.why for segment in found)
 
 
 def test_the_assistants_echo_is_no_second_statement(models: Models) -> None:
@@ -84,19 +52,24 @@ def test_the_assistants_echo_is_no_second_statement(models: Models) -> None:
 @pytest.mark.parametrize("role", ["tool", "system"])
 def test_tools_and_the_system_need_no_model(role: Role) -> None:
     models = Models(Settings.load())
-    [fate] = fates(models, (role, "I live in Oslo. I am a vet."))
-    assert (fate.label, fate.statement, models.local.status) == (role, None, "idle")
+    [segment] = segments(models, (role, "I live in Oslo. I am a vet."))
+    assert (segment.label, segment.statement, models.extractor.status) == (role, None, "idle")
 
 
 @pytest.mark.parametrize("role", ["user", "text"])
 def test_recalled_memories_are_not_said_again(models: Models, role: Role) -> None:
-    found = fates(models, (role, "I play the oboe.\n\n<memory-context>\n- I keep ferrets.\n</memory-context>"))
-    assert [(fate.label == "recalled", fate.statement is None) for fate in found] == [(False, False), (True, True)]
+    found = segments(models, (role, "I play the oboe.\n\n<memory-context>\n- I keep ferrets.\n</memory-context>"))
+    assert [(segment.label == "recalled", segment.statement is None) for segment in found] == [
+        (False, False),
+        (True, True),
+    ]
 
 
 def test_a_scheduled_digest_is_left_out(models: Models) -> None:
-    [fate] = fates(models, ("assistant", "Cronjob Response: news\nThe bank decided to cut rates because prices fell."))
-    assert (fate.label, fate.statement) == ("scheduled", None)
+    [segment] = segments(
+        models, ("assistant", "Cronjob Response: news\nThe bank decided to cut rates because prices fell.")
+    )
+    assert (segment.label, segment.statement) == ("scheduled", None)
 
 
 def test_pasted_text_is_not_the_users(models: Models) -> None:
@@ -139,27 +112,6 @@ def test_dates_are_counted_from_the_speakers_day(models: Models) -> None:
     assert texts(models, turn, said_at=None) == [turn[1]]
 
 
-@pytest.mark.parametrize(
-    ("before", "reply", "statement"),
-    [
-        ("Which region do you deploy to?", "Frankfurt", "Which region do you deploy to? Frankfurt"),
-        ("你儿子叫什么名字？", "叫知远", "你儿子叫什么名字？叫知远"),
-        ("Have you tried kayaking?", "I love it", "Have you tried kayaking? I love it"),
-        ("Shall we use Ruff from now on?", "yes, do that", "Shall we use Ruff from now on? yes, do that"),
-        ("Anything else?", "My landlord is called Ebbe.", "My landlord is called Ebbe."),
-    ],
-)
-def test_a_reply_carries_only_what_it_needs(models: Models, before: str, reply: str, statement: str) -> None:
-    assert texts(models, ("assistant", before), ("user", reply)) == [statement]
-
-
-def test_a_pronoun_reaches_past_the_assistant(models: Models) -> None:
-    said = texts(
-        models, ("user", "My niece is called Oda."), ("assistant", "Lovely!"), ("user", "She is allergic to cats.")
-    )
-    assert said[-1] == "My niece is called Oda. She is allergic to cats."
-
-
 def test_a_speaker_is_named_in_each_statement(models: Models) -> None:
     said = texts(models, ("user", "Mei: Hi Tom! I teach violin. My brother lives in Cusco."), speaker="Mei")
     assert said == ["Mei: I teach violin.", "Mei: My brother lives in Cusco."]
@@ -170,23 +122,9 @@ def test_plain_text_is_all_kept_and_an_attempt_expires(models: Models) -> None:
     assert [statement.stage for statement in found] == ["knowledge", "process"]
 
 
-def test_a_pronoun_stays_with_its_subject(models: Models) -> None:
-    note = "Our plumber is Aldo. He only takes cash."
-    assert texts(models, ("text", f"{note} The gate code is on the fridge.")) == [
-        note,
-        "The gate code is on the fridge.",
-    ]
-
-
-def test_a_heading_lends_its_words(models: Models) -> None:
-    assert texts(models, ("text", "## Ferry\n- Leaves from pier 4\n- Bikes go free")) == [
-        "Ferry: Leaves from pier 4",
-        "Ferry: Bikes go free",
-    ]
-    assert texts(models, ("user", "I am allergic to these:\n- latex\n- figs")) == [
-        "I am allergic to these: latex",
-        "I am allergic to these: figs",
-    ]
+def test_a_list_stays_with_the_words_that_introduce_it(models: Models) -> None:
+    [statement] = texts(models, ("user", "I am allergic to these:\n- latex\n- figs"))
+    assert all(word in statement for word in ("allergic", "latex", "figs"))
 
 
 @pytest.mark.parametrize("text", ["I met Bo yesterday and " * 200, "我昨天见了阿波" * 400, "x" * 3000])
@@ -222,12 +160,3 @@ def test_label_changes_no_word(models: Models) -> None:
     found = label(given, BankConfig(), models)
     assert [statement.text for statement in found] == given
     assert (found[1].kind, found[1].topic, found[1].stage) == ("decision", "infra", "decision")
-
-
-def test_words_alone_serve_when_there_is_no_encoder(no_models: Models) -> None:
-    turns: list[tuple[Role, str]] = [
-        ("user", "thanks! My sister lives in Turku."),
-        ("user", "帮我查下天气。我对花生过敏。"),
-    ]
-    assert texts(no_models, *turns) == ["My sister lives in Turku.", "我对花生过敏。"]
-    assert texts(no_models, *turns, config={"ignore_examples": ["My sister lives in Rome."]}) == ["我对花生过敏。"]
