@@ -55,7 +55,7 @@ def models(_own_environment):
     # Many tests say the same sentences. The real models read each of them, but only once.
     model = loaded.encoder.get().model
     states = lru_cache(2000)(model.states)
-    model.states = lambda tokens, layers: states(tuple(tokens), tuple(layers))
+    model.states = lambda tokens: states(tuple(tokens))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Entailment, "logits", lru_cache(2000)(Entailment.logits))
         yield loaded

@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +22,7 @@ from memsift.models.pointer import SLOTS, Excerpt
 from memsift.models.tagger import KEPT, Tokens, tokenize
 from memsift.models.transformer import Transformer
 from memsift.settings import Settings
+from memsift.text.normalize import has_han
 from memsift.text.prose import Prose, read_prose
 from training import sessions
 from training.tagger_examples import labelled_sessions
@@ -74,6 +76,25 @@ class Network(nn.Module):
         x = torch.cat([x, self.drop(self.read(x)[0])], 2)
         logits = self.point(x) + padding
         return logits, self.need(torch.cat([of_claim(x)[:, 0], logits[..., ::2].amax(1).detach() / 4], 1))
+
+
+def lengthened(session: list[sessions.Message], filler: list[str], chance: random.Random) -> list[sessions.Message]:
+    """Real replies are long, so a paragraph from another session is put into some of the short ones."""
+
+    def longer(text: str) -> str:
+        *body, last = re.split(r"(?<=[.!。！])\s+|(?<=[。！])", text)
+        added = chance.choice([each for each in chance.sample(filler, 12) if has_han(each) == has_han(text)] or [""])
+        return (
+            f"{text}\n\n{added}"
+            if not body and text[-1] not in "?？"
+            else f"{text.removesuffix(last)}\n\n{added}\n\n{last}"
+        )
+
+    is_short = [each.role == "assistant" and 0 < len(each.text.encode()) < 250 for each in session]
+    return [
+        replace(each, text=longer(each.text)) if short and chance.random() < 0.25 else each
+        for each, short in zip(session, is_short, strict=True)
+    ]
 
 
 def cases(model: Transformer, states_of, session: list[sessions.Message]) -> Iterator[Case]:
@@ -149,22 +170,27 @@ def report(network: Network, held_out: Sequence[Case]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--passes", type=int, default=10)
+    parser.add_argument("--passes", type=int, default=8)
     parser.add_argument("--out", type=Path, default=pointer.GRAPH)
     args = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(1)
     settings, chance = Settings.load(), random.Random(1)
     model = Transformer(
-        ModelCache(settings.model_cache, settings.model_mirror).converted(
-            base_model(settings), replace(EXTRACTOR, adapter=None)
-        )
+        ModelCache(settings.model_cache, settings.model_mirror).converted(base_model(settings), EXTRACTOR)
     )
     states_of = cache(lambda ids: torch.from_numpy(pointer.lower_states(model, np.array(ids))).half())
     read = partial(cases, model, states_of)
-    taught, held_out = (
-        [case for session in labelled_sessions(part) for case in read(session)] for part in ("train", "tuning")
-    )
+    written = labelled_sessions("train")
+    replies = [each.text for session in written for each in session if each.role == "assistant"]
+    filler = [
+        each
+        for text in replies
+        for each in text.split("\n\n")
+        if len(each.encode()) > 120 and each[0].isalpha() and "?" not in each and "？" not in each
+    ]
+    taught = [case for session in written for case in read(lengthened(session, filler, chance))]
+    held_out = [case for session in labelled_sessions("tuning") for case in read(session)]
     network = Network(taught[0].features.shape[1])
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
     for number in range(args.passes):

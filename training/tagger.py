@@ -1,10 +1,11 @@
 """Tune the tagger and write its weights into the package: `python -m training.tagger`."""
 
 import argparse
+import os
 import random
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
-from torch.optim.lr_scheduler import LambdaLR
 from tqdm import tqdm
 
-from memsift.models.cache import ModelCache
+from memsift.models.cache import BERT, ModelCache
 from memsift.models.graph import Checkpoint
 from memsift.models.manifest import EXTRACTOR, MANIFEST, base_model
 from memsift.models.tagger import KEPT, LABELS, OUTPUTS, SEGMENTS
@@ -25,7 +25,8 @@ from training.muon import Muon
 from training.tagger_examples import UNKNOWN, Row, from_session, from_turns, labelled_sessions
 
 RANK = 32
-BATCH_TOKENS, BATCHES_A_STEP = 500, 2
+BATCH_TOKENS, BATCHES_A_STEP = 500, 4
+UNSEEN, EASIEST, HARDEST = 2.0, 0.25, 3.0  # The weights by which rows are drawn: their last loss, within bounds.
 SIDES = ("query", "key", "value")
 PROJECTIONS = (
     *(f"attention.self.{side}" for side in SIDES),
@@ -68,7 +69,9 @@ class Network:
     def save(self, path: Path) -> None:
         np.savez(path, **{name: values.detach().half().numpy() for name, values in self.tuned.items()})
 
-    def loss(self, batch: Sequence[Row]) -> Tensor:
+    def losses(self, batch: Sequence[Row]) -> Tensor:
+        """Each row's."""
+
         def joined(name: str) -> Tensor:
             return torch.from_numpy(np.concatenate([getattr(row, name) for row in batch]))
 
@@ -79,7 +82,8 @@ class Network:
         total = -sum(chances.masked_fill(~right, -1e4).logsumexp(1) for right in (allowed, same_side))
         total = total + 0.5 * functional.cross_entropy(topics, joined("topics"), ignore_index=UNKNOWN, reduction="none")
         wrong = functional.binary_cross_entropy_with_logits(marks, wanted.clamp(min=0), reduction="none")
-        return ((total + (wrong * (wanted != UNKNOWN)) @ torch.tensor([1.5, 1.0, 0.5])) * joined("weights")).sum()
+        total = (total + (wrong * (wanted != UNKNOWN)) @ torch.tensor([1.5, 1.0, 0.5])) * joined("weights")
+        return torch.stack([each.sum() for each in total.split([len(row.weights) for row in batch])])
 
     def _logits(self, batch: Sequence[Row]) -> Tensor:
         ids = pad_sequence([torch.tensor([START, *row.ids, END]) for row in batch], True, 1)
@@ -126,60 +130,78 @@ def batched(rows: list[Row], chance: random.Random) -> list[list[Row]]:
     return chance.sample(batches, len(batches))
 
 
-def fit(network: Network, batches: list[list[Row]], held_out: list[list[Row]], rate: float, out: Path) -> None:
-    steps = len(batches) // BATCHES_A_STEP
-    changes = [values for name, values in network.tuned.items() if name.startswith("encoder.")]
-    head = [network.tuned["head.weight"], network.tuned["head.bias"]]
-    optimisers = [Muon(changes, rate), torch.optim.AdamW(head, rate * 2 / 3)]
-    schedules = [LambdaLR(each, lambda n: min((n + 1) / 20, 1 - n / steps)) for each in optimisers]
-    held_loss = torch.no_grad()(lambda batch: network.loss(batch).item())
-    # A batch to a core is faster than every core on one batch.
-    with ThreadPoolExecutor(BATCHES_A_STEP, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-        for step in tqdm(range(steps), mininterval=60):
-            ours = batches[step * BATCHES_A_STEP : (step + 1) * BATCHES_A_STEP]
-            gradients = pool.map(lambda batch: torch.autograd.grad(network.loss(batch) / 16, network.parameters), ours)
-            for parameter, *each in zip(network.parameters, *gradients, strict=True):
+class Trainer:
+    def __init__(self, network: Network, chance: random.Random) -> None:
+        self._network, self._chance = network, chance
+        changes = [values for name, values in network.tuned.items() if name.startswith("encoder.")]
+        head = [network.tuned["head.weight"], network.tuned["head.bias"]]
+        self._optimisers = [Muon(changes, 0), torch.optim.AdamW(head, 0)]
+        self._losses: dict[bytes, float] = {}
+        # A batch to a core is faster than every core on one batch.
+        self._pool = ThreadPoolExecutor(os.cpu_count(), initializer=torch.set_num_threads, initargs=(1,))
+
+    def draw(self, rows: list[Row], share: float) -> list[Row]:
+        """Those that it got wrong, or has not seen, are likelier."""
+
+        def key(row: Row) -> float:
+            weight = min(self._losses.get(row.ids.tobytes(), UNSEEN) + EASIEST, HARDEST)
+            return self._chance.expovariate(weight)
+
+        return sorted(rows, key=key)[: int(share * len(rows))]
+
+    def fit(self, rows: list[Row], first_rate: float, last_rate: float) -> None:
+        batches, parameters = batched(rows, self._chance), self._network.parameters
+        for start in tqdm(range(0, len(batches), BATCHES_A_STEP), mininterval=60):
+            gradients = self._pool.map(self._gradients, batches[start : start + BATCHES_A_STEP])
+            for parameter, *each in zip(parameters, *gradients, strict=True):
                 parameter.grad = sum(each)
-            torch.nn.utils.clip_grad_norm_(network.parameters, 2.0)
-            for each in (*optimisers, *schedules):
-                each.step()
-            if (steps - 1 - step) % 500 == 0:
-                network.save(out)
-                print(
-                    f"\nstep {step}: tuning loss {sum(pool.map(held_loss, held_out)) / sum(map(len, held_out)):.3f}",
-                    flush=True,
-                )
+            torch.nn.utils.clip_grad_norm_(parameters, 2.0)
+            for optimiser in self._optimisers:
+                optimiser.param_groups[0]["lr"] = first_rate + (last_rate - first_rate) * start / len(batches)
+                optimiser.step()
+
+    def mean_loss(self, rows: list[Row]) -> float:
+        total = torch.no_grad()(lambda batch: self._network.losses(batch).sum().item())
+        return sum(self._pool.map(total, batched(rows, self._chance))) / len(rows)
+
+    def _gradients(self, batch: list[Row]) -> tuple[Tensor, ...]:
+        losses = self._network.losses(batch)
+        self._losses.update(zip((row.ids.tobytes() for row in batch), losses.tolist(), strict=True))
+        return torch.autograd.grad(losses.sum() / 32, self._network.parameters)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shares", nargs="*", type=float, default=[1, 1, 1, 0.5, 0.5], help="of the data, for each pass")
     parser.add_argument("--start", type=Path, help="weights to go on from")
     parser.add_argument("--out", type=Path, default=EXTRACTOR.adapter)
     parser.add_argument("--rate", type=float, default=3e-3)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--passes", type=int, default=1)
-    parser.add_argument("--share", type=float, default=1, help="of all the data, in one pass")
-    parser.add_argument("--twice", nargs="*", default=[], metavar="PATTERN", help="session files to read twice more")
+    parser.add_argument(
+        "--stress", nargs="*", default=[], metavar="PATTERN", help="session files to read whole in each pass"
+    )
     args = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(args.seed)
     settings, chance = Settings.load(), random.Random(args.seed)
     cache = ModelCache(settings.model_cache, settings.model_mirror)
-    model = Transformer(cache.converted(base_model(settings), replace(EXTRACTOR, adapter=None)))
+    model = Transformer(cache.converted(base_model(settings), BERT))
+    network = Network(
+        Checkpoint(cache.checkpoint(base_model(settings), EXTRACTOR)), dict(np.load(args.start)) if args.start else {}
+    )
 
     def rows(part: str, pattern: str = "*") -> list[Row]:
         return [row for session in labelled_sessions(part, pattern) for row in from_session(model, session, chance)]
 
-    def one_pass() -> list[list[Row]]:
-        every = [*rows("train"), *from_turns(model, chance)]
-        stressed = [row for pattern in args.twice * 2 for row in rows("train", pattern)]
-        return batched([*chance.sample(every, int(args.share * len(every))), *stressed], chance)
-
-    batches = [batch for _ in range(args.passes) for batch in one_pass()]
-    network = Network(
-        Checkpoint(cache.checkpoint(base_model(settings), EXTRACTOR)), dict(np.load(args.start)) if args.start else {}
-    )
-    fit(network, batches, batched(rows("tuning"), chance), args.rate, args.out)
+    trainer, held_out = Trainer(network, chance), rows("tuning")
+    rates = [args.rate * (1 - done / sum(args.shares)) for done in accumulate(args.shares, initial=0)]
+    for share, (first_rate, last_rate) in zip(args.shares, pairwise(rates), strict=True):
+        drawn = trainer.draw([*rows("train"), *from_turns(model, chance)], share)
+        trainer.fit(
+            [*drawn, *(row for pattern in args.stress for row in rows("train", pattern))], first_rate, last_rate
+        )
+        network.save(args.out)
+        print(f"\ntuning loss {trainer.mean_loss(held_out):.3f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -100,12 +100,12 @@ def from_turns(model: Transformer, chance: random.Random) -> Iterator[Row]:
         for message in _messages(conversation):
             voice, labels = message[0].voice, {label for example in message for label in example.labels}
             is_idle = voice == "assistant" and labels.isdisjoint(("cause", "fix"))
-            if chance.random() < (0.1 if is_idle else 0.6 if voice == "user" else 1):
+            if chance.random() < (0.1 if is_idle else 0.4 if voice == "user" else 0.8):
                 yield from _spoken(model, [turns.restyled(e) if chance.random() < 0.3 else e for e in message])
     # The audit reads whatever another system wrote down as a note.
-    noted = [replace(each, voice="note") for each in chance.sample(written, 1500) if not each.leans]
+    noted = [replace(each, voice="note") for each in chance.sample(written, 1000) if not each.leans]
     paired = list(turns.paired_statements(conversations))
-    for example in (*noted, *chance.sample(list(framed()), 1500), *chance.sample(paired, 700)):
+    for example in (*noted, *chance.sample(list(framed()), 1000), *chance.sample(paired, 500)):
         yield from _spoken(model, [example]) if example.voice != "assistant" else ()
 
 

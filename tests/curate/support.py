@@ -20,8 +20,8 @@ def company(bank, **item):
     return bank.fact("Swindon")
 
 
-def debugging(bank):
-    """A solved problem, whose cause and fix the agent notes down. Returns its observation."""
+def note_a_solved_problem(bank):
+    """The agent notes down its cause and its fix."""
     bank.chat(
         ("user", "The SSH tunnel to the build server keeps failing with an error."),
         ("assistant", "Let me check the firewall rules first."),
@@ -30,6 +30,11 @@ def debugging(bank):
         days_ago=1,
     )
     bank.say(f"{CAUSE}\n{FIX}", days_ago=1, document_id="ssh", update_mode="append")
+
+
+def debugging(bank):
+    """Returns the observation of a solved problem."""
+    note_a_solved_problem(bank)
     [observation] = bank.memories(type="observation")
     return observation
 

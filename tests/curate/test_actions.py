@@ -281,3 +281,9 @@ def test_the_audit_trail_names_actions_and_holds_no_text(bank):
     assert entry["response"]["memory_ids"] == [memory["id"]]
     assert not any(word in str([trail, entry]) for word in ("Swindon", "Leeds", "misheard"))
     bank.get("/audit-logs/nothing", 404)
+
+
+def test_a_promoted_sentence_gets_its_dates(bank):
+    bank.chat(("tool", "The certificate was renewed yesterday."))
+    [passage] = bank.get("/documents/chat/chunks")["items"]
+    assert bank.post("/memories/promote", chunk_id=passage["chunk_id"])["text"].endswith("yesterday (2026-06-16).")

@@ -91,12 +91,10 @@ def test_vectors_of_another_encoder_are_not_used(models: Models) -> None:
 
 
 @pytest.mark.parametrize("missing", ["entailment", "encoder"])
-def test_without_a_model_it_is_cautious_but_of_use(missing: str, tmp_path: Path) -> None:
+def test_without_a_model_it_is_sure_of_nothing_but_the_same_words(missing: str, tmp_path: Path) -> None:
     models = Models(Settings.load(**{missing: str(tmp_path)}))
-    assert {verdict(relation) for relation in judged(COMPATIBLE, models)} == {"both"}
-    assert all(relation.same < SAME for relation in judged(UPDATES, models))
-    plain = [("My locker number is 41.", "my locker number is 41"), ("The rent is 900.", "The rent is now 950.")]
-    assert [verdict(relation) for relation in judged(plain, models)] == ["same", "replaces"]
+    assert all(each.is_guess or verdict(each) == "both" for each in judged(UPDATES + REPEATS + COMPATIBLE, models))
+    assert judged([("My locker number is 41.", "my locker number is 41")], models) == [Relation(same=1)]
 
 
 @pytest.mark.parametrize("repeats", [9, 200])

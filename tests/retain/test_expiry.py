@@ -67,3 +67,24 @@ def test_a_mission_is_said_to_need_an_llm(bank):
     [warning] = bank.configure(retain_mission="Keep only decisions.")["warnings"]
     assert "LLM" in warning
     assert bank.get("/stats")["warnings"] == [warning]
+
+
+BOOKING = "My booking reference for the ferry on 20 December 2026 is QX4471."
+
+
+def test_a_plan_lasts_until_after_its_date(bank):
+    bank.say(BOOKING)
+    assert bank.memories()[0]["stage"] == "reference"
+    bank.clock.advance(days=186)
+    assert bank.facts() == [BOOKING]
+    bank.clock.advance(days=3)
+    assert bank.facts() == []
+
+
+@pytest.mark.parametrize("how", ["correct", "edit"])
+def test_so_does_a_correction(bank, how):
+    bank.say(FOR_WEEKS)
+    path = f"/memories/{bank.fact('LX482913')['id']}"
+    bank.post(f"{path}/correct", text=BOOKING) if how == "correct" else bank.patch(path, text=BOOKING)
+    bank.clock.advance(days=186)
+    assert bank.facts() == [BOOKING]

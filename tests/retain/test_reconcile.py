@@ -92,6 +92,54 @@ def test_a_value_that_arrives_late_between_two_reports_parts_them(bank):
     assert held == [["I live in Ghent."], ["I live in Porto."], ["I live in Ghent."]]
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("I speak Danish.", "I speak Polish."),
+        ("I own a cabin in Voss.", "I own a cabin in Geilo."),
+        ("我会弹古筝。", "我会弹钢琴。"),
+        ("Never reboot the switches on a weekday.", "Choir has moved to Monday evenings."),
+    ],
+)
+def test_a_value_that_can_hold_beside_the_old_one_replaces_nothing(bank, old, new):
+    bank.say(old, days_ago=2)
+    bank.say(new)
+    assert bank.facts() == [old, new]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("The freezer is set to -18 degrees.", "The freezer is set to 18 degrees."),
+        ("The deposit is £80.", "The deposit is €80."),
+    ],
+)
+def test_another_sign_or_currency_is_a_change(bank, old, new):
+    bank.say(old, days_ago=2)
+    bank.say(new)
+    assert bank.facts() == [new]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_that_say_the_same_the_fuller_survives(bank, order):
+    wordings = ["The boiler is serviced by Hallam Heating.", "The gas boiler is serviced by Hallam Heating Ltd."]
+    for text in wordings[::order]:
+        bank.say(text)
+    assert bank.facts() == wordings[1:]
+
+
+def test_the_fuller_wording_goes_with_its_source(bank):
+    bank.say("The boiler is serviced by Hallam Heating.")
+    bank.say("The gas boiler is serviced by Hallam Heating Ltd.", document_id="fuller")
+    bank.delete("/documents/fuller")
+    assert bank.facts() == ["The boiler is serviced by Hallam Heating."]
+
+
+def test_statements_of_one_message_stand_together(bank):
+    bank.chat(("user", "My office is in Ghent. My office is in the old mill."))
+    assert all(words in " ".join(bank.facts()) for words in ("Ghent", "old mill"))
+
+
 def test_a_negation_replaces(bank):
     bank.say("I drink coffee.", days_ago=40)
     bank.say("I don't drink coffee anymore.")

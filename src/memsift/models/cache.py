@@ -27,6 +27,8 @@ class Recipe:
     adapter: Path | None = None
     """Weights of our own that are merged into the published ones."""
     revision: str | None = None
+    depths: tuple[int, ...] = ()
+    """A graph is made for each, since onnxruntime always runs a whole one. By default there is one, of all layers."""
 
 
 BERT = Recipe("memsift.models.graph", ("config.json", "sentencepiece.bpe.model", "model.safetensors"))
@@ -75,7 +77,7 @@ class ModelCache:
             built.mkdir()
             # In a process of its own, which gives its memory back. -P keeps the user's working folder off its path.
             command = [sys.executable, "-P", "-m", recipe.program, str(checkpoint), str(built)]
-            command += [str(recipe.adapter)] if recipe.adapter else []
+            command += [str(recipe.adapter), *map(str, recipe.depths)] if recipe.adapter else []
             result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
             if result.returncode:
                 cause = result.stderr.strip().rpartition("\n")[2] or f"exit {result.returncode}; is memory short?"

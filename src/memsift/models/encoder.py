@@ -53,7 +53,7 @@ class LocalEncoder:
         # In one script, so that a sentence and its twin in the other have one vector.
         tokens = self.model.tokenize(simplify(text))
         windows = np.array_split(np.array(tokens, np.intp), max(1, -(-len(tokens) // WINDOW)))
-        return unit(np.sum([self.model.states(w.tolist(), [self.model.depth])[0].sum(axis=0) for w in windows], axis=0))
+        return unit(np.sum([self.model.states(w.tolist()).sum(axis=0) for w in windows], axis=0))
 
 
 class RemoteEncoder:

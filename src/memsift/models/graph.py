@@ -1,6 +1,6 @@
 """Turning a BERT-shaped checkpoint into an int8 ONNX graph, so that nothing needs torch.
 
-Run as a program, `graph.py CHECKPOINT TARGET [ADAPTER]`, so that the memory it takes is given back.
+Run as a program, `graph.py CHECKPOINT TARGET [ADAPTER DEPTH...]`, so that the memory it takes is given back.
 """
 
 import json
@@ -93,7 +93,7 @@ def quantise(rows: Weights, limit: int) -> tuple[NDArray[np.int8], Weights]:
     return np.round(rows / scale[:, None]).astype(np.int8), scale.astype(np.float32)
 
 
-def build_graph(checkpoint: Checkpoint, adapter: Mapping[str, Weights]) -> onnx.ModelProto:
+def build_graph(checkpoint: Checkpoint, adapter: Mapping[str, Weights], depth: int) -> onnx.ModelProto:
     """One text's embedded tokens in; the states after each layer out, as `layer1` and so on."""
     config, graph, adapted = checkpoint.config, Graph(), AdaptedCheckpoint(checkpoint, adapter)
 
@@ -105,7 +105,7 @@ def build_graph(checkpoint: Checkpoint, adapter: Mapping[str, Weights]) -> onnx.
         return normalise(graph.op("Add", x, graph.linear(update, *adapted.layer(f"{name}.dense"))), name, output)
 
     x = normalise("embedded", "embeddings")
-    outputs = [f"layer{number + 1}" for number in range(config["num_hidden_layers"])]
+    outputs = [f"layer{number + 1}" for number in range(depth)]
     for number, output in enumerate(outputs):
         layer = f"encoder.layer.{number}"
         sides = [graph.linear(x, *adapted.layer(f"{layer}.attention.self.{s}")) for s in ("query", "key", "value")]
@@ -122,9 +122,11 @@ def build_graph(checkpoint: Checkpoint, adapter: Mapping[str, Weights]) -> onnx.
     return helper.make_model(body, opset_imports=opsets, ir_version=9)
 
 
-def convert(source: Path, target: Path, adapter: Path | None = None) -> None:
+def convert(source: Path, target: Path, adapter: str = "", *depths: str) -> None:
     checkpoint, tuned = Checkpoint(source), dict(np.load(adapter)) if adapter else {}
-    onnx.save(build_graph(checkpoint, tuned), target / "graph.onnx")
+    for depth in depths or [""]:
+        graph = build_graph(checkpoint, tuned, int(depth or checkpoint.config["num_hidden_layers"]))
+        onnx.save(graph, target / f"graph{depth}.onnx")
     shutil.copyfile(source / "sentencepiece.bpe.model", target / "tokenizer.model")
 
     # The table of tokens is most of the model. Outside the graph it is mapped, and only the rows in use are resident.
@@ -140,4 +142,4 @@ def convert(source: Path, target: Path, adapter: Path | None = None) -> None:
 
 
 if __name__ == "__main__":
-    convert(*map(Path, sys.argv[1:]))
+    convert(Path(sys.argv[1]), Path(sys.argv[2]), *sys.argv[3:])

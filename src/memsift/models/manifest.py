@@ -32,7 +32,9 @@ class Manifest(BaseModel, frozen=True):
 
 
 MANIFEST = Manifest.model_validate_json((WEIGHTS / "extractor.json").read_bytes())
-EXTRACTOR = replace(BERT, adapter=WEIGHTS / "tagger.npz", revision=MANIFEST.revision)
+EXTRACTOR = replace(
+    BERT, adapter=WEIGHTS / "tagger.npz", revision=MANIFEST.revision, depths=(MANIFEST.frozen_layers, MANIFEST.layers)
+)
 
 
 def base_model(settings: Settings) -> str:

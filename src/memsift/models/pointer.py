@@ -26,7 +26,7 @@ EXCHANGES, MOST_TOKENS = 4, 640
 OF_LAST_REPLY, OF_OTHERS, AROUND_CLAIM = 400, 48, 64
 LONGEST_SPAN = 28
 LIKELY_INSIDE = 0.3
-PICKED = 2.0  # In log odds. Not more, since a pair of options in one sentence is not counted.
+PICKED = 3.0  # In log odds. Not more, since a pair of options in one sentence is not counted.
 _OPENING, _REPLY = EXCHANGES + 1, EXCHANGES + 2
 
 
@@ -87,7 +87,7 @@ class Pointer:
 
 def lower_states(model: Transformer, ids: Ints) -> Floats:
     chunks = np.array_split(ids, -(-len(ids) // CHUNK))
-    return np.concatenate([model.states(chunk.tolist(), [MANIFEST.frozen_layers])[0][1:-1] for chunk in chunks])
+    return np.concatenate([model.states(chunk.tolist(), MANIFEST.frozen_layers)[1:-1] for chunk in chunks])
 
 
 def excerpts(messages: Sequence[Message], at: int, claim: Span) -> list[Excerpt]:
@@ -227,7 +227,8 @@ def only_picked(messages: Sequence[Message], window: Sequence[Excerpt], at: int,
     """Counting needs no model: the value of "the second" lies in something that is second, if anything is."""
     ordinal = ordinal_in(messages[at].prose.text[slice(*claim)])
     offered = options(messages[at - 1].prose.text, messages[at - 1].prose.lines) if at and ordinal else []
-    picked = [each.span for each in offered if each.is_picked_by(ordinal)]
+    found = [each for each in offered if each.is_picked_by(ordinal)]
+    picked = [each.span for each in found if each.is_marked] or [each.span for each in found]
     inside = np.concatenate([_inside(each.tokens, picked if each.message == at - 1 else []) for each in window])
     logits, column = logits.copy(), 2 * SLOTS.index("value")
     logits[:, column : column + 2] += PICKED * inside[:, None]

@@ -21,7 +21,7 @@ class Reranker:
         asked = model.tokenize(simplify(query))[:QUERY_TOKENS]
 
         def score(text: str) -> float:
-            [states] = model.states([*asked, END, END, *model.tokenize(simplify(text))[:TEXT_TOKENS]], [model.depth])
+            states = model.states([*asked, END, END, *model.tokenize(simplify(text))[:TEXT_TOKENS]])
             hidden = np.tanh(head["classifier.dense.weight"] @ states[0] + head["classifier.dense.bias"])
             return float((head["classifier.out_proj.weight"] @ hidden + head["classifier.out_proj.bias"])[0])
 

@@ -150,7 +150,7 @@ class Tagger:
                 return self._logits[key]
         weights = self.model.extras
         added = weights["segments"][np.pad(segments, 1, constant_values=SEGMENTS - 1)]
-        [states] = self.model.states(ids.tolist(), [MANIFEST.layers], added)
+        states = self.model.states(ids.tolist(), MANIFEST.layers, added)
         logits = np.asarray(states[-size - 1 : -1] @ weights["head.weight"].T + weights["head.bias"], np.float32)
         with self._lock:
             self._logits[key] = logits

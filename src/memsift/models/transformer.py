@@ -22,8 +22,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 START, END, UNKNOWN = 0, 2, 3
-_ONLY_WHAT_IS_ASKED = onnxruntime.RunOptions()
-_ONLY_WHAT_IS_ASKED.only_execute_path_to_fetches = True
 
 # Our matrices are small: BLAS's own threads would spend several times longer waiting than working.
 threadpool_limits(1, "blas")
@@ -62,14 +60,14 @@ def _tokenizer(model: bytes) -> SentencePieceProcessor:
 class Transformer:
     def __init__(self, folder: Path) -> None:
         try:
-            self._session = open_graph(folder / "graph.onnx")
+            self._sessions = {len(each.get_outputs()): each for each in map(open_graph, folder.glob("graph*.onnx"))}
+            self.depth = max(self._sessions)
             self._tokenizer = _tokenizer((folder / "tokenizer.model").read_bytes())
             self._table = np.asarray(np.load(folder / "tokens.npy", mmap_mode="r"))
             with np.load(folder / "extras.npz") as extras:
                 self.extras: dict[str, Floats] = dict(extras)
         except Exception as error:  # onnxruntime's errors share no base but this.
             raise ModelError(f"the model in {folder} is damaged; delete that folder to fetch it again") from error
-        self.depth = len(self._session.get_outputs())
 
     def tokenize(self, text: str) -> list[int]:
         # XLM-R numbers its tokens one higher than its sentencepiece model does.
@@ -85,12 +83,11 @@ class Transformer:
         rows = np.asarray(tokens, np.intp)
         return np.asarray(self._table[rows] * self.extras["scales"][rows, None], np.float32)
 
-    def states(self, tokens: Sequence[int], layers: Sequence[int], added: Floats | None = None) -> list[Floats]:
-        """A row for each token, between a start and an end row, after each of the layers (counted from 1).
+    def states(self, tokens: Sequence[int], depth: int | None = None, added: Floats | None = None) -> Floats:
+        """A row for each token, between a start and an end row, after the last layer or after `depth` of them.
 
         `added` is summed with the embeddings, and has those two rows as well.
         """
         embedded = self.embed_tokens([START, *tokens, END]) + self.extras["positions"][: len(tokens) + 2]
-        inputs = {"embedded": (embedded if added is None else embedded + added)[None]}
-        outputs = self._session.run([f"layer{number}" for number in layers], inputs, _ONLY_WHAT_IS_ASKED)
-        return [output[0] for output in outputs]
+        inputs, depth = {"embedded": (embedded if added is None else embedded + added)[None]}, depth or self.depth
+        return np.asarray(self._sessions[depth].run([f"layer{depth}"], inputs)[0][0], np.float32)

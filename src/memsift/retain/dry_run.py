@@ -1,16 +1,18 @@
 """What a retain would make of an item, with nothing stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from memsift.domain.config import BankConfig
 from memsift.domain.source import Passage
-from memsift.domain.statement import Segment
+from memsift.domain.statement import Quote, Segment
 from memsift.retain.extract.extractor import extractor_of
 from memsift.retain.extract.windows import unstored_windows
 from memsift.retain.item import Item, cut
 from memsift.retain.masking import without_secrets
 from memsift.services import Services
+
+WITHDRAWN = "a later turn revised it or took it back"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,5 +30,16 @@ def dry_run(services: Services, bank_id: str, item: Item, overrides: dict[str, A
     cuts = cut(without_secrets(services, bank_id, item), config, services.clock())
     windows = unstored_windows([[piece.passage for piece in cuts]], config.for_strategy(item.strategy))
     segments = extractor_of(services).extract(windows)
+    _leave_out_withdrawn(segments)
     sifted = [(passage, segments[passage.key]) for window in windows for passage in window.wanted]
     return DryRun(bank.key if bank else None, config.for_strategy(item.strategy), sifted)
+
+
+def _leave_out_withdrawn(segments: dict[int, list[Segment]]) -> None:
+    """What a later turn takes back or revises would not be kept in the end."""
+    withdrawn = {each.withdraws for found in segments.values() for each in found}
+    for key, found in segments.items():
+        segments[key] = [
+            replace(each, statement=None, why=WITHDRAWN) if Quote(key, each.sentence) in withdrawn else each
+            for each in found
+        ]

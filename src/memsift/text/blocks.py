@@ -26,7 +26,7 @@ _TAG_KINDS: dict[BlockKind, re.Pattern[str]] = {
     "recalled": re.compile("memor|recall|hindsight|memsift|mem0|honcho|profile|记忆|記憶"),
     "summary": re.compile("compact|(?:conversation|context|session|history).summary"),
     "skill": re.compile("skill"),
-    "system": re.compile("system|instructions|environment|reminder|^think|^command-|^context$"),
+    "system": re.compile("system|instructions|environment|reminder|^think|command-(?!std)|^context$"),
     "output": re.compile("tool|function|stdout|stderr|output|result"),
     "quoted": re.compile("untrusted|external|document|web|page|article|email|attach|paste|quote|^html$"),
 }
@@ -47,6 +47,7 @@ _PATTERNS: list[tuple[BlockKind, str]] = [
     # A skill's text runs to the end, unless a tag encloses it or the user's own instruction is announced after it.
     ("skill", r"^\[(?:IMPORTANT|SYSTEM): [^\]]{0,200}\bskill\b[^\]]{0,400}\](?=\s*<\w)"),
     ("skill", r"^\[(?:IMPORTANT|SYSTEM): [^\]]{0,200}\bskill\b.*?(?:alongside the skill invocation:|\Z)"),
+    ("skill", r"^Base directory for this skill: .*"),
     ("skill", r"^---\nname: [^\n]+\ndescription: .*"),
     (
         "recalled",

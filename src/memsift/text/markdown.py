@@ -93,6 +93,7 @@ def _lines_of(text: str, kind: LineKind, level: int, spans: list[Span]) -> Itera
     before = ""
     for start, end in spans:
         marker = _MARKER.match(text, start, end)
+        is_indented = text[start:end][:1].isspace()
         start, bullet = (marker.end(), marker["bullet"] or "") if marker else (start, "")
         words = text[start:end].rstrip()
         if held and not bullet and _is_wrapped(before, words, punctuated=punctuated):
@@ -102,6 +103,8 @@ def _lines_of(text: str, kind: LineKind, level: int, spans: list[Span]) -> Itera
             is_title = kind == "paragraph" and not bullet and _BOLD_LINE.fullmatch(words)
             own: LineKind = "heading" if is_title else "item" if bullet and kind == "paragraph" else kind
             depth = BOLD_LEVEL if is_title else level or int(own == "item")
+            if own == "item" and not bullet:  # A further line belongs under its item, or else ends the list.
+                own, depth = ("item", depth + 1) if is_indented else ("paragraph", 0)
             held = Line(own, start, start + len(words), bullet.strip(), depth)
         before = words
     yield from [held] if held else []

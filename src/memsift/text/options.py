@@ -89,8 +89,8 @@ def _groups(text: str, lines: Sequence[Line]) -> Iterator[list[Span]]:
         # A list or a table ends at the first line that is no part of it. Headings run on through their sections.
         for ended in [key for key in runs if key[0] != "heading" and (key[0] != line.kind or key[1] > line.level)]:
             yield runs.pop(ended)
-        if line.kind in ("item", "row", "heading"):
+        if line.marker or line.kind in ("row", "heading"):
             runs[line.kind, line.level].append((line.start, line.end))
-        elif text.startswith("**", line.start):
+        elif line.kind == "paragraph" and text.startswith("**", line.start):
             runs["heading", 0].append((line.start, line.end))
     yield from runs.values()

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from memsift.text.blocks import INJECTED, OWN_WORDS, Block, blocks
 from memsift.text.markdown import Line, lines
+from memsift.text.sentences import Span, sentence_spans
+
+LONGEST_SENTENCE = 400
 
 # A chat gateway opens a message with a time or a name in brackets, and may add the sender's name after it.
 _ENVELOPE = re.compile(
@@ -23,8 +26,18 @@ class Prose:
     """Of prose."""
     code: list[Line]
     others: list[Block]
-    envelopes: list[tuple[int, int]]
+    envelopes: list[Span]
     """Times and names that a gateway added. They say what kind of message it is, and are no part of a statement."""
+
+    def sentences(self) -> list[Span]:
+        """In order, and without the envelopes that open their lines."""
+        after = dict(self.envelopes)
+        starts = [(after.get(line.start, line.start), line.end) for line in self.lines]
+        return [
+            (start + a, start + b)
+            for start, end in starts
+            for a, b in sentence_spans(self.text[start:end].replace("\n", " "), LONGEST_SENTENCE)
+        ]
 
 
 def read_prose(message: str, *, by_assistant: bool = False) -> Prose:

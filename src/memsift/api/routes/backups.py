@@ -22,7 +22,7 @@ class RestoreRequest(Body):
 @routes.get("/status")
 def status(services: App) -> Json:
     encoder = services.models.encoder
-    loaded = encoder.get(wait=0)
+    loaded, missing = encoder.get(wait=0), services.models.problem
     with services.store.read() as tx:
         lacking = tx.memories.count_without_vector(loaded.name) if loaded else None
     return {
@@ -34,7 +34,7 @@ def status(services: App) -> Json:
         "last_backup": next(map(_backup, services.backups.all()), None),
         "loss": (loss := find_loss(services)) and str(loss),
         "llm": usage.status(services),
-        "warnings": unkept_folders(services.settings),
+        "warnings": [*unkept_folders(services.settings), *([f"conversations wait: {missing}"] if missing else [])],
     }
 
 

@@ -16,8 +16,9 @@ from memsift.text.prose import Prose
 from memsift.text.sentences import Span
 
 # What it costs, in log odds, to start or end a stretch at a pause, at a space, or between two Chinese characters.
-AT_PAUSE, AT_SPACE, IN_RUN, IN_WORD = 0.3, 2.0, 3.0, 100.0
+AT_PAUSE, AT_SPACE, IN_RUN, IN_WORD = 0.3, 2.5, 4.0, 100.0
 SURE_TO_BEGIN = 0.5
+SHORTEST_CLAUSE, FULL_CLAUSE = 4, 10  # In tokens. A few likely words count for less than a likely sentence.
 CLAIMED = (*KEPT, "retract")
 
 _PAUSE = re.compile(r"[,.;:!?]\s|[，。；：！？\n]|\s[-–—]\s|[^\x00-\x7f] [^\x00-\x7f]")
@@ -69,6 +70,31 @@ def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, s
                     )
                 )
     return found
+
+
+def likeliest_clauses(tags: Tags, prose: Prose, label: str, least: float) -> Claim | None:
+    """The sentence that is likeliest to have this label, less the clauses at its ends that are not."""
+    shares, best = tags.share((label,)), None
+    for envelope in prose.envelopes:
+        shares[tags.tokens.within(envelope)] = 0
+    for sentence in prose.sentences() if len(shares) and shares.max() >= least else ():
+        clauses = [(span, rows) for span in _clauses(prose.text, sentence) if len(rows := tags.tokens.within(span))]
+        means = [shares[rows].mean() for _, rows in clauses]
+        likely = [each for each, mean in zip(clauses, means, strict=True) if mean >= max(least * 0.8, max(means) / 2)]
+        if likely:
+            rows = slice(likely[0][1][0], likely[-1][1][-1] + 1)
+            confidence, size = float(shares[rows].mean()), rows.stop - rows.start
+            worth = confidence * min(size, FULL_CLAUSE)
+            if confidence >= least and size >= SHORTEST_CLAUSE and (best is None or worth > best[0]):
+                span = whole_words(prose.text, (likely[0][0][0], likely[-1][0][1]))
+                best = worth, Claim(span, rows, label, confidence, Classification.of(tags, rows))
+    return best[1] if best else None
+
+
+def _clauses(text: str, sentence: Span) -> Iterator[Span]:
+    pauses = [(pause.start() + 1, pause.end() - pause[0][-1].isalpha()) for pause in _PAUSE.finditer(text, *sentence)]
+    edges = [sentence[0], *(edge for pause in pauses for edge in pause), sentence[1]]
+    return ((start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end)
 
 
 def whole_words(text: str, span: Span) -> Span:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from memsift.domain.statement import Quote, Segment
 from memsift.models.extractor import Classification
 from memsift.models.manifest import MANIFEST
-from memsift.models.pointer import Pointed, Slot
+from memsift.models.pointer import SLOTS, Pointed, Slot
 from memsift.models.registry import Models
 from memsift.models.tagger import LEFT_OUT
 from memsift.retain.extract import wording
-from memsift.retain.extract.claims import Claim, whole_words
+from memsift.retain.extract.claims import CLAIMED, Claim, whole_words
 from memsift.retain.extract.conversation import Conversation, Message
 from memsift.retain.extract.labels import (
     BLOCK_REASONS,
@@ -22,13 +22,17 @@ from memsift.retain.extract.labels import (
 )
 from memsift.retain.extract.steering import LIKE_IGNORED, LIKE_KEPT, steering
 from memsift.retain.extract.topics import choose_topics
+from memsift.text.details import figures
 from memsift.text.markdown import plain
-from memsift.text.sentences import Span, sentence_spans
+from memsift.text.normalize import count_tokens
+from memsift.text.options import ordinal_in
+from memsift.text.sentences import Span
 from memsift.text.words import tokens
 
 FEWEST_WORDS = 3
 """Fewer cannot hold both a subject and a claim."""
 LIKELY, SURE_TO_LEAN = 0.5, 0.8
+LONGEST_QUESTION = 28
 MOST_POINTED = 8
 """Claims of one message. Each costs a reading of the window."""
 _UNCLAIMED = (*LEFT_OUT, "slip", "failed", "worked", "frame")
@@ -56,46 +60,50 @@ def _of_assistant(message: Message) -> Iterator[tuple[int, Segment]]:
 
 
 def _of_person(conversation: Conversation, message: Message, models: Models) -> Iterator[tuple[int, Segment]]:
-    every = [*message.claims, *_unclaimed(message)]
-    steers = steering([message.text[slice(*each.span)] for each in every], conversation.config, models)
-    kept = []
-    for number, (claim, steer) in enumerate(zip(every, steers, strict=True)):
-        is_claimed = number < len(message.claims)
+    every, config = [*message.claims, *_unclaimed(message)], conversation.config
+    steers = steering([message.text[slice(*each.span)] for each in every], config, models)
+    kept: list[tuple[Claim, str]] = []
+    for claim, steer in zip(every, steers, strict=True):
         if steer:
-            kept.append(
-                (
-                    replace(claim, label=claim.label if is_claimed else kept_label(claim.classification), confidence=1),
-                    LIKE_KEPT,
-                )
-            )
-        elif is_claimed and steer is None:
-            kept.append((claim, MEANINGS[claim.label].why))
+            label = claim.label if claim.label in CLAIMED else kept_label(claim.classification)
+            kept.append((replace(claim, label=label, confidence=1), LIKE_KEPT))
+        elif steer is None and claim.label in CLAIMED:
+            kept.append((_unless_an_answer(message, claim), MEANINGS[claim.label].why))
         else:
-            label = claim.classification.likeliest(_UNCLAIMED)
-            why = MEANINGS[label].why if steer is None else LIKE_IGNORED
+            left_out = replace(claim, label=claim.classification.likeliest(_UNCLAIMED))
             yield (
                 claim.span[0],
-                Segment(sentence=message.quote(claim.span).words, label=label, why=why, confidence=claim.confidence),
+                _segment(message, left_out, MEANINGS[left_out.label].why if steer is None else LIKE_IGNORED),
             )
     found = [claim for claim, _ in kept]
     # A claim that stands alone is pointed for too, since it may hold in one project only.
     asked = [each for each in found if _leans(message, each) or _has_context(message, each)][:MOST_POINTED]
     pointed = dict(zip((each.span for each in asked), conversation.point(message, asked), strict=True))
     texts = [message.text[slice(*each.span)] for each in found]
-    topics = choose_topics(texts, [each.classification for each in found], conversation.config.topics, models)
+    topics = choose_topics(texts, [each.classification for each in found], config.topics, models)
     for (claim, why), topic in zip(kept, topics, strict=True):
         yield claim.span[0], _stated(conversation, message, claim, pointed.get(claim.span, {}), topic, why)
+
+
+def _segment(message: Message, claim: Claim, why: str) -> Segment:
+    return Segment(sentence=message.quote(claim.span).words, label=claim.label, why=why, confidence=claim.confidence)
 
 
 def _unclaimed(message: Message) -> Iterator[Claim]:
     """The sentences that hold no claim. Of a paste's middle, which was not read, there are none."""
     tags = message.framed_tags
-    for line in (line for line in message.prose.lines if len(tags.tokens.within((line.start, line.end)))):
-        for start, end in sentence_spans(message.text[line.start : line.end], LONGEST_STATEMENT - 50):
-            span = line.start + start, line.start + end
-            if len(rows := tags.tokens.within(span)) and not any(_overlap(span, each.span) for each in message.claims):
-                whole = Classification.of(tags, slice(rows[0], rows[-1] + 1))
-                yield Claim(span, slice(rows[0], rows[-1] + 1), "chat", whole.share((*_UNCLAIMED, "problem")), whole)
+    for span in message.prose.sentences():
+        if len(inside := tags.tokens.within(span)) and not any(_overlap(span, each.span) for each in message.claims):
+            whole = Classification.of(tags, rows := slice(inside[0], inside[-1] + 1))
+            yield Claim(span, rows, "chat", whole.share((*_UNCLAIMED, "problem")), whole)
+
+
+def _unless_an_answer(message: Message, claim: Claim) -> Claim:
+    """A figure that counts no option is the value itself."""
+    words = message.text[slice(*claim.span)]
+    if claim.label == "choice" and figures(words) and ordinal_in(words) is None:
+        return replace(claim, label="decision", classification=replace(claim.classification, leans=1))
+    return claim
 
 
 def _has_context(message: Message, claim: Claim) -> bool:
@@ -110,47 +118,52 @@ def _leans(message: Message, claim: Claim) -> bool:
 def _stated(
     conversation: Conversation, message: Message, claim: Claim, pointed: dict[Slot, Pointed], topic: str, why: str
 ) -> Segment:
-    own = message.quote(claim.span)
-    segment = Segment(sentence=own.words, label=claim.label, why=why, confidence=claim.confidence)
+    segment = _segment(message, claim, why)
     if claim.label == "retract" and (taken_back := _taken_back(conversation, message, claim, pointed.get("subject"))):
         return replace(segment, withdraws=taken_back)
-    pointed = {slot: each for slot, each in pointed.items() if each.confidence >= MANIFEST.pointed[slot]}
-    needed = {"subject": _leans(message, claim), "value": claim.label == "choice"}
-    quotes = {
-        slot: _quote(conversation, each) for slot, each in pointed.items() if needed.get(slot, each.needed >= LIKELY)
-    }
-    words = {slot: plain(quote.words) for slot, quote in quotes.items()}
-    said = words.get("value", "") if claim.label == "choice" else plain(own.words)
-    is_short = len(tokens(said)) < FEWEST_WORDS
-    if not said or (
-        not words.get("subject") and needed["subject"] and (is_short or claim.classification.leans > SURE_TO_LEAN)
-    ):
-        return replace(segment, label="fragment", why=MEANINGS["fragment"].why)
-    project, subject = words.get("project", ""), words.get("subject", "")
-    wordings = [
-        wording.within(project, subject, wording.because(said, words.get("reason", ""))),
-        wording.about(subject, said),
-        said,
-    ]
-    text = standing_alone(
-        [*wordings, said[: LONGEST_STATEMENT - len(message.speaker) - 2]], message.passage_at(claim.span[0])
+    quotes = _quotes(conversation, message, claim, pointed)
+    subject, value, reason, project = (plain(quotes[slot].words) if slot in quotes else "" for slot in SLOTS)
+    said = value if claim.label == "choice" else plain(segment.sentence)
+    needs_subject = _leans(message, claim) and (
+        claim.classification.leans > SURE_TO_LEAN or len(tokens(said)) < FEWEST_WORDS
     )
+    if not said or (needs_subject and not subject and (not value or len(tokens(value)) < FEWEST_WORDS)):
+        return replace(segment, label="fragment", why=MEANINGS["fragment"].why)
+    bare = said[: LONGEST_STATEMENT - len(message.speaker) - 2]
+    wordings = [wording.within(project, subject, wording.because(said, reason)), wording.about(subject, said), bare]
+    text = standing_alone(wordings, message.passage_at(claim.span[0]))
     is_doubtful = claim.confidence < MANIFEST.sure and message.voice == "user"
     statement = replace(
         statement_of(text, claim.label, topic, conversation.config, is_doubtful=is_doubtful),
         step=None,
-        quotes=tuple(
-            dict.fromkeys(quote for slot, quote in quotes.items() if words[slot] and words[slot] not in own.words)
-        ),
+        quotes=tuple(dict.fromkeys(quote for quote in quotes.values() if quote.words not in segment.sentence)),
         changes=claim.label == "retract" or claim.classification.changes >= LIKELY,
         only_corrects=claim.label == "retract",
     )
     return replace(segment, statement=statement)
 
 
-def _quote(conversation: Conversation, pointed: Pointed) -> Quote:
-    message = conversation.messages[pointed.message]
-    return message.quote(whole_words(message.text, pointed.span))
+def _quotes(
+    conversation: Conversation, message: Message, claim: Claim, pointed: dict[Slot, Pointed]
+) -> dict[Slot, Quote]:
+    """The words for each slot that the claim needs, where the pointer is sure enough of them."""
+    needed = {"subject": _leans(message, claim), "value": claim.label == "choice"}
+    quotes = {}
+    for slot, found in pointed.items():
+        source, span = conversation.messages[found.message], found.span
+        if found.confidence * needed.get(slot, found.needed) < MANIFEST.pointed[slot]:
+            continue
+        if slot == "subject" and claim.label != "choice" and source.number == message.number - 1:
+            span = _question_around(source, span) or span
+        quotes[slot] = source.quote(whole_words(source.text, span))
+    return quotes
+
+
+def _question_around(message: Message, span: Span) -> Span | None:
+    """An answer reads best after the whole of a short question."""
+    start, end = next((each for each in message.prose.sentences() if _overlap(each, span)), span)
+    is_question = message.text[start:end].rstrip("*").endswith(("?", "？"))
+    return (start, end) if is_question and count_tokens(message.text[start:end]) <= LONGEST_QUESTION else None
 
 
 def _taken_back(conversation: Conversation, message: Message, claim: Claim, pointed: Pointed | None) -> Quote | None:

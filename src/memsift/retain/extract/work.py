@@ -1,0 +1,161 @@
+"""Following a piece of work through a conversation: its problem, each diagnosis, and the user's verdicts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from memsift.domain.statement import Quote
+from memsift.models.manifest import MANIFEST
+from memsift.models.tagger import Tags
+from memsift.retain.extract.claims import Claim, likeliest_clauses, spans_of
+from memsift.retain.extract.conversation import Conversation, Message
+from memsift.text.details import share_a_word
+from memsift.text.words import search_terms
+
+# A problem only has the replies read, so little is lost by a false one.
+SURE_OF_PROBLEM, SURE_OF_VERDICT = 0.25, 0.5
+PLAIN = 0.75
+SOME_GROUNDS = 0.3
+"""Enough for a cause beside a sure fix, for a fix beside a sure cause, and for either once the fault is gone."""
+PATIENCE, AFTER_OUTCOME = 6, 2
+"""The user's messages after which work that shows no progress, or that has a fix, is over."""
+REPLY_TOKENS = 384
+LONGEST_PART = 220
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    message: Message
+    claim: Claim
+
+    @property
+    def quote(self) -> Quote:
+        start, end = self.claim.span
+        return self.message.quote((start, min(end, start + LONGEST_PART)))
+
+    @property
+    def is_sure(self) -> bool:
+        return self.claim.confidence >= MANIFEST.outcome
+
+    def covers(self, other: "Found", share: float) -> bool:
+        """Whether it has that share of the other's words."""
+        terms = set(search_terms(other.quote.words))
+        return len(terms & set(search_terms(self.quote.words))) >= share * len(terms)
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    problem: Found | None
+    """None if the user only pasted an error."""
+    cause: Found | None = None
+    fix: Found | None = None
+    turns_left: int = PATIENCE
+
+    @property
+    def steps(self) -> list[Found]:
+        return [each for each in (self.cause, self.fix) if each]
+
+
+def follow(conversation: Conversation) -> Iterator[tuple[Found, Work]]:
+    """Each problem, verdict, cause or fix that changes the work in hand, with the work as it then stands."""
+    work: Work | None = None
+    messages = conversation.messages[: conversation.wanted[-1].number + 1]
+    for by_assistant, run in groupby(messages, lambda message: message.by_assistant):
+        if not by_assistant:
+            for message in (each for each in run if each.voice == "user"):
+                work, changes = _after_turn(work, message)
+                yield from changes
+        elif work:
+            reply = _reply(conversation, work, list(run))
+            if (revised := _revised(work, reply)) != work:
+                yield _latest(revised, work), revised
+            is_slip = not revised.steps and any(_best(*each, "slip", SURE_OF_VERDICT) for each in reply)
+            work = replace(work, turns_left=1) if is_slip else revised
+
+
+def _after_turn(work: Work | None, message: Message) -> tuple[Work | None, list[tuple[Found, Work]]]:
+    tags, changes = message.framed_tags, []
+    problem = _best(message, tags, "problem", SURE_OF_PROBLEM)
+    if work and (failed := _failure(work, message, problem)):
+        work, problem = Work(work.problem), None
+        changes.append((failed, work))
+    elif work and (worked := _best(message, tags, "worked", SURE_OF_VERDICT)):
+        changes.append((worked, _revised(work, [(message, tags)])))
+        work = None
+    elif work:
+        work = replace(work, turns_left=work.turns_left - 1) if work.turns_left > 1 else None
+    # While nothing has been concluded, one more symptom belongs to the problem in hand.
+    is_busy = work and work.problem and not any(each.is_sure for each in work.steps) and work.turns_left > PATIENCE // 2
+    if problem and not (is_busy and problem.claim.confidence < PLAIN):
+        work = Work(problem)
+        changes.append((problem, work))
+    elif not work and any(block.kind == "output" for block in message.prose.others):
+        work = Work(None, turns_left=AFTER_OUTCOME)
+    if work or not changes:
+        before = work or Work(None)
+        if (revised := _revised(before, [(message, tags)])) != before:
+            work = revised
+            changes.append((_latest(revised, before), revised))
+    return work, changes
+
+
+def _failure(work: Work, message: Message, problem: Found | None) -> Found | None:
+    """The user's word that the fault is still there, or their report of the same fault again."""
+    is_repeated = problem and work.problem and work.steps and problem.covers(work.problem, 0.5)
+    failed = _best(message, message.framed_tags, "failed", SURE_OF_VERDICT)
+    return failed or (Found(message, replace(problem.claim, label="failed")) if problem and is_repeated else None)
+
+
+def _reply(conversation: Conversation, work: Work, messages: Sequence[Message]) -> list[tuple[Message, Tags]]:
+    """Only the last messages of a long reply are read, since the rest is narration."""
+    problem = work.problem.message.tokens.ids[work.problem.claim.rows].tolist() if work.problem else []
+    room, read = REPLY_TOKENS, []
+    for message in reversed(messages):
+        if room > 0:
+            read.append((message, conversation.model.tagger.tag(message.tokens[:room], "assistant", problem)))
+            room -= len(message.tokens)
+    return read
+
+
+def _revised(work: Work, read: Sequence[tuple[Message, Tags]]) -> Work:
+    """A new diagnosis takes the place of the last, and of its fix. Work that has both takes nothing else."""
+
+    def best(label: str) -> Found | None:
+        found = (
+            _best(each, tags, label, SOME_GROUNDS if each.by_assistant else MANIFEST.outcome) for each, tags in read
+        )
+        return max(
+            (each for each in found if each and _bears_on(each, work)),
+            key=lambda each: each.claim.confidence,
+            default=None,
+        )
+
+    cause, fix = best("cause"), best("fix")
+    if cause and work.cause and (cause.covers(work.cause, 0.4) or not cause.is_sure) and work.cause.is_sure:
+        cause = None
+    if cause and (work.cause is None or cause.is_sure or not work.cause.is_sure):
+        work = replace(work, cause=cause, fix=None if work.cause or (work.fix and not work.fix.is_sure) else work.fix)
+    if fix and not (work.fix and work.fix.is_sure and (work.cause or not fix.is_sure)):
+        work = replace(work, fix=fix, turns_left=AFTER_OUTCOME if work.cause and fix.is_sure else work.turns_left)
+    return work
+
+
+def _bears_on(step: Found, work: Work) -> bool:
+    """Some turns after the report the talk may have moved on, so a step must be plain or use one of its words."""
+    if work.problem is None or work.turns_left >= PATIENCE - 1 or step.claim.confidence >= PLAIN:
+        return True
+    return any(share_a_word(step.quote.words, each.quote.words) for each in (work.problem, *work.steps))
+
+
+def _latest(work: Work, before: Work) -> Found:
+    new = (each for each in work.steps if each not in before.steps)
+    return max(new, key=lambda each: (each.message.number, each.claim.span))
+
+
+def _best(message: Message, tags: Tags, label: str, least: float) -> Found | None:
+    """A verdict may be one word. The rest are quoted, so they are whole clauses."""
+    if label in ("worked", "failed"):
+        found = max(spans_of(tags, message.prose, (label,), least), key=lambda each: each.confidence, default=None)
+    else:
+        found = likeliest_clauses(tags, message.prose, label, least)
+    return Found(message, found) if found else None
