@@ -52,7 +52,7 @@ class Network:
             name: [*map(torch.tensor, checkpoint.layer(name))] for name in [*linear, *norms, "embeddings.LayerNorm"]
         }
         self.tuned = {
-            "segments": torch.randn(SEGMENTS, MANIFEST.width) * 0.25 * self._positions[:64].std(),
+            "segments": torch.randn(SEGMENTS, MANIFEST.width) * 0.1,
             "head.weight": torch.randn(OUTPUTS, MANIFEST.width) * 0.02,
             "head.bias": torch.zeros(OUTPUTS),
         }
@@ -63,8 +63,7 @@ class Network:
                 f"{name}.up": torch.zeros(outputs, RANK),
             }
         self.tuned |= {name: torch.tensor(values).float() for name, values in weights.items()}
-        # The segments stay as they were drawn, so that nothing need be learned through the frozen layers.
-        self.parameters = [values.requires_grad_() for name, values in self.tuned.items() if name != "segments"]
+        self.parameters = [values.requires_grad_() for values in self.tuned.values()]
 
     def save(self, path: Path) -> None:
         np.savez(path, **{name: values.detach().half().numpy() for name, values in self.tuned.items()})
@@ -88,13 +87,14 @@ class Network:
     def _logits(self, batch: Sequence[Row]) -> Tensor:
         ids = pad_sequence([torch.tensor([START, *row.ids, END]) for row in batch], True, 1)
         segments = pad_sequence([torch.tensor([SEGMENTS - 1, *row.segments, SEGMENTS - 1]) for row in batch], True)
-        x = self._table[ids] + self._positions[: ids.shape[1]] + self.tuned["segments"][segments]
+        x = self._table[ids] + self._positions[: ids.shape[1]]
         x, seen = self._normalise(x, "embeddings"), (ids != 1)[:, None, None]
         own = torch.zeros_like(ids, dtype=torch.bool)
         for number, row in enumerate(batch):
             own[number, len(row.ids) + 1 - len(row.weights) : len(row.ids) + 1] = True
         for number in range(self._depth):
             layer = f"encoder.layer.{number}"
+            x = x + self.tuned["segments"][segments] if number == MANIFEST.frozen_layers else x
             sides = (
                 self._project(x, f"{layer}.{name}").unflatten(2, (self._heads, -1)).transpose(1, 2)
                 for name in PROJECTIONS[:3]
@@ -134,8 +134,8 @@ class Trainer:
     def __init__(self, network: Network, chance: random.Random) -> None:
         self._network, self._chance = network, chance
         changes = [values for name, values in network.tuned.items() if name.startswith("encoder.")]
-        head = [network.tuned["head.weight"], network.tuned["head.bias"]]
-        self._optimisers = [Muon(changes, 0), torch.optim.AdamW(head, 0)]
+        rest = [network.tuned[name] for name in ("segments", "head.weight", "head.bias")]
+        self._optimisers = [Muon(changes, 0), torch.optim.AdamW(rest, 0)]
         self._losses: dict[bytes, float] = {}
         # A batch to a core is faster than every core on one batch.
         self._pool = ThreadPoolExecutor(os.cpu_count(), initializer=torch.set_num_threads, initargs=(1,))

@@ -7,14 +7,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from memsift.models.tagger import KEPT, LABELS, LEFT_OUT, TOPICS, Tokens, Voice, inputs, tokenize
+from memsift.models.tagger import KEPT, LABELS, LEFT_OUT, PASSING, TOPICS, Tokens, Voice, inputs, tokenize
 from memsift.models.transformer import Transformer
+from memsift.text.normalize import has_han
 from memsift.text.prose import read_prose
 from training import sessions, turns
 from training.turns import Example, Part
 from training.turns_frames import framed
 
 UNKNOWN = -1
+_SENDERS = ("Ines", "Ravi Menon", "jo_k", "Tuomas H.", "小周", "陳怡君", "Slack: dana", "微信 老何")
+_RARE = ("now", "ref", "failed", "worked", "cause", "fix")
 _MARKS = ("begins", "leans", "changes")
 
 
@@ -70,6 +73,8 @@ def labelled_sessions(part: Part, pattern: str = "*") -> list[list[sessions.Mess
 def from_session(model: Transformer, session: list[sessions.Message], chance: random.Random) -> Iterator[Row]:
     before, frame, problem, at_work = [], [], [], 0
     for message in (message for message in session if message.role != "tool"):
+        if message.role == "user" and chance.random() < 0.03:  # A sender's name must decide nothing.
+            message = replace(message, text=f"[{chance.choice(_SENDERS)}] {message.text}")
         tokens = tokens_of(model, message.text, message.role)
         targets = [_target(message, label) for label in message.labels]
         if message.role != "assistant":
@@ -97,13 +102,29 @@ def from_turns(model: Transformer, chance: random.Random) -> Iterator[Row]:
     conversations = turns.conversations("train")
     written = [example for conversation in conversations for example in conversation]
     for conversation in conversations:
+        problem = ""
         for message in _messages(conversation):
+            problem = next((example.text for example in message if example.labels == ("problem",)), problem)
+            if message[0].voice == "assistant":  # It is read after the problem, as it is in use.
+                message[0] = replace(message[0], before=problem)
             voice, labels = message[0].voice, {label for example in message for label in example.labels}
             is_idle = voice == "assistant" and labels.isdisjoint(("cause", "fix"))
-            if chance.random() < (0.1 if is_idle else 0.4 if voice == "user" else 0.8):
+            if chance.random() < (0.1 if is_idle else 0.4 if voice == "user" and labels.isdisjoint(_RARE) else 0.9):
                 yield from _spoken(model, [turns.restyled(e) if chance.random() < 0.3 else e for e in message])
+    # Two lifetimes in one breath must be told apart.
+    said = [each for each in written if each.voice == "user" and not each.leans and len(each.text) < 60]
+    for passing in chance.sample([each for each in said if each.labels[0] in PASSING], 150):
+        lasting = [
+            each for each in said if each.labels[0] in ("fact", "pref") and has_han(each.text) == has_han(passing.text)
+        ]
+        first, second = chance.sample([passing, chance.choice(lasting)], 2)
+        joint = chance.choice(["，", " "] if has_han(first.text) else [",", ", and", " and"])
+        words = first.text.rstrip(".。!！,，")
+        core = first.core and (first.core[0], min(first.core[1], len(words)))
+        yield from _spoken(model, [replace(first, text=words + joint, core=core), second])
     # The audit reads whatever another system wrote down as a note.
     noted = [replace(each, voice="note") for each in chance.sample(written, 1000) if not each.leans]
+    noted += [replace(each, voice="note") for each in written if each.labels[0] in PASSING and chance.random() < 0.4]
     paired = list(turns.paired_statements(conversations))
     for example in (*noted, *chance.sample(list(framed()), 1000), *chance.sample(paired, 500)):
         yield from _spoken(model, [example]) if example.voice != "assistant" else ()
@@ -141,7 +162,7 @@ def _allowed(example: Example) -> Sequence[str]:
         is_step = labels == ("try",)
         return labels if labels[0] in ("cause", "fix") else (*LEFT_OUT, "slip", *(("cause", "fix") if is_step else ()))
     if example.voice == "note":
-        return labels
+        return ("try",) if labels[0] in ("failed", "worked") else labels
     if labels == ("try",):
-        return (*labels, "failed", "worked")
+        return (*labels, "failed")
     return (*labels, "choice") if example.leans else labels

@@ -149,8 +149,9 @@ def test_a_corrected_fact_stays_out_when_its_correction_is_deleted(bank):
 
 
 def test_a_tag_filter_covers_the_facts_under_an_observation(bank):
-    bank.chat(("user", "The SSH tunnel keeps failing with an error."), ("assistant", CAUSE), tags=["private"])
-    bank.chat(("assistant", FIX), tags=["shared"])
+    bank.chat(("user", "The SSH tunnel keeps failing with an error."))
+    for text, tag in ((CAUSE, "private"), (FIX, "shared")):
+        bank.say(text, document_id="chat", update_mode="append", tags=[tag])
     assert bank.memories(type="observation")
     include = {"source_facts": {}, "chunks": {}}
     reply = bank.post(

@@ -116,9 +116,16 @@ def test_a_block_of_code_that_runs_over_several_passages_is_still_code(bank):
     assert said(bank, ("user", f"```\n{code}\n```\nI am allergic to walnuts.")) == ["I am allergic to walnuts."]
 
 
-def test_no_memory_takes_words_from_another_owners_turns(bank):
-    bank.chat(*ASKED, metadata={"user_id": "ada"})
-    bank.chat(("user", "the second"), metadata={"user_id": "bo"})
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ({"metadata": {"user_id": "ada"}}, {"metadata": {"user_id": "bo"}}),
+        ({"tags": ["private"]}, {"tags": ["shared"]}),
+    ],
+)
+def test_no_memory_takes_words_from_turns_that_its_readers_may_not_see(bank, theirs, ours):
+    bank.chat(*ASKED, **theirs)
+    bank.chat(("user", "the second"), **ours)
     assert bank.facts() == []
 
 

@@ -21,7 +21,7 @@ def test_a_conversation_waits_as_source_and_is_read_when_the_model_is_there(bank
         assert bank.say("Box4 is the mail host. Debian 12.")["warnings"] == []
         assert bank.facts() == bank.recall("Debian") == ["Box4 is the mail host. Debian 12."]
         assert bank.post("/sources/search", query="walnuts")["results"]
-        [operation] = bank.get("/operations", status="pending")["operations"]
+        [operation] = bank.get("/operations")["operations"]
         assert "cannot download it" in operation["error_message"]
     bank.clock.advance(minutes=1)
     bank.settle()

@@ -51,7 +51,7 @@ def test_what_is_derived_from_chinese_is_chinese(bank):
         ("user", "好了，谢谢。我每周三晚上练书法。"),
     )
     made = bank.memories()
-    assert "observation" in {memory["fact_type"] for memory in made}
+    assert any("证书过期" in fact and "续签" in fact for fact in bank.facts())
     assert "我每周三晚上练书法。" in bank.facts()
     texts = [memory["text"] for memory in made] + [
         bank.post("/reflect", query="我什么时候练书法？")["text"].split("\n")[0]

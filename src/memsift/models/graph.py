@@ -94,7 +94,10 @@ def quantise(rows: Weights, limit: int) -> tuple[NDArray[np.int8], Weights]:
 
 
 def build_graph(checkpoint: Checkpoint, adapter: Mapping[str, Weights], depth: int) -> onnx.ModelProto:
-    """One text's embedded tokens in; the states after each layer out, as `layer1` and so on."""
+    """One text's embedded tokens in; the states after each layer out, as `layer1` and so on.
+
+    With an adapter there is a second input, which is added to the states before the first layer that was tuned.
+    """
     config, graph, adapted = checkpoint.config, Graph(), AdaptedCheckpoint(checkpoint, adapter)
 
     def normalise(x: str, name: str, output: str = "") -> str:
@@ -106,8 +109,11 @@ def build_graph(checkpoint: Checkpoint, adapter: Mapping[str, Weights], depth: i
 
     x = normalise("embedded", "embeddings")
     outputs = [f"layer{number + 1}" for number in range(depth)]
+    inputs = ["embedded"]
     for number, output in enumerate(outputs):
         layer = f"encoder.layer.{number}"
+        if f"{layer}.output.dense.up" in adapter and "added" not in inputs:
+            x, inputs = graph.op("Add", x, "added"), [*inputs, "added"]
         sides = [graph.linear(x, *adapted.layer(f"{layer}.attention.self.{s}")) for s in ("query", "key", "value")]
         attended = graph.op("com.microsoft.MultiHeadAttention", *sides, num_heads=config["num_attention_heads"])
         x = add_back(x, attended, f"{layer}.attention.output")
@@ -117,7 +123,9 @@ def build_graph(checkpoint: Checkpoint, adapter: Mapping[str, Weights], depth: i
     def states(name: str) -> onnx.ValueInfoProto:
         return helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, "tokens", config["hidden_size"]])
 
-    body = helper.make_graph(graph.nodes, "bert", [states("embedded")], list(map(states, outputs)), graph.constants)
+    body = helper.make_graph(
+        graph.nodes, "bert", list(map(states, inputs)), list(map(states, outputs)), graph.constants
+    )
     opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
     return helper.make_model(body, opset_imports=opsets, ir_version=9)
 

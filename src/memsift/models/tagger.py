@@ -32,7 +32,7 @@ LABELS = (*LEFT_OUT, *KEPT, *WORK, "retract", "frame")
 TOPICS = ("business", "infra", "dev_tools", "code", "content", "research", "personal", "other")
 OUTPUTS = len(LABELS) + len(TOPICS) + 3
 SEGMENTS = 2 * len(VOICES) + 1
-"""What is added to a token's embedding: its voice and whether it starts a line, or that it is context."""
+"""What is added to a token's state: its voice and whether it starts a line, or that it is context."""
 
 CHUNK = 128
 FIRST_READ, LAST_READ = 512, 128  # Of a longer message, the middle is a paste.

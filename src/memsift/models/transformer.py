@@ -86,8 +86,9 @@ class Transformer:
     def states(self, tokens: Sequence[int], depth: int | None = None, added: Floats | None = None) -> Floats:
         """A row for each token, between a start and an end row, after the last layer or after `depth` of them.
 
-        `added` is summed with the embeddings, and has those two rows as well.
+        `added` is summed with the states that enter the tuned layers, and has those two rows as well.
         """
         embedded = self.embed_tokens([START, *tokens, END]) + self.extras["positions"][: len(tokens) + 2]
-        inputs, depth = {"embedded": (embedded if added is None else embedded + added)[None]}, depth or self.depth
+        inputs = {"embedded": embedded[None]} | ({} if added is None else {"added": added[None]})
+        depth = depth or self.depth
         return np.asarray(self._sessions[depth].run([f"layer{depth}"], inputs)[0][0], np.float32)

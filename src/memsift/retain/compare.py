@@ -1,7 +1,7 @@
 """The judging stage, outside any transaction: how each new statement relates to what is already there."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from memsift.store.large import facets
 from memsift.store.large.search import LargeBank, Limits, Search
 from memsift.store.scorable import Mask, Scorable, rarity
 from memsift.store.terms import Field, hashed
+from memsift.text.details import only_adds
 from memsift.text.normalize import wording, wording_digest
 from memsift.text.words import search_terms
 
@@ -147,14 +148,21 @@ def _judge(judge: Judge, candidates: Sequence[Candidate], counterparts: list[lis
                 candidate.relations[counterpart.other] = Relation(same=1)
             else:
                 asked.append((candidate, counterpart.other))
-                pairs.append(
-                    (candidate.claim, counterpart.claim)
-                    if counterpart.is_later
-                    else (counterpart.claim, candidate.claim)
-                )
+                pair = counterpart.claim, candidate.claim
+                pairs.append(pair[::-1] if counterpart.is_later else pair)
     # A ruling must hold however busy the batch is.
     budget = None if any(kind == "ruling" for _, (kind, _) in asked) else READING_BUDGET
-    for (candidate, other), relation in zip(asked, judge(pairs, budget=budget), strict=True):
+    relations = judge(pairs, budget=budget)
+    # "The same" means that the later adds nothing. Where it only adds, the earlier may add nothing to it.
+    fuller = [
+        at
+        for at, (earlier, later) in enumerate(pairs)
+        if asked[at][1][0] != "ruling" and only_adds(later.text, earlier.text)
+    ]
+    for at, reverse in zip(fuller, judge([pairs[at][::-1] for at in fuller], budget=budget), strict=True):
+        if not reverse.is_guess:
+            relations[at] = replace(relations[at], same=max(relations[at].same, reverse.same - relations[at].replaces))
+    for (candidate, other), relation in zip(asked, relations, strict=True):
         candidate.relations[other] = relation
 
 

@@ -43,6 +43,11 @@ def is_fuller(text: str, other: str) -> bool:
     return says_more or has_details_beyond(text, other)
 
 
+def only_adds(text: str, other: str) -> bool:
+    """Whether it has all the other's words, and more."""
+    return set(search_terms(other)) < set(search_terms(text))
+
+
 def share_a_word(text: str, other: str) -> bool:
     """Statements in two languages are given the benefit of the doubt."""
     return has_han(text) != has_han(other) or not set(search_terms(text)).isdisjoint(search_terms(other))

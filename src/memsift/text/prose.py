@@ -7,7 +7,7 @@ from memsift.text.blocks import INJECTED, OWN_WORDS, Block, blocks
 from memsift.text.markdown import Line, lines
 from memsift.text.sentences import Span, sentence_spans
 
-LONGEST_SENTENCE = 400
+LONGEST_SENTENCE, LONGEST_STAMP = 400, 80
 
 # A chat gateway opens a message with a time or a name in brackets, and may add the sender's name after it.
 _ENVELOPE = re.compile(
@@ -15,6 +15,7 @@ _ENVELOPE = re.compile(
     r"(?:[^\d\s:：，,]{1,16}(?: \w{1,16})?(?:: |：))?",
     re.MULTILINE,
 )
+_TIME = re.compile(r"\d:\d\d")
 _SPOKEN = re.compile(r"\[The user sent a voice message~")
 
 
@@ -27,7 +28,7 @@ class Prose:
     code: list[Line]
     others: list[Block]
     envelopes: list[Span]
-    """Times and names that a gateway added. They say what kind of message it is, and are no part of a statement."""
+    """Tags and names that a gateway added. They say what kind of message it is, and are no part of a statement."""
 
     def sentences(self) -> list[Span]:
         """In order, and without the envelopes that open their lines."""
@@ -46,6 +47,7 @@ def read_prose(message: str, *, by_assistant: bool = False) -> Prose:
         block for block in blocks(message) if block.kind in INJECTED or (block.kind != "prose" and not by_assistant)
     ]
     text = OWN_WORDS.sub(lambda tag: " " * len(tag[0]), blanked(message, others))
+    text = text if by_assistant else _ENVELOPE.sub(_blanked_if_timed, text)
     found = lines(text)
     return Prose(
         text,
@@ -54,6 +56,11 @@ def read_prose(message: str, *, by_assistant: bool = False) -> Prose:
         others,
         [] if by_assistant else [each.span() for each in _ENVELOPE.finditer(text) if not _SPOKEN.search(each[0])],
     )
+
+
+def _blanked_if_timed(envelope: re.Match[str]) -> str:
+    """A time says nothing of what kind of message it is."""
+    return " " * len(envelope[0]) if _TIME.search(envelope[0]) and len(envelope[0]) <= LONGEST_STAMP else envelope[0]
 
 
 def blanked(text: str, gone: list[Block]) -> str:

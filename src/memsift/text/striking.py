@@ -67,6 +67,9 @@ class Phrase:
     def is_in(self, folded: str, *, look_alikes: bool = False) -> bool:
         return self.folded in folded and (look_alikes or self._whole.search(folded) is not None)
 
+    def spans(self, folded: str) -> list[tuple[int, int]]:
+        return [found.span() for found in self._whole.finditer(folded)]
+
     def is_said_in(self, text: str) -> bool:
         return any(map(self.is_in, readings(text)))
 

@@ -45,16 +45,15 @@ def _excerpts(tx: Transaction, bank: Bank, matcher: Matcher) -> Iterator[str]:
     touched = (
         key
         for passage, words, key in quoted
-        if not matcher.is_in(words)
-        and any(_overlap(texts[passage], fold(words), each.folded) for each in matcher.phrases)
+        if not matcher.is_in(words) and any(_overlap(texts[passage], fold(words), each) for each in matcher.phrases)
     )
     for link in tx.evidence.by_key(touched).values():
         yield from map(fold, sentences(link.text))
 
 
-def _overlap(text: str, one: str, other: str) -> bool:
-    start = text.find(one)
-    return start >= 0 and other in text[max(start - len(other) + 1, 0) : start + len(one) + len(other) - 1]
+def _overlap(text: str, words: str, phrase: Phrase) -> bool:
+    at = text.find(words)
+    return at >= 0 and any(start < at + len(words) and at < end for start, end in phrase.spans(text))
 
 
 def of_memory(tx: Transaction, bank: Bank, memory: Memory) -> tuple[Matcher, ledger.Bounds]:

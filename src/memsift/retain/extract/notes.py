@@ -20,8 +20,10 @@ from memsift.text.blocks import INJECTED, blocks
 from memsift.text.markdown import Line, plain
 from memsift.text.prose import blanked
 from memsift.text.sentences import Span, sentence_spans
+from memsift.text.words import tokens
 
 LONGEST, LONGEST_HEADING = 400, 160  # The first leaves room in a statement for its dates.
+LONGEST_TITLE = 3  # In words.
 SURE_OF_STEP = 0.8
 # An order or a question without its mark is not among them: "Restart it weekly" and "Is left-handed" are facts.
 _PASSING_STEPS = ("problem", "try", "chat", "now")
@@ -100,7 +102,7 @@ def _outline(source: Joined, text: str, config: BankConfig) -> Iterator[_Sentenc
         spans = [(line.start + a, line.start + b) for a, b in _spans(text[line.start : line.end], line, longest)]
         if line.kind == "heading" or (following and _introduces(text, line, following)):
             above.append((line, (line.start, line.end) if line.kind == "heading" else spans[-1]))
-            spans = [] if line.kind == "heading" else spans[:-1] if text[line.end - 1] in ":：*" else spans
+            spans = [] if line.kind == "heading" else spans if _is_statement(text, line) else spans[:-1]
             yield from [above[-1][1]] if above[-1][1] not in spans else []
         texts = [text[slice(*span)] if line.kind == "code" else plain(text[slice(*span)]) for span in spans]
         for span, words, before in zip(spans, texts, ["", *texts], strict=False):
@@ -119,6 +121,12 @@ def _introduces(text: str, line: Line, following: Line) -> bool:
         return following.level > line.level
     is_open = text[line.start : line.end].rstrip("*").endswith((":", "："))
     return is_open and line.kind != "code" and following.kind not in ("paragraph", "heading")
+
+
+def _is_statement(text: str, line: Line) -> bool:
+    """Whether a line that heads others says something itself, as "Dentist" and "Spares:" do not."""
+    words = text[line.start : line.end]
+    return not words.endswith((":", "：", "*")) and len(tokens(words)) > LONGEST_TITLE
 
 
 def _is_under(line: Line, heading: Line) -> bool:

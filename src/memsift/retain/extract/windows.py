@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count, groupby
 
-from memsift.domain.bank import Bank
+from memsift.domain.bank import PROVENANCE_PREFIXES, Bank
 from memsift.domain.config import BankConfig
-from memsift.domain.source import Passage
+from memsift.domain.source import Part, Passage
 from memsift.domain.statement import Quote
 from memsift.store.store import Transaction
 from memsift.text.sentences import Span
@@ -57,23 +57,26 @@ def stored_windows(tx: Transaction, bank: Bank, passages: Sequence[Passage]) -> 
 
     def setting(passage: Passage) -> tuple[object, ...]:
         part = parts[passage.part or 0]
-        return (
-            passage.document,
-            part.owner,
-            bank.isolating(part.tags),
-            part.strategy,
-            passage.role == "text" and part.key,
-        )
+        return passage.document, part.owner, _tags(part), part.strategy, passage.role == "text" and part.key
 
     windows = []
     for _, group in groupby(passages, setting):
         wanted = list(group)
         part, around = parts[wanted[0].part or 0], _around(tx, wanted)
         parts |= tx.parts.by_key({passage.part for passage in around} - parts.keys())
-        ours = {each.key: each for each in (*around, *wanted) if bank.same_scope(parts[each.part or 0], part)}
+        ours = {each.key: each for each in (*around, *wanted) if _may_quote(bank, part, parts[each.part or 0])}
         in_order = sorted(ours.values(), key=lambda passage: passage.position or 0)
         windows.append(Window(wanted, in_order, bank.config.for_strategy(part.strategy)))
     return windows
+
+
+def _may_quote(bank: Bank, part: Part, other: Part) -> bool:
+    """A filter that hides the other part must hide the memory too."""
+    return bank.same_scope(part, other) and _tags(other) in (_tags(part), frozenset())
+
+
+def _tags(part: Part) -> frozenset[str]:
+    return frozenset(tag for tag in part.tags if not tag.startswith(PROVENANCE_PREFIXES))
 
 
 def _around(tx: Transaction, wanted: list[Passage]) -> list[Passage]:
