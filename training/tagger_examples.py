@@ -55,6 +55,7 @@ def rows_of(tokens: Tokens, voice: Voice, before, targets: Sequence[Target], fra
             marks[inside[1:], 0] = UNKNOWN if target.begins is None else 0
     # A one-word answer counts for more than one word of a long paste.
     weights = (np.bincount(owner)[owner] ** -0.7).astype(np.float32)
+    weights *= 1 + ~allowed[:, ~np.isin(LABELS, PASSING)].any(axis=1)  # Short lives are rare, and easily missed.
     for ids, segments, rows in inputs(tokens, voice, before, frame):
         yield Row(ids, segments, allowed[rows], weights[rows], topics[rows], marks[rows])
 

@@ -273,7 +273,7 @@ def test_secrets_never_reach_the_provider(bank, llm, rest):
     assert not any(secret in sent for secret in ("ghp_a1B2", "Zq9-plum", "Hx7-plum", "sk-4f9a", "Tr0ub4dor"))
 
 
-def test_sixty_turns_of_debugging_make_few_calls_and_come_out_as_cause_fix_and_prevention(bank, llm, rest):
+def test_sixty_turns_of_debugging_make_few_calls_and_come_out_as_an_outcome_and_a_prevention(bank, llm, rest):
     cause = "The cause was that the home directory was group-writable, so sshd ignored the key."
     fix, prevention = (
         "Running chmod 755 on the home directory fixed it.",
@@ -302,8 +302,8 @@ def test_sixty_turns_of_debugging_make_few_calls_and_come_out_as_cause_fix_and_p
     for _ in range(3):
         rest(minutes=10)
     assert 1 <= len(llm.calls) <= 4
-    [observation] = [memory["text"] for memory in bank.memories(type="observation")]
-    assert f"Cause: {cause} Fix: {fix} Prevention: {prevention}" in observation
+    assert any("group-writable" in fact and "chmod 755" in fact for fact in bank.facts())
+    assert prevention in bank.facts()
     assert "Offering public key" not in json.dumps([call.body for call in llm.calls])
 
 

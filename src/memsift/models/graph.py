@@ -45,9 +45,8 @@ class Checkpoint:
     def positions(self) -> Weights:
         """What is added to a token's embedding at each place. RoBERTa keeps its first two for padding."""
         first = 2 if "roberta" in self.config["model_type"] else 0
-        return (
-            self["embeddings.position_embeddings.weight"][first:] + self["embeddings.token_type_embeddings.weight"][0]
-        )
+        places, kinds = self["embeddings.position_embeddings.weight"], self["embeddings.token_type_embeddings.weight"]
+        return np.asarray(places[first:] + kinds[0], np.float32)
 
 
 class AdaptedCheckpoint:

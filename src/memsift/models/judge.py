@@ -3,7 +3,6 @@
 The screen looks at every pair. The entailment model, far more costly, reads those that it finds plausible.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -17,12 +16,11 @@ from memsift.models.screen import Comparison, load_screen, probabilities
 from memsift.models.transformer import Floats, in_parallel
 from memsift.text.normalize import wording
 from memsift.text.transcripts import leading_name
+from memsift.text.words import FIRST_PERSON
 
 PLAUSIBLE = 0.02
 WORTH_THE_WAIT = 0.1
 ACROSS_SPEAKERS = 0.15  # Two people on one theme look alike to the screen, and seldom bear on each other.
-
-_FIRST_PERSON = re.compile(r"\b(?:i|im|me|my|mine)\b|我(?![们們])", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +64,7 @@ def _evident(old: str, new: str) -> Relation | None:
         return Relation(same=1.0)
     if max(len(old), len(new)) > LONGEST:
         return Relation()
-    if _speakers_differ(old, new) and all(_FIRST_PERSON.search(leading_name(text)[1]) for text in (old, new)):
+    if _speakers_differ(old, new) and all(FIRST_PERSON.search(leading_name(text)[1]) for text in (old, new)):
         return Relation()
     return None
 

@@ -78,7 +78,7 @@ def _blocks(tokens: Sequence[Token]) -> Iterator[tuple[LineKind, int, int, int]]
         elif token.map and token.type == "tr_open":
             yield "header" if "thead_open" in inside else "row", 0, token.map[0], token.map[1]
         elif token.map and token.type == "inline" and "tr_open" not in inside:
-            kind = next((kind for name, kind in _KINDS.items() if name in inside), "paragraph")
+            kind: LineKind = next((each for name, each in _KINDS.items() if name in inside), "paragraph")
             level = int(around[-1].tag[1]) if kind == "heading" else inside.count("list_item_open")
             yield kind, level, token.map[0], token.map[1]
         around = [*around, token] if token.nesting > 0 else around[:-1] if token.nesting < 0 else around

@@ -22,6 +22,7 @@ def _word_list(name: str) -> list[list[str]]:
     return [line.split() for line in lines if not line.startswith("#")]
 
 
+FIRST_PERSON = re.compile(r"\b(?:i|im|me|my|mine)\b|我(?![们們])", re.IGNORECASE)
 STOP_WORDS = frozenset(word for line in _word_list("stop_words.txt") for word in line)
 _BASE_FORMS = {form: base for base, *forms in _word_list("irregular_forms.txt") for form in forms}
 _STEMMER = Stemmer.Stemmer("english")

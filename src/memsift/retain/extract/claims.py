@@ -9,7 +9,7 @@ import numpy as np
 
 from memsift.models.extractor import Classification
 from memsift.models.manifest import MANIFEST
-from memsift.models.tagger import KEPT, Tags, Voice
+from memsift.models.tagger import KEPT, PASSING, Tags, Voice
 from memsift.models.transformer import Floats
 from memsift.retain.extract.labels import kept_label
 from memsift.text.prose import Prose
@@ -17,7 +17,8 @@ from memsift.text.sentences import Span
 
 # What it costs, in log odds, to start or end a stretch at a pause, at a space, or between two Chinese characters.
 AT_PAUSE, AT_SPACE, IN_RUN, IN_WORD = 0.3, 2.5, 4.0, 100.0
-SURE_TO_BEGIN = 0.5
+BEGINS_SENTENCE, BEGINS_CLAUSE = 0.25, 0.75
+NEAR, SCRAP = 2, 5  # In tokens.
 SHORTEST_CLAUSE, FULL_CLAUSE = 4, 10  # In tokens. A few likely words count for less than a likely sentence.
 CLAIMED = (*KEPT, "retract")
 
@@ -54,21 +55,18 @@ def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, s
     if not len(shares) or shares.max() < least:
         return []
     costs, found = _costs(tags, prose.text), []
-    for run in _runs(_log_odds(shares, least), costs):
-        for rows in _statements(run, tags, costs, prose.text) if split else [run]:
-            whole = Classification.of(tags, rows)
-            label = whole.likeliest(labels)
-            span = whole_words(prose.text, (int(tags.tokens.starts[rows.start]), int(tags.tokens.ends[rows.stop - 1])))
-            if any(map(str.isalnum, prose.text[slice(*span)])):
-                found.append(
-                    Claim(
-                        (span[0], span[1] + (prose.text[span[1]] in ".。" if span[1] < len(prose.text) else 0)),
-                        rows,
-                        kept_label(whole) if label in KEPT else label,
-                        whole.share(labels),
-                        whole,
-                    )
-                )
+    runs = _runs(_log_odds(shares, least), costs)
+    if split:
+        runs = _rejoined([rows for run in runs for rows in _statements(run, tags, costs, prose.text)], tags)
+    for rows in runs:
+        whole = Classification.of(tags, rows)
+        label = whole.likeliest(labels)
+        start, end = whole_words(
+            prose.text, (int(tags.tokens.starts[rows.start]), int(tags.tokens.ends[rows.stop - 1]))
+        )
+        if any(map(str.isalnum, prose.text[start:end])):
+            span = start, end + prose.text.startswith((".", "。"), end)
+            found.append(Claim(span, rows, kept_label(whole) if label in KEPT else label, whole.share(labels), whole))
     return found
 
 
@@ -78,8 +76,8 @@ def likeliest_clauses(tags: Tags, prose: Prose, label: str, least: float) -> Cla
     for envelope in prose.envelopes:
         shares[tags.tokens.within(envelope)] = 0
     for sentence in prose.sentences() if len(shares) and shares.max() >= least else ():
-        clauses = [(span, rows) for span in _clauses(prose.text, sentence) if len(rows := tags.tokens.within(span))]
-        means = [shares[rows].mean() for _, rows in clauses]
+        clauses = [(span, own) for span in _clauses(prose.text, sentence) if len(own := tags.tokens.within(span))]
+        means = [shares[own].mean() for _, own in clauses]
         likely = [each for each, mean in zip(clauses, means, strict=True) if mean >= max(least * 0.8, max(means) / 2)]
         if likely:
             rows = slice(likely[0][1][0], likely[-1][1][-1] + 1)
@@ -155,14 +153,32 @@ def _runs(gains: Floats, costs: list[float]) -> list[slice]:
 
 
 def _statements(run: slice, tags: Tags, costs: list[float], text: str) -> Iterator[slice]:
-    """A run-on is cut where a new statement begins. A list stays with the words that introduce it."""
+    """A run-on is cut where a new statement surely begins. A list stays with the words that introduce it."""
     cuts, in_list = [run.start], False
     for row in range(run.start + 1, run.stop - 1):
-        start = tags.tokens.starts[row]
-        in_list |= bool(tags.tokens.opens_line[row]) and text[tags.tokens.ends[row - 1] - 1] in ":："
-        needed = SURE_TO_BEGIN if costs[row] == AT_PAUSE else 1 - SURE_TO_BEGIN / 2
-        if tags.tokens.opens_line[row] or text[max(start - 2, 0) : start].rstrip().endswith((".", "。", "!", "！")):
-            needed /= 2
-        if tags.begins[row] >= needed and costs[row] < IN_WORD and row - cuts[-1] > 1 and not in_list:
+        start, opens_line = tags.tokens.starts[row], bool(tags.tokens.opens_line[row])
+        in_list |= opens_line and text[tags.tokens.ends[row - 1] - 1] in ":："
+        opens_sentence = opens_line or text[max(start - 2, 0) : start].rstrip().endswith((".", "。", "!", "！"))
+        is_sure = tags.begins[row] >= (BEGINS_SENTENCE if opens_sentence else BEGINS_CLAUSE) and costs[row] < IN_WORD
+        if is_sure and row - cuts[-1] > 1 and not in_list:
             cuts.append(row)
     return (slice(*pair) for pair in pairwise([*cuts, run.stop]))
+
+
+def _rejoined(pieces: list[slice], tags: Tags) -> list[slice]:
+    """Neighbours on one line are one statement if one is a scrap, or if the second only goes on about the first."""
+    joined = pieces[:1]
+    for piece in pieces[1:]:
+        last = joined[-1]
+        first, second = Classification.of(tags, last), Classification.of(tags, piece)
+        is_near = piece.start - last.stop <= NEAR and not tags.tokens.opens_line[last.stop : piece.start + 1].any()
+        is_scrap = min(last.stop - last.start, piece.stop - piece.start) < SCRAP
+        goes_on = second.leans >= MANIFEST.leans or tags.begins[piece.start] < BEGINS_SENTENCE
+        is_alike = (kept_label(first) in PASSING) == (kept_label(second) in PASSING)
+        # Short answers to several questions each need a subject of their own.
+        stands = first.leans < MANIFEST.leans or tags.begins[piece.start] < BEGINS_SENTENCE
+        if is_near and is_alike and stands and (is_scrap or goes_on or first.likeliest(CLAIMED) == "retract"):
+            joined[-1] = slice(last.start, piece.stop)
+        else:
+            joined.append(piece)
+    return joined

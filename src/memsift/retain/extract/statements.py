@@ -27,10 +27,9 @@ from memsift.text.markdown import plain
 from memsift.text.normalize import count_tokens
 from memsift.text.options import ordinal_in
 from memsift.text.sentences import Span
-from memsift.text.words import tokens
+from memsift.text.words import FIRST_PERSON, tokens
 
 FEWEST_WORDS = 3
-"""Fewer cannot hold both a subject and a claim."""
 LIKELY, SURE_TO_LEAN = 0.5, 0.8
 LONGEST_QUESTION = 28
 MOST_POINTED = 8
@@ -67,7 +66,7 @@ def _of_person(conversation: Conversation, message: Message, models: Models) -> 
         if steer:
             label = claim.label if claim.label in CLAIMED else kept_label(claim.classification)
             kept.append((replace(claim, label=label, confidence=1), LIKE_KEPT))
-        elif steer is None and claim.label in CLAIMED:
+        elif steer is None and claim.label in CLAIMED and claim.confidence >= MANIFEST.keep.get(claim.label, 0):
             kept.append((_unless_an_answer(message, claim), MEANINGS[claim.label].why))
         else:
             left_out = replace(claim, label=claim.classification.likeliest(_UNCLAIMED))
@@ -110,8 +109,13 @@ def _has_context(message: Message, claim: Claim) -> bool:
     return message.voice == "user" and (message.number > 0 or claim.rows.start > FEWEST_WORDS)
 
 
+def _is_bare(words: str) -> bool:
+    """Whether there are too few words to name both a subject and a claim, unless the subject is the speaker."""
+    return len(tokens(words)) < FEWEST_WORDS and not FIRST_PERSON.search(words)
+
+
 def _leans(message: Message, claim: Claim) -> bool:
-    is_short = len(tokens(message.text[slice(*claim.span)])) < FEWEST_WORDS
+    is_short = _is_bare(message.text[slice(*claim.span)])
     return claim.label == "choice" or claim.classification.leans >= MANIFEST.leans / (3 if is_short else 1)
 
 
@@ -124,10 +128,8 @@ def _stated(
     quotes = _quotes(conversation, message, claim, pointed)
     subject, value, reason, project = (plain(quotes[slot].words) if slot in quotes else "" for slot in SLOTS)
     said = value if claim.label == "choice" else plain(segment.sentence)
-    needs_subject = _leans(message, claim) and (
-        claim.classification.leans > SURE_TO_LEAN or len(tokens(said)) < FEWEST_WORDS
-    )
-    if not said or (needs_subject and not subject and (not value or len(tokens(value)) < FEWEST_WORDS)):
+    needs_subject = claim.classification.leans > SURE_TO_LEAN or (_is_bare(said) and message.voice == "user")
+    if not said or (needs_subject and not subject and _is_bare(value)):
         return replace(segment, label="fragment", why=MEANINGS["fragment"].why)
     bare = said[: LONGEST_STATEMENT - len(message.speaker) - 2]
     wordings = [wording.within(project, subject, wording.because(said, reason)), wording.about(subject, said), bare]

@@ -76,6 +76,8 @@ def follow(conversation: Conversation) -> Iterator[tuple[Found, Work]]:
 def _after_turn(work: Work | None, message: Message) -> tuple[Work | None, list[tuple[Found, Work]]]:
     tags, changes = message.framed_tags, []
     problem = _best(message, tags, "problem", SURE_OF_PROBLEM)
+    if problem and not problem.is_sure and message.claims:
+        problem = None  # It is likelier a fact that the user is unhappy about.
     if work and (failed := _failure(work, message, problem)):
         work, problem = Work(work.problem), None
         changes.append((failed, work))
