@@ -92,7 +92,8 @@ _MACHINE_LINE = re.compile(
     \[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d | \[?\d\d:\d\d:\d\d | \[\s*\d+\.\d+\]
     | [A-Z][a-z]{2}\s+\d+\s\d\d:\d\d:\d\d | \d+(?:\.\d+){3}\s-\s
     | \[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|FAILED|PASSED)\b | npm\s(?:ERR|WARN) | debug\d:
-    | [\w.]+(?:Error|Exception): | at\s[\w.$<>]+\s?\(.*\)$ | File\s".*",\sline\s\d
+    | [\w.]+(?:Error|Exception): | at\s(?:async\s)?[\w.$<>/]+\s?\(.*\)(?:\s~?\[.*\])?$
+    | File\s".*",\sline\s\d
     | [{}\[\]],?$ | \{\s*" | "[\w-]+":\s
     """,
     re.VERBOSE,

@@ -20,7 +20,7 @@ STEPS = ("problem", "try", "task", "ask", "chat", "slip", "failed", "worked")
 WORTH_KEEPING = (*LASTING, "cause", "fix", *PASSING)
 
 # A lasting fact that expires is lost, while a passing one that stays is only clutter.
-SURE_TO_EXPIRE = {"now": 0.5, "ref": 0.7}
+SURE_TO_EXPIRE = {"now": 0.4, "ref": 0.5}
 SOME_GROUNDS = 0.25
 
 BLOCK_REASONS: dict[BlockKind, str] = {

@@ -19,7 +19,7 @@ SOME_GROUNDS = 0.3
 """Enough for a cause beside a sure fix, for a fix beside a sure cause, and for either once the fault is gone."""
 PATIENCE, AFTER_OUTCOME = 6, 2
 """The user's messages after which work that shows no progress, or that has a fix, is over."""
-REPLY_TOKENS = 384
+REPLY_TOKENS, OWN_WORDS = 384, 80
 LONGEST_PART = 220
 
 
@@ -93,7 +93,8 @@ def _after_turn(work: Work | None, message: Message) -> tuple[Work | None, list[
         changes.append((problem, work))
     elif not work and any(block.kind == "output" for block in message.prose.others):
         work = Work(None, turns_left=AFTER_OUTCOME)
-    if work or not changes:
+    # A long message that explains a fault is a pasted log or review, and not the user's own finding.
+    if (work or not changes) and len(message.tokens) <= OWN_WORDS:
         before = work or Work(None)
         if (revised := _revised(before, [(message, tags)])) != before:
             work = revised
