@@ -1,7 +1,7 @@
 """What the polluted bank holds."""
 
 STEPS = [
-    "Odile ran lpstat to check the label printer's queue.",
+    "Odile looked at the label printer's queue and saw nothing stuck.",
     "Odile tried restarting the CUPS service, but the labels still came out blank.",
     "The assistant suggested reseating the USB cable.",
     "Odile printed another test page.",

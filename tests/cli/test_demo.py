@@ -4,7 +4,7 @@ import httpx2
 def test_the_demo_shows_each_scene_working_and_leaves_no_bank(memsift, url):
     out = " ".join(memsift("demo").out.split())
 
-    assert "10 messages, 2 memories" in out
+    assert "10 messages, 1 memory" in out
     assert "kept as history: I prefer Go" in out
     assert "Verification passed." in out
     assert "the admin password is [secret]" in out

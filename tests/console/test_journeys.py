@@ -151,10 +151,10 @@ def test_the_gate_is_tried_with_settings_that_are_not_saved_yet(page, served):
     page.goto(f"{HOME}/settings")
     page.get_by_label("A text to try").fill("My sister is called Maren.")
     press(page, "Try it")
-    expect(page.locator("#fates .badge")).to_have_text("kept")
+    expect(page.locator("#segments .badge")).to_have_text("kept")
     page.get_by_label("Leave out what is like these").fill("My sister is called Maren.")
     press(page, "Try it")
-    expect(page.locator("#fates .badge")).to_have_text("left out")
+    expect(page.locator("#segments .badge")).to_have_text("left out")
     assert served.get("/config")["overrides"] == {}
 
     press(page, "Save the settings")

@@ -24,13 +24,19 @@ def said(bank, *turns, **options):
     return bank.facts()
 
 
-@pytest.mark.parametrize(
-    ("reply", "chosen"), [("the second", "SumUp"), ("1", "Square"), ("go with your pick", "Zettle")]
-)
+@pytest.mark.parametrize(("reply", "chosen"), [("the second", "SumUp"), ("1", "Square"), ("last one", "Zettle")])
 def test_a_choice_names_what_was_chosen_and_for_what(bank, reply, chosen):
     [fact] = said(bank, *ASKED, ("user", reply), ("assistant", "Ordered."))
     assert "card reader" in fact
     assert [name for name in ("Square", "SumUp", "Zettle") if name in fact] == [chosen]
+
+
+def test_an_accepted_proposal_is_kept(bank):
+    proposal = "I suggest moving the nightly backups to Backblaze B2. Shall I go ahead?"
+    [fact] = said(
+        bank, ("user", "the backup disk is nearly full, ideas?"), ("assistant", proposal), ("user", "sure, do that")
+    )
+    assert "Backblaze" in fact
 
 
 def test_a_choice_in_chinese(bank):

@@ -57,7 +57,7 @@ def test_the_migrations_make_the_tables_that_the_code_declares(stores):
     ("spoil", "cause"),
     [
         ("UPDATE memsift_format SET version_num = '9999'", "newer memsift"),
-        ("DROP TABLE evidence", "damaged.*evidence"),
+        ("DROP TABLE evidence CASCADE", "damaged.*evidence"),
         ("DROP SCHEMA public CASCADE; CREATE SCHEMA public; CREATE TABLE recipes ()", "another program"),
     ],
 )

@@ -18,7 +18,7 @@ import pytest
 from memsift.services import Services
 from memsift.webhooks import sending
 from memsift.webhooks.delivery import deliver_due
-from tests.retain.test_episodes import WORK
+from tests.curate.support import note_a_solved_problem
 
 
 class Receiver(ThreadingHTTPServer):
@@ -220,9 +220,8 @@ def test_a_delivery_whose_sender_died_is_sent_when_its_lease_ends(chunks, regist
 
 def test_observations_are_announced_as_they_come_and_go(bank, register, receiver):
     hook = register(receiver.url, "consolidation.completed")
-    for exchange in WORK:
-        bank.chat(*exchange)
-    bank.delete("/documents/chat")
+    note_a_solved_problem(bank)
+    bank.delete("/documents/ssh")
     asked = bank.post("/consolidate")["operation_id"]
     bank.settle()
     hook.tried()

@@ -8,6 +8,8 @@ from memsift.models.pointer import Pointer
 from memsift.models.tagger import LABELS, TOPICS, Tagger, Tags, Voice, tokenize
 from memsift.models.transformer import Transformer, in_parallel
 
+OPENING = 8  # In tokens. A pronoun that comes later has its subject in the same words.
+
 
 @dataclass(frozen=True, slots=True)
 class Classification:
@@ -24,7 +26,7 @@ class Classification:
         if not len(tags.leans[rows]):
             return PLAIN_FACT
         labels, topics = tags.labels[rows].mean(axis=0).tolist(), tags.topics[rows].mean(axis=0).tolist()
-        marks = float(tags.leans[rows].mean()), float(tags.changes[rows].mean())
+        marks = float(tags.leans[rows][:OPENING].mean()), float(tags.changes[rows].mean())
         return cls(dict(zip(LABELS, labels, strict=True)), dict(zip(TOPICS, topics, strict=True)), *marks)
 
     def share(self, labels: Sequence[str]) -> float:

@@ -70,6 +70,7 @@ def _process(services: Services, job: Job, next_passages: Callable[[Transaction]
         if bank is None:
             return False
         current = [passage for passage in waiting if passage.position is not None]
+        current.sort(key=lambda passage: (passage.document, passage.position))  # An edit has the newest key.
         # Chunks need only their vectors, so the first of them are written while the rest are being encoded.
         size = CHUNKS_AT_ONCE if all(passage.as_is for passage in current) else BATCH
         batches = [_read(tx, bank, current[at : at + size]) for at in range(0, len(current), size)]

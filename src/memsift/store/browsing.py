@@ -40,7 +40,7 @@ class Browsing:
         query = sa.select(review_items.c.key).where(review_items.c.bank == bank, review_items.c.closed_at.is_(None))
         return self._keys(query.order_by(place, review_items.c.key), paging)
 
-    def latest_fates(self, bank: int, count: int) -> Counter[str | None]:
+    def latest_reasons(self, bank: int, count: int) -> Counter[str | None]:
         """Why each of the latest passages was left out; None for those that were kept."""
         query = sa.select(passages.c.left_out, passages.c.job).where(passages.c.bank == bank)
         rows = self._connection.execute(query.order_by(passages.c.key.desc()).limit(count))

@@ -52,13 +52,13 @@ def overview(visit: Visit) -> Response:
         midnight = datetime.combine(visit.now.astimezone(bank.config.zone), time(), bank.config.zone)
         days = [midnight + timedelta(days=ahead) for ahead in range(1 - DAYS_CHARTED, 2)]
         census = take_census(visit.services, tx, bank, days)
-        fates = tx.browsing.latest_fates(bank.key, PASSAGES_COUNTED)
+        reasons_counted = tx.browsing.latest_reasons(bank.key, PASSAGES_COUNTED)
         audits = tx.audits.latest(bank.key, AUDITS_READ)
         is_empty = not any(census.states.values()) and not tx.browsing.documents(bank.key, Paging(1))
         audit, state = _audits.get(visit.services, {}).get(bank.key), _state(visit, tx, bank)
     last_of_each_day = {at.astimezone(bank.config.zone).date(): (at, shares) for at, shares in audits}
     reasons: Counter[str] = Counter()
-    for why, count in fates.items():
+    for why, count in reasons_counted.items():
         if why:
             reasons[why.partition("; ")[0]] += count
     is_stale = audit is None or audit.state != state
@@ -67,7 +67,7 @@ def overview(visit: Visit) -> Response:
         is_empty=is_empty,
         census=census,
         days=days,
-        kept=fates[None],
+        kept=reasons_counted[None],
         left_out=reasons.total(),
         reasons=reasons.most_common(REASONS_SHOWN),
         trend=[*last_of_each_day.values()][-AUDITS_CHARTED:],

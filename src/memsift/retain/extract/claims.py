@@ -57,7 +57,7 @@ def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, s
     costs, found = _costs(tags, prose.text), []
     runs = _runs(_log_odds(shares, least), costs)
     if split:
-        runs = _rejoined([rows for run in runs for rows in _statements(run, tags, costs, prose.text)], tags)
+        runs = _rejoined([rows for run in runs for rows in _statements(run, tags, costs, prose.text)], tags, prose.text)
     for rows in runs:
         whole = Classification.of(tags, rows)
         label = whole.likeliest(labels)
@@ -165,14 +165,15 @@ def _statements(run: slice, tags: Tags, costs: list[float], text: str) -> Iterat
     return (slice(*pair) for pair in pairwise([*cuts, run.stop]))
 
 
-def _rejoined(pieces: list[slice], tags: Tags) -> list[slice]:
+def _rejoined(pieces: list[slice], tags: Tags, text: str) -> list[slice]:
     """Neighbours on one line are one statement if one is a scrap, or if the second only goes on about the first."""
     joined = pieces[:1]
     for piece in pieces[1:]:
         last = joined[-1]
         first, second = Classification.of(tags, last), Classification.of(tags, piece)
         is_near = piece.start - last.stop <= NEAR and not tags.tokens.opens_line[last.stop : piece.start + 1].any()
-        is_scrap = min(last.stop - last.start, piece.stop - piece.start) < SCRAP
+        is_ended = text[: tags.tokens.starts[piece.start]].rstrip().endswith((".", "。"))
+        is_scrap = min(last.stop - last.start, piece.stop - piece.start) < SCRAP and not is_ended
         goes_on = second.leans >= MANIFEST.leans or tags.begins[piece.start] < BEGINS_SENTENCE
         is_alike = (kept_label(first) in PASSING) == (kept_label(second) in PASSING)
         # Short answers to several questions each need a subject of their own.

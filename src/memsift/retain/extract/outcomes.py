@@ -57,8 +57,9 @@ def _segments(conversation: Conversation, models: Models) -> Iterator[Placed]:
 
 def _is_same_work(before: Work, work: Work, label: str) -> bool:
     """Work with no named problem is known by the steps that it carries on from."""
-    return before.problem == work.problem and bool(
-        work.problem or label == "failed" or set(map(id, before.steps)) & set(map(id, work.steps))
+    return work.problem in before.steps or (
+        before.problem == work.problem
+        and bool(work.problem or label == "failed" or set(map(id, before.steps)) & set(map(id, work.steps)))
     )
 
 

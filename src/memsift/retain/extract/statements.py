@@ -8,7 +8,7 @@ from memsift.models.extractor import Classification
 from memsift.models.manifest import MANIFEST
 from memsift.models.pointer import SLOTS, Pointed, Slot
 from memsift.models.registry import Models
-from memsift.models.tagger import LEFT_OUT
+from memsift.models.tagger import LEFT_OUT, PASSING
 from memsift.retain.extract import wording
 from memsift.retain.extract.claims import CLAIMED, Claim, whole_words
 from memsift.retain.extract.conversation import Conversation, Message
@@ -19,19 +19,20 @@ from memsift.retain.extract.labels import (
     kept_label,
     standing_alone,
     statement_of,
+    with_dates,
 )
 from memsift.retain.extract.steering import LIKE_IGNORED, LIKE_KEPT, steering
 from memsift.retain.extract.topics import choose_topics
 from memsift.text.details import figures
 from memsift.text.markdown import plain
 from memsift.text.normalize import count_tokens
-from memsift.text.options import ordinal_in
+from memsift.text.options import options, ordinal_in
 from memsift.text.sentences import Span
 from memsift.text.words import FIRST_PERSON, tokens
 
 FEWEST_WORDS = 3
 LIKELY, SURE_TO_LEAN = 0.5, 0.8
-LONGEST_QUESTION = 28
+LONGEST_QUESTION, LONGEST_PICK = 28, 2  # In tokens.
 MOST_POINTED = 8
 """Claims of one message. Each costs a reading of the window."""
 _UNCLAIMED = (*LEFT_OUT, "slip", "failed", "worked", "frame")
@@ -59,7 +60,8 @@ def _of_assistant(message: Message) -> Iterator[tuple[int, Segment]]:
 
 
 def _of_person(conversation: Conversation, message: Message, models: Models) -> Iterator[tuple[int, Segment]]:
-    every, config = [*message.claims, *_unclaimed(message)], conversation.config
+    found = [_unless_an_answer(message, claim) for claim in message.claims or _bare_pick(conversation, message)]
+    every, config = [*found, *_unclaimed(message, found)], conversation.config
     steers = steering([message.text[slice(*each.span)] for each in every], config, models)
     kept: list[tuple[Claim, str]] = []
     for claim, steer in zip(every, steers, strict=True):
@@ -67,7 +69,8 @@ def _of_person(conversation: Conversation, message: Message, models: Models) -> 
             label = claim.label if claim.label in CLAIMED else kept_label(claim.classification)
             kept.append((replace(claim, label=label, confidence=1), LIKE_KEPT))
         elif steer is None and claim.label in CLAIMED and claim.confidence >= MANIFEST.keep.get(claim.label, 0):
-            kept.append((_unless_an_answer(message, claim), MEANINGS[claim.label].why))
+            dated = _unless_passing(conversation, message, claim)
+            kept.append((dated, MEANINGS[dated.label].why))
         else:
             left_out = replace(claim, label=claim.classification.likeliest(_UNCLAIMED))
             yield (
@@ -88,13 +91,26 @@ def _segment(message: Message, claim: Claim, why: str) -> Segment:
     return Segment(sentence=message.quote(claim.span).words, label=claim.label, why=why, confidence=claim.confidence)
 
 
-def _unclaimed(message: Message) -> Iterator[Claim]:
+def _unclaimed(message: Message, claims: list[Claim]) -> Iterator[Claim]:
     """The sentences that hold no claim. Of a paste's middle, which was not read, there are none."""
     tags = message.framed_tags
     for span in message.prose.sentences():
-        if len(inside := tags.tokens.within(span)) and not any(_overlap(span, each.span) for each in message.claims):
+        if len(inside := tags.tokens.within(span)) and not any(_overlap(span, each.span) for each in claims):
             whole = Classification.of(tags, rows := slice(inside[0], inside[-1] + 1))
             yield Claim(span, rows, "chat", whole.share((*_UNCLAIMED, "problem")), whole)
+
+
+def _bare_pick(conversation: Conversation, message: Message) -> list[Claim]:
+    """A lone "C" after lettered options is a choice whatever the tagger says, but only a doubtful one."""
+    if not (
+        message.number and 0 < len(message.tokens) <= LONGEST_PICK and (ordinal := ordinal_in(message.text.strip()))
+    ):
+        return []
+    offer = conversation.messages[message.number - 1].prose
+    if not any(each.is_marked and each.is_picked_by(ordinal) for each in options(offer.text, offer.lines)):
+        return []
+    span, whole = (int(message.tokens.starts[0]), int(message.tokens.ends[-1])), Classification.of(message.framed_tags)
+    return [Claim(span, slice(0, len(message.tokens)), "choice", MANIFEST.keep["choice"], whole)]
 
 
 def _unless_an_answer(message: Message, claim: Claim) -> Claim:
@@ -102,6 +118,15 @@ def _unless_an_answer(message: Message, claim: Claim) -> Claim:
     words = message.text[slice(*claim.span)]
     if claim.label == "choice" and figures(words) and ordinal_in(words) is None:
         return replace(claim, label="decision", classification=replace(claim.classification, leans=1))
+    return claim
+
+
+def _unless_passing(conversation: Conversation, message: Message, claim: Claim) -> Claim:
+    """A fact with words such as "this week" is read once more by itself, where a lasting neighbour cannot sway it."""
+    words = message.text[slice(*claim.span)]
+    if claim.label == "fact" and with_dates(words, message.passages[0]) != words:
+        [alone] = conversation.model.classify([words])
+        return replace(claim, label=kept_label(alone)) if kept_label(alone) in PASSING else claim
     return claim
 
 
@@ -134,7 +159,7 @@ def _stated(
     bare = said[: LONGEST_STATEMENT - len(message.speaker) - 2]
     wordings = [wording.within(project, subject, wording.because(said, reason)), wording.about(subject, said), bare]
     text = standing_alone(wordings, message.passage_at(claim.span[0]))
-    is_doubtful = claim.confidence < MANIFEST.sure and message.voice == "user"
+    is_doubtful = claim.confidence <= max(MANIFEST.sure, MANIFEST.keep.get(claim.label, 0)) and message.voice == "user"
     statement = replace(
         statement_of(text, claim.label, topic, conversation.config, is_doubtful=is_doubtful),
         step=None,

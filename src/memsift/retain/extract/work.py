@@ -13,7 +13,7 @@ from memsift.text.details import share_a_word
 from memsift.text.words import search_terms
 
 # A problem only has the replies read, so little is lost by a false one.
-SURE_OF_PROBLEM, SURE_OF_VERDICT = 0.25, 0.5
+HINT_OF_PROBLEM, SURE_OF_PROBLEM, SURE_OF_VERDICT = 0.1, 0.25, 0.5
 PLAIN = 0.75
 SOME_GROUNDS = 0.3
 """Enough for a cause beside a sure fix, for a fix beside a sure cause, and for either once the fault is gone."""
@@ -75,7 +75,7 @@ def follow(conversation: Conversation) -> Iterator[tuple[Found, Work]]:
 
 def _after_turn(work: Work | None, message: Message) -> tuple[Work | None, list[tuple[Found, Work]]]:
     tags, changes = message.framed_tags, []
-    problem = _best(message, tags, "problem", SURE_OF_PROBLEM)
+    problem = _best(message, tags, "problem", SURE_OF_PROBLEM if work else HINT_OF_PROBLEM)
     if problem and not problem.is_sure and message.claims:
         problem = None  # It is likelier a fact that the user is unhappy about.
     if work and (failed := _failure(work, message, problem)):
@@ -134,6 +134,9 @@ def _revised(work: Work, read: Sequence[tuple[Message, Tags]]) -> Work:
         )
 
     cause, fix = best("cause"), best("fix")
+    is_bare_report = work.cause and not (work.problem or work.fix or work.cause.message.by_assistant)
+    if cause and cause.message.by_assistant and is_bare_report:
+        work = Work(problem=work.cause)  # What the user opened with was the symptom.
     if cause and work.cause and (cause.covers(work.cause, 0.4) or not cause.is_sure) and work.cause.is_sure:
         cause = None
     if cause and (work.cause is None or cause.is_sure or not work.cause.is_sure):
