@@ -64,7 +64,7 @@ def test_a_new_value_keeps_its_subject(bank):
     turns = [
         ("user", "how long do we keep audit logs"),
         ("assistant", "Audit logs are kept for 14 days."),
-        ("user", "make it 90 from now on"),
+        ("user", "make it 90 days"),
     ]
     [fact] = said(bank, *turns)
     assert ("udit logs" in fact, "90" in fact, "14" in fact) == (True, True, False)

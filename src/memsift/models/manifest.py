@@ -20,7 +20,7 @@ class Manifest(BaseModel, frozen=True):
     frozen_layers: int
     """The pointer reads the states after these, so the tagger can be tuned again without it."""
     keep: dict[str, float]
-    """By voice, the probability from which a claim is kept; and a higher one for a label whose mistakes mislead."""
+    """By voice, the probability from which a claim is kept; and higher ones for long messages and for choices."""
     sure: float
     """The probability from which it lasts. Below it, it must be said again."""
     outcome: float

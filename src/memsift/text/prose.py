@@ -12,7 +12,7 @@ LONGEST_SENTENCE, LONGEST_STAMP = 400, 80
 # A chat gateway opens a message with a time or a name in brackets, and may add the sender's name after it.
 _ENVELOPE = re.compile(
     r"^[ \t]*(?:(?!\[(?:secret|erased)\])[\[【][^\]】\n]{1,300}[\]】](?![(（])[ \t]*)+"
-    r"(?:[^\d\s:：，,]{1,16}(?: \w{1,16})?(?:: |：))?",
+    r"(?:[^\d\s:：，,]{1,16}(?: [A-Z][\w'-]{0,24}){0,2}(?:: |：))?",
     re.MULTILINE,
 )
 _TIME = re.compile(r"\d:\d\d")

@@ -18,7 +18,10 @@ from memsift.text.sentences import Span
 # What it costs, in log odds, to start or end a stretch at a pause, at a space, or between two Chinese characters.
 AT_PAUSE, AT_SPACE, IN_RUN, IN_WORD = 0.3, 2.5, 4.0, 100.0
 BEGINS_SENTENCE, BEGINS_CLAUSE = 0.25, 0.75
-NEAR, SCRAP = 2, 5  # In tokens.
+# In tokens.
+NEAR, SCRAP = 2, 5
+REST_BEFORE, REST_AFTER = 4, 8
+TYPED = 200  # A longer message is mostly pasted.
 SHORTEST_CLAUSE, FULL_CLAUSE = 4, 10  # In tokens. A few likely words count for less than a likely sentence.
 CLAIMED = (*KEPT, "retract")
 
@@ -44,7 +47,8 @@ class Claim:
 
 def claims(tags: Tags, prose: Prose, voice: Voice) -> list[Claim]:
     """What is worth keeping in a person's message, one statement each."""
-    return spans_of(tags, prose, CLAIMED, MANIFEST.keep[voice], split=True)
+    least = MANIFEST.keep["paste" if len(tags.tokens) > TYPED and voice == "user" else voice]
+    return spans_of(tags, prose, CLAIMED, least, split=True)
 
 
 def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, split: bool = False) -> list[Claim]:
@@ -57,16 +61,23 @@ def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, s
     costs, found = _costs(tags, prose.text), []
     runs = _runs(_log_odds(shares, least), costs)
     if split:
-        runs = _rejoined([rows for run in runs for rows in _statements(run, tags, costs, prose.text)], tags, prose.text)
+        runs = _rejoined(
+            [rows for run in _to_pauses(runs, costs) for rows in _statements(run, tags, costs, prose.text)],
+            tags,
+            prose.text,
+        )
     for rows in runs:
         whole = Classification.of(tags, rows)
-        label = whole.likeliest(labels)
+        label, likely = whole.likeliest(labels), shares[rows][shares[rows] >= least]
+        if not len(likely):
+            continue
+        confidence = float(likely.mean())
         start, end = whole_words(
             prose.text, (int(tags.tokens.starts[rows.start]), int(tags.tokens.ends[rows.stop - 1]))
         )
         if any(map(str.isalnum, prose.text[start:end])):
             span = start, end + prose.text.startswith((".", "。"), end)
-            found.append(Claim(span, rows, kept_label(whole) if label in KEPT else label, whole.share(labels), whole))
+            found.append(Claim(span, rows, kept_label(whole) if label in KEPT else label, confidence, whole))
     return found
 
 
@@ -150,6 +161,23 @@ def _runs(gains: Floats, costs: list[float]) -> list[slice]:
         inside = best[0] + gain, best[1]
     edges = max(outside, (inside[0], (*inside[1], len(costs))))[1]
     return [slice(*pair) for pair in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def _to_pauses(runs: list[slice], costs: list[float]) -> list[slice]:
+    """A run takes in what little is left of its clauses, since a cut statement may say something else.
+
+    Words before it that a space sets apart are left, for they are nearly always filler.
+    """
+    pauses = [0, *(row for row, cost in enumerate(costs) if cost == AT_PAUSE), len(costs)]
+    widened: list[slice] = []
+    for run in runs:
+        before, after = max(row for row in pauses if row <= run.start), min(row for row in pauses if row >= run.stop)
+        start = before if run.start - before <= REST_BEFORE and costs[run.start] > AT_SPACE else run.start
+        stop = after if after - run.stop <= REST_AFTER else run.stop
+        if widened and start < widened[-1].stop:
+            start = widened.pop().start
+        widened.append(slice(start, stop))
+    return widened
 
 
 def _statements(run: slice, tags: Tags, costs: list[float], text: str) -> Iterator[slice]:

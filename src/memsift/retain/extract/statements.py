@@ -1,5 +1,6 @@
 """What a person's messages assert, each claim with the words from elsewhere that it needs in order to stand alone."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -32,9 +33,11 @@ from memsift.text.words import FIRST_PERSON, tokens
 
 FEWEST_WORDS = 3
 LIKELY, SURE_TO_LEAN = 0.5, 0.8
-LONGEST_QUESTION, LONGEST_PICK = 28, 2  # In tokens.
+LONGEST_QUESTION, LONGEST_PICK = 28, 12  # In tokens.
 MOST_POINTED = 8
 """Claims of one message. Each costs a reading of the window."""
+_OPENING = re.compile(r"\s*(\w{1,5})(?![\w'’])")
+_OFFER = re.compile(r"\b(?:(?:shall|should|can) I|want|would you like)\b|[要帮幫]我|要不要", re.IGNORECASE)
 _UNCLAIMED = (*LEFT_OUT, "slip", "failed", "worked", "frame")
 
 Placed = tuple[Message, int, Segment]
@@ -60,7 +63,7 @@ def _of_assistant(message: Message) -> Iterator[tuple[int, Segment]]:
 
 
 def _of_person(conversation: Conversation, message: Message, models: Models) -> Iterator[tuple[int, Segment]]:
-    found = [_unless_an_answer(message, claim) for claim in message.claims or _bare_pick(conversation, message)]
+    found = [_unless_an_answer(message, claim) for claim in _with_pick(conversation, message)]
     every, config = [*found, *_unclaimed(message, found)], conversation.config
     steers = steering([message.text[slice(*each.span)] for each in every], config, models)
     kept: list[tuple[Claim, str]] = []
@@ -100,17 +103,19 @@ def _unclaimed(message: Message, claims: list[Claim]) -> Iterator[Claim]:
             yield Claim(span, rows, "chat", whole.share((*_UNCLAIMED, "problem")), whole)
 
 
-def _bare_pick(conversation: Conversation, message: Message) -> list[Claim]:
-    """A lone "C" after lettered options is a choice whatever the tagger says, but only a doubtful one."""
-    if not (
-        message.number and 0 < len(message.tokens) <= LONGEST_PICK and (ordinal := ordinal_in(message.text.strip()))
-    ):
-        return []
-    offer = conversation.messages[message.number - 1].prose
+def _with_pick(conversation: Conversation, message: Message) -> list[Claim]:
+    """A reply that opens with "C" after lettered options is a choice whatever the tagger says, if a doubtful one."""
+    pick, claims = _OPENING.match(message.prose.text), message.claims
+    is_known = any(each.label == "choice" and each.confidence >= MANIFEST.keep["choice"] for each in claims)
+    if not (pick and message.number and 0 < len(message.tokens) <= LONGEST_PICK) or is_known:
+        return claims
+    offer, ordinal = conversation.messages[message.number - 1].prose, ordinal_in(pick[1])
     if not any(each.is_marked and each.is_picked_by(ordinal) for each in options(offer.text, offer.lines)):
-        return []
-    span, whole = (int(message.tokens.starts[0]), int(message.tokens.ends[-1])), Classification.of(message.framed_tags)
-    return [Claim(span, slice(0, len(message.tokens)), "choice", MANIFEST.keep["choice"], whole)]
+        return claims
+    inside = message.tokens.within(pick.span(1))
+    whole = Classification.of(message.framed_tags, rows := slice(inside[0], inside[-1] + 1))
+    others = [each for each in claims if not _overlap(each.span, pick.span(1))]
+    return [Claim(pick.span(1), rows, "choice", MANIFEST.keep["choice"], whole), *others]
 
 
 def _unless_an_answer(message: Message, claim: Claim) -> Claim:
@@ -165,7 +170,7 @@ def _stated(
         step=None,
         quotes=tuple(dict.fromkeys(quote for quote in quotes.values() if quote.words not in segment.sentence)),
         changes=claim.label == "retract" or claim.classification.changes >= LIKELY,
-        only_corrects=claim.label == "retract",
+        only_corrects=claim.label == "retract" and not figures(said),
     )
     return replace(segment, statement=statement)
 
@@ -182,6 +187,8 @@ def _quotes(
             continue
         if slot == "subject" and claim.label != "choice" and source.number == message.number - 1:
             span = _question_around(source, span) or span
+            if _OFFER.search(source.text, *span) and source.text[span[1] - 1] in "?？":
+                continue  # An offer asks for a yes or a no, and names no subject.
         quotes[slot] = source.quote(whole_words(source.text, span))
     return quotes
 
@@ -195,7 +202,7 @@ def _question_around(message: Message, span: Span) -> Span | None:
 
 def _taken_back(conversation: Conversation, message: Message, claim: Claim, pointed: Pointed | None) -> Quote | None:
     """The claim that is pointed to or, for a bare "scrap that", the last one of the message before."""
-    if pointed is None or not _leans(message, claim):
+    if pointed is None or claim.classification.leans < MANIFEST.leans / 3:
         return None
     earlier = [each for each in conversation.messages[: message.number] if not each.by_assistant]
     said = [(each, one) for each in (*earlier, message) for one in each.claims if one.label != "retract"]
