@@ -72,7 +72,7 @@ def test_a_second_cleaning_finds_nothing(memsift, polluted):
 
 
 def test_what_a_person_pinned_or_restored_is_left_alone(memsift, polluted):
-    memsift("pin", polluted.fact("lpstat")["id"])
+    memsift("pin", polluted.fact("nothing stuck")["id"])
     clean(memsift)
     memsift("restore", polluted.fact("test page")["id"])
     clean(memsift)
