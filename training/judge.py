@@ -27,6 +27,7 @@ from training.judge_screen import fit_blend, fit_screen
 SEED = 7
 SCRATCH = Path(tempfile.gettempdir()) / "memsift-judge"
 PASS_RATES = {"pass1": 1e-3, "pass2": 6e-4, "pass3": 5e-4, "pass4": 3e-4, "pass5": 3e-4}
+LAST_PASS_SHARE = 0.3  # Taken whole, it misses plain changes of value.
 LONE_PRECISION = 0.93
 
 
@@ -61,7 +62,12 @@ def tune_adapter(step: str, settings: Settings, claims: Claims) -> None:
     model.fit(pairs, PASS_RATES[step], chance)
     np.savez(SCRATCH / f"{step}.npz", **model.adapter())
     if number == len(PASS_RATES) - 1:
-        np.savez(DEBERTA.adapter, **model.adapter())
+        before = np.load(SCRATCH / f"pass{number}.npz")
+        mixed = {
+            name: (1 - LAST_PASS_SHARE) * before[name] + LAST_PASS_SHARE * each
+            for name, each in model.adapter().items()
+        }
+        np.savez(DEBERTA.adapter, **mixed)
 
 
 def train_screen(claims: Claims) -> None:
