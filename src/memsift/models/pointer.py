@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsift.models.manifest import MANIFEST, WEIGHTS
-from memsift.models.tagger import CHUNK, Ints, Tokens, softmax
+from memsift.models.tagger import CHUNK, Ints, Tokens, sigmoid, softmax
 from memsift.models.transformer import Floats, Transformer, open_graph
 from memsift.text.markdown import LineKind
 from memsift.text.options import LAST, options, ordinal_in, question_number
@@ -257,7 +257,5 @@ def best_spans(
         overlapping = (firsts <= lasts[best]) & (lasts >= firsts[best])
         (excerpt, first), (_, last) = owners[firsts[best]], owners[lasts[best]]
         span = int(excerpt.tokens.starts[first]), int(excerpt.tokens.ends[last])
-        found[slot] = Pointed(
-            excerpt.message, span, float(0.5 + 0.5 * np.tanh(needed[number] / 2)), float(chances[overlapping].sum())
-        )
+        found[slot] = Pointed(excerpt.message, span, float(sigmoid(needed)[number]), float(chances[overlapping].sum()))
     return found

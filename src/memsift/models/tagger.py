@@ -140,7 +140,7 @@ class Tagger:
         ]
         logits = np.concatenate(chunks or [np.zeros((0, OUTPUTS), np.float32)])
         labels, topics, marks = np.split(logits, [len(LABELS), OUTPUTS - 3], axis=1)
-        return Tags(tokens, softmax(labels), softmax(topics), *(0.5 + 0.5 * np.tanh(marks.T / 2)))
+        return Tags(tokens, softmax(labels), softmax(topics), *sigmoid(marks.T))
 
     def _run(self, ids: Ints, segments: Ints, size: int) -> Floats:
         key = digest(f"{ids.tolist()}{segments.tolist()}")
@@ -162,3 +162,7 @@ class Tagger:
 def softmax(logits: Floats) -> Floats:
     raised = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return np.asarray(raised / raised.sum(axis=-1, keepdims=True), np.float32)
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2), np.float32)

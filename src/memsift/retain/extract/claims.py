@@ -53,9 +53,7 @@ def claims(tags: Tags, prose: Prose, voice: Voice) -> list[Claim]:
 
 def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, split: bool = False) -> list[Claim]:
     """The stretches in which these labels together are at least so likely."""
-    shares = tags.share(labels)
-    for envelope in prose.envelopes:
-        shares[tags.tokens.within(envelope)] = 0
+    shares = _shares(tags, prose, labels)
     if not len(shares) or shares.max() < least:
         return []
     costs, found = _costs(tags, prose.text), []
@@ -83,9 +81,7 @@ def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, s
 
 def likeliest_clauses(tags: Tags, prose: Prose, label: str, least: float) -> Claim | None:
     """The sentence that is likeliest to have this label, less the clauses at its ends that are not."""
-    shares, best = tags.share((label,)), None
-    for envelope in prose.envelopes:
-        shares[tags.tokens.within(envelope)] = 0
+    shares, best = _shares(tags, prose, (label,)), None
     for sentence in prose.sentences() if len(shares) and shares.max() >= least else ():
         clauses = [(span, own) for span in _clauses(prose.text, sentence) if len(own := tags.tokens.within(span))]
         means = [shares[own].mean() for _, own in clauses]
@@ -98,6 +94,14 @@ def likeliest_clauses(tags: Tags, prose: Prose, label: str, least: float) -> Cla
                 span = whole_words(prose.text, (likely[0][0][0], likely[-1][0][1]))
                 best = worth, Claim(span, rows, label, confidence, Classification.of(tags, rows))
     return best[1] if best else None
+
+
+def _shares(tags: Tags, prose: Prose, labels: Sequence[str]) -> Floats:
+    """For each token, the probability of these labels. What a gateway added has none."""
+    shares = tags.share(labels)
+    for envelope in prose.envelopes:
+        shares[tags.tokens.within(envelope)] = 0
+    return shares
 
 
 def _clauses(text: str, sentence: Span) -> Iterator[Span]:
@@ -141,14 +145,10 @@ def _costs(tags: Tags, text: str) -> list[float]:
         is_stop = not any(map(str.isalnum, text[start:end])) and _PAUSE.search(text, start, end + 1)
         if opens or is_stop or _PAUSE.search(text, max(start - 2, 0), start + 1):
             costs.append(AT_PAUSE)
+        elif _LATIN.fullmatch(text, start - 1, start + 1):
+            costs.append(IN_WORD)
         else:
-            costs.append(
-                IN_WORD
-                if _LATIN.fullmatch(text, start - 1, start + 1)
-                else AT_SPACE
-                if text[start - 1] == " "
-                else IN_RUN
-            )
+            costs.append(AT_SPACE if text[start - 1] == " " else IN_RUN)
     return costs
 
 
