@@ -11,6 +11,7 @@ FOLDER = Path(__file__).with_name("data") / "sessions"
 LABELS = {"fact", "pref", "decision", "choice", "event", "lesson", "now", "ref", "retract", "frame"}
 WORK = {"problem", "cause", "fix", "slip", "failed", "worked"}
 FIELDS = ("subject", "value", "reason", "project")
+LONG_REPLY = 700  # In bytes.
 
 _ROLE = re.compile(r"@(session|user|assistant|tool|friend|note)\s*")
 _FIELD = re.compile(rf" \| ({'|'.join(FIELDS)}): ")
@@ -19,7 +20,8 @@ _FIELD = re.compile(rf" \| ({'|'.join(FIELDS)}): ")
 @dataclass
 class Label:
     name: str
-    changes: bool
+    mark: str
+    """`!`, `?` or nothing."""
     claim: str
     fields: dict[str, str]
     line: int
@@ -44,7 +46,8 @@ def read(path: Path) -> list[list[Message]]:
             name, rest = line[2:].split(" | ", 1)
             claim, *fields = map(str.strip, _FIELD.split(rest))
             named = dict(zip(fields[::2], fields[1::2], strict=True))
-            sessions[-1][-1].labels.append(Label(name.rstrip("!"), name.endswith("!"), claim, named, number))
+            bare = name.rstrip("!?")
+            sessions[-1][-1].labels.append(Label(bare, name.removeprefix(bare), claim, named, number))
         elif sessions and sessions[-1]:
             sessions[-1][-1].text += f"{line}\n"
     for message in (message for session in sessions for message in session):
@@ -81,3 +84,5 @@ if __name__ == "__main__":
         print(*(f"{path.name}:{fault}\n" for session in sessions for fault in faults(session)), end="", sep="")
         counts = Counter(label.name for message in messages for label in message.labels)
         print(path.name, sum(message.role not in ("assistant", "tool") for message in messages), "turns", dict(counts))
+        replies = [len(message.text.encode()) for message in messages if message.role == "assistant"]
+        print(sum(size >= LONG_REPLY for size in replies), "of", len(replies), "replies are of real length")

@@ -95,7 +95,7 @@ def _target(message: sessions.Message, label: sessions.Label) -> Target:
     span = sessions.places(message.text, label.claim)[0]
     if label.name not in (*KEPT, "retract"):
         return Target(span, [label.name], begins=True)
-    return Target(span, [label.name], None, True, "subject" in label.fields, label.changes)
+    return Target(span, [label.name], None, True, "subject" in label.fields, label.mark == "!")
 
 
 def from_turns(model: Transformer, chance: random.Random) -> Iterator[Row]:
