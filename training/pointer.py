@@ -2,11 +2,10 @@
 
 import argparse
 import random
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,19 +14,22 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from memsift.models import pointer
+from memsift.models import pointer, pointer_inputs
 from memsift.models.cache import ModelCache
 from memsift.models.manifest import EXTRACTOR, MANIFEST, base_model
-from memsift.models.pointer import SLOTS, Excerpt
-from memsift.models.tagger import KEPT, Tokens, tokenize
+from memsift.models.pointer import SLOTS
+from memsift.models.pointer_inputs import Excerpt, excerpts, lower_states
+from memsift.models.tagger import KEPT, Tokens
 from memsift.models.transformer import Transformer
 from memsift.settings import Settings
-from memsift.text.normalize import has_han
+from memsift.text.options import ordinal_in
 from memsift.text.prose import Prose, read_prose
+from memsift.text.sentences import Span
 from training import sessions
-from training.tagger_examples import labelled_sessions
+from training.tagger_examples import labelled_sessions, tokens_of
 
 WIDTH, BATCH = 96, 16
+SHORT_REPLY = 36  # In bytes.
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,7 @@ class Message:
     prose: Prose
     tokens: Tokens
     by_assistant: bool
+    claimed: list[Span]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,12 +55,13 @@ class Network(nn.Module):
     def __init__(self, features: int) -> None:
         super().__init__()
         self.narrow = nn.Linear(MANIFEST.width, WIDTH // 2)
-        self.describe = nn.Sequential(nn.Linear(features + 2, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH))
+        self.describe = nn.Sequential(nn.Linear(features, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH))
         self.join = nn.Linear(3 * WIDTH // 2, WIDTH)
-        self.read = nn.LSTM(WIDTH, WIDTH // 2, 2, batch_first=True, bidirectional=True)
+        self.read = nn.ModuleList(nn.LSTM(WIDTH, WIDTH // 2, batch_first=True, bidirectional=True) for _ in range(2))
+        self.glance, self.recap = nn.Linear(WIDTH, 1), nn.Linear(2 * WIDTH, 2 * WIDTH)
         self.drop = nn.Dropout(0.2)
-        self.point = nn.Sequential(nn.Linear(2 * WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 2 * len(SLOTS)))
-        self.need = nn.Linear(2 * WIDTH + len(SLOTS), len(SLOTS))
+        self.point = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 2 * len(SLOTS)))
+        self.need = nn.Sequential(nn.Linear(3 * WIDTH, WIDTH // 2), nn.ReLU(), nn.Linear(WIDTH // 2, len(SLOTS)))
 
     def forward(self, states: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
         """Each token's logits for starting and ending each slot, and each slot's for being filled."""
@@ -66,54 +70,48 @@ class Network(nn.Module):
         def of_claim(x: Tensor) -> Tensor:
             return (x * in_claim).sum(1, keepdim=True) / in_claim.sum(1, keepdim=True)
 
-        states = functional.normalize(states, dim=2)
-        cosines = [states @ of_claim(states).transpose(1, 2)]
-        cosines.append((states @ states.transpose(1, 2) * in_claim.transpose(1, 2)).amax(2, keepdim=True))
-        words = self.drop(self.narrow(states * 12))
+        def attended(x: Tensor, logits: Tensor) -> Tensor:
+            return (logits + padding).softmax(1).transpose(1, 2) @ x
+
+        words = self.drop(self.narrow(functional.normalize(states, dim=2) * 12))
         claim = of_claim(words)
-        x = self.join(torch.cat([words, claim.expand_as(words), words * claim], 2))
-        x = self.drop(x) + self.describe(torch.cat([features, *cosines], 2) * 2)
-        x = torch.cat([x, self.drop(self.read(x)[0])], 2)
+        x = self.join(torch.cat([words, claim.expand_as(words), words * claim], 2)) + self.describe(features * 2)
+        x = x + self.drop(self.read[0](x)[0])
+        # The second reading knows the claim in its context, and what stood out in the first.
+        scale, shift = self.recap(torch.cat([of_claim(x), attended(x, self.glance(x))], 2)).chunk(2, 2)
+        x = x * (1 + scale.tanh()) + shift
+        x = x + self.drop(self.read[1](x)[0])
         logits = self.point(x) + padding
-        return logits, self.need(torch.cat([of_claim(x)[:, 0], logits[..., ::2].amax(1).detach() / 4], 1))
+        found = attended(x, logits[..., 0:4:2].detach()).flatten(1)
+        return logits, self.need(self.drop(torch.cat([of_claim(x)[:, 0], found], 1)))
 
 
-def lengthened(session: list[sessions.Message], filler: list[str], chance: random.Random) -> list[sessions.Message]:
-    """Real replies are long, so a paragraph from another session is put into some of the short ones."""
-
-    def longer(text: str) -> str:
-        *body, last = re.split(r"(?<=[.!。！])\s+|(?<=[。！])", text)
-        added = chance.choice([each for each in chance.sample(filler, 12) if has_han(each) == has_han(text)] or [""])
-        return (
-            f"{text}\n\n{added}"
-            if not body and text[-1] not in "?？"
-            else f"{text.removesuffix(last)}\n\n{added}\n\n{last}"
-        )
-
-    is_short = [each.role == "assistant" and 0 < len(each.text.encode()) < 250 for each in session]
-    return [
-        replace(each, text=longer(each.text)) if short and chance.random() < 0.25 else each
-        for each, short in zip(session, is_short, strict=True)
-    ]
+def asked(session: list[sessions.Message], at: int) -> list[sessions.Label]:
+    """A message's claims. A short reply that chooses nothing lasting is a choice with no value."""
+    message = session[at]
+    if at and not message.labels and len(message.text.encode()) <= SHORT_REPLY:
+        looks_like_one = ordinal_in(message.text) or len(message.text.encode()) <= SHORT_REPLY / 3
+        return [sessions.Label("choice", "", message.text, {}, 0)] if looks_like_one else []
+    return [label for label in message.labels if label.name in (*KEPT, "retract")]
 
 
-def cases(model: Transformer, states_of, session: list[sessions.Message]) -> Iterator[Case]:
-    spoken = [each for each in session if each.role != "tool"]
-    proses = [read_prose(each.text, by_assistant=each.role == "assistant") for each in spoken]
-    messages = [
-        Message(
-            prose,
-            tokenize(model, prose.text, [(line.start, line.end) for line in prose.lines]),
-            each.role == "assistant",
-        )
-        for each, prose in zip(spoken, proses, strict=True)
-    ]
-    for at, label in ((at, label) for at, each in enumerate(spoken) for label in each.labels if each.role == "user"):
+def cases(model: Transformer, states_of, session: list[sessions.Message], chance: random.Random) -> Iterator[Case]:
+    spoken, messages = [each for each in session if each.role != "tool"], []
+    for each in spoken:
+        prose = read_prose(each.text, by_assistant=each.role == "assistant")
+        # In use they come from the tagger, which misses some.
+        claims = [label.claim for label in each.labels if label.name in KEPT and chance.random() < 0.8]
+        claimed = [sessions.places(each.text, claim)[0] for claim in claims]
+        messages.append(Message(prose, tokens_of(model, prose), each.role == "assistant", claimed))
+    by_user = [at for at, each in enumerate(spoken) if each.role == "user"]
+    for at, label in ((number, label) for number in by_user for label in asked(spoken, number)):
         claim = sessions.places(spoken[at].text, label.claim)[0]
-        if label.name not in (*KEPT, "retract") or not len(messages[at].tokens.within(claim)):
+        if not len(messages[at].tokens.within(claim)):
             continue
-        window = pointer.excerpts(messages, at, claim)
-        features = torch.from_numpy(pointer.features(messages, window, at, claim, label.name))
+        window = excerpts(messages, at, claim)
+        states = [states_of(tuple(each.tokens.ids)) for each in window]
+        joined = torch.cat(states).float().numpy()
+        features = torch.from_numpy(pointer_inputs.features(messages, window, joined, at, claim, label.name)).half()
         rows, answers, offset = torch.zeros(len(features), 2 * len(SLOTS), dtype=torch.bool), {}, 0
         for each in window:
             for slot, words in label.fields.items():
@@ -123,12 +121,12 @@ def cases(model: Transformer, states_of, session: list[sessions.Message]) -> Ite
                         rows[offset + inside[-1], 2 * SLOTS.index(slot) + 1] = True
                         answers.setdefault(slot, []).append((each.message, *span))
             offset += len(each.tokens)
-        yield Case(window, [states_of(tuple(each.tokens.ids)) for each in window], features, answers, rows)
+        yield Case(window, states, features, answers, rows)
 
 
 def run(network: Network, batch: Sequence[Case]) -> tuple[Tensor, Tensor]:
     states = pad_sequence([torch.cat(case.states) for case in batch], True).float()
-    return network(states, pad_sequence([case.features for case in batch], True))
+    return network(states, pad_sequence([case.features for case in batch], True).float())
 
 
 def loss(network: Network, batch: Sequence[Case]) -> Tensor:
@@ -168,50 +166,51 @@ def report(network: Network, held_out: Sequence[Case]) -> str:
     )
 
 
+def fit(network: Network, taught: Sequence[Case], passes: int, chance: random.Random) -> Iterator[None]:
+    """Yields after each pass."""
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
+    for number in range(passes):
+        # A claim with no slot teaches only when one is needed, so few of them are read.
+        chosen = [case for case in taught if case.answers or chance.random() < 0.2]
+        chosen.sort(key=lambda case: len(case.features) * chance.uniform(1, 1.1))
+        starts = chance.sample(range(0, len(chosen), BATCH), -(-len(chosen) // BATCH))
+        for step, start in enumerate(starts):
+            done = (number + step / len(starts)) / passes
+            optimiser.param_groups[0]["lr"] = 5e-3 * min(0.1 + 20 * done, 1, 1.6 * (1 - done))
+            optimiser.zero_grad()
+            loss(network.train(), chosen[start : start + BATCH]).backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+            optimiser.step()
+        yield
+
+
+def export(network: Network, case: Case, path: Path) -> None:
+    example = (torch.cat(case.states)[None].float(), case.features[None].float())
+    axes = {name: {1: "tokens"} for name in ("states", "features", "spans")}
+    names = {"input_names": ["states", "features"], "output_names": ["spans", "needed"]}
+    torch.onnx.export(network, example, path, dynamic_axes=axes, dynamo=False, **names)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--passes", type=int, default=8)
     parser.add_argument("--out", type=Path, default=pointer.GRAPH)
     args = parser.parse_args()
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
     torch.manual_seed(1)
     settings, chance = Settings.load(), random.Random(1)
-    model = Transformer(
-        ModelCache(settings.model_cache, settings.model_mirror).converted(base_model(settings), EXTRACTOR)
+    folder = ModelCache(settings.model_cache, settings.model_mirror).converted(base_model(settings), EXTRACTOR)
+    model = Transformer(folder)
+    states_of = cache(lambda ids: torch.from_numpy(lower_states(model, np.array(ids))).half())
+    taught, held_out = (
+        [case for session in labelled_sessions(part) for case in cases(model, states_of, session, chance)]
+        for part in ("train", "tuning")
     )
-    states_of = cache(lambda ids: torch.from_numpy(pointer.lower_states(model, np.array(ids))).half())
-    read = partial(cases, model, states_of)
-    written = labelled_sessions("train")
-    replies = [each.text for session in written for each in session if each.role == "assistant"]
-    filler = [
-        each
-        for text in replies
-        for each in text.split("\n\n")
-        if len(each.encode()) > 120 and each[0].isalpha() and "?" not in each and "？" not in each
-    ]
-    taught = [case for session in written for case in read(lengthened(session, filler, chance))]
-    held_out = [case for session in labelled_sessions("tuning") for case in read(session)]
     network = Network(taught[0].features.shape[1])
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
-    for number in range(args.passes):
-        # A claim that stands alone teaches only when a slot is needed, so few of them are read.
-        chosen = sorted(
-            (case for case in taught if case.answers or chance.random() < 0.3),
-            key=lambda case: len(case.features) * chance.uniform(1, 1.2),
-        )
-        starts = chance.sample(range(0, len(chosen), BATCH), -(-len(chosen) // BATCH))
-        for step, start in enumerate(starts):
-            done = (number + step / len(starts)) / args.passes
-            optimiser.param_groups[0]["lr"] = 5e-3 * min(0.1 + 20 * done, 1, 1.6 * (1 - done))
-            optimiser.zero_grad()
-            loss(network.train(), chosen[start : start + BATCH]).backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-            optimiser.step()
-        print(f"pass {number + 1}: {report(network, held_out)}", flush=True)
-        example = (torch.cat(taught[0].states)[None].float(), taught[0].features[None])
-        axes = {name: {1: "tokens"} for name in ("states", "features", "spans")}
-        names = {"input_names": ["states", "features"], "output_names": ["spans", "needed"]}
-        torch.onnx.export(network, example, args.out, dynamic_axes=axes, dynamo=False, **names)
+    for _ in fit(network, taught, args.passes, chance):
+        print(report(network, held_out), flush=True)
+        export(network, taught[0], args.out)
 
 
 if __name__ == "__main__":

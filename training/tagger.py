@@ -5,7 +5,7 @@ import os
 import random
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -18,15 +18,18 @@ from tqdm import tqdm
 from memsift.models.cache import BERT, ModelCache
 from memsift.models.graph import Checkpoint
 from memsift.models.manifest import EXTRACTOR, MANIFEST, base_model
-from memsift.models.tagger import KEPT, LABELS, OUTPUTS, SEGMENTS
+from memsift.models.tagger import COMMON, FEATURES, KEPT, LABELS, MARKS, OUTPUTS
 from memsift.models.transformer import END, START, Transformer
+from memsift.models.transformer import UNKNOWN as UNKNOWN_TOKEN
 from memsift.settings import Settings
 from training.muon import Muon
 from training.tagger_examples import UNKNOWN, Row, from_session, from_turns, labelled_sessions
+from training.turns import Part
 
 RANK = 32
 BATCH_TOKENS, BATCHES_A_STEP = 500, 4
-UNSEEN, EASIEST, HARDEST = 2.0, 0.25, 3.0  # The weights by which rows are drawn: their last loss, within bounds.
+HIDDEN, DROPOUT = 0.04, 0.15
+AVERAGED = 0.99  # What is saved is a moving average of the weights, which is less often sure and wrong.
 SIDES = ("query", "key", "value")
 PROJECTIONS = (
     *(f"attention.self.{side}" for side in SIDES),
@@ -52,7 +55,7 @@ class Network:
             name: [*map(torch.tensor, checkpoint.layer(name))] for name in [*linear, *norms, "embeddings.LayerNorm"]
         }
         self.tuned = {
-            "segments": torch.randn(SEGMENTS, MANIFEST.width) * 0.1,
+            "features": torch.randn(FEATURES, MANIFEST.width) * 0.1,
             "head.weight": torch.randn(OUTPUTS, MANIFEST.width) * 0.02,
             "head.bias": torch.zeros(OUTPUTS),
         }
@@ -65,36 +68,35 @@ class Network:
         self.tuned |= {name: torch.tensor(values).float() for name, values in weights.items()}
         self.parameters = [values.requires_grad_() for values in self.tuned.values()]
 
-    def save(self, path: Path) -> None:
-        np.savez(path, **{name: values.detach().half().numpy() for name, values in self.tuned.items()})
-
     def losses(self, batch: Sequence[Row]) -> Tensor:
         """Each row's."""
 
         def joined(name: str) -> Tensor:
             return torch.from_numpy(np.concatenate([getattr(row, name) for row in batch]))
 
-        labels, topics, marks = self._logits(batch).tensor_split([len(LABELS), OUTPUTS - 3], dim=1)
+        labels, topics, marks = self._logits(batch).tensor_split([len(LABELS), OUTPUTS - len(MARKS)], dim=1)
         chances, allowed, wanted = labels.log_softmax(1), joined("allowed"), joined("marks")
         # Keeping or not matters more than the label, so that error counts twice.
         same_side = torch.where(_KEPT, (allowed & _KEPT).any(1, keepdim=True), (allowed & ~_KEPT).any(1, keepdim=True))
         total = -sum(chances.masked_fill(~right, -1e4).logsumexp(1) for right in (allowed, same_side))
         total = total + 0.5 * functional.cross_entropy(topics, joined("topics"), ignore_index=UNKNOWN, reduction="none")
         wrong = functional.binary_cross_entropy_with_logits(marks, wanted.clamp(min=0), reduction="none")
-        total = (total + (wrong * (wanted != UNKNOWN)) @ torch.tensor([1.5, 1.0, 0.5])) * joined("weights")
+        total = (total + (wrong * (wanted != UNKNOWN)) @ torch.tensor([1.5, 1.0, 0.5, 0.7])) * joined("weights")
         return torch.stack([each.sum() for each in total.split([len(row.weights) for row in batch])])
 
     def _logits(self, batch: Sequence[Row]) -> Tensor:
         ids = pad_sequence([torch.tensor([START, *row.ids, END]) for row in batch], True, 1)
-        segments = pad_sequence([torch.tensor([SEGMENTS - 1, *row.segments, SEGMENTS - 1]) for row in batch], True)
-        x = self._table[ids] + self._positions[: ids.shape[1]]
+        features = pad_sequence([torch.from_numpy(row.features) for row in batch], True)
+        # A word is sometimes hidden, so that no answer rests on one word alone.
+        is_hidden = (torch.rand(ids.shape) < HIDDEN * torch.is_grad_enabled()) & (ids > COMMON)
+        x = self._table[ids.masked_fill(is_hidden, UNKNOWN_TOKEN)] + self._positions[: ids.shape[1]]
         x, seen = self._normalise(x, "embeddings"), (ids != 1)[:, None, None]
         own = torch.zeros_like(ids, dtype=torch.bool)
         for number, row in enumerate(batch):
             own[number, len(row.ids) + 1 - len(row.weights) : len(row.ids) + 1] = True
         for number in range(self._depth):
             layer = f"encoder.layer.{number}"
-            x = x + self.tuned["segments"][segments] if number == MANIFEST.frozen_layers else x
+            x = x + features @ self.tuned["features"] if number == MANIFEST.frozen_layers else x
             sides = (
                 self._project(x, f"{layer}.{name}").unflatten(2, (self._heads, -1)).transpose(1, 2)
                 for name in PROJECTIONS[:3]
@@ -113,7 +115,8 @@ class Network:
         rows = x.reshape(-1, x.shape[-1])
         y = functional.linear(rows, *self._fixed[name])
         if f"{name}.up" in self.tuned:
-            y = y.addmm(rows @ self.tuned[f"{name}.down"].T, self.tuned[f"{name}.up"].T)
+            narrow = functional.dropout(rows @ self.tuned[f"{name}.down"].T, DROPOUT, torch.is_grad_enabled())
+            y = y.addmm(narrow, self.tuned[f"{name}.up"].T)
         return y.reshape(*x.shape[:-1], -1)
 
     def _normalise(self, x: Tensor, name: str) -> Tensor:
@@ -134,20 +137,11 @@ class Trainer:
     def __init__(self, network: Network, chance: random.Random) -> None:
         self._network, self._chance = network, chance
         changes = [values for name, values in network.tuned.items() if name.startswith("encoder.")]
-        rest = [network.tuned[name] for name in ("segments", "head.weight", "head.bias")]
+        rest = [network.tuned[name] for name in ("features", "head.weight", "head.bias")]
         self._optimisers = [Muon(changes, 0), torch.optim.AdamW(rest, 0)]
-        self._losses: dict[bytes, float] = {}
+        self.average = {name: values.detach().clone() for name, values in network.tuned.items()}
         # A batch to a core is faster than every core on one batch.
         self._pool = ThreadPoolExecutor(os.cpu_count(), initializer=torch.set_num_threads, initargs=(1,))
-
-    def draw(self, rows: list[Row], share: float) -> list[Row]:
-        """Those that it got wrong, or has not seen, are likelier."""
-
-        def key(row: Row) -> float:
-            weight = min(self._losses.get(row.ids.tobytes(), UNSEEN) + EASIEST, HARDEST)
-            return self._chance.expovariate(weight)
-
-        return sorted(rows, key=key)[: int(share * len(rows))]
 
     def fit(self, rows: list[Row], first_rate: float, last_rate: float) -> None:
         batches, parameters = batched(rows, self._chance), self._network.parameters
@@ -159,27 +153,27 @@ class Trainer:
             for optimiser in self._optimisers:
                 optimiser.param_groups[0]["lr"] = first_rate + (last_rate - first_rate) * start / len(batches)
                 optimiser.step()
+            for name, values in self.average.items():
+                values.lerp_(self._network.tuned[name].detach(), 1 - AVERAGED)
+
+    def save(self, path: Path) -> None:
+        np.savez(path, **{name: values.half().numpy() for name, values in self.average.items()})
 
     def mean_loss(self, rows: list[Row]) -> float:
         total = torch.no_grad()(lambda batch: self._network.losses(batch).sum().item())
         return sum(self._pool.map(total, batched(rows, self._chance))) / len(rows)
 
     def _gradients(self, batch: list[Row]) -> tuple[Tensor, ...]:
-        losses = self._network.losses(batch)
-        self._losses.update(zip((row.ids.tobytes() for row in batch), losses.tolist(), strict=True))
-        return torch.autograd.grad(losses.sum() / 32, self._network.parameters)
+        return torch.autograd.grad(self._network.losses(batch).sum() / 32, self._network.parameters)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shares", nargs="*", type=float, default=[1, 1, 1, 0.5, 0.5], help="of the data, for each pass")
+    parser.add_argument("--passes", type=int, default=4)
     parser.add_argument("--start", type=Path, help="weights to go on from")
     parser.add_argument("--out", type=Path, default=EXTRACTOR.adapter)
     parser.add_argument("--rate", type=float, default=3e-3)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument(
-        "--stress", nargs="*", default=[], metavar="PATTERN", help="session files to read whole in each pass"
-    )
     args = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(args.seed)
@@ -190,17 +184,13 @@ def main() -> None:
         Checkpoint(cache.checkpoint(base_model(settings), EXTRACTOR)), dict(np.load(args.start)) if args.start else {}
     )
 
-    def rows(part: str, pattern: str = "*") -> list[Row]:
-        return [row for session in labelled_sessions(part, pattern) for row in from_session(model, session, chance)]
+    def rows(part: Part) -> list[Row]:
+        return [row for session in labelled_sessions(part) for row in from_session(model, session, chance)]
 
     trainer, held_out = Trainer(network, chance), rows("tuning")
-    rates = [args.rate * (1 - done / sum(args.shares)) for done in accumulate(args.shares, initial=0)]
-    for share, (first_rate, last_rate) in zip(args.shares, pairwise(rates), strict=True):
-        drawn = trainer.draw([*rows("train"), *from_turns(model, chance)], share)
-        trainer.fit(
-            [*drawn, *(row for pattern in args.stress for row in rows("train", pattern))], first_rate, last_rate
-        )
-        network.save(args.out)
+    for first_rate, last_rate in pairwise(np.linspace(args.rate, 0, args.passes + 1)):
+        trainer.fit([*rows("train"), *from_turns(model, chance)], first_rate, last_rate)
+        trainer.save(args.out)
         print(f"\ntuning loss {trainer.mean_loss(held_out):.3f}", flush=True)
 
 

@@ -7,10 +7,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from memsift.models.tagger import KEPT, LABELS, LEFT_OUT, PASSING, TOPICS, Tokens, Voice, inputs, tokenize
+from memsift.models.tagger import (
+    KEPT,
+    LABELS,
+    LEFT_OUT,
+    MARKS,
+    PASSING,
+    TOPICS,
+    Context,
+    Tokens,
+    Voice,
+    inputs,
+    tokenize,
+)
 from memsift.models.transformer import Transformer
 from memsift.text.normalize import has_han
-from memsift.text.prose import read_prose
+from memsift.text.options import picks
+from memsift.text.prose import Prose, read_prose
 from training import sessions, turns
 from training.turns import Example, Part
 from training.turns_frames import framed
@@ -18,7 +31,6 @@ from training.turns_frames import framed
 UNKNOWN = -1
 _SENDERS = ("Ines", "Ravi Menon", "jo_k", "Tuomas H.", "小周", "陳怡君", "Slack: dana", "微信 老何")
 _RARE = ("now", "ref", "failed", "worked", "cause", "fix")
-_MARKS = ("begins", "leans", "changes")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,70 +43,72 @@ class Target:
     begins: bool | None = None
     leans: bool | None = None
     changes: bool | None = None
+    established: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
     ids: np.ndarray
-    segments: np.ndarray
+    features: np.ndarray
     allowed: np.ndarray
     weights: np.ndarray
     topics: np.ndarray
     marks: np.ndarray
 
 
-def rows_of(tokens: Tokens, voice: Voice, before, targets: Sequence[Target], frame=(), rest=LEFT_OUT) -> Iterator[Row]:
-    allowed = np.tile(np.isin(LABELS, rest), (len(tokens), 1))
-    topics, marks = np.full(len(tokens), UNKNOWN), np.full((len(tokens), len(_MARKS)), float(UNKNOWN), np.float32)
+def rows_of(tokens: Tokens, voice: Voice, context: Context, targets: Sequence[Target]) -> Iterator[Row]:
+    allowed = np.tile(np.isin(LABELS, LEFT_OUT), (len(tokens), 1))
+    topics, marks = np.full(len(tokens), UNKNOWN), np.full((len(tokens), len(MARKS)), float(UNKNOWN), np.float32)
     owner = np.zeros(len(tokens), int)
     for number, target in enumerate(targets, 1):
         if len(inside := tokens.within(target.span)):
             allowed[inside], owner[inside] = np.isin(LABELS, target.labels), number
             topics[inside] = TOPICS.index(target.topic) if target.topic else UNKNOWN
-            marks[inside] = [UNKNOWN if (mark := getattr(target, name)) is None else mark for name in _MARKS]
+            marks[inside] = [UNKNOWN if (mark := getattr(target, name)) is None else mark for name in MARKS]
             marks[inside[1:], 0] = UNKNOWN if target.begins is None else 0
     # A one-word answer counts for more than one word of a long paste.
     weights = (np.bincount(owner)[owner] ** -0.7).astype(np.float32)
     weights *= 1 + ~allowed[:, ~np.isin(LABELS, PASSING)].any(axis=1)  # Short lives are rare, and easily missed.
-    for ids, segments, rows in inputs(tokens, voice, before, frame):
-        yield Row(ids, segments, allowed[rows], weights[rows], topics[rows], marks[rows])
+    for ids, features, rows in inputs(tokens, voice, context):
+        yield Row(ids, features, allowed[rows], weights[rows], topics[rows], marks[rows])
 
 
-def tokens_of(model: Transformer, text: str, role: str = "user") -> Tokens:
-    prose = read_prose(text, by_assistant=role == "assistant")
+def tokens_of(model: Transformer, prose: Prose) -> Tokens:
     return tokenize(model, prose.text, [(line.start, line.end) for line in prose.lines])
 
 
 def labelled_sessions(part: Part, pattern: str = "*") -> list[list[sessions.Message]]:
     found = [session for path in sorted(sessions.FOLDER.glob(f"{pattern}.txt")) for session in sessions.read(path)]
-    shares = {0: "test", 1: "tuning"}
+    shares = {0: "test", 1: "tuning", 2: "tuning"}
     return [each for each in found if part == shares.get(zlib.crc32(each[0].text.encode()) % 20, "train")]
 
 
 def from_session(model: Transformer, session: list[sessions.Message], chance: random.Random) -> Iterator[Row]:
-    before, frame, problem, at_work = [], [], [], 0
+    before, last, frame, problem, at_work = [], read_prose(""), [], [], 0
     for message in (message for message in session if message.role != "tool"):
         if message.role == "user" and chance.random() < 0.03:  # A sender's name must decide nothing.
             message = replace(message, text=f"[{chance.choice(_SENDERS)}] {message.text}")
-        tokens = tokens_of(model, message.text, message.role)
-        targets = [_target(message, label) for label in message.labels]
+        prose = read_prose(message.text, by_assistant=message.role == "assistant")
+        tokens, targets = tokens_of(model, prose), [_target(message, label) for label in message.labels]
         if message.role != "assistant":
-            yield from rows_of(tokens, message.role, before, targets, frame)
+            yield from rows_of(tokens, message.role, Context(before, frame, picks(prose, last)), targets)
             at_work -= 1
-        elif targets or at_work > 0 or (at_work > -2 and problem and chance.random() < 0.3):
-            yield from rows_of(tokens, "assistant", problem, targets)
+        elif targets or at_work > 0 or (at_work > -4 and problem and chance.random() < 0.3):
+            yield from rows_of(tokens, "assistant", Context(problem), targets)
+        elif len(message.text.encode()) >= sessions.LONG_REPLY and chance.random() < 0.1:
+            yield from rows_of(tokens, "assistant", Context(before), [])  # A request may be taken for a problem.
         for target, label in zip(targets, message.labels, strict=True):
             ids = tokens.ids[tokens.within(target.span)].tolist()
             frame = ids if label.name == "frame" else frame
             problem = ids if label.name == "problem" else problem
             at_work = {"problem": 2, "failed": 2, "worked": 0, "slip": 0}.get(label.name, at_work)
-        before = tokens.ids.tolist()
+        before, last = tokens.ids.tolist(), prose
 
 
 def _target(message: sessions.Message, label: sessions.Label) -> Target:
     span = sessions.places(message.text, label.claim)[0]
     if label.name not in (*KEPT, "retract"):
-        return Target(span, [label.name], begins=True)
+        return Target(span, [label.name], begins=True, established={"!": True, "?": False}.get(label.mark))
     return Target(span, [label.name], None, True, "subject" in label.fields, label.mark == "!")
 
 
@@ -153,7 +167,7 @@ def _spoken(model: Transformer, message: list[Example]) -> Iterator[Row]:
         )
         text += example.text
     before = model.tokenize(first.before)
-    yield from rows_of(tokenize(model, text, [(0, len(text))]), first.voice, before, targets)
+    yield from rows_of(tokenize(model, text, [(0, len(text))]), first.voice, Context(before), targets)
 
 
 def _allowed(example: Example) -> Sequence[str]:

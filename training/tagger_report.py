@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from memsift.models.extractor import ExtractorModel
 from memsift.models.manifest import MANIFEST
 from memsift.models.registry import Models
-from memsift.models.tagger import Tags
+from memsift.models.tagger import Context, Tags
 from memsift.retain.extract.claims import CLAIMED, spans_of
 from memsift.settings import Settings
+from memsift.text.options import picks
 from memsift.text.prose import read_prose
 from training import sessions
 from training.tagger_examples import labelled_sessions, tokens_of
@@ -25,15 +26,16 @@ GROUPS = {
 
 def tagged(model: ExtractorModel, session: list[sessions.Message]) -> Iterator[tuple[sessions.Message, Tags]]:
     """The assistant is read only once there is a problem, as it is in use."""
-    before, known = [], {"frame": [], "problem": []}
+    before, last, known = [], read_prose(""), {"frame": [], "problem": []}
     for message in (message for message in session if message.role in ("user", "assistant")):
-        tokens = tokens_of(model.base, message.text, message.role)
+        prose = read_prose(message.text, by_assistant=message.role == "assistant")
+        tokens = tokens_of(model.base, prose)
         if message.role == "user":
-            yield message, model.tagger.tag(tokens, "user", before, known["frame"])
+            yield message, model.tagger.tag(tokens, "user", Context(before, known["frame"], picks(prose, last)))
         elif known["problem"]:
-            yield message, model.tagger.tag(tokens, "assistant", known["problem"])
+            yield message, model.tagger.tag(tokens, "assistant", Context(known["problem"]))
         known |= {label.name: model.base.tokenize(label.claim) for label in message.labels}
-        before = tokens.ids.tolist()
+        before, last = tokens.ids.tolist(), prose
 
 
 def main() -> None:

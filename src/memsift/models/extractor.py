@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memsift.models.pointer import Pointer
-from memsift.models.tagger import LABELS, TOPICS, Tagger, Tags, Voice, tokenize
+from memsift.models.tagger import LABELS, TOPICS, Context, Tagger, Tags, Voice, tokenize
 from memsift.models.transformer import Transformer, in_parallel
 
 OPENING = 8  # In tokens. A pronoun that comes later has its subject in the same words.
@@ -20,13 +20,18 @@ class Classification:
     leans: float = 0.0
     """That it cannot be understood without what came before."""
     changes: float = 0.0
+    established: float = 0.0
 
     @classmethod
     def of(cls, tags: Tags, rows: slice = slice(None)) -> "Classification":
         if not len(tags.leans[rows]):
             return PLAIN_FACT
         labels, topics = tags.labels[rows].mean(axis=0).tolist(), tags.topics[rows].mean(axis=0).tolist()
-        marks = float(tags.leans[rows][:OPENING].mean()), float(tags.changes[rows].mean())
+        marks = (
+            float(tags.leans[rows][:OPENING].mean()),
+            float(tags.changes[rows].mean()),
+            float(tags.established[rows].mean()),
+        )
         return cls(dict(zip(LABELS, labels, strict=True)), dict(zip(TOPICS, topics, strict=True)), *marks)
 
     def share(self, labels: Sequence[str]) -> float:
@@ -51,8 +56,7 @@ class ExtractorModel:
         def classified(pair: tuple[str, str]) -> Classification:
             text, earlier = pair
             tokens = tokenize(self.base, text, [(0, len(text))])
-            return Classification.of(
-                self.tagger.tag(tokens, voice, tokenize(self.base, earlier, [(0, len(earlier))]).ids.tolist())
-            )
+            context = Context(tokenize(self.base, earlier, [(0, len(earlier))]).ids.tolist())
+            return Classification.of(self.tagger.tag(tokens, voice, context))
 
         return in_parallel(classified, list(zip(texts, before or [""] * len(texts), strict=True)))

@@ -5,7 +5,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, get_args
@@ -30,9 +30,11 @@ KEPT = LASTING + PASSING
 WORK = ("problem", "cause", "fix", "slip", "failed", "worked")
 LABELS = (*LEFT_OUT, *KEPT, *WORK, "retract", "frame")
 TOPICS = ("business", "infra", "dev_tools", "code", "content", "research", "personal", "other")
-OUTPUTS = len(LABELS) + len(TOPICS) + 3
-SEGMENTS = 2 * len(VOICES) + 1
-"""What is added to a token's state: its voice and whether it starts a line, or that it is context."""
+MARKS = ("begins", "leans", "changes", "established")
+OUTPUTS = len(LABELS) + len(TOPICS) + len(MARKS)
+IS_CONTEXT, IS_ECHO, IS_PICK, FEATURES = range(2 * len(VOICES), 2 * len(VOICES) + 4)
+"""A token's features, after those for its voice and its place in the line. They tell of what is too far back."""
+COMMON = 1000  # Tokens with lower numbers are in nearly every text.
 
 CHUNK = 128
 FIRST_READ, LAST_READ = 512, 128  # Of a longer message, the middle is a paste.
@@ -57,6 +59,13 @@ class Tokens:
     def within(self, span: Span) -> Ints:
         return np.flatnonzero((self.ends > span[0]) & (self.starts < span[1]))
 
+    def inside(self, spans: Iterable[Span]) -> Floats:
+        """One for each token that is in any of these spans."""
+        marks = np.zeros(len(self), np.float32)
+        for span in spans:
+            marks[self.within(span)] = 1
+        return marks
+
 
 @dataclass(frozen=True, slots=True)
 class Tags:
@@ -71,6 +80,8 @@ class Tags:
     """Its statement needs a subject from elsewhere."""
     changes: Floats
     """Its statement changes an earlier one."""
+    established: Floats
+    """Its cause was found by looking, or its fix was applied."""
 
     def share(self, labels: Sequence[str]) -> Floats:
         return np.asarray(self.labels[:, [LABELS.index(label) for label in labels]].sum(axis=1), np.float32)
@@ -102,19 +113,34 @@ def _ends_of(lines: Sequence[Span], first: int, last: int) -> Iterator[Span]:
         at += end - start
 
 
-def inputs(
-    tokens: Tokens, voice: Voice, before: Sequence[int], frame: Sequence[int] = ()
-) -> Iterator[tuple[Ints, Ints, slice]]:
-    """The model's inputs for a message: ids, their segments, and which of the message's tokens they end with.
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What a message is read with."""
 
-    The first chunk follows the end of what came `before`. The others follow the message's own opening, which says
-    whose words they are.
+    before: Sequence[int] = ()
+    """The message before it or, for the assistant's, the problem in hand."""
+    frame: Sequence[int] = ()
+    """The words that set up a role play or the like."""
+    picks: Sequence[Span] = ()
+    """Its words that count to an option in the message before."""
+
+
+def inputs(tokens: Tokens, voice: Voice, context: Context) -> Iterator[tuple[Ints, Floats, slice]]:
+    """The model's inputs for a message: ids, their features, and which of the message's tokens they end with.
+
+    The first chunk follows the end of what came before. A person's later chunks follow the message's own opening,
+    which says whose words they are.
     """
+    own = np.eye(FEATURES, dtype=np.float32)[2 * VOICES.index(voice) + tokens.opens_line]
+    own[:, IS_ECHO] = np.isin(tokens.ids, context.before) & (tokens.ids > COMMON)
+    own[:, IS_PICK] = tokens.inside(context.picks)
+    before = context.before[-(SHORT_REPLY_CONTEXT if len(tokens) <= SHORT_REPLY else CONTEXT) :]
     for rows in _chunks(tokens):
-        reach = SHORT_REPLY_CONTEXT if len(tokens) <= SHORT_REPLY else CONTEXT
-        context = [*frame[:CONTEXT], *(tokens.ids[:CONTEXT].tolist() if rows.start else before[-reach:]), END]
-        own = 2 * VOICES.index(voice) + tokens.opens_line[rows]
-        yield np.array([*context, *tokens.ids[rows]]), np.array([*[SEGMENTS - 1] * len(context), *own]), rows
+        lead = tokens.ids[:CONTEXT].tolist() if rows.start and voice != "assistant" else before
+        ids = np.array([*context.frame[:CONTEXT], *lead, END, *tokens.ids[rows]])
+        features = np.pad(own[rows], ((len(ids) + 1 - len(own[rows]), 1), (0, 0)))  # With the start and the end.
+        features[:, IS_CONTEXT] = ~features.any(axis=1)
+        yield ids, features, rows
 
 
 def _chunks(tokens: Tokens) -> Iterator[slice]:
@@ -133,24 +159,22 @@ class Tagger:
         self._logits: OrderedDict[str, Floats] = OrderedDict()
         self._lock = threading.Lock()
 
-    def tag(self, tokens: Tokens, voice: Voice, before: Sequence[int] = (), frame: Sequence[int] = ()) -> Tags:
+    def tag(self, tokens: Tokens, voice: Voice, context: Context) -> Tags:
         chunks = [
-            self._run(ids, segments, rows.stop - rows.start)
-            for ids, segments, rows in inputs(tokens, voice, before, frame)
+            self._run(ids, features, rows.stop - rows.start) for ids, features, rows in inputs(tokens, voice, context)
         ]
         logits = np.concatenate(chunks or [np.zeros((0, OUTPUTS), np.float32)])
-        labels, topics, marks = np.split(logits, [len(LABELS), OUTPUTS - 3], axis=1)
+        labels, topics, marks = np.split(logits, [len(LABELS), OUTPUTS - len(MARKS)], axis=1)
         return Tags(tokens, softmax(labels), softmax(topics), *sigmoid(marks.T))
 
-    def _run(self, ids: Ints, segments: Ints, size: int) -> Floats:
-        key = digest(f"{ids.tolist()}{segments.tolist()}")
+    def _run(self, ids: Ints, features: Floats, size: int) -> Floats:
+        key = digest(f"{ids.tolist()}{np.flatnonzero(features).tolist()}")
         with self._lock:
             if key in self._logits:
                 self._logits.move_to_end(key)
                 return self._logits[key]
         weights = self.model.extras
-        added = weights["segments"][np.pad(segments, 1, constant_values=SEGMENTS - 1)]
-        states = self.model.states(ids.tolist(), MANIFEST.layers, added)
+        states = self.model.states(ids.tolist(), MANIFEST.layers, features @ weights["features"])
         logits = np.asarray(states[-size - 1 : -1] @ weights["head.weight"].T + weights["head.bias"], np.float32)
         with self._lock:
             self._logits[key] = logits

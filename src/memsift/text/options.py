@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from memsift.text.markdown import Line, cells
 from memsift.text.normalize import simplify
+from memsift.text.prose import Prose
 from memsift.text.sentences import Span
 
 LAST, MIDDLE = -1, -2
+LONGEST_REPLY, MOST_LINES = 300, 200
 _NUMERALS = ("123456789", "abcdef", "一二三四五六七八九", "①②③④⑤⑥", "甲乙丙丁")
 _ORDINALS = {
     1: r"\b(?:first|former|top)\b|前者|前面|前一|头一|上面",
@@ -45,10 +47,20 @@ class Option:
 
 def ordinal_in(reply: str) -> int | None:
     """The place that "the second", "B" or "最后那个" names. `LAST` and `MIDDLE` depend on the list."""
-    words = re.sub(r"^[1-9][.、)）]\s*(?=\S)", "", simplify(reply).lower())
-    found = [(match.start(), place) for place, pattern in _ORDINALS.items() if (match := re.search(pattern, words))]
-    found += [(match.start(), _value(match)) for match in _PICKED.finditer(words)]
-    return min(found)[1] if found else None
+    return next((place for _, place in _ordinals(re.sub(r"^[1-9][.、)）]\s*(?=\S)", "", reply))), None)
+
+
+def picks(reply: Prose, offer: Prose) -> list[Span]:
+    """The words of a reply that count to something that was offered."""
+    found = _ordinals(reply.text[:LONGEST_REPLY])
+    offered = options(offer.text, offer.lines[:MOST_LINES]) if found else []
+    return [span for span, place in found if any(each.is_picked_by(place) for each in offered)]
+
+
+def _ordinals(reply: str) -> list[tuple[Span, int]]:
+    words = simplify(reply).lower()
+    found = [(match.span(), place) for place, pattern in _ORDINALS.items() for match in re.finditer(pattern, words)]
+    return sorted(found + [(match.span(), _value(match)) for match in _PICKED.finditer(words)])
 
 
 def question_number(text: str, start: int) -> int | None:

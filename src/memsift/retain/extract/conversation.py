@@ -6,10 +6,12 @@ from functools import cached_property
 from memsift.domain.source import Passage
 from memsift.models import pointer
 from memsift.models.extractor import ExtractorModel
-from memsift.models.tagger import Tags, Tokens, Voice, tokenize
+from memsift.models.tagger import Context, Tags, Tokens, Voice, tokenize
 from memsift.retain.extract.claims import Claim, claims, spans_of
 from memsift.retain.extract.windows import Joined, Window, may_go_on
+from memsift.text.options import picks
 from memsift.text.prose import Prose, read_prose
+from memsift.text.sentences import Span
 
 EARLIER_EXCHANGES, EARLIER_CHARACTERS = 12, 30_000
 SURE_OF_FRAME = 0.6
@@ -57,9 +59,16 @@ class Message(Joined):
     def claims(self) -> list[Claim]:
         return claims(self.framed_tags, self.prose, self.voice)
 
+    @property
+    def claimed(self) -> list[Span]:
+        return [] if self.by_assistant else [claim.span for claim in self.claims]
+
     def _tagged(self, frame: Sequence[int]) -> Tags:
-        before = self._conversation.messages[self.number - 1].tokens.ids.tolist() if self.number else []
-        return self._conversation.model.tagger.tag(self.tokens, self.voice, before, frame)
+        context = Context()
+        if self.number:
+            last = self._conversation.messages[self.number - 1]
+            context = Context(last.tokens.ids.tolist(), frame, picks(self.prose, last.prose))
+        return self._conversation.model.tagger.tag(self.tokens, self.voice, context)
 
 
 class Conversation:

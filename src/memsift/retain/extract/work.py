@@ -6,7 +6,7 @@ from itertools import groupby
 
 from memsift.domain.statement import Quote
 from memsift.models.manifest import MANIFEST
-from memsift.models.tagger import Tags
+from memsift.models.tagger import Context, Tags
 from memsift.retain.extract.claims import Claim, likeliest_clauses, spans_of
 from memsift.retain.extract.conversation import Conversation, Message
 from memsift.text.details import share_a_word
@@ -115,7 +115,7 @@ def _reply(conversation: Conversation, work: Work, messages: Sequence[Message]) 
     room, read = REPLY_TOKENS, []
     for message in reversed(messages):
         if room > 0:
-            read.append((message, conversation.model.tagger.tag(message.tokens[:room], "assistant", problem)))
+            read.append((message, conversation.model.tagger.tag(message.tokens[:room], "assistant", Context(problem))))
             room -= len(message.tokens)
     return read
 

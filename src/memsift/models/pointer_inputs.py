@@ -1,0 +1,151 @@
+"""What the pointer reads for a claim: excerpts of a few exchanges, and features that say where each token stands."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from memsift.models.manifest import MANIFEST
+from memsift.models.tagger import CHUNK, COMMON, Ints, Tokens
+from memsift.models.transformer import Floats, Transformer
+from memsift.text.options import LAST, MOST_LINES, options, ordinal_in, question_number
+from memsift.text.prose import Prose
+from memsift.text.sentences import Span
+
+EXCHANGES, MOST_TOKENS = 4, 640
+OF_LAST_REPLY, OF_OTHERS, OF_END, OF_NEXT_REPLY, AROUND_CLAIM = 440, 112, 48, 64, 64
+FEW_TOKENS = 5
+_OPENING, _REPLY = EXCHANGES + 1, EXCHANGES + 2
+_NEIGHBOURS = ((0, False), (1, False), (1, True), (_REPLY, True))
+"""By distance and whether the assistant wrote it: the claim's message, the exchange before, and the reply."""
+
+
+class Message(Protocol):
+    @property
+    def prose(self) -> Prose: ...
+    @property
+    def tokens(self) -> Tokens: ...
+    @property
+    def by_assistant(self) -> bool: ...
+    @property
+    def claimed(self) -> Sequence[Span]:
+        """Its words that are worth keeping."""
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    """Some of a message's tokens."""
+
+    message: int
+    tokens: Tokens
+    breaks: Ints
+    """One where a line starts, or where tokens were left out."""
+    distance: int
+    """In exchanges before the claim's own; or a number of its own for the opening message and for the reply."""
+
+
+def lower_states(model: Transformer, ids: Ints) -> Floats:
+    chunks = np.array_split(ids, -(-len(ids) // CHUNK))
+    return np.concatenate([model.states(chunk.tolist(), MANIFEST.frozen_layers)[1:-1] for chunk in chunks])
+
+
+def excerpts(messages: Sequence[Message], at: int, claim: Span) -> list[Excerpt]:
+    """What is read for a claim, in order: the opening, the last exchanges, the claim's surroundings and the reply."""
+
+    def excerpt(number: int, rows: Ints, distance: int) -> Excerpt:
+        tokens = messages[number].tokens[rows := rows[(rows >= 0) & (rows < len(messages[number].tokens))]]
+        return Excerpt(number, tokens, (tokens.opens_line | (np.diff(rows, prepend=-2) > 1)).astype(np.intp), distance)
+
+    inside = messages[at].tokens.within(claim)
+    found = [excerpt(at, np.arange(inside[0] - 2 * AROUND_CLAIM, inside[-1] + AROUND_CLAIM), 0)]
+    opening = next(number for number, each in enumerate(messages) if number == at or not each.by_assistant)
+    distance, room = 1, MOST_TOKENS
+    for number in range(at - 1, -1, -1):
+        size, by_assistant = len(messages[number].tokens), messages[number].by_assistant
+        # Of a reply in several messages, the last says it all.
+        is_narration = by_assistant and number < at - 2 and messages[number + 1].by_assistant
+        # The user's words are few and name most subjects, so long replies do not crowd them out.
+        if number == opening or (distance <= EXCHANGES and (room > 0 or not by_assistant) and not is_narration):
+            most = OF_LAST_REPLY if number == at - 1 else OF_OTHERS
+            rows = np.union1d(np.arange(most - OF_END), np.arange(size - OF_END, size))
+            found.append(excerpt(number, rows, min(distance, _OPENING)))
+            room -= len(found[-1].tokens)
+        distance += not by_assistant
+    found.reverse()
+    if at + 1 < len(messages) and messages[at + 1].by_assistant:
+        found.append(excerpt(at + 1, np.arange(OF_NEXT_REPLY), _REPLY))
+    return [each for each in found if len(each.tokens)]
+
+
+def features(
+    messages: Sequence[Message], window: Sequence[Excerpt], states: Floats, at: int, claim: Span, label: str
+) -> Floats:
+    """A row for each token of the window. Its first column says whether the token is in the claim."""
+    text = messages[at].prose.text
+    ordinal, question = ordinal_in(text[slice(*claim)]), question_number(text, claim[0])
+    asked = [label == "choice", label == "retract", label == "pref", *(ordinal == n for n in (1, 2, LAST, None))]
+    asked.append(len(messages[at].tokens.within(claim)) < FEW_TOKENS)
+    blocks = []
+    for each in window:
+        tokens, message, is_own = each.tokens, messages[each.message], each.message == at
+        columns = [tokens.inside([span] if is_own else []) for span in (claim, (0, claim[0]))]
+        columns.append(tokens.inside(message.claimed if each.message <= at else []))
+        columns += [*_layout(message.prose, each), *_options(message.prose, tokens, ordinal, question)]
+        where = [message.by_assistant, each.message == at - 1, each is window[0]]
+        where += [each.distance == distance for distance in range(_REPLY + 1)]
+        blocks.append(np.column_stack([*columns, np.tile([*where, *asked], (len(tokens), 1))]))
+    described = np.concatenate(blocks)
+    return np.column_stack([described, *_echoes(messages, window, states, described[:, 0])]).astype(np.float32)
+
+
+def _layout(prose: Prose, excerpt: Excerpt) -> Iterator[Floats]:
+    text, tokens = prose.text, excerpt.tokens
+    lines = [line for line in prose.lines[:MOST_LINES] if len(tokens.within((line.start, line.end)))]
+    for kind in ("paragraph", "heading", "item", "header", "row"):
+        yield tokens.inside((line.start, line.end) for line in lines if line.kind == kind)
+    sentences = [span for span in prose.sentences() if span[1] > tokens.starts[0] and span[0] < tokens.ends[-1]]
+    questions = [span for span in sentences if text[slice(*span)].rstrip("*").endswith(("?", "？"))]
+    openings = [(start, start + 1) for start, _ in sentences]
+    yield from map(tokens.inside, (questions, questions[-1:], sentences[:1], sentences[-1:], openings, prose.envelopes))
+    line_of = np.cumsum(excerpt.breaks)
+    yield excerpt.breaks.astype(np.float32)
+    yield from (np.asarray(0.7**lines_away, np.float32) for lines_away in (line_of - 1, line_of[-1] - line_of))
+    words = [text[start:end] for start, end in zip(tokens.starts, tokens.ends, strict=True)]
+    for test in (str.isalnum, str.isdigit, str.isascii, str.islower, str.istitle):
+        yield np.array([test(word) for word in words], np.float32)
+    yield np.array([text[start - 1 : start].isspace() for start in tokens.starts], np.float32)
+    for mark in ("**", "`"):
+        yield np.asarray(np.cumsum([word.count(mark) for word in words]) % 2, np.float32)
+
+
+def _options(prose: Prose, tokens: Tokens, ordinal: int | None, question: int | None) -> Iterator[Floats]:
+    """Which tokens are in an option, in the one that is picked or recommended, and in the question answered."""
+    found = options(prose.text, prose.lines[:MOST_LINES])
+    closing = [line for line in prose.lines if line.kind == "paragraph" and found and line.start > found[0].span[1]]
+    recommended = next(filter(None, (ordinal_in(prose.text[line.start : line.end]) for line in closing)), None)
+    for is_marked in (True, False):
+        ours = [each for each in found if each.is_marked == is_marked]
+        yield tokens.inside(each.span for each in ours)
+        for number in (ordinal, question, recommended, 1):
+            yield tokens.inside(each.span for each in ours if each.is_picked_by(number))
+
+
+def _echoes(
+    messages: Sequence[Message], window: Sequence[Excerpt], states: Floats, claimed: Floats
+) -> Iterator[Floats]:
+    """How much each token, and its line, has in common with the claim and with each neighbouring message."""
+    ids = np.concatenate([each.tokens.ids for each in window])
+    line_of = np.cumsum(np.concatenate([each.breaks for each in window]))
+    sizes, is_telling = [len(each.tokens) for each in window], ids > COMMON
+    sides = [(each.distance, messages[each.message].by_assistant) for each in window]
+    centred = states - states.mean(axis=0)
+    unit = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-6)
+    cosines = unit @ unit.T * (line_of[:, None] != line_of) * is_telling[:, None]
+    for group in (claimed, *(np.repeat([side == wanted for side in sides], sizes) for wanted in _NEIGHBOURS)):
+        others = np.flatnonzero(group * is_telling)
+        is_same = ((ids[:, None] == ids[others]) & (line_of[:, None] != line_of[others])).any(axis=1)
+        nearest = cosines[:, others].max(axis=1, initial=0)
+        for values in (is_same.astype(np.float32), nearest**2 * 2):
+            yield values
+            yield np.tanh(np.bincount(line_of, values) / 3)[line_of]
