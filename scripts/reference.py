@@ -49,7 +49,7 @@ def pages():
     server = {f"`{name}`{'' if is_flag(name) else ' †'}": field for name, field in Settings.model_fields.items()}
     defaults = {f"`{name}`": folder for name, folder in FOLDERS.items()}
     bank = {f"`{name}`": field for name, field in BankConfig.model_fields.items() if field.description}
-    settings = SETTINGS.format(server=_table(server, defaults), bank=_table(bank, {}))
+    settings = SETTINGS.format(server=_table(server, defaults), bank=_table(bank, {"`timezone`": "the machine's"}))
     commands = "\n".join([COMMANDS, *_help(get_command(app), "memsift")])
     return {DOCS / "cli.md": f"{NOTICE}\n{commands}", DOCS / "settings.md": f"{NOTICE}\n{settings}"}
 

@@ -25,6 +25,8 @@ from tests.support import Bank, Clock, CommandLine, missing
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+os.environ["TZ"] = "UTC"  # A bank takes the machine's zone.
+time.tzset()
 gc.set_threshold(20_000)  # As in the server.
 
 

@@ -1,6 +1,7 @@
 """What every use case works with."""
 
 from collections import deque
+from collections.abc import Hashable
 from functools import partial
 
 from memsift.domain.errors import StoreError
@@ -42,6 +43,7 @@ class Services:
             settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise StoreError(f"cannot make the home folder, {settings.home}: {error.strerror}") from error
+        self.backups.drop_unfinished()
         self.indexes = Indexes()
         self.worker = Worker(self.store, clock)
         self.llm_worker = Worker(self.store, clock)
@@ -52,5 +54,5 @@ class Services:
         self.llm = connect(settings)
         self.recalled: deque[int] = deque(maxlen=100_000)
         """The keys of recalled memories, until a chore counts them: a recall never waits for a write."""
-        self.recent_secrets: deque[tuple[str, str]] = deque(maxlen=200)
-        """Bank and value, in memory only, so that a password repeated a turn later with no cue is masked too."""
+        self.recent_secrets: deque[tuple[Hashable, str]] = deque(maxlen=200)
+        """Scope and value, in memory only, so that a password repeated a turn later with no cue is masked too."""

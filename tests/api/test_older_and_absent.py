@@ -19,7 +19,6 @@ def test_the_profile_of_old_clients_is_the_banks_own(bank):
     ("method", "path", "status", "words"),
     [
         ("POST", "/aliases", 501, "no bank aliases"),
-        ("GET", "/export", 501, "no bank templates"),
         ("DELETE", "/knowledge-base/nodes/1", 501, "no knowledge pages"),
         ("GET", "/attachments/1", 501, "no image or file attachments"),
         ("GET", "/document-transfer", 410, "/transfer/export"),

@@ -7,9 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsift.text.secrets import MASK, asks_for_secret, bare_secrets, find_secrets, is_secret_name, mask_secrets
+from memsift.text.secrets import MASK, Known, find_secrets, is_secret_name, mask_secrets
 
 ENGLISH = [
+    "The backup box takes backup/⟦hvKRwz5Tn817⟧ over ssh.",
+    "Router page is 10.0.0.1, admin:⟦Fen-lark-2291⟧",
+    "Shop dashboard: owner@example.net ⟦4be07c19d2aa46f3b8e1c05d97f2a6b4⟧",
+    "On the card: ⟦ribbon cactus velvet orbit hammer tissue glance oyster pilot meadow cruise lunar⟧.",
     "the password for the NAS is ⟦Tr0ub4dor&3⟧.",
     "pw: ⟦hunter22⟧",
     "the pasword is ⟦Fern-gully-19⟧",
@@ -124,6 +128,11 @@ CHINESE = [
     "开机密码换成了⟦880102⟧",
 ]
 CODE = [
+    "smtp:\n  password: |\n    ⟦Ln4-otter-beck⟧\n  port: 587",
+    "curl --cookie 'lang=en; sid=⟦u7Yq20LmZx81Pd44⟧' https://example.com",
+    "amqp://worker:⟦b@t/Cave#71⟧@mq.example/jobs",
+    "mysql://shop:⟦ab#12cd⟧@db.example/shop",
+    "site,user,password\nforum,ines,⟦green kettle 42⟧\nmail,ines,ask Ines",
     "Authorization: Basic ⟦Ym9iOmh1bnRlcjIy⟧",
     "Cookie: theme=dark; sessionid=⟦a8f3k2m9x1⟧",
     "postgres://app:⟦p@ss99⟧@db.internal:5432/main",
@@ -172,6 +181,7 @@ CODE = [
     "| password | ⟦Tulip9rain⟧ |",
 ]
 HARMLESS = [
+    "Our token follows BEP-20.",
     "the password is in the vault",
     "password is required",
     "The password is too short.",
@@ -329,7 +339,13 @@ def test_leaves_harmless_text_alone(text: str) -> None:
 @pytest.mark.parametrize(
     ("text", "known", "masked"),
     [
-        ("admin, not administrator", ["admin"], "[secret], not administrator"),
+        ("`admin`, not administrator or the admin page", ["admin"], "`[secret]`, not administrator or the admin page"),
+        (
+            "a budget of 150000, or $482913, or 482913元",
+            ["150000", "482913"],
+            "a budget of 150000, or $482913, or 482913元",
+        ),
+        ("Got it, 482913.", ["482913"], "Got it, [secret]."),
         ("按4821，不是48210或1.4821", ["4821"], "按[secret]，不是48210或1.4821"),
         ("-xHx7-plum-44y", ["Hx7-plum-44"], "-x[secret]y"),
         ("plum-4455 and plum-44556", ["plum-4455", "plum-44556"], "[secret] and [secret]"),
@@ -337,7 +353,7 @@ def test_leaves_harmless_text_alone(text: str) -> None:
     ],
 )
 def test_masks_known_values(text: str, known: list[str], masked: str, others: int) -> None:
-    assert mask_secrets(text, [*known, *(f"plum-4455-{number}" for number in range(others))]) == masked
+    assert mask_secrets(text, Known([*known, *(f"plum-4455-{number}" for number in range(others))])) == masked
 
 
 @pytest.mark.parametrize(
@@ -414,8 +430,8 @@ def test_other_names(name: str) -> None:
         ("不要把密码发给别人", False),
     ],
 )
-def test_asks_for_secret(text: str, asks: bool) -> None:
-    assert asks_for_secret(text) is asks
+def test_a_plain_word_is_a_secret_only_if_one_was_asked_for(text: str, asks: bool) -> None:
+    assert find_secrets("sunflower", [text]) == (["sunflower"] if asks else [])
 
 
 @pytest.mark.parametrize(
@@ -440,7 +456,7 @@ def test_asks_for_secret(text: str, asks: bool) -> None:
     ],
 )
 def test_bare_secrets(text: str, values: list[str]) -> None:
-    assert bare_secrets(text) == values
+    assert find_secrets(text, ["What is the password?"]) == values
 
 
 @pytest.mark.parametrize("unit", ["a", "1", " ", "=", '"', "password ", "token=", "密码是", "://a:", "mysql ", BEGIN])

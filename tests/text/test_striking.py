@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memsift.curate.erasure.look_alikes import look_alikes
 from memsift.text.striking import Phrase, holding, sentences, strike
 
 PIECES = ["kestrel", "Nest", "蓝鲸", "計劃", " ", ". ", "。", "\n", "-", "\\n", "\\", "[erased]", "7"]
@@ -33,4 +34,4 @@ def test_a_phrase_is_found_however_it_is_spelt(text):
 @pytest.mark.parametrize("text", ["kestrels", "kestrel-2", "api.kestrel", "old_kestrel"])
 def test_inside_a_longer_name_it_is_a_look_alike(text):
     assert not Phrase("kestrel").is_said_in(text)
-    assert list(Phrase("kestrel").look_alikes(text)) == [text]
+    assert look_alikes(Phrase("kestrel"), [text]) == {text: [text]}

@@ -18,6 +18,7 @@ _EXCEPTIONS: dict[str, Level | Literal["any"]] = {
     # These tell nothing of a bank that the key does not reach.
     "GET /openapi.json": "any",
     "GET /v1/default/status": "any",
+    "GET /v1/bank-template-schema": "any",
     f"GET {BANKS}": "any",
     # Each tool calls the API with the same key, and is judged there.
     **{f"{method} /mcp{end}": "any" for method in ("GET", "POST", "DELETE") for end in ("", "/")},
@@ -46,6 +47,7 @@ _EXCEPTIONS: dict[str, Level | Literal["any"]] = {
     "PATCH ~/config": "admin",
     "POST ~/erase": "admin",
     "POST ~/clone": "admin",
+    "POST ~/import": "admin",
     "POST ~/transfer/import": "admin",
     "POST ~/document-transfer": "admin",
     "GET /v1/default/backups": "admin",

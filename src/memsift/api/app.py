@@ -39,6 +39,7 @@ from memsift.api.routes import (
     retain,
     service,
     sources,
+    templates,
     transfer,
     verification,
     webhooks,
@@ -73,7 +74,7 @@ def create_app(services: Services) -> FastAPI:
     modules = (
         *(recall, retain, sources, service, agent, corrections, memories, documents, operations, observations),
         *(erasure, verification, inspection, transfer, doctor, audit_logs, backups, banks, figures, mcp),
-        *(reflect, mental_models, directives, llm, entities, files, webhooks, absent),
+        *(reflect, mental_models, directives, llm, entities, files, webhooks, templates, absent),
     )
     # They are whole as they are. `include_router` would build each again, during the first request.
     app.router.routes.extend(

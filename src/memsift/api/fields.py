@@ -17,6 +17,7 @@ from memsift.domain.selection import Paging, Window
 from memsift.domain.time import parse_time
 from memsift.services import Services
 from memsift.text.normalize import clean
+from memsift.text.secrets import mask_name
 
 MOST_TAGS = 200
 LARGEST_NUMBER = 2**31 - 1
@@ -52,10 +53,11 @@ NotBlank = AfterValidator(_not_blank)
 Name = Annotated[str, Field(max_length=512)]
 Prose = Annotated[str, Field(max_length=10_000)]
 Words = Annotated[Prose, NotBlank]
-Tags = Annotated[list[Name], Field(max_length=MOST_TAGS), BeforeValidator(_as_list)]
+Tag = Annotated[Name, AfterValidator(mask_name)]
+Tags = Annotated[list[Tag], Field(max_length=MOST_TAGS), BeforeValidator(_as_list)]
 Time = Annotated[datetime, PlainValidator(_time, json_schema_input_type=str)]
 Count = Annotated[int, Query(ge=0, le=LARGEST_NUMBER)]
-TagsParameter = Annotated[list[str] | None, Query(max_length=MOST_TAGS)]
+TagsParameter = Annotated[list[Annotated[str, AfterValidator(mask_name)]] | None, Query(max_length=MOST_TAGS)]
 OwnerParameter = Annotated[str | None, Query(description="Only what belongs to this `metadata.user_id`.")]
 
 

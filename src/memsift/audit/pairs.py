@@ -80,7 +80,7 @@ def _without_copies(memories: Sequence[Memory], snapshot: Snapshot) -> tuple[lis
     bank, copies = snapshot.bank, []
     scopes: dict[object, dict[str, Memory]] = defaultdict(dict)
     for memory in sorted(memories, key=lambda memory: (memory.last_said, memory.key), reverse=True):
-        scope = scopes[bank.ids_of(memory.owner), bank.isolating(memory.tags)]
+        scope = scopes[bank.scope_of(memory)]
         if (latest := scope.setdefault(wording(memory.text), memory)) is not memory:
             copies.append(Pair(memory, latest, Relation(same=1)))
     return copies, [

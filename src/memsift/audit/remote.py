@@ -55,9 +55,8 @@ def audit(services: Services, bank_id: str, listing: Listing) -> Work[Report]:
     now = services.clock()
     # Hindsight lists the newest first, and the facts of one message share a time.
     memories = [_memory(key, row, now) for key, row in enumerate(reversed(listing.memories), 1)]
-    owners = list(dict.fromkeys(memory.owner for memory in memories if memory.owner))
     overrides = {"reflect_mission": listing.mission}
-    bank = Bank(id=bank_id, name=bank_id, overrides=overrides, owners=owners, created_at=now, updated_at=now)
+    bank = Bank(id=bank_id, name=bank_id, overrides=overrides, created_at=now, updated_at=now)
     unfinished = [each for each in listing.operations if each.status in UNFINISHED]
     around = Surroundings(
         source=listing.url,

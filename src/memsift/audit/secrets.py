@@ -12,16 +12,14 @@ from memsift.curate.erasure.files import files_holding
 from memsift.domain.history import Actor
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal
-from memsift.retain.masking import SHORTEST_REMEMBERED
 from memsift.services import Services
 from memsift.store.whole_bank import Cell
 from memsift.text.editing import edit_strings, edit_texts
 from memsift.text.normalize import digest
-from memsift.text.secrets import MASK, find_secrets, is_secret_name, mask_secrets
-from memsift.text.secrets.spans import occurrences
+from memsift.text.secrets import MASK, Known, find_secrets, is_distinctive, is_secret_name, mask_name, mask_secrets
 from memsift.text.words import stem
 
-_IDENTIFYING = frozenset({"id", "document_id", "document_ids", "owner", "owners", "tags"})
+_IDENTIFYING = frozenset({"id", "document_id", "document_ids", "owner", "tags"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,14 +51,13 @@ def expose(cells: Iterable[Cell], known: Iterable[str] = ()) -> Exposure:
     for cell, texts, fields in strings:
         found[cell.memory].update(fields, *map(secrets_in, texts))
     secrets = frozenset(known).union(*found.values())
-    # A plain word that is a password in one memory is only a word in the others.
-    everywhere = {value for value in secrets if len(value) >= SHORTEST_REMEMBERED and not value.isalpha()}
-    repeats = cache(lambda text: any(occurrences(text, everywhere)))
+    everywhere = Known(filter(is_distinctive, secrets))
+    repeats = cache(lambda text: any(everywhere.spans(text)))
     masked = []
     for cell, texts, fields in strings if secrets else ():
         own = found[cell.memory] if cell.memory and cell.column == "entities" else set()
         if fields or own or any(secrets_in(text) or repeats(text) for text in texts):
-            masked.append((cell, _masked(cell, everywhere | own)))
+            masked.append((cell, _masked(cell, Known(own), everywhere)))
     return Exposure(secrets, [(cell, value) for cell, value in masked if value != cell.value])
 
 
@@ -86,7 +83,8 @@ def _read(cell: Cell) -> tuple[list[str], list[str]]:
     texts, fields = [], []
 
     def note(text: str) -> str:
-        texts.append(text)
+        # An id is often random, and is a secret only if its format says so.
+        texts.extend([text] if cell.column not in _IDENTIFYING or mask_name(text) != text else [])
         return text
 
     def note_field(name: str, value: str) -> str:
@@ -98,9 +96,9 @@ def _read(cell: Cell) -> tuple[list[str], list[str]]:
     return texts, fields
 
 
-def _masked(cell: Cell, known: set[str]) -> Any:
+def _masked(cell: Cell, own: Known, everywhere: Known) -> Any:
     def mask(text: str) -> str:
-        masked = mask_secrets(text, known)
+        masked = mask_secrets(mask_secrets(text, own) if own.values else text, everywhere)
         # Two names that differ only in their secrets must stay two.
         return f"{masked}-{digest(text)[:4]}" if masked != text and cell.column in _IDENTIFYING else masked
 

@@ -12,11 +12,16 @@ from memsift.cli.verifying import conclude
 
 commands = Typer()
 
+MOST_NEIGHBOURS = 20
+
 
 @commands.command()
 def correct(
     memory_id: MemoryId,
     text: Annotated[str, Argument(help="What holds now.")],
+    mend: Annotated[
+        bool | None, Option(help="Also correct the other memories that carry the old value. By default it asks.")
+    ] = None,
     reason: Reason = None,
     query: Queries = None,
     verify: Verify = True,
@@ -25,8 +30,12 @@ def correct(
 ) -> None:
     """Supersede a memory with the fact that holds now. The old one stays as history."""
     with connect(bank) as api:
-        reply = api.post(f"{_path(memory_id)}/correct", text=text, reason=reason)
-        conclude(api, reply, as_json, output.memory, verify=verify, queries=query)
+        path, is_asked = f"{_path(memory_id)}/correct", mend is None and output.can_ask()
+        stale = api.post(path, text=text, preview=True)["stale"] if is_asked else []
+        ticked = [each["id"] for each in stale if output.agrees(f"Mend this too? {_mending(each)}", default=True)]
+        reply = api.post(path, text=text, reason=reason, mend=ticked or mend)
+        spared = [each["id"] for each in stale if each["id"] not in ticked][:MOST_NEIGHBOURS]
+        conclude(api, reply, as_json, _print_correction, verify=verify, queries=query, neighbours=spared)
 
 
 @commands.command()
@@ -124,6 +133,20 @@ def undo(
     show(
         reply, as_json, lambda _: say(f"Undid '{reply['undone']}' on {counted(reply['count'], 'memory', 'memories')}.")
     )
+
+
+def _mending(stale: Json) -> str:
+    return f"{stale['text']} → {stale['mended_text'] or '(retired)'}"
+
+
+def _print_correction(reply: Json) -> None:
+    output.memory(reply)
+    for each in reply["mended"]:
+        say(("Mended: ", "bold"), _mending(each))
+    for each in reply["stale"]:
+        say(("Left with the old value: ", "bold"), f"{each['text']}  ({each['id']})")
+    if reply["stale"]:
+        say("To mend them, correct each, or run `memsift undo` and this again with --mend.")
 
 
 def _patch(bank: str | None, memory_id: str, change: Json, as_json: bool, *, verify: bool, **expected: Any) -> None:

@@ -36,6 +36,7 @@ def erase(
     look_alikes: Annotated[
         bool, Option("--look-alikes", help="Also where the words are part of a longer one.")
     ] = False,
+    also: Annotated[list[str] | None, Option(help="A look-alike that goes too. Repeat it for more.")] = None,
     purge_backups: Annotated[
         bool, Option("--purge-backups", help="Also delete every backup in the backup folder.")
     ] = False,
@@ -50,16 +51,19 @@ def erase(
     if sum(each is not None for each in (text, memory, document)) != 1:
         raise BadParameter("give exactly one of --text, --memory and --document")
     text = text and output.read_input(text).strip()
-    target = {"text": text, "memory_id": memory, "document_id": document, "look_alikes": look_alikes}
+    target = {"text": text, "memory_id": memory, "document_id": document, "look_alikes": look_alikes, "also": also}
     with connect(bank) as api:
         preview = api.post("~/erase", **target, preview=True)
         if dry_run:
             show(preview, as_json, _print_preview)
             return
+        if not yes and (ticked := _ticked(preview)):
+            target["also"] = [*(also or []), *ticked]
+            preview = api.post("~/erase", **target, preview=True)
         if (preview["matched"] or purge_backups) and not yes:
             _print_preview(preview, aside=as_json)
-            also = ", and delete every backup" if purge_backups else ""
-            output.confirm(f"Erase this for good{also}? It cannot be undone.", yes=yes)
+            purge = ", and delete every backup" if purge_backups else ""
+            output.confirm(f"Erase this for good{purge}? It cannot be undone.", yes=yes)
         receipt = api.post("~/erase", **target, confirm=True, purge_backups=purge_backups)
         gone = [text] if text else None
         conclude(api, receipt, as_json, _print_receipt, verify=verify and receipt["matched"], queries=query, gone=gone)
@@ -84,7 +88,11 @@ def bulk(
 ) -> None:
     """Act on every fact that a filter selects, as one batch that `undo` reverses."""
     filters = {"q": words, "document_id": document, **only(tag, owner)}
-    filters |= {"start_date": since, "end_date": until, "time_field": "mentioned_at" if since or until else None}
+    filters |= {
+        "start_date": since and output.local_time(since),
+        "end_date": until and output.local_time(until),
+        "time_field": "mentioned_at" if since or until else None,
+    }
     filters["state"] = state or ("invalidated" if action is Verb.restore else "valid")
     with connect(bank) as api:
         plan = api.send("POST", "~/memories/bulk", {"action": action}, **filters)
@@ -101,6 +109,15 @@ def bulk(
         conclude(api, done, as_json, lambda _: say(f"Done for {many}; `memsift undo` takes it back."), verify=verify)
 
 
+def _ticked(preview: Json) -> list[str]:
+    found = preview["look_alike_sentences"]
+    return [words for words in found if output.agrees(f"Also erase '{words}' ({_example(found[words])})?")]
+
+
+def _example(sentences: list[str]) -> str:
+    return sentences[0][:80] + (f", and {len(sentences) - 1} more" if sentences[1:] else "")
+
+
 def _print_preview(preview: Json, *, aside: bool = False) -> None:
     if not preview["matched"]:
         say("Nothing in the bank matches.", aside=aside)
@@ -109,12 +126,15 @@ def _print_preview(preview: Json, *, aside: bool = False) -> None:
             f"{m['text']}  ({m['id']})" for m in preview["memories"]
         ],
         counted(preview["sentence_count"], "source sentence"): preview["sentences"],
-        "Look-alikes, which stay unless you add --look-alikes": preview["look_alikes"],
+        "Chunks that keep their other sentences": preview["shortened_ids"],
+        "Look-alikes, which stay unless you name them with --also": [
+            f"{words}  ({_example(found)})" for words, found in preview["look_alike_sentences"].items()
+        ],
     }
     for title, lines in lists.items():
         if lines:
             say((title, "bold"), aside=aside)
-        for line in [*lines[:SHOWN], *(["…"] if lines[SHOWN:] else [])]:
+        for line in lines:
             say(line, indent=2, aside=aside)
 
 

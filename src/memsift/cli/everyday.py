@@ -36,7 +36,7 @@ def remember(
     """Store text, and show the memories that it makes."""
     if append and not document:
         raise BadParameter("--append needs --document")
-    item = {"content": output.read_input(text), "timestamp": at, "context": context}
+    item = {"content": output.read_input(text), "timestamp": output.local_time(at or "now"), "context": context}
     with connect(bank) as api, output.if_slow("Still sifting. A model may be downloading, which happens once."):
         if dry_run:
             show(api.post("~/memories/dry-run-extract", **item), as_json, _print_fates)
@@ -65,7 +65,13 @@ def recall(
     """Show the memories that bear on a query."""
     with connect(bank) as api:
         reply = api.post(
-            "~/memories/recall", query=query, budget=budget, trace=explain, as_of=as_of, **only(tag, owner)
+            "~/memories/recall",
+            query=query,
+            budget=budget,
+            trace=explain,
+            as_of=as_of and output.local_time(as_of),
+            query_timestamp=None if as_of else output.local_time("now"),
+            **only(tag, owner),
         )
     show(reply | {"results": reply["results"][:limit]}, as_json, _print_results)
 

@@ -43,7 +43,11 @@ def install(
         output.confirm(f"Hermes uses one memory provider at a time. Replace '{displaced}'?", yes=yes)
     settings = installer.plugin_settings(home, bank)
     os.environ.update(settings.server_environment | settings.environment())
-    warnings = _prepare_bank(owner or [])
+    question = "Is {} user {} you? Say yes to share the terminal's memories with that chat."
+    found = [] if owner or yes else installer.chat_users(home)
+    warnings = _prepare_bank(
+        owner or [user for platform, user in found if output.agrees(question.format(platform, user))]
+    )
     backup = installer.install(home, settings, system_clock().astimezone(), weekly=schedule)
     if not installer.is_checked_by_hermes(home):
         warnings.append("`hermes` is not on the PATH, so it was not asked whether it loads the plugin")
@@ -113,6 +117,7 @@ def _print_installed(report: Json) -> None:
     for name, value in rows.items():
         if value:
             say((f"{name:<14}", "bold"), value, indent=2)
+    say("Each chat user has memories of their own. To share the terminal's with yours, add --owner YOUR_CHAT_ID.")
     say("Start a new Hermes session, and restart the gateway if one is running.")
     output.warn(report["warnings"])
 

@@ -59,6 +59,15 @@ def confirm(question: str, *, yes: bool) -> None:
         raise typer.Abort
 
 
+def can_ask() -> bool:
+    return sys.stdin.isatty()
+
+
+def agrees(question: str, *, default: bool = False) -> bool:
+    """No, where there is nobody to ask."""
+    return can_ask() and typer.confirm(_CONTROL.sub("\ufffd", question), default, err=True)
+
+
 def read_input(text: str) -> str:
     if text != "-":
         return text
@@ -67,6 +76,14 @@ def read_input(text: str) -> str:
         if 4 * text.count("\x00") <= len(text):  # UTF-16 with no mark can pass for UTF-8 that is full of NULs.
             return text
     raise typer.BadParameter("the input is not UTF-8; save or convert it as UTF-8")
+
+
+def local_time(typed: str) -> str:
+    """With this machine's offset, unless it has one. What is no time is left for the server to refuse."""
+    with suppress(ValueError, OverflowError, OSError):
+        moment = datetime.now() if typed == "now" else datetime.fromisoformat(typed.strip().upper())  # noqa: DTZ005
+        return (moment if moment.tzinfo else moment.astimezone()).isoformat()
+    return typed
 
 
 def when(stamp: str | None, *, day: bool = False) -> str:

@@ -1,12 +1,13 @@
 """One request to the console: who asks, what they sent, and the ways to answer."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
 from typing import Any, Generic, TypeVar
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, unquote, urlencode
+from zoneinfo import ZoneInfo
 
 from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
@@ -86,6 +87,12 @@ class Visit:
     def bank(self) -> Bank:
         with self.reading() as (_, bank):
             return bank
+
+    def zone(self, bank: Bank | None) -> tzinfo:
+        """The viewer's, once their browser has said which."""
+        with suppress(KeyError, ValueError, OSError):
+            return ZoneInfo(unquote(self.request.cookies.get("memsift_zone", ""))[:100])
+        return bank.config.zone if bank else UTC
 
     @contextmanager
     def reading(self) -> Iterator[tuple[Transaction, Bank]]:
@@ -173,7 +180,7 @@ class Visit:
 
     def _page(self, template: str, status: int, values: dict[str, Any]) -> Response:
         bank = values["bank"]
-        wording = Wording(self.language, self.now, bank.config.zone if bank else UTC)
+        wording = Wording(self.language, self.now, self.zone(bank))
         helpers = {"visit": self, "url": self.url, "bank_link": bank_link, "_": wording.say, "words": wording}
         return HTMLResponse(
             render(template, {"signed_in": False, "done": None, "loss": None} | helpers | values), status

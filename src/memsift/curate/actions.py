@@ -1,6 +1,6 @@
 """The distinct things that a person can do to one memory, named by its exact id."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -8,10 +8,11 @@ from typing import Any
 
 from memsift.curate.acting import acting
 from memsift.curate.rulings import lift, rule_wrong
+from memsift.curate.stale import Stale, find_stale
 from memsift.domain.errors import ConflictError, InvalidError
 from memsift.domain.history import Action, Actor
 from memsift.domain.memory import LASTING, Memory, new_id
-from memsift.domain.source import Document, Part, Passage
+from memsift.domain.source import CORRECTION, Document, Part, Passage
 from memsift.domain.statement import Statement
 from memsift.retain.candidate import Candidate
 from memsift.retain.extract.notes import label
@@ -43,6 +44,9 @@ class Target:
 class Done:
     action: Action
     memory: Memory
+    mended: Sequence[Stale] = ()
+    stale: Sequence[Stale] = ()
+    """The other memories that still carry the value which it changed."""
 
 
 @contextmanager
@@ -113,9 +117,9 @@ def _edit(journal: Journal, memory: Memory, values: dict[str, Any], why: str | N
     if "text" in values:
         text = _statement(values["text"])
         unsaid = [entity for entity in memory.entities if entity not in memory.text]
-        values = (
-            from_text(text, memory.said_at, 0, unsaid, journal.bank.config) | values | {"text": text, "origin": "user"}
-        )
+        config = journal.bank.config
+        read = from_text(text, memory.said_at, config.offset_of(memory.said_at), unsaid, config)
+        values = read | values | {"text": text, "origin": "user"}
         if wording(text) != wording(memory.text):
             rule_wrong(journal, memory, "edited", text)
             journal.tx.reviews.close(memory.key, journal.now)
@@ -128,8 +132,18 @@ def _edit(journal: Journal, memory: Memory, values: dict[str, Any], why: str | N
     return memory
 
 
-def correct(services: Services, target: Target, text: str) -> Done:
-    """A new current fact that supersedes the old one, whose history stays."""
+def preview_correction(services: Services, target: Target, text: str) -> list[Stale]:
+    with services.store.read() as tx:
+        bank = tx.banks.named(target.bank_id)
+        old = tx.memories.named(bank.key, target.memory_id)
+        return find_stale(tx, bank, old, _statement(mask_secrets(text)), services.clock())
+
+
+def correct(services: Services, target: Target, text: str, mend: Collection[str] | bool = False) -> Done:
+    """A new current fact that supersedes the old one, whose history stays.
+
+    `mend` has the ids of the other memories with the old value that are corrected too, or is true for all of them.
+    """
     text = _statement(mask_secrets(text))
     with services.store.read() as tx:
         config = tx.banks.named(target.bank_id).config
@@ -138,23 +152,47 @@ def correct(services: Services, target: Target, text: str) -> Done:
         _require_current(old)
         if wording(text) == wording(old.text):
             raise InvalidError("text: it says what the memory already says")
-        links = journal.tx.evidence.of_memories([old.key])
-        episode, step = next(((found.episode, found.step) for found in links if found.step), (None, None))
-        stage = old.stage or (labelled.stage if labelled.stage in LASTING else "knowledge")
-        labelled = replace(labelled, kind=old.kind or labelled.kind, topic=old.topic or labelled.topic, stage=stage)
-        candidate = _as_source(journal, old, replace(labelled, type=old.type, origin="user", step=step))
-        new = new_memory(journal, candidate, episode)
-        new = journal.add(replace(new, pinned=old.pinned, expires_at=None if old.pinned else new.expires_at), None)
-        link(journal, new, candidate, episode, promoted=True)
-        rule_wrong(journal, old, "corrected")
-        journal.supersede(old, new, journal.now, target.why or "corrected")
-    return Done(journal.action, new)
+        stale = find_stale(journal.tx, journal.bank, old, text, journal.now)
+        wanted = {each.memory.id for each in stale if mend} if isinstance(mend, bool) else set(mend)
+        if unknown := wanted - {each.memory.id for each in stale}:
+            raise ConflictError(f"mend: memory {min(unknown)} does not carry the old value; preview it again")
+        why = target.why or "corrected"
+        new = _supersede(journal, old, labelled, why)
+        mended = [each for each in stale if each.memory.id in wanted]
+        for each in mended:
+            _mend(journal, each, labelled, new, why)
+    return Done(journal.action, new, mended, [each for each in stale if each not in mended])
+
+
+def _mend(journal: Journal, stale: Stale, correction: Statement, new: Memory, why: str) -> None:
+    if stale.memory.type == "observation":
+        if (current := journal.tx.memories.get(stale.memory.key)) and current.state == "valid":
+            journal.invalidate(current, why)
+    elif stale.mended and wording(stale.mended) != wording(new.text):
+        _supersede(journal, stale.memory, replace(correction, text=stale.mended), why)
+    else:
+        rule_wrong(journal, stale.memory, "corrected")
+        journal.supersede(stale.memory, new, journal.now, why)
+
+
+def _supersede(journal: Journal, old: Memory, labelled: Statement, why: str) -> Memory:
+    links = journal.tx.evidence.of_memories([old.key])
+    episode, step = next(((found.episode, found.step) for found in links if found.step), (None, None))
+    stage = old.stage or (labelled.stage if labelled.stage in LASTING else "knowledge")
+    labelled = replace(labelled, kind=old.kind or labelled.kind, topic=old.topic or labelled.topic, stage=stage)
+    candidate = _as_source(journal, old, replace(labelled, type=old.type, origin="user", step=step))
+    new = new_memory(journal, candidate, episode)
+    new = journal.add(replace(new, pinned=old.pinned, expires_at=None if old.pinned else new.expires_at), None)
+    link(journal, new, candidate, episode, promoted=True)
+    rule_wrong(journal, old, "corrected")
+    journal.supersede(old, new, journal.now, why)
+    return new
 
 
 def _as_source(journal: Journal, old: Memory, statement: Statement) -> Candidate:
     """No fact is stored without a passage, so a correction is a small document of its own."""
     tx, bank, now, text = journal.tx, old.bank, journal.now, statement.text
-    document = Document(bank=bank, id=f"correction-{new_id()}", tags=old.tags, created_at=now, updated_at=now)
+    document = Document(bank=bank, id=CORRECTION + new_id(), tags=old.tags, created_at=now, updated_at=now)
     document = tx.documents.add(document)
     metadata = {"user_id": old.owner} if old.owner else {}
     part = Part(bank=bank, document=document.key, tags=old.tags, owner=old.owner, metadata=metadata, said_at=now)
@@ -169,6 +207,7 @@ def _as_source(journal: Journal, old: Memory, statement: Statement) -> Candidate
         text=text,
         digest=passage_digest("text", text),
         said_at=now,
+        utc_offset=journal.bank.config.offset_of(now),
         recorded_at=now,
     )
     return Candidate(statement=statement, sentence=text, passage=tx.passages.add(passage), part=part, said_at=now)

@@ -28,15 +28,11 @@ def configure(
     services: Services, bank_id: str, updates: dict[str, Any] | None, actor: Actor, *, name: str | None = None
 ) -> Bank:
     """Merge settings into a bank, making it if need be. A null removes one; no `updates` at all removes every one."""
-    given = _checked(updates or {})
     with services.store.write() as tx:
         now = services.clock()
         bank = tx.banks.find_or_add(bank_id, now)
-        merged = {} if updates is None else bank.overrides | given
-        overrides = {key: value for key, value in merged.items() if value is not None}
+        overrides = {} if updates is None else merged_settings(bank.overrides, updates)
         changed = replace(bank, name=name or bank.name, overrides=overrides, updated_at=now)
-        for strategy in changed.config.retain_strategies or {}:
-            changed.config.for_strategy(strategy)
         tx.banks.update(bank.key, name=changed.name, overrides=overrides, updated_at=now)
         for stage in ("process", "reference"):
             if by := (changed.config.lifetime(stage) or timedelta()) - (bank.config.lifetime(stage) or timedelta()):
@@ -47,6 +43,15 @@ def configure(
         if overrides != bank.overrides:
             Journal.begin(tx, changed, "configure", actor, now)
     return changed
+
+
+def merged_settings(overrides: dict[str, Any], updates: dict[str, Any]) -> dict[str, Any]:
+    """Raises if they, or any strategy among them, cannot be used."""
+    merged = {key: value for key, value in (overrides | _checked(updates)).items() if value is not None}
+    config = BankConfig.of(merged)
+    for strategy in config.retain_strategies or {}:
+        config.for_strategy(strategy)
+    return merged
 
 
 def _checked(updates: dict[str, Any]) -> dict[str, Any]:
@@ -108,9 +113,7 @@ def clone(services: Services, bank_id: str, target_id: str, actor: Actor, *, dat
             raise ConflictError("the bank has work in progress; clone it when that is done")
         target = tx.banks.find_or_add(target_id, now)
         settings = source.overrides if config else {}
-        tx.banks.update(
-            target.key, overrides=settings, owners=source.owners, salt=source.salt, revision=source.revision
-        )
+        tx.banks.update(target.key, overrides=settings, salt=source.salt, revision=source.revision)
         if data:
             tx.whole_bank.copy(source.key, target.key)
             tx.actions.update(journal.action.key, copy=target_id)

@@ -1,9 +1,12 @@
 """Retagging and deleting documents."""
 
+from datetime import datetime
+
 from memsift.curate.acting import acting
 from memsift.domain.history import Actor
 from memsift.domain.source import Document
 from memsift.retain.journal import Journal
+from memsift.retain.rewind import take_back
 from memsift.retain.support import drop_passages, follow_evidence
 from memsift.services import Services
 
@@ -23,6 +26,16 @@ def delete(services: Services, bank_id: str, document_id: str, actor: Actor) -> 
     with acting(services, bank_id, "delete_document", actor, document_id=document_id) as journal:
         remove_document(journal, journal.tx.documents.named(journal.bank.key, document_id))
     return journal.removed
+
+
+def rewind(services: Services, bank_id: str, document_id: str, since: datetime, until: datetime, actor: Actor) -> int:
+    """Take back what was said between two times. Returns how many passages that was."""
+    with acting(services, bank_id, "rewind", actor, document_id=document_id) as journal:
+        document = journal.tx.documents.named(journal.bank.key, document_id)
+        passages = journal.tx.passages.page(document.key).items
+        undone = [each for each in passages if each.said_at and since <= each.said_at <= until]
+        take_back(journal, undone)
+    return len(undone)
 
 
 def remove_document(journal: Journal, document: Document) -> None:

@@ -7,7 +7,9 @@ from memsift.domain.bank import Bank
 from memsift.domain.history import Action
 from memsift.domain.memory import FACT_TYPES, Memory
 from memsift.domain.selection import MemoryFilter, Paging
+from memsift.domain.source import CORRECTION
 from memsift.store.store import Transaction
+from memsift.text.details import figures
 from memsift.text.normalize import wording
 
 MOST_PROBED, _NEIGHBOURS = 10, 5
@@ -25,6 +27,8 @@ class Expectations:
     """Memories as they read before the action: none may be recalled, in these words or in others."""
     present: list[Memory] = field(default_factory=list)
     changes: list[dict[str, object]] = field(default_factory=list)
+    replaced: list[tuple[Memory, Memory]] = field(default_factory=list)
+    """A memory whose value no longer holds, and the one that has the right value."""
 
     @property
     def concerned(self) -> list[Memory]:
@@ -52,7 +56,22 @@ def after(tx: Transaction, action: Action) -> Expectations:
             present[memory.key] = memory
         if "text" in before and wording(before["text"]) != wording(memory.text):
             expected.gone.append(replace(memory, text=before["text"]))
+            expected.replaced.append((expected.gone[-1], memory))
+        if successor := tx.memories.find(memory.bank, change.after.get("superseded_by")):
+            expected.replaced.append((memory, successor))
+        if memory.key in present and (rival := _rival(tx, memory, before.get("superseded_by"))):
+            expected.replaced.append((rival, memory))
     return replace(expected, present=list(present.values()))
+
+
+def _rival(tx: Transaction, restored: Memory, successor_id: str | None) -> Memory | None:
+    """What replaced a memory that is now back, unless the two may hold together, as after a wrong replacement."""
+    successor = tx.memories.find(restored.bank, successor_id)
+    latest = (successor and tx.memories.last_of_chain(successor)) or successor
+    if not (successor and latest) or latest.key == restored.key:
+        return None
+    is_correction = (successor.document_id or "").startswith(CORRECTION)
+    return latest if is_correction or figures(latest.text) != figures(restored.text) else None
 
 
 def neighbours(

@@ -1,8 +1,10 @@
 """The steps that verify an erasure. Its words are known only by their hashes, unless they are given again."""
 
+import re
 from collections.abc import Sequence
 
 from memsift.curate.erasure import ledger, reach
+from memsift.curate.erasure.bare_words import bare
 from memsift.curate.erasure.files import files_holding, files_under, is_part_of
 from memsift.curate.erasure.matching import readings_of, search
 from memsift.curate.expectations import Step
@@ -10,7 +12,7 @@ from memsift.domain.bank import Bank
 from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.text.normalize import fold, wording_digest
-from memsift.text.striking import sentences
+from memsift.text.striking import Phrase, sentences
 
 
 def erasure_steps(services: Services, bank: Bank, entry: ledger.Entry | None, given: Sequence[str]) -> list[Step]:
@@ -23,12 +25,33 @@ def erasure_steps(services: Services, bank: Bank, entry: ledger.Entry | None, gi
             matchers.append(reach.of_entry(tx, bank, entry))
         cells = {(f.cell.table, f.cell.column, f.cell.key) for each in matchers for f in search(tx, bank, each)}
         cells.update(("passages", "text", key) for key in (_passages_left(tx, bank, entry) if entry else []))
+        readable = _still_readable(tx, bank, entry, given)
     steps = [
         Step("The ledger has it, for any later restore", [] if entry else [f"it is not in {services.backups.ledger}"]),
         Step("No source, history or setting holds it", ["{}.{}, row {}".format(*cell) for cell in sorted(cells)]),
+        Step("No passage still reads so, marks aside", [f"passage {key}" for key in readable]),
     ]
     files = "file" if services.store.path else "file outside PostgreSQL"
     return [*steps, Step(f"No {files} holds its bytes", _files_left(services, given))] if given else steps
+
+
+def _still_readable(tx: Transaction, bank: Bank, entry: ledger.Entry | None, given: Sequence[str]) -> list[int]:
+    """By other means than the erasure's. Of one memory, only its own passages count, less what other facts rest on."""
+    cells = (cell for cell in tx.whole_bank.cells(bank.key) if (cell.table, cell.column) == ("passages", "text"))
+    texts = {
+        cell.key: cell.value for cell in cells if not (entry and entry.bounds) or cell.key in entry.bounds.passages
+    }
+    words = {key: bare(text) for key, text in texts.items()}
+    sought = ledger.recover(entry.bare_phrases, words.values(), bank.salt) if entry else []
+    left = []
+    for phrase in {*sought, *map(bare, given)} - {bare("")}:
+        name = Phrase(phrase.replace(" ", ""))
+        for key in (key for key in words if phrase in words[key]):
+            folded = fold(texts[key])
+            others = [name.longer_name(folded, each.start()) for each in re.finditer(re.escape(name.folded), folded)]
+            others += [fold(link.sentence) for link in tx.evidence.in_passages([key]) if entry and entry.bounds]
+            left += [key] if phrase in bare(texts[key], filter(None, others)) else []
+    return sorted(set(left))
 
 
 def _passages_left(tx: Transaction, bank: Bank, entry: ledger.Entry) -> list[int]:

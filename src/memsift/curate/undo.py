@@ -13,7 +13,7 @@ CORRECTING = (
 )
 """What a bare `undo` looks for. A retain is undone only by its id, since agents retain all the time."""
 _REVERSIBLE = (*CORRECTING, "retain", "append", "refine", "settle")
-FINAL = ("erase", "delete_document", "clear")
+FINAL = ("erase", "delete_document", "rewind", "clear")
 """A bare `undo` stops at these: whoever types it just after one does not mean some earlier correction."""
 
 
@@ -52,11 +52,10 @@ def _reverse(journal: Journal, action: Action, change: Change) -> bool:
         journal.invalidate(memory, "undone")
         return True
     current = AS_JSON.dump_python(memory, mode="json")
-    earlier = AS_JSON.validate_python(current | change.before)
     expected = AS_JSON.validate_python(current | change.after)
     if expected != memory:
         raise ConflictError(f"memory {memory.id} has changed since; undo the later change first")
-    journal.change(memory, "undone", **{name: getattr(earlier, name) for name in change.before})
+    journal.revert(memory, change, "undone")
     return True
 
 

@@ -9,6 +9,7 @@ from memsift.curate.banks import settle
 from memsift.curate.erasure import ledger
 from memsift.curate.expectations import MOST_PROBED, Expectations, Step
 from memsift.curate.residue import erasure_steps
+from memsift.curate.stale import carrying
 from memsift.curate.undo import CORRECTING
 from memsift.domain.bank import Bank
 from memsift.domain.errors import InvalidError
@@ -22,8 +23,9 @@ from memsift.recall.recall import recall
 from memsift.retain.decide import SAME
 from memsift.services import Services
 from memsift.store.store import Transaction
+from memsift.text.changes import ValueChange
 from memsift.text.normalize import fold, wording
-from memsift.text.striking import ERASED, Phrase
+from memsift.text.striking import ERASED, Phrase, sentences
 from memsift.text.words import STOP_WORDS, tokens
 
 _ASKED_AS = {"every type": MEMORY_TYPES, "facts": FACT_TYPES, "observations alone": ("observation",)}
@@ -38,7 +40,7 @@ class Request:
     gone: Sequence[str] = ()
     present: Sequence[str] = ()
     neighbours: Sequence[str] = ()
-    """The ids of facts that must have come through unharmed."""
+    """The ids of facts that must have come through unharmed, even if they hold the old value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +75,7 @@ def verify(services: Services, bank_id: str, request: Request) -> Verification:
     steps = [
         Step("Background work has ended", work),
         *probe.absence(),
+        *probe.old_values(),
         *probe.presence(),
         *(erasure_steps(services, bank, entry, request.gone) if is_erasure else []),
         probe.neighbours(named | {memory.id: memory for memory in neighbours if not probe.is_residue(memory)}),
@@ -131,6 +134,27 @@ class _Probe:
         for name, kinds in (("fact", FACT_TYPES), ("observation", ("observation",))):
             steps.append(Step(f"No listed {name} holds it", [f"{m.id}: {m.text}" for m in residue if m.type in kinds]))
         return [*steps, self._mental_models()]
+
+    def old_values(self) -> list[Step]:
+        """Every door serves the valid memories, so all of them are read. A named neighbour is a person's exception."""
+        if not self._expected.replaced:
+            return []
+        now, spared = self._services.clock(), {*self._request.neighbours, *(each.id for each in self._expected.present)}
+        with self._services.store.read() as tx:
+            valid = [
+                each for each in tx.memories.page(self._bank.key, MemoryFilter(), now).items if each.id not in spared
+            ]
+            models = {each.id: each.content_at(now) or "" for each in tx.mental_models.page(self._bank.key).items}
+        failures = []
+        for old, new in self._expected.replaced:
+            stale = [each.memory for each in carrying(self._bank, old, new.text, valid)]
+            stale += [each for each in valid if each.key == old.key != new.key]
+            failures += [f"{each.id}: {each.text}" for each in stale]
+            change = ValueChange.between(old.text, new.text)
+            failures += [
+                f"mental model {name}" for name in models if any(map(change.is_missed_by, sentences(models[name])))
+            ]
+        return [Step("No other memory carries the old value", list(dict.fromkeys(failures)))]
 
     def _mental_models(self) -> Step:
         wrong, now = {memory.key for memory in self._expected.gone if memory.state != "valid"}, self._services.clock()

@@ -26,8 +26,6 @@ class Bank:
     id: str
     name: str
     overrides: dict[str, Any] = field(default_factory=dict)
-    owners: list[str] = field(default_factory=list)
-    """Every `metadata.user_id` that it has seen."""
     salt: str = field(default_factory=lambda: token_hex(16))
     """The key of its rulings' hashes."""
     revision: int = 0
@@ -43,19 +41,16 @@ class Bank:
         return BankConfig.of(self.overrides)
 
     def ids_of(self, owner: str) -> frozenset[str]:
-        """Every id under which this owner's memories are stored.
-
-        While a bank has seen one owner only, what has no owner is theirs: it came from the same person's terminal.
-        """
+        """Every id under which this owner's memories are stored. The empty one counts only if an alias says so."""
         aliases = self.config.owner_aliases
-        ids = {NOBODY, owner, *self.owners}
-        people = {name: aliases.get(name, name) for name in ids}
-        if len(set(people.values()) - {NOBODY}) <= 1:
-            return frozenset(ids)
-        return frozenset(name for name in ids if people[name] == people[owner])
+        person = aliases.get(owner, owner)
+        return frozenset(name for name in (owner, person, *aliases) if aliases.get(name, name) == person)
 
     def isolating(self, tags: list[str]) -> frozenset[str]:
         return frozenset(tag for tag in tags if tag.startswith(tuple(self.config.isolating_tag_prefixes)))
+
+    def scope_of(self, one: Scoped) -> tuple[frozenset[str], frozenset[str]]:
+        return self.ids_of(one.owner), self.isolating(one.tags)
 
     def same_scope(self, one: Scoped, other: Scoped) -> bool:
         same_owner = one.owner == other.owner or other.owner in self.ids_of(one.owner)

@@ -1,15 +1,17 @@
 """A bank's settings: Hindsight's 57 keys and memsift's own."""
 
 from collections.abc import Collection, Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from tzlocal import get_localzone_name
 
 from memsift.domain.errors import InvalidError
 from memsift.domain.labels import DEFAULT_TOPICS, EntityLabels, Topic, topics_in
 from memsift.domain.strategies import Strategy, strategies_in
+from memsift.domain.time import UNZONED
 
 Trait = Annotated[int, Field(ge=1, le=5)]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
@@ -27,6 +29,13 @@ def _known_zone(name: str) -> str:
     except (KeyError, ValueError, OSError):
         raise ValueError("expected an IANA time zone, such as Asia/Shanghai") from None
     return name
+
+
+def machine_zone() -> str:
+    try:
+        return _known_zone(get_localzone_name() or "UTC")
+    except (LookupError, ValueError):  # Such as a TZ that is a rule and no name.
+        return "UTC"
 
 
 class InertConfig(BaseModel):
@@ -103,10 +112,10 @@ class BankConfig(LlmConfig):
     recall_budget_fixed_high: Count = 1000
 
     # memsift's own.
-    timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
-    """The IANA zone in which words such as "yesterday" are read."""
+    timezone: Annotated[str, AfterValidator(_known_zone)] = Field(default_factory=machine_zone)
+    """The IANA zone in which words such as "yesterday" are read. By default it is the machine's."""
     owner_aliases: dict[str, str] = {}
-    """Maps a `metadata.user_id` to another id of the same person."""
+    """Maps a `metadata.user_id` to another id of the same person. The empty id stands for what has no owner."""
     isolating_tag_prefixes: list[str] = ["user:", "tenant:", "team:", "agent:", "project:"]
     """Tags with these prefixes keep memories apart."""
     recall_min_relevance: Annotated[float, Field(ge=0, le=2)] = 0.27
@@ -166,6 +175,12 @@ class BankConfig(LlmConfig):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    def offset_of(self, said_at: datetime | None) -> int:
+        """The speaker's, in minutes. Most clients write every time in UTC, which says nothing of their day."""
+        if said_at is None or said_at.tzinfo is UNZONED:
+            return 0
+        return (said_at.utcoffset() or said_at.astimezone(self.zone).utcoffset() or timedelta()) // timedelta(minutes=1)
 
     @property
     def topics(self) -> tuple[Topic, ...]:

@@ -7,6 +7,8 @@ from typing import Literal
 Role = Literal["user", "assistant", "tool", "system", "text"]
 """Who a passage is from. `text` is plain text that was sent on purpose, outside any conversation."""
 SPEAKING: tuple[Role, ...] = ("user", "assistant")
+CORRECTION = "correction-"
+"""How the id begins of the document that holds a person's correction."""
 ForLlm = Literal["unread", "context"]
 """Why the LLM has yet to see a passage. `context` is plainly noise, and alone is worth no call."""
 

@@ -33,6 +33,8 @@ class Statement:
     """Its words say that it changes or corrects something earlier."""
     only_corrects: bool = False
     """It takes something back, and is worth nothing if that is not there."""
+    forgets: bool = False
+    """It is no memory. It names what the user asks to have forgotten."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,5 +58,7 @@ class Relation:
 
     same: float = 0.0
     replaces: float = 0.0
+    cosine: float = 0.0
+    """Given in place of those for a request to forget."""
     is_guess: bool = False
     """The model that should have read the pair is missing."""

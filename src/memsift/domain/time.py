@@ -1,7 +1,7 @@
 """Time is an input: one clock is passed in, and every instant is aware of its offset."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 Clock = Callable[[], datetime]
 
@@ -9,12 +9,15 @@ Clock = Callable[[], datetime]
 EARLIEST = datetime(2, 1, 1, tzinfo=UTC)
 LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 
+UNZONED = timezone(timedelta(), "unzoned")
+"""Of a time with no offset. It is stored as UTC, as Hindsight does, and its day is the one that was written."""
+
 
 def system_clock() -> datetime:
     return datetime.now(UTC)
 
 
-def parse_time(text: str, zone: tzinfo = UTC) -> datetime:
+def parse_time(text: str, zone: tzinfo = UNZONED) -> datetime:
     """Read an ISO 8601 date or time. One with no offset is taken to be in `zone`."""
     try:
         moment = datetime.fromisoformat(text.strip().upper())
@@ -24,3 +27,8 @@ def parse_time(text: str, zone: tzinfo = UTC) -> datetime:
     if not EARLIEST <= moment < LATEST:
         raise ValueError(f"the year must be from {EARLIEST.year} to {LATEST.year - 1}")
     return moment
+
+
+def write_time(moment: datetime, timespec: str = "auto") -> str:
+    """As `parse_time` read it."""
+    return (moment.replace(tzinfo=None) if moment.tzinfo is UNZONED else moment).isoformat(timespec=timespec)

@@ -4,12 +4,12 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from memsift.domain.errors import InvalidError
+from memsift.domain.errors import InvalidError, StoreError
 from memsift.hermes import schedule
 from memsift.hermes.activation import active_provider, set_provider
 from memsift.hermes.home import profile_name
@@ -18,8 +18,10 @@ from memsift.hermes.plugin.settings import Settings as PluginSettings
 from memsift.hermes.plugin.settings import SettingsError, settings_file, state_folder
 from memsift.hermes.program import Hermes
 from memsift.settings import Settings
+from memsift.store.hermes_history import open_history
 
 NAME = "memsift"
+MOST_ASKED = 5
 
 _SOURCE = Path(__file__).with_name("plugin")
 
@@ -64,6 +66,13 @@ def install(home: Path, settings: PluginSettings, now: datetime, *, weekly: bool
         elif schedule.scheduled_jobs(home):
             schedule.write_script(home, settings.command)  # memsift may have moved.
     return backup
+
+
+def chat_users(home: Path) -> list[tuple[str, str]]:
+    """The platform and id of those who have talked to this profile most."""
+    with suppress(StoreError), open_history(home / "state.db") as history:
+        return history.chat_users()[:MOST_ASKED]
+    return []
 
 
 def is_checked_by_hermes(home: Path) -> bool:

@@ -17,7 +17,7 @@ from memsift.models.llm.replies import object_in
 from memsift.services import Services
 from memsift.text.editing import edit_strings
 from memsift.text.normalize import clean, count_tokens
-from memsift.text.secrets import mask_secrets
+from memsift.text.secrets import Known, mask_secrets
 
 log = logging.getLogger(__name__)
 
@@ -129,7 +129,7 @@ class Caller:
         is_our_schema: bool = False,
     ) -> Read:
         # Sources are masked when they are stored. Questions, settings and old imports may not have been.
-        known = [value for _, value in list(self.services.recent_secrets)]
+        known = Known(value for _, value in list(self.services.recent_secrets))
 
         def mask(text: str) -> str:
             return mask_secrets(clean(text), known)

@@ -29,7 +29,7 @@ def with_successors(
 
 
 def with_observations(
-    tx: Transaction, ranked: list[Result], audience: Audience, query: Query, bank: Bank
+    tx: Transaction, ranked: list[Result], audience: Audience, query: Query, bank: Bank, now: datetime
 ) -> list[Result]:
     """An observation and its sources never both appear."""
     above = tx.observations.built_on(result.memory.key for result in ranked)
@@ -45,7 +45,8 @@ def with_observations(
     for result in ranked:
         key = result.memory.key
         if preferred or set(query.types) == {"observation"}:
-            key = next((observation for observation in above.get(key, []) if observation in shown), key)
+            holding = (each for each in above.get(key, []) if each in shown and seen[each].state_at(now) == "valid")
+            key = next(holding, key)
         facts = shown.get(key, [])
         if taken.isdisjoint([key, *facts]) and (facts or result.memory.type != "observation"):
             results.append(Result(seen.get(key, result.memory), result.score, tuple(seen[fact] for fact in facts)))

@@ -58,7 +58,7 @@ def recall(services: Services, bank_id: str, query: Query) -> Recall:
         if query.as_of is None and any(result.memory.state_at(now) != "valid" for result in ranked):
             ranked = with_successors(tx, ranked, audience, query, now)
         if has_observations:
-            ranked = with_observations(tx, ranked, audience, query, bank)
+            ranked = with_observations(tx, ranked, audience, query, bank, now)
         if query.budget == "high" and bank.config.enable_reranking:
             ranked = reranked(services, reading.text, ranked)
         if query.min_scores:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def compare(services: Services, bank_key: int, candidates: Sequence[Candidate]) 
         in_batch = [
             _Counterpart(("candidate", earlier), other.claim, other.time > candidate.time)
             for earlier, other in labelled.items()
-            if earlier < place and bank.same_scope(other, candidate)
+            if earlier < place and not other.statement.forgets and bank.same_scope(other, candidate)
         ]
         overlaps = [len(terms[place] & terms[each.other[1]]) / len(terms[place] | {""}) for each in in_batch]
         ruled = [
@@ -129,14 +130,15 @@ def _nearest_stored(index: Scorable, allowed: Mask, candidate: Candidate) -> lis
 
 
 def _nearest(candidate: Candidate, counterparts: list[_Counterpart], count: int) -> list[_Counterpart]:
-    def likeness(counterpart: _Counterpart) -> float:
-        ours, theirs = candidate.vector, counterpart.claim.vector
-        if ours and theirs and ours.encoder == theirs.encoder:
-            return float(ours.values @ theirs.values)
-        shared = set(search_terms(candidate.statement.text)) & set(search_terms(counterpart.claim.text))
-        return len(shared) / (len(shared) + 2)
+    return sorted(counterparts, key=partial(_likeness, candidate), reverse=True)[:count]
 
-    return sorted(counterparts, key=likeness, reverse=True)[:count]
+
+def _likeness(candidate: Candidate, counterpart: _Counterpart) -> float:
+    ours, theirs = candidate.vector, counterpart.claim.vector
+    if ours and theirs and ours.encoder == theirs.encoder:
+        return float(ours.values @ theirs.values)
+    shared = set(search_terms(candidate.statement.text)) & set(search_terms(counterpart.claim.text))
+    return len(shared) / (len(shared) + 2)
 
 
 def _judge(judge: Judge, candidates: Sequence[Candidate], counterparts: list[list[_Counterpart]]) -> None:
@@ -144,7 +146,9 @@ def _judge(judge: Judge, candidates: Sequence[Candidate], counterparts: list[lis
     for candidate, found in zip(candidates, counterparts, strict=True):
         candidate.relations, ours = {}, wording(candidate.statement.text)
         for counterpart in found:
-            if wording(counterpart.claim.text) == ours:
+            if candidate.statement.forgets:
+                candidate.relations[counterpart.other] = Relation(cosine=_likeness(candidate, counterpart))
+            elif wording(counterpart.claim.text) == ours:
                 candidate.relations[counterpart.other] = Relation(same=1)
             else:
                 asked.append((candidate, counterpart.other))

@@ -12,6 +12,7 @@ from memsift.domain.statement import Relation
 from memsift.retain.candidate import Candidate
 from memsift.text.details import figures, has_details_beyond, is_fuller, share_a_word
 from memsift.text.normalize import wording_digest
+from memsift.text.words import search_terms
 
 # Chosen on the judge's tuning split; docs/benchmarks.md gives the precision and recall at them.
 SAME = 0.6
@@ -21,6 +22,8 @@ REPLACES_IF_ANNOUNCED = 0.4
 """For a statement whose own words say that something has changed."""
 REPLACES_IF_UNLIKE = 0.9
 """For two statements that share no word, and so may not share a subject."""
+ABOUT = 0.45
+"""The cosine from which a memory is about what the user asks to have forgotten."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +54,7 @@ class Decision:
     """Superseded memories that said the same. Whatever replaced them is a rival, whether or not the judge saw that."""
     doubts: Sequence[tuple[Memory, Relation]] = ()
     """Both stay, and a person is asked."""
+    forgotten: Sequence[Memory] = ()
     ruling: Ruling | None = None
     left_out: str | None = None
 
@@ -58,6 +62,8 @@ class Decision:
 def decide(candidate: Candidate, known: Known, *, by_llm: bool = False) -> Decision:
     """What only the LLM found changes no other memory: if it has a rival, it is held until a person approves it."""
     statement, bank = candidate.statement, known.bank
+    if statement.forgets:
+        return Decision("skip", forgotten=_to_forget(candidate, known), left_out="a request to forget something")
     if ruling := _ruling_against(candidate, known):
         return Decision("obey", ruling=ruling, left_out="a person has ruled it wrong")
     checked = [(memory, _checked(candidate, memory, relation)) for memory, relation in known.related]
@@ -96,6 +102,17 @@ def overrides(later: Memory, earlier: Memory) -> bool:
 def survivor(twins: Sequence[Memory]) -> Memory:
     """Of memories that say the same, the one that stays."""
     return max(reversed(twins), key=lambda each: (each.pinned, each.origin == "user", len(each.text)))
+
+
+def _to_forget(candidate: Candidate, known: Known) -> list[Memory]:
+    """What was said before and has all the request's words; failing that, the one that is nearest in meaning."""
+    if candidate.passage.left_out:
+        return []  # It is being read again, and a person may have restored something since.
+    terms = set(search_terms(candidate.statement.text))
+    earlier = [each for each in known.related if each[0].state == "valid" and each[0].last_said <= candidate.time]
+    named = [memory for memory, _ in earlier if terms and terms <= set(search_terms(memory.text))]
+    nearest = max(earlier, key=lambda each: each[1].cosine, default=None)
+    return named or ([nearest[0]] if nearest and nearest[1].cosine >= ABOUT else [])
 
 
 def _checked(candidate: Candidate, memory: Memory, relation: Relation) -> Relation:

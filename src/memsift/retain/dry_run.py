@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from memsift.domain.bank import Bank
 from memsift.domain.config import BankConfig
 from memsift.domain.source import Passage
 from memsift.domain.statement import Quote, Segment
@@ -10,6 +11,7 @@ from memsift.retain.extract.extractor import extractor_of
 from memsift.retain.extract.windows import unstored_windows
 from memsift.retain.item import Item, cut
 from memsift.retain.masking import without_secrets
+from memsift.retain.privacy import without_private
 from memsift.services import Services
 
 WITHDRAWN = "a later turn revised it or took it back"
@@ -25,9 +27,10 @@ class DryRun:
 def dry_run(services: Services, bank_id: str, item: Item, overrides: dict[str, Any]) -> DryRun:
     """`overrides` are settings to try. A bank that does not exist yet has the defaults."""
     with services.store.read() as tx:
-        bank = tx.banks.find(bank_id)
+        bank, now = tx.banks.find(bank_id), services.clock()
     config = BankConfig.of((bank.overrides if bank else {}) | overrides)
-    cuts = cut(without_secrets(services, bank_id, item), config, services.clock())
+    owning = bank or Bank(id=bank_id, name=bank_id, created_at=now, updated_at=now)
+    cuts = cut(without_secrets(services, owning, without_private(item).item), config, now)
     windows = unstored_windows([[piece.passage for piece in cuts]], config.for_strategy(item.strategy))
     segments = extractor_of(services).extract(windows)
     _leave_out_withdrawn(segments)
@@ -43,3 +46,4 @@ def _leave_out_withdrawn(segments: dict[int, list[Segment]]) -> None:
             replace(each, statement=None, why=WITHDRAWN) if Quote(key, each.sentence) in withdrawn else each
             for each in found
         ]
+        segments[key] = [replace(each, statement=None) if each.label == "forget" else each for each in segments[key]]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from memsift.domain.bank import NOBODY, Bank
+from memsift.domain.bank import Bank, Scoped
 from memsift.domain.errors import ConflictError, InvalidError, StoreError, TooLargeError
 from memsift.domain.history import Actor, Erasure
 from memsift.domain.job import UNFINISHED, Job
@@ -15,10 +15,14 @@ from memsift.domain.source import Document, Part, Passage
 from memsift.jobs.operations import ABANDONED
 from memsift.retain.item import Cut, Item, cut, is_bulk, is_stored_as_is, rewritten
 from memsift.retain.journal import Journal
-from memsift.retain.masking import Erased, without_secrets
+from memsift.retain.masking import EARLIER_TURNS, Erased, without_secrets
+from memsift.retain.privacy import without_private
+from memsift.retain.rewind import last_exchange, take_back
 from memsift.retain.support import follow_evidence
 from memsift.services import Services
 from memsift.store.store import Transaction
+from memsift.text.privacy import OFF_THE_RECORD
+from memsift.text.secrets import mask_name
 
 MOST_PASSAGES = 500_000
 LLM_PATIENCE_SECONDS = 20
@@ -28,6 +32,7 @@ LLM_PATIENCE_SECONDS = 20
 class _Prepared:
     item: Item
     cuts: list[Cut]
+    takes_back: bool = False
 
 
 def retain(
@@ -44,7 +49,7 @@ def retain(
             return earlier
         if tx.erasures.of(bank.key) != erasures:  # One came in between, and this must not bring its text back.
             by_document, _ = _prepare(services, bank_id, items)
-        bank = _with_owners(tx, bank, items, now)
+        tx.banks.update(bank.key, updated_at=now)
         only = next(iter(by_document)) if len(by_document) == 1 else None
         job = Job.new(bank.key, "batch_retain", now, id=job_id or new_id(), document_id=only)
         job = tx.jobs.add(replace(job, items_count=len(items), awaited=wait))
@@ -114,19 +119,21 @@ def _prepare(
     with services.store.read() as tx:
         bank = tx.banks.find(bank_id) or Bank(id=bank_id, name=bank_id, created_at=now, updated_at=now)
         erasures = tx.erasures.of(bank.key)
-        last_words = {item.document_id: _last_words(tx, bank, item.document_id or "") for item in items if item.append}
+        appended = {mask_name(item.document_id or "") for item in items if item.append}
+        last_words = defaultdict(list, {name: _last_words(tx, bank, name) for name in appended})
     erased = Erased(bank, erasures)
     shared = None if any(item.document_id for item in items) else new_id()
     by_document, room = defaultdict(list), MOST_PASSAGES
-    for item in items:
-        document_id = item.document_id or shared or new_id()
-        item = without_secrets(services, bank_id, item, last_words.get(document_id, ""))
-        item = erased.struck_from(item, document_id, now)
+    for given in items:
+        document_id = mask_name(given.document_id or shared or new_id())
+        said_before = last_words[document_id]
+        screened = without_private(given, is_withheld=said_before[-1:] == [OFF_THE_RECORD])
+        item = erased.struck_from(without_secrets(services, bank, screened.item, said_before), document_id, now)
         cuts = cut(item, bank.config, now)
         if (room := room - len(cuts)) < 0:
             raise TooLargeError(f"items: one request may hold at most {MOST_PASSAGES} turns and paragraphs")
-        by_document[document_id].append(_Prepared(item, cuts))
-        last_words[document_id] = cuts[-1].passage.text if cuts else ""
+        by_document[document_id].append(_Prepared(item, cuts, screened.takes_back))
+        last_words[document_id] = [*said_before, *_spoken(piece.passage for piece in cuts)][-EARLIER_TURNS:]
     return by_document, erasures
 
 
@@ -135,19 +142,13 @@ def _chunks_in(prepared: Iterable[_Prepared]) -> list[str]:
     return [piece.passage.text for each in short for piece in each.cuts if piece.passage.as_is]
 
 
-def _last_words(tx: Transaction, bank: Bank, document_id: str) -> str:
+def _last_words(tx: Transaction, bank: Bank, document_id: str) -> list[str]:
     document = tx.documents.find(bank.key, document_id)
-    return "".join(passage.text for passage in tx.passages.last(document.key, 1)) if document else ""
+    return _spoken(tx.passages.last(document.key, 2 * EARLIER_TURNS)) if document else []
 
 
-def _with_owners(tx: Transaction, bank: Bank, items: Sequence[Item], now: datetime) -> Bank:
-    owners = list(dict.fromkeys([*bank.owners, *filter(None, map(_owner, items))]))
-    tx.banks.update(bank.key, owners=owners, updated_at=now)
-    return replace(bank, owners=owners)
-
-
-def _owner(item: Item) -> str:
-    return item.metadata.get("user_id", NOBODY)
+def _spoken(passages: Iterable[Passage]) -> list[str]:
+    return [passage.text for passage in passages if passage.role not in ("tool", "system")]
 
 
 def _store(journal: Journal, job: Job, document_id: str, document: Document | None, prepared: list[_Prepared]) -> None:
@@ -167,7 +168,7 @@ def _store(journal: Journal, job: Job, document_id: str, document: Document | No
         tx.passages.add_all(_placed(tx, job, document, prepared[:first], 0))
         prepared = prepared[first:]
     for each in prepared:
-        _append(tx, job, document, each)
+        _append(journal, job, document, each)
 
 
 def _placed(tx: Transaction, job: Job, document: Document, prepared: list[_Prepared], first: int) -> list[Passage]:
@@ -182,7 +183,7 @@ def _placed(tx: Transaction, job: Job, document: Document, prepared: list[_Prepa
             metadata=item.metadata,
             tags=list(dict.fromkeys(item.tags)),
             entities=item.entities,
-            owner=_owner(item),
+            owner=item.owner,
             said_at=item.said_at,
             length=len(item.content),
             strategy=item.strategy,
@@ -194,24 +195,36 @@ def _placed(tx: Transaction, job: Job, document: Document, prepared: list[_Prepa
     return passages
 
 
-def _append(tx: Transaction, job: Job, document: Document, prepared: _Prepared) -> None:
+def _append(journal: Journal, job: Job, document: Document, prepared: _Prepared) -> None:
     """Add what has not been sent before. The cost depends on the item alone, not on the document's length."""
-    cuts = prepared.cuts
+    tx, cuts = journal.tx, prepared.cuts
     if not cuts:
         return
     digests = [piece.passage.digest for piece in cuts]
     last = tx.passages.last(document.key, len(cuts))
     untimed = not any(piece.has_own_time for piece in cuts)
-    repeated = _overlap([passage.digest for passage in last], digests) if untimed else 0
-    twins = {_utterance(passage): passage for passage in tx.passages.with_digests(document.key, set(digests))}
+    alike = tx.passages.with_digests(document.key, set(digests))
+    parts = tx.parts.by_key({passage.part for passage in (*last, *alike)})
+
+    def is_ours(passage: Passage) -> bool:
+        return _is_same_sender(journal.bank, parts[passage.part or 0], prepared.item)
+
+    repeated = _overlap([passage.digest if is_ours(passage) else "" for passage in last], digests) if untimed else 0
+    twins = {_utterance(passage): passage for passage in alike if is_ours(passage)}
     again = [twins[said] for piece in cuts if (said := _utterance(piece.passage)) in twins]
     for passage in filter(_is_unread, [*last[len(last) - repeated :], *again]):
         tx.passages.update(passage.key, job=job.key)
     if fresh := [piece for piece in cuts[repeated:] if _utterance(piece.passage) not in twins]:
+        if prepared.takes_back and len(fresh) == len(cuts) and last and is_ours(last[-1]):
+            take_back(journal, last_exchange(journal, document))
         # A client that sends its whole transcript each time would otherwise fill the document with copies.
         item = prepared.item if len(fresh) == len(cuts) else rewritten(prepared.item, fresh)
         following = (last[-1].position or 0) + 1 if last else 0
         tx.passages.add_all(_placed(tx, job, document, [_Prepared(item, fresh)], following))
+
+
+def _is_same_sender(bank: Bank, one: Scoped, other: Scoped) -> bool:
+    return bank.same_scope(one, other) and bank.tags_agree(one, other)
 
 
 def _utterance(passage: Passage) -> tuple[str, str, datetime | None]:

@@ -1,13 +1,16 @@
 """One thing to retain, and the passages that it is cut into."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
+from memsift.domain.bank import NOBODY
 from memsift.domain.config import BankConfig
 from memsift.domain.source import Passage, Role
+from memsift.text.blocks import INJECTED, blocks
 from memsift.text.normalize import digest
 from memsift.text.sentences import paragraphs, pieces
-from memsift.text.transcripts import Turn, normalise_lines, read_json, read_turns, write_turns
+from memsift.text.transcripts import Turn, normalise_lines, read_json, read_turns, role_named, write_turns
 
 LONGEST_SIFTED = 200_000
 
@@ -26,6 +29,17 @@ class Item:
     document_id: str | None = None
     append: bool = False
     strategy: str | None = None
+
+    @property
+    def owner(self) -> str:
+        return self.metadata.get("user_id", NOBODY)
+
+    def turns(self) -> list[Turn]:
+        """Plain text is one turn. Some clients send each message so, and name its role in metadata or in tags."""
+        turns = read_turns(self.content, appended=self.append)
+        named = [self.metadata.get("role", ""), *(self.tags if "conversation" in self.tags else ())]
+        role: Role = next(filter(None, map(role_named, named)), None) or "text"
+        return [Turn(role, normalise_lines(self.content))] if turns is None else turns
 
     @property
     def warning(self) -> str | None:
@@ -58,13 +72,10 @@ def is_stored_as_is(config: BankConfig, role: Role, length: int) -> bool:
 def cut(item: Item, config: BankConfig, now: datetime) -> list[Cut]:
     config = config.for_strategy(item.strategy)
     cuts = []
-    turns = read_turns(item.content, appended=item.append)
-    for turn in [Turn("text", normalise_lines(item.content))] if turns is None else turns:
+    for turn in (each for whole in item.turns() for each in _apart_from_harness(whole, config.retain_chunk_size)):
         as_is = is_stored_as_is(config, turn.role, len(item.content))
         split = paragraphs if turn.role == "text" and not as_is else pieces
         said_at = turn.said_at or item.said_at
-        # Most clients write every time in UTC, which says nothing of the speaker's day.
-        offset = said_at and (said_at.utcoffset() or config.zone.utcoffset(said_at.replace(tzinfo=None)))
         for text in split(turn.text, config.retain_chunk_size):
             passage = Passage(
                 bank=0,
@@ -76,12 +87,24 @@ def cut(item: Item, config: BankConfig, now: datetime) -> list[Cut]:
                 text=text,
                 digest=passage_digest(turn.role, text),
                 said_at=said_at,
-                utc_offset=(offset or timedelta()) // timedelta(minutes=1),
+                utc_offset=config.offset_of(said_at),
                 recorded_at=now,
                 as_is=as_is,
             )
             cuts.append(Cut(passage, turn.said_at is not None))
     return cuts
+
+
+def _apart_from_harness(turn: Turn, size: int) -> Iterator[Turn]:
+    """A long summary or skill in the user's turn is known by its first words, which its later passages would lack."""
+    is_long = turn.role == "user" and len(turn.text) > size
+    at = 0
+    for block in blocks(turn.text) if is_long else ():
+        if block.kind in INJECTED and len(block.text) > size:
+            yield replace(turn, text=turn.text[at : block.start].strip())
+            yield replace(turn, role="system", text=block.text)
+            at = block.start + len(block.text)
+    yield replace(turn, text=turn.text[at:].strip()) if at else turn
 
 
 def rewritten(item: Item, cuts: list[Cut]) -> Item:

@@ -35,6 +35,8 @@ class Journal:
         self.episodes: set[int] = set()
         self.without_vector: set[int] = set()
         self.added = self.removed = 0
+        self.gone: dict[str, Memory] = {}
+        """By id, what it has deleted for good, as it last read."""
         self._observations: Counter[str] = Counter()
 
     @classmethod
@@ -71,6 +73,7 @@ class Journal:
 
     def add(self, memory: Memory, vector: Vector | None) -> Memory:
         memory = self.tx.memories.add(memory, vector=vector)
+        self.gone.pop(memory.id, None)  # An observation is made again under its old id.
         if vector is None and memory.kind:
             self.without_vector.add(memory.key)
         self.added += memory.type != "observation"
@@ -108,6 +111,10 @@ class Journal:
             self.tx.mental_models.withdraw_built_on(memory.key, self.now)
         return changed
 
+    def revert(self, memory: Memory, change: Change, why: str) -> Memory:
+        earlier = AS_JSON.validate_python(AS_JSON.dump_python(memory, mode="json") | (change.before or {}))
+        return self.change(memory, why, **{name: getattr(earlier, name) for name in change.before or {}})
+
     def supersede(self, memory: Memory, successor: Memory, at: datetime, reason: str = "replaced") -> Memory:
         until = max(at, memory.true_from)
         values = {"superseded_by": successor.id, "true_until": until, "retired_at": memory.retired_at or self.now}
@@ -137,12 +144,14 @@ class Journal:
                 self.change(earlier, "its correction is gone", state="invalidated", superseded_by=None)
             else:
                 self.reinstate(earlier, "what replaced it is gone")
-        for each in (key, *self.tx.observations.built_on([key]).get(key, [])):
+        above = self.tx.observations.built_on([key]).get(key, [])
+        for each in (key, *above):
             self.tx.mental_models.forget_built_on(each)
         if self.action.name not in _REVISING:
             self.tx.rulings.forget_words([key])
         # An observation's history quotes its facts, so it cannot outlive one of them.
-        gone = self.tx.memories.remove(memory.bank, [key, *self.tx.observations.built_on([key]).get(key, [])])
+        self.gone |= {each.id: each for each in (memory, *self.tx.memories.by_key(above).values())}
+        gone = self.tx.memories.remove(memory.bank, [key, *above])
         self._observations["deleted"] += gone - (memory.type != "observation")
         self.removed += memory.type != "observation"
 

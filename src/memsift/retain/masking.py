@@ -1,51 +1,56 @@
 """Taking secrets, and sentences that were erased, out of an item before anything stores it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import reduce
 
 from memsift.domain.bank import Bank
 from memsift.domain.history import Erasure
+from memsift.domain.source import SPEAKING
 from memsift.retain.item import Item
 from memsift.services import Services
 from memsift.text.editing import edit_strings, edit_texts
 from memsift.text.normalize import digest, wording_digest
-from memsift.text.secrets import MASK, asks_for_secret, bare_secrets, find_secrets, is_secret_name, mask_secrets
+from memsift.text.secrets import MASK, Known, find_secrets, is_distinctive, is_secret_name, mask_name, mask_secrets
 from memsift.text.striking import strike
 from memsift.text.transcripts import Turn, read_turns, without_label
 
-SHORTEST_REMEMBERED = 6
-FEW = 300  # Past this many secrets, looking for each in turn is slower than searching again.
+_MOST_CONTEXTS = 3  # For replies in the same words.
+EARLIER_TURNS, LONGEST_REPLY = 3, 2000
+"""A reply is read with the turns before it, which may have asked for a password or announced one."""
 
 
-def without_secrets(services: Services, bank_id: str, item: Item, said_before: str = "") -> Item:
-    """`said_before` is the document's last passage, which may have asked for a password."""
-    found = _answers(item.content, said_before)
-
-    harmless: set[str] = set()
+def without_secrets(services: Services, bank: Bank, item: Item, said_before: Sequence[str] = ()) -> Item:
+    """`said_before` has the document's last passages."""
+    contexts = _contexts(item.content, said_before)
+    found: dict[str, list[str]] = {}
 
     def collect(text: str) -> str:
-        found.extend(values := find_secrets(text))
-        if not values:
-            harmless.add(text)
+        if text not in found:
+            found[text] = [value for earlier in contexts.get(_key(text), [()]) for value in find_secrets(text, earlier)]
         return text
 
     def collect_field(name: str, value: str) -> str:
-        found.extend([value] if _is_distinctive(value) and is_secret_name(name) else [])
+        if is_distinctive(value) and is_secret_name(name):
+            found[f"{name}\n{value}"] = [value]
         return value
 
     edit_texts(item.content, collect, collect_field)
-    edit_strings([item.context, item.metadata], collect, collect_field)
-    recent = [value for bank, value in list(services.recent_secrets) if bank == bank_id]
-    distinctive = dict.fromkeys(filter(_is_distinctive, found))
-    services.recent_secrets.extend((bank_id, value) for value in distinctive if value not in recent)
-    known = {*found, *recent}
+    edit_strings([item.context, item.metadata, list(item.entities)], collect, collect_field)
+    values = dict.fromkeys(value for some in found.values() for value in some)
+    scope = bank.id, bank.scope_of(item)
+    recent = {value for its_scope, value in list(services.recent_secrets) if its_scope == scope}
+    services.recent_secrets.extend((scope, value) for value in values if is_distinctive(value) and value not in recent)
+    known = Known([*values, *recent])
 
     def mask(text: str) -> str:
         """Searching is slow, so a text that has been searched once is searched again only if it must be."""
-        is_done = text in harmless and len(known) <= FEW and not any(value in text for value in known)
-        return text if is_done else mask_secrets(text, known)
+        if found.get(text) == [] and not any(known.spans(text)):
+            return text
+        return reduce(lambda text, earlier: mask_secrets(text, known, earlier), contexts.get(_key(text), [()]), text)
 
     return replace(
         item,
@@ -53,27 +58,29 @@ def without_secrets(services: Services, bank_id: str, item: Item, said_before: s
         context=mask(item.context),
         metadata=edit_strings(item.metadata, mask, _mask_field),
         entities={mask(name): kind for name, kind in item.entities.items()},
+        tags=list(map(mask_name, item.tags)),
+        document_id=item.document_id and mask_name(item.document_id),
     )
-
-
-def _is_distinctive(value: str) -> bool:
-    """A plain word that was taken for a password once must not vanish from all that follows."""
-    return len(value) >= SHORTEST_REMEMBERED and not value.isalpha() and value != MASK
 
 
 def _mask_field(name: str, value: str) -> str:
     return MASK if value and is_secret_name(name) else value
 
 
-def _answers(content: str, asked: str) -> list[str]:
-    """The values that were typed, with no cue, in reply to a request for a secret."""
-    values = []
+def _contexts(content: str, said_before: Sequence[str]) -> dict[str, list[Sequence[str]]]:
+    """By its words, the turns that came before each of the user's replies."""
+    said, contexts = list(said_before), defaultdict[str, list[Sequence[str]]](list)
     # A reply that is appended by itself may have one label or none, and so is no conversation.
     for turn in read_turns(content) or [Turn("user", without_label(content.strip(), "user"))]:
-        if turn.role == "user" and asks_for_secret(asked):
-            values += bare_secrets(turn.text)
-        asked = turn.text if turn.role == "assistant" else ""
-    return values
+        if turn.role == "user" and len(turn.text) <= LONGEST_REPLY and re.search(r"[!-~]{3}", turn.text):
+            alike = contexts[_key(turn.text)]
+            alike += [said[-EARLIER_TURNS:]] if len(alike) < _MOST_CONTEXTS else []
+        said += [turn.text[-LONGEST_REPLY:]] if turn.role in SPEAKING else []
+    return contexts
+
+
+def _key(text: str) -> str:
+    return " ".join(text.split()) if len(text) <= 2 * LONGEST_REPLY else text
 
 
 class Erased:

@@ -36,6 +36,9 @@ def reconcile(
     if ruled and candidate.statement.origin == "user":
         # It is still linked, so that its words are marked wherever they are shown.
         link(journal, ruled, candidate, episode, ruled_out=True)
+    for forgotten in decision.forgotten:
+        journal.tx.reviews.close(forgotten.key, journal.now)
+        journal.invalidate(forgotten, "the user asked to forget it")
     if decision.left_out:
         return Outcome(left_out=decision.left_out)
     if decision.twin:

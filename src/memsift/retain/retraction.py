@@ -4,6 +4,8 @@ from memsift.domain.memory import Memory
 from memsift.domain.statement import Quote, Segment
 from memsift.retain.journal import Journal
 
+TAKEN_BACK = "what replaced it was taken back"
+
 
 def resting_on(journal: Journal, quote: Quote | None) -> list[Memory]:
     """The valid memories that were made from these words. A person's word for one outweighs the conversation's."""
@@ -22,4 +24,4 @@ def retract(journal: Journal, segment: Segment) -> None:
         journal.invalidate(memory, segment.why)
         for earlier in journal.tx.memories.replaced_by(memory):
             if earlier.state == "superseded" and (memory.episode is None or earlier.episode != memory.episode):
-                journal.reinstate(earlier, "what replaced it was taken back")
+                journal.reinstate(earlier, TAKEN_BACK)

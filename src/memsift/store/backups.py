@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -11,6 +10,9 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Literal
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
 
 from memsift.domain.errors import StoreError
 from memsift.store.database import Database
@@ -20,6 +22,18 @@ STORE_FILE, LEDGER = "memsift.db", "erasures.jsonl"
 _SCRATCH = "memsift-unfinished-"
 _STAMP = "%Y%m%dT%H%M%S.%fZ"
 _NAME = re.compile(r"memsift-(\d{8}T\d{6}\.\d{6}Z)-([a-z]+)\.db")
+
+
+@contextmanager
+def _claimed(folder: Path, timeout: float = -1) -> Iterator[Path]:
+    """Holds a lock that ends with the process, and deletes the folder afterwards."""
+    lock = folder.with_suffix(".lock")
+    with FileLock(lock, timeout, mode=0o600):
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+    lock.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,10 +62,11 @@ class Backups:
         """An empty file for a copy in the making. It is here so that a crash leaves no copy in the home folder."""
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=self.folder, ignore_cleanup_errors=True) as folder:
-                path = Path(folder) / STORE_FILE
-                path.touch(mode=0o600)
-                yield path
+            self.drop_unfinished()
+            with _claimed(self.folder / f"{_SCRATCH}{uuid4().hex}") as folder:
+                folder.mkdir(mode=0o700)
+                (folder / STORE_FILE).touch(mode=0o600)
+                yield folder / STORE_FILE
         except OSError as error:
             raise StoreError(f"cannot write a backup in {self.folder}: {error.strerror}") from error
 
@@ -66,13 +81,17 @@ class Backups:
         return backup
 
     def purge(self) -> list[Path]:
-        """Delete every backup, and any that a crash left unfinished. The ledger stays."""
+        """Delete every backup. The ledger stays."""
         paths = [backup.path for backup in self.all()]
         for path in paths:
             path.unlink(missing_ok=True)
-        for folder in self.folder.glob(f"{_SCRATCH}*"):
-            shutil.rmtree(folder, ignore_errors=True)
         return paths
+
+    def drop_unfinished(self) -> None:
+        """Delete the copies that a crash left. One that is still being made is locked."""
+        for folder in {path.with_suffix("") for path in self.folder.glob(f"{_SCRATCH}*")}:
+            with suppress(Timeout, OSError), _claimed(folder, timeout=0):
+                pass
 
     def all(self) -> list[Backup]:
         """Newest first."""

@@ -23,10 +23,15 @@ class CallRow:
 
 
 class HermesHistory:
-    """For the doctor: what state.db records of the memory files."""
+    """What state.db records of the memory files, and of who uses Hermes."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
+
+    def chat_users(self) -> list[tuple[str, str]]:
+        """The platform and the id of each user, the most frequent first."""
+        query = "SELECT source, user_id FROM sessions WHERE user_id != '' GROUP BY 1, 2 ORDER BY count(*) DESC"
+        return [(str(source), str(user)) for source, user in self._connection.execute(query)]
 
     def memory_calls(self) -> list[CallRow]:
         """The messages that may have called the memory tool, oldest first."""

@@ -32,8 +32,8 @@ class Passages(Records[Passage]):
         query = self._select(passages.c.document == document, inside, *self._visible(audience))
         return self._read(query.order_by(passages.c.position))
 
-    def of_part(self, part: int, last: int) -> list[Passage]:
-        return self._all(passages.c.part == part, passages.c.position <= last)
+    def of_part(self, part: int, last: int | None = None) -> list[Passage]:
+        return self._all(passages.c.part == part, _CURRENT if last is None else passages.c.position <= last)
 
     def spoken_around(self, document: int, first: int, last: int, before: int, after: int) -> list[Passage]:
         """The turns from `first` to `last`, so many on each side, and the user's first. Some may come twice."""

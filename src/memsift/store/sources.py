@@ -14,13 +14,18 @@ from memsift.store.audience import visible
 from memsift.store.records import Condition, Records
 from memsift.store.tables import documents, episodes, parts, passages
 from memsift.text.normalize import fold
+from memsift.text.secrets import mask_name
 
 
 class Documents(Records[Document]):
     table, record = documents, Document
 
     def find(self, bank: int, document_id: str, audience: Audience = EVERYONE) -> Document | None:
-        return self._first(documents.c.bank == bank, documents.c.id == document_id, *self._visible(audience))
+        return self._first(
+            documents.c.bank == bank,
+            documents.c.id.in_([document_id, mask_name(document_id)]),
+            *self._visible(audience),
+        )
 
     def by_id(self, bank: int, ids: Iterable[str]) -> dict[str, Document]:
         return {each.id: each for each in self._read(self._select(documents.c.bank == bank, self._among("id", ids)))}

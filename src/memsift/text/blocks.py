@@ -32,6 +32,8 @@ _TAG_KINDS: dict[BlockKind, re.Pattern[str]] = {
 }
 OWN_WORDS = re.compile(r"</?(?:user|human)(?:[-_](?:query|message|input|prompt|request))?>", re.IGNORECASE)
 _BRACKET = r"[\[【][ \t]*"
+_SENDER = r"(?:\[[^\]\n/]{1,80}\] ){0,2}"
+_FOLDERS = "(?:bin|boot|data|dev|etc|home|media|mnt|opt|proc|root|run|srv|sys|tmp|usr|var|api|app|backups?|health)"
 _LIST = r"(?:\n+[ \t]*(?:[-*•]|\d+[.、)])[^\n]*)+"
 _END_OF_SUMMARY = r".*?(?:(?:\n-+|\[) ?END OF (?:CONTEXT )?SUMMARY[^\n]*|\Z)"
 
@@ -44,6 +46,15 @@ _PATTERNS: list[tuple[BlockKind, str]] = [
     ("summary", r"^This session is being continued from a previous conversation.*"),
     ("scheduled", rf"^(?:{_BRACKET}(?i:(?:(?:important|system):[^\]\n]{{0,80}})?\b(?:cron|scheduled (?:job|task)))).*"),
     ("scheduled", rf"^(?:#+ ?Cron ?[Jj]ob:|#* ?Cron ?[Jj]ob Response:|{_BRACKET}(?:定时任务|定時任務|排程任務)).*"),
+    ("scheduled", rf"^{_SENDER}\[(?:(?i:heartbeat)\b|/loop\b).*|^Read HEARTBEAT\.md if it exists.*"),
+    # A slash command, or what a harness made of it. A path has a second slash, or is a well-known folder.
+    ("system", rf"\A{_SENDER}(?:\[/[a-z]|\[Goal set\]|/(?!{_FOLDERS}\b)[a-z][\w:@-]{{1,40}}(?:\s|\Z)).*"),
+    (
+        "system",
+        r"^\[(?:Request interrupted by user|Note: Some earlier conversation|/?OUT-OF-BAND USER MESSAGE)[^\]]*\]",
+    ),
+    ("system", r"^\[Your active task list was preserved.*?(?:\n\n|\Z)|^[A-Z][\w ]{2,40} \(untrusted[^)\n]{0,40}\):$"),
+    ("quoted", r"^\[Observed \w+ group context.*?(?:^\[Current addressed message[^\]]*\]|\Z)"),
     # A skill's text runs to the end, unless a tag encloses it or the user's own instruction is announced after it.
     ("skill", r"^\[(?:IMPORTANT|SYSTEM): [^\]]{0,200}\bskill\b[^\]]{0,400}\](?=\s*<\w)"),
     ("skill", r"^\[(?:IMPORTANT|SYSTEM): [^\]]{0,200}\bskill\b.*?(?:alongside the skill invocation:|\Z)"),

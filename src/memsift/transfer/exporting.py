@@ -79,7 +79,7 @@ def write_export(services: Services, operation_id: str, file: IO[bytes]) -> str:
             return name
         packer, tables = Packer(file), {}
         if name and not chosen:
-            packer.json(BANK, Origin(salt=bank.salt, owners=bank.owners, bank_fingerprint=bank_fingerprint(bank)))
+            packer.json(BANK, Origin(salt=bank.salt, bank_fingerprint=bank_fingerprint(bank)))
             tables = {table: packer.lines(entry_of(table), rows) for table, rows in tx.whole_bank.dump(bank.key)}
         pack(packer, parcel, bank.id, now, tables)
     return name or f"{bank.id}-settings.zip"

@@ -132,15 +132,13 @@ def _erased_by(services: Services, bank_fingerprint: str) -> list[ledger.Entry]:
 
 def _set_up(tx: Transaction, bank: Bank, parcel: Parcel, tally: Tally, *, settings: bool) -> Bank:
     """A bank that is in use keeps its settings, and a new one keeps those that it has been given."""
-    owners = [*bank.owners, *(fact.metadata.get("user_id", "") for fact in parcel.facts())]
-    bank = replace(bank, owners=list(filter(None, dict.fromkeys(owners))))
     if settings and not tx.documents.count(bank.key):
         usable = {name: value for name, value in parcel.settings.items() if _is_setting(name, value)}
         tally.skipped["a setting that memsift cannot use"] += len(parcel.settings) - len(usable)
         tally.settings = sorted(usable.keys() - bank.overrides.keys())
         name = parcel.name if parcel.name and bank.name == bank.id else bank.name
         bank = replace(bank, name=name, overrides=usable | bank.overrides)
-    tx.banks.update(bank.key, name=bank.name, overrides=bank.overrides, owners=bank.owners, updated_at=bank.updated_at)
+    tx.banks.update(bank.key, name=bank.name, overrides=bank.overrides, updated_at=bank.updated_at)
     return bank
 
 

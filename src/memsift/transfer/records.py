@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from memsift.domain.errors import InvalidError
-from memsift.domain.time import parse_time
+from memsift.domain.time import UNZONED, parse_time, write_time
 from memsift.text.normalize import clean
 from memsift.text.transcripts import normalise_lines, read_turns
 from memsift.transfer.hindsight import from_rows
@@ -33,8 +33,7 @@ _SPACE = re.compile(r"[\s\ufeff]*")  # Files that were joined have a byte-order 
 def read_records(text: str, name: str, document_id: str) -> Parcel:
     """Rows are added to their document and never replace it, so a file can be a day's export or the whole history."""
     facts, notes, unused = [], [], set()
-    messages: dict[tuple[str, str], list[Json]] = defaultdict(list)
-    heads: dict[tuple[str, str], Note] = {}
+    runs: dict[tuple[str, str], list[tuple[Note, list[Json]]]] = defaultdict(list)
     for where, given in _rows(normalise_lines(text), name):
         if "fact_type" in given:
             facts.append((where, given))
@@ -44,19 +43,27 @@ def read_records(text: str, name: str, document_id: str) -> Parcel:
         row = {own: _first(fields, spellings) for own, spellings in _SPELLINGS.items()}
         note = _note(row, where, document_id, has_text_field=not fields.keys().isdisjoint(_SPELLINGS["text"]))
         if row["role"]:
-            conversation = note.document_id, note.metadata.get("user_id", "")
-            heads.setdefault(conversation, note)
+            conversation = runs[note.document_id, note.metadata.get("user_id", "")]
+            if not conversation or _filing(conversation[-1][0]) != _filing(note):
+                conversation.append((note, []))
             said = {"role": str(row["role"]), "content": row["text"] or "", "name": row["name"]}
-            messages[conversation].append(said | {"timestamp": note.said_at and note.said_at.isoformat()})
+            conversation[-1][1].append(said | {"timestamp": note.said_at and write_time(note.said_at)})
         else:
             notes.append(note)
     parcel = from_rows(facts)
     parcel.notes = [note for note in notes if note.content.strip()]
     parcel.skipped[NO_TEXT] += len(notes) - len(parcel.notes)
-    parcel.notes += [heads[key].model_copy(update={"content": _json(turns)}) for key, turns in messages.items()]
+    parcel.notes += [
+        head.model_copy(update={"content": _json(turns)}) for each in runs.values() for head, turns in each
+    ]
     if unused:
         parcel.warnings.append(f"{name}: these fields mean nothing to memsift: {', '.join(sorted(unused)[:20])}")
     return parcel
+
+
+def _filing(note: Note) -> tuple[object, ...]:
+    """Messages in a row are sent together only if they are filed alike."""
+    return set(note.tags), note.context, note.metadata
 
 
 def _rows(text: str, name: str) -> Iterator[tuple[str, Json]]:
@@ -120,7 +127,7 @@ def _time(value: Any, where: str) -> datetime | None:
         return None
     for spelling in _WITH_MONTH_NAME if re.search("[a-zA-Z]{3}", text) else ():
         with suppress(ValueError):
-            return datetime.strptime(" ".join(re.split(r"[\s,.-]+", text)), spelling).replace(tzinfo=UTC)
+            return datetime.strptime(" ".join(re.split(r"[\s,.-]+", text)), spelling).replace(tzinfo=UNZONED)
     with suppress(ValueError, OverflowError, OSError):
         if re.fullmatch(r"\d{9,13}(\.\d+)?", text):
             return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC)

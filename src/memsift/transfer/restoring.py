@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from memsift.curate.erasure import ledger
 from memsift.curate.erasure.erase import erase_again
-from memsift.domain.bank import Bank
+from memsift.domain.bank import NOBODY, Bank
 from memsift.domain.config import BankConfig
 from memsift.domain.errors import ConflictError, InvalidError
 from memsift.domain.job import Job
@@ -28,7 +28,8 @@ class Origin(BaseModel):
     """What a bank's own row holds beside its name and settings."""
 
     salt: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
-    owners: Names
+    owners: Names = []
+    """Release 0.1.0 listed them, and shared what had no owner while there was only one."""
     bank_fingerprint: str
     """What the ledger of erasures knows the bank by."""
 
@@ -69,7 +70,15 @@ def read(archive: Archive, origin: Origin) -> Dump:
             raise InvalidError(f"the archive is incomplete: it lists {count} rows of {table} and holds {found}")
     own = unpack_settings(archive)
     BankConfig.of(own.settings)
-    return Dump(origin, own.name, own.settings, tables)
+    return Dump(origin, own.name, _with_sharing(own.settings, origin.owners), tables)
+
+
+def _with_sharing(settings: Json, owners: list[str]) -> Json:
+    aliases = settings.get("owner_aliases", {})
+    people = {aliases.get(name, name) for name in (NOBODY, *owners)} - {NOBODY}
+    if len(people) != 1 or not owners:
+        return settings
+    return settings | {"owner_aliases": aliases | dict.fromkeys([NOBODY, *owners], people.pop())}
 
 
 def load(tx: Transaction, bank: Bank, dump: Dump, tally: Tally, now: datetime, *, settings: bool) -> Bank:
@@ -79,8 +88,8 @@ def load(tx: Transaction, bank: Bank, dump: Dump, tally: Tally, now: datetime, *
         tally.settings = sorted(dump.settings.keys() - bank.overrides.keys())
         name = dump.name if dump.name and bank.name == bank.id else bank.name
         bank = replace(bank, name=name, overrides=dump.settings | bank.overrides)
-    bank = replace(bank, salt=dump.origin.salt, owners=dump.origin.owners, revision=bank.revision + 1)
-    own = {name: getattr(bank, name) for name in ("name", "overrides", "salt", "owners", "revision")}
+    bank = replace(bank, salt=dump.origin.salt, revision=bank.revision + 1)
+    own = {name: getattr(bank, name) for name in ("name", "overrides", "salt", "revision")}
     tx.banks.update(bank.key, **own, updated_at=now)
     # What was waiting to be sifted when the archive was made still is.
     is_waiting = any(row["job"] for row in dump.tables.get("passages", []))

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from memsift.domain.bank import Bank
+from memsift.domain.bank import Bank, Scoped
 from memsift.domain.history import Ruling
-from memsift.domain.source import Passage
+from memsift.domain.source import Part, Passage
 from memsift.retain.extract.extractor import extractor_of
 from memsift.retain.extract.windows import unstored_windows
 from memsift.retain.item import Item, cut
 from memsift.retain.masking import without_secrets
+from memsift.retain.privacy import without_private
 from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.text.normalize import wording_digest
@@ -32,7 +33,7 @@ def unstored_in(services: Services, bank: Bank, notes: Sequence[Note], tally: Ta
     with services.store.read() as tx:
         rulings = {ruling.digest: ruling for ruling in tx.rulings.in_force(bank.key)}
         for note in notes:
-            item = without_secrets(services, bank.id, Item(**note.model_dump()))
+            item = without_secrets(services, bank, without_private(Item(**note.model_dump())).item)
             item = _without_ruled(item, bank, rulings, tally) if rulings and not note.append else item
             if is_struck_out(item.content):
                 tally.skipped[ERASED_HERE] += 1
@@ -52,32 +53,33 @@ def rehearse(services: Services, bank: Bank, unstored: Unstored, tally: Tally) -
             tally.skipped[LEFT_OUT] += not statements
 
 
-def _stored(tx: Transaction, bank: Bank, document_id: str) -> list[Passage]:
+def _stored(tx: Transaction, bank: Bank, document_id: str) -> list[tuple[Passage, Part]]:
     document = tx.documents.find(bank.key, document_id)
-    return tx.passages.page(document.key).items if document else []
+    parts = {part.key: part for part in tx.parts.of(document.key)} if document else {}
+    return [(each, parts[each.part or 0]) for each in tx.passages.page(document.key).items] if document else []
 
 
 def _add_unstored(
-    unstored: Unstored, bank: Bank, items: list[Item], stored: list[Passage], tally: Tally, now: datetime
+    unstored: Unstored, bank: Bank, items: list[Item], stored: list[tuple[Passage, Part]], tally: Tally, now: datetime
 ) -> None:
     appending = items[0].append
 
-    def mark(passage: Passage) -> tuple[str, datetime | None]:
+    def mark(passage: Passage, sent_with: Scoped) -> tuple[object, ...]:
         # A file has one time, which moves whenever it is saved.
-        return passage.digest, passage.said_at if appending else None
+        return (passage.digest, passage.said_at, bank.scope_of(sent_with)) if appending else (passage.digest,)
 
-    present, sent, changing = set(map(mark, stored)), set(), []
+    present, sent, changing = {mark(*each) for each in stored}, set(), []
     fresh: list[Passage] = []
     for item in items:
         before = len(fresh)
         for passage in (piece.passage for piece in cut(item, bank.config, now)):
-            if mark(passage) in present:
+            if mark(passage, item) in present:
                 tally.skipped[ALREADY_HERE] += 1
-            elif appending and mark(passage) in sent:
+            elif appending and mark(passage, item) in sent:
                 tally.merged += 1
             else:
                 fresh.append(passage)
-            sent.add(mark(passage))
+            sent.add(mark(passage, item))
         changing += [item] if len(fresh) > before else []
     unstored.items += changing if appending else items if sent != present else []
     unstored.passages.append(fresh)

@@ -9,10 +9,9 @@ from memsift.curate.erasure import ledger
 from memsift.curate.erasure.matching import Edit, Matcher, stand_in
 from memsift.domain.bank import Bank
 from memsift.domain.history import Erasure
-from memsift.retain.masking import SHORTEST_REMEMBERED
 from memsift.text.editing import edit_strings, edit_texts
 from memsift.text.normalize import digest, wording_digest
-from memsift.text.secrets import MASK, find_secrets, is_secret_name, mask_secrets
+from memsift.text.secrets import MASK, Known, find_secrets, is_distinctive, is_secret_name, mask_name, mask_secrets
 from memsift.text.striking import Phrase, holding, readings, strike
 from memsift.transfer.parcel import ERASED_HERE, Parcel
 
@@ -35,17 +34,17 @@ def mask(parcel: Parcel) -> int:
             found[f"{name}\n{value}"] = [value]
         return value
 
-    _edit(parcel, collect, collect, str, collect_field)
+    _edit(parcel, collect, str, str, collect_field)
     secrets = {value for values in found.values() for value in values}
-    # A plain word that was taken for a password once must not vanish from the whole bank.
-    known = {value for value in secrets if len(value) >= SHORTEST_REMEMBERED and not value.isalpha()}
+    known = Known(filter(is_distinctive, secrets))
 
     def masked(text: str) -> str:
-        present = [value for value in known if value in text]
-        return mask_secrets(text, present) if present or found.get(text) else text
+        return mask_secrets(text, known) if found.get(text) or any(known.spans(text)) else text
 
-    if secrets:
-        _edit(parcel, masked, masked, str, lambda name, value: MASK if value and is_secret_name(name) else value)
+    def masked_name(name: str) -> str:
+        return mask_secrets(name, known) if any(known.spans(name)) else mask_name(name)
+
+    _edit(parcel, masked, masked_name, mask_name, lambda name, value: MASK if value and is_secret_name(name) else value)
     return len(secrets)
 
 

@@ -11,11 +11,6 @@ _REFUSALS = {
         "GET,POST ~/aliases",
         "PATCH,DELETE ~/aliases/{alias}",
     ),
-    (501, "memsift has no bank templates; copy a bank's settings with /config, or /clone?include_data=false"): (
-        "GET ~/export",
-        "POST ~/import",
-        "GET /v1/bank-template-schema",
-    ),
     (501, "memsift has no knowledge pages; a mental model keeps the answer to a question up to date"): (
         "GET ~/knowledge-base/tree",
         "GET ~/knowledge-base/search",

@@ -1,5 +1,6 @@
 """Editing, correcting, retiring, restoring, pinning and promoting, and taking any of it back."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -11,6 +12,7 @@ from memsift.api.routes.memories import Selected
 from memsift.curate import actions, bulk
 from memsift.curate.actions import Done, Target
 from memsift.curate.promote import promote
+from memsift.curate.stale import Stale
 from memsift.curate.undo import undo
 from memsift.domain.errors import NotFoundError
 from memsift.domain.memory import Kind, Stage
@@ -56,6 +58,10 @@ class UpdateRequest(Reasoned):
 
 class CorrectRequest(Reasoned):
     text: Prose
+    mend: bool | Annotated[list[Name], Field(max_length=1000)] = Field(
+        False, description="Also correct the other memories that carry the old value: all, or those with these ids."
+    )
+    preview: bool = Field(False, description="Change nothing, and only list those memories as `stale`.")
 
 
 class PromoteRequest(Body):
@@ -83,7 +89,10 @@ def update_memory(bank_id: str, memory: MemoryId, body: UpdateRequest, services:
 def correct_memory(bank_id: str, memory: MemoryId, body: CorrectRequest, services: App, actor: Who) -> Json:
     """Supersede a memory with a new current fact, which is returned."""
     target = Target(bank_id, memory, actor, body.reason, body.if_updated_at)
-    return _done(services, bank_id, actions.correct(services, target, body.text))
+    if body.preview:
+        return {"stale": _stale(actions.preview_correction(services, target, body.text))}
+    done = actions.correct(services, target, body.text, body.mend)
+    return _done(services, bank_id, done) | {"mended": _stale(done.mended), "stale": _stale(done.stale)}
 
 
 @routes.post("/memories/promote")
@@ -118,6 +127,10 @@ def undo_action(bank_id: str, body: UndoRequest, services: App, actor: Who) -> J
     """Take back one action or batch; by default the last correction."""
     action, count = undo(services, bank_id, body.action_id, actor)
     return {"undone": action.name, "undone_action_id": action.id, "count": count}
+
+
+def _stale(found: Sequence[Stale]) -> list[Json]:
+    return [{"id": each.memory.id, "text": each.memory.text, "mended_text": each.mended} for each in found]
 
 
 def _done(services: Services, bank_id: str, done: Done) -> Json:

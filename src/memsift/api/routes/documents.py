@@ -9,7 +9,7 @@ from pydantic import model_validator
 
 from memsift.api import shapes
 from memsift.api.boundary import router
-from memsift.api.fields import App, Body, Dated, Json, OwnerParameter, Paged, Tags, TagsParameter, Who
+from memsift.api.fields import App, Body, Dated, Json, OwnerParameter, Paged, Tags, TagsParameter, Time, Who
 from memsift.curate import documents
 from memsift.domain.bank import Audience, Bank
 from memsift.domain.errors import NotFoundError
@@ -31,9 +31,14 @@ _EVENT_KINDS = {
     **dict.fromkeys(("edit", "correct", "pin"), "fact_edited"),
     **dict.fromkeys(("restore", "promote"), "fact_restored"),
     "invalidate": "fact_invalidated",
-    "delete_document": "fact_deleted",
+    **dict.fromkeys(("delete_document", "rewind"), "fact_deleted"),
     "clear_observations": "observations_cleared",
 }
+
+
+class RewindRequest(Body):
+    since: Time
+    until: Time
 
 
 class UpdateRequest(Body):
@@ -95,6 +100,15 @@ def document_history(bank_id: str, document_id: str, paging: Paged, services: Ap
 def reprocess_document(bank_id: str, document_id: str, services: App, actor: Who) -> Json:
     job = intake.reprocess(services, bank_id, document_id, actor)
     return {"success": True, "operation_id": job.id, "items_count": job.items_count}
+
+
+@routes.post(f"{ONE}/rewind")
+def rewind_document(bank_id: str, document_id: str, body: RewindRequest, services: App, actor: Who) -> Json:
+    """Take back the turns that were said between two times, for good. What they replaced holds again."""
+    return {
+        "success": True,
+        "chunks_deleted": documents.rewind(services, bank_id, document_id, body.since, body.until, actor),
+    }
 
 
 @routes.get(ONE)

@@ -10,14 +10,13 @@ from memsift.services import Services
 
 routes = router(tag="Corrections")
 
-SHOWN = 200
-
 
 class EraseRequest(Body):
     text: Prose | None = None
     memory_id: str | None = None
     document_id: str | None = None
     look_alikes: bool = Field(False, description="Also where the text is part of a longer word or name.")
+    also: list[Prose] = Field([], max_length=1000, description="Look-alikes from the preview that go too.")
     preview: bool = Field(False, description="Only say what would go.")
     confirm: bool = Field(False, description=f"Go ahead even if over {erase.MUCH} memories or sentences would go.")
     purge_backups: bool = Field(False, description="Also delete every backup in the backup folder.")
@@ -30,6 +29,7 @@ def erase_for_good(bank_id: str, body: EraseRequest, services: App, actor: Who) 
         memory_id=body.memory_id and uuid_in("memory_id", body.memory_id),
         document_id=body.document_id,
         look_alikes=body.look_alikes,
+        also=body.also,
         confirmed=body.confirm,
         purge_backups=body.purge_backups,
     )
@@ -57,9 +57,11 @@ def _receipt(services: Services, bank_id: str, receipt: erase.Receipt) -> Json:
         "sentence_count": len(seen.sentences),
         "rows": seen.rows,
         "look_alike_count": len(seen.look_alikes),
-        "memories": [shapes.fact(bank, memory) for memory in seen.memories[:SHOWN]] if is_preview else None,
-        "sentences": seen.sentences[:SHOWN] if is_preview else None,
-        "look_alikes": seen.look_alikes[:SHOWN] if is_preview else None,
+        "memories": [shapes.fact(bank, memory) for memory in seen.memories] if is_preview else None,
+        "sentences": seen.sentences if is_preview else None,
+        "look_alikes": list(seen.look_alikes) if is_preview else None,
+        "look_alike_sentences": seen.look_alikes if is_preview else None,
+        "shortened_ids": [memory.id for memory in seen.shortened],
         "scanned": receipt.scanned,
         "still_in": receipt.still_in,
         "purged": receipt.purged,

@@ -14,7 +14,7 @@ from memsift.domain.errors import InvalidError
 @page(f"{BANK}/erase", "admin")
 def ask_what_to_erase(visit: Visit) -> Response:
     """Words come by a form alone: in an address they would stay in the browser's history."""
-    request = replace(_request(visit), text=None)
+    request = replace(_request(visit), text=None, also=())
     return _preview(visit, request) if request.memory_id or request.document_id else visit.show("erase", preview=None)
 
 
@@ -33,12 +33,14 @@ def erase_for_good(visit: Visit) -> Response:
     receipt = erase.erase(visit.services, visit.bank_id, request, visit.actor)
     action_id = receipt.action.id if receipt.action else None
     proof = verify.Request(action_id=action_id, gone=[request.text] if request.text else [])
-    return visit.show("erased", receipt=receipt, verification=verify.verify(visit.services, visit.bank_id, proof))
+    verification = verify.verify(visit.services, visit.bank_id, proof) if receipt.preview.rows else None
+    return visit.show("erased", receipt=receipt, verification=verification)
 
 
 def _request(visit: Visit) -> erase.Request:
     return erase.Request(
         text=visit.text("text") or None,
+        also=visit.fields.getlist("also"),
         memory_id=visit.text("memory") or None,
         document_id=visit.fields.get("document") or None,
     )

@@ -19,7 +19,7 @@ _CHOICES: dict[str, tuple[str, ...]] = {"type": MEMORY_TYPES, "kind": get_args(K
 @page(f"{BANK}/memories")
 def browse_memories(visit: Visit) -> Response:
     with visit.reading() as (tx, bank):
-        state, last_day = visit.choice("state", (*STATES, "all"), "valid"), visit.time("to", bank.config.zone)
+        state, last_day = visit.choice("state", (*STATES, "all"), "valid"), visit.time("to", visit.zone(bank))
         wanted = Wanted(
             words=visit.text("q"),
             inside_words=bool(visit.text("inside")),
@@ -30,7 +30,7 @@ def browse_memories(visit: Visit) -> Response:
             topic=visit.text("topic"),
             state="" if state == "all" else state,
             tag=visit.text("tag"),
-            since=visit.time("from", bank.config.zone),
+            since=visit.time("from", visit.zone(bank)),
             before=last_day and last_day + timedelta(days=1),
         )
         found = list_memories(visit.services, tx, bank, wanted, visit.paging)

@@ -41,7 +41,10 @@ def show_memory(visit: Visit) -> Response:
 
 @action(f"{MEMORY}/correct", "write")
 def correct_memory(visit: Visit) -> Response:
-    return _to(visit, actions.correct(visit.services, _target(visit), visit.text("text")))
+    target, text = _target(visit), visit.text("text")
+    if not visit.text("reviewed") and (stale := actions.preview_correction(visit.services, target, text)):
+        return visit.show("mend", target=target, text=text, stale=stale)
+    return _to(visit, actions.correct(visit.services, target, text, visit.fields.getlist("mend")))
 
 
 @action(f"{MEMORY}/edit", "write")

@@ -49,14 +49,14 @@ _audits: WeakKeyDictionary[Services, dict[int, _Audit]] = WeakKeyDictionary()
 @page(BANK)
 def overview(visit: Visit) -> Response:
     with visit.reading() as (tx, bank):
-        midnight = datetime.combine(visit.now.astimezone(bank.config.zone), time(), bank.config.zone)
+        midnight = datetime.combine(visit.now.astimezone(visit.zone(bank)), time(), visit.zone(bank))
         days = [midnight + timedelta(days=ahead) for ahead in range(1 - DAYS_CHARTED, 2)]
         census = take_census(visit.services, tx, bank, days)
         reasons_counted = tx.browsing.latest_reasons(bank.key, PASSAGES_COUNTED)
         audits = tx.audits.latest(bank.key, AUDITS_READ)
         is_empty = not any(census.states.values()) and not tx.browsing.documents(bank.key, Paging(1))
         audit, state = _audits.get(visit.services, {}).get(bank.key), _state(visit, tx, bank)
-    last_of_each_day = {at.astimezone(bank.config.zone).date(): (at, shares) for at, shares in audits}
+    last_of_each_day = {at.astimezone(visit.zone(bank)).date(): (at, shares) for at, shares in audits}
     reasons: Counter[str] = Counter()
     for why, count in reasons_counted.items():
         if why:
@@ -89,7 +89,7 @@ def run_audit(visit: Visit) -> Response:
 @page(f"{BANK}/progress")
 def say_progress(visit: Visit) -> Response:
     step = current_step(visit)
-    doing = Wording(visit.language, visit.now, visit.bank.config.zone).relay(step.doing) if step else ""
+    doing = Wording(visit.language, visit.now, visit.zone(visit.bank)).relay(step.doing) if step else ""
     return PlainTextResponse(f"{doing} {step.done:,} / {step.total:,}" if step and step.total else doing)
 
 

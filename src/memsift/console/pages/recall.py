@@ -21,7 +21,7 @@ def try_recall(visit: Visit) -> Response:
         saved = tx.checks.of(bank.key)
     if not visit.text("q"):
         return visit.show("recall", recalled=None, checks=saved)
-    day = visit.time("as_of", bank.config.zone)
+    day = visit.time("as_of", visit.zone(bank))
     query = Query(
         text=visit.text("q"),
         as_of=day and day + timedelta(days=1, microseconds=-1),

@@ -5,6 +5,9 @@
 const ownPage = window.trustedTypes?.createPolicy("own-page", { createHTML: (html) => html });
 const parse = (html) => new DOMParser().parseFromString(ownPage ? ownPage.createHTML(html) : html, "text/html");
 
+// Times are shown in the viewer's zone. The first page has the bank's.
+document.cookie = `memsift_zone=${encodeURIComponent(Intl.DateTimeFormat().resolvedOptions().timeZone)}; path=/; max-age=31536000; samesite=strict`;
+
 async function send(form, button) {
   const target = button?.dataset.into ?? form.dataset.into;
   const body = new URLSearchParams(new FormData(form, button));
@@ -99,7 +102,7 @@ document.addEventListener("change", ({ target }) => {
     for (const box of target.closest("[data-ticks]").querySelectorAll("input.tick")) box.checked = target.checked;
   }
   // The arrow keys change a list at every step, so only a pointer's choice applies at once.
-  if (isPointing && target.matches(".filters select")) target.form.requestSubmit();
+  if (target.matches("[data-submits]") || (isPointing && target.matches(".filters select"))) target.form.requestSubmit();
   countTicks();
 });
 

@@ -1,22 +1,27 @@
 """Erasing by text, memory or document, and doing it again to a store that has been restored."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memsift.curate.acting import acting
 from memsift.curate.erasure import ledger, reach
+from memsift.curate.erasure.bare_words import bare
 from memsift.curate.erasure.files import files_holding, files_under
-from memsift.curate.erasure.matching import Match, Matcher, search
+from memsift.curate.erasure.look_alikes import look_alikes
+from memsift.curate.erasure.matching import Match, Matcher, holders_of, search, texts_of
 from memsift.curate.erasure.preview import Preview, of_document, of_matches
 from memsift.curate.erasure.sweep import keep_out, sweep, sweep_document
 from memsift.domain.bank import Bank
 from memsift.domain.errors import ConflictError, InvalidError
-from memsift.domain.history import Action, Actor
+from memsift.domain.history import SYSTEM, Action, Actor
 from memsift.domain.source import Document
 from memsift.retain.journal import Journal
 from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.text.normalize import digest
+from memsift.text.striking import Phrase
 from memsift.text.words import stem
 
 MUCH = 20
@@ -30,6 +35,8 @@ class Request:
     memory_id: str | None = None
     document_id: str | None = None
     look_alikes: bool = False
+    also: Sequence[str] = ()
+    """Look-alikes of the text that go too."""
     confirmed: bool = False
     purge_backups: bool = False
 
@@ -54,27 +61,36 @@ class _Plan:
     document: Document | None = None
 
 
+class _RollBackError(Exception):
+    """Ends the transaction of a preview."""
+
+
 def preview(services: Services, bank_id: str, request: Request) -> Preview:
-    with services.store.read() as tx:
-        return _plan(tx, tx.banks.named(bank_id), request).preview
+    """It is the erasure itself, rolled back, so the two cannot differ."""
+    with suppress(_RollBackError), acting(services, bank_id, "erase", SYSTEM) as journal:
+        seen, _ = _carry_out(journal, request, _plan(journal.tx, journal.bank, request))
+        raise _RollBackError
+    return seen
 
 
 def erase(services: Services, bank_id: str, request: Request, actor: Actor) -> Receipt:
     # Even what is no longer in the store may be in a backup, so the ledger learns of it all the same.
     with acting(services, bank_id, "erase", actor, memory_id=request.memory_id) as journal:
         plan = _plan(journal.tx, journal.bank, request)
-        _require_consent(plan.preview, request)
-        services.backups.append_to_ledger(_carry_out(journal, request, plan).model_dump_json())
+        seen, entry = _carry_out(journal, request, plan)
+        _require_consent(seen, request)
+        services.backups.append_to_ledger(entry.model_dump_json())
+    services.backups.drop_unfinished()
     services.indexes.forget(journal.bank.key)
     stem.cache_clear()
     purged = services.backups.purge() if request.purge_backups else []
     unscrubbed = services.store.scrub()
-    longest = sorted(plan.preview.sentences, key=len)[-_SAMPLED_SENTENCES:]
+    longest = sorted(seen.sentences, key=len)[-_SAMPLED_SENTENCES:]
     words = [request.text or "", *(phrase.folded for phrase in plan.matcher.phrases), *longest]
     scanned = files_under(services.settings.home)
     still_in = files_holding(scanned, words, services.store.path)
     out_of_reach = [*unscrubbed, *_out_of_reach(services, journal.bank)]
-    return Receipt(plan.preview, journal.action, scanned, still_in, purged, out_of_reach)
+    return Receipt(seen, journal.action, scanned, still_in, purged, out_of_reach)
 
 
 def erase_again(tx: Transaction, entry: ledger.Entry) -> bool:
@@ -96,20 +112,22 @@ def erase_again(tx: Transaction, entry: ledger.Entry) -> bool:
 
 
 def _plan(tx: Transaction, bank: Bank, request: Request) -> _Plan:
+    if request.also and not request.text:
+        raise InvalidError("also: it goes with text")
     match request.text, request.memory_id, request.document_id:
         case str(text), None, None:
-            if sum(map(str.isalnum, text)) < 2:
+            if any(sum(map(str.isalnum, each)) < 2 for each in (text, *request.also)):
                 raise InvalidError("text: expected at least two letters or digits")
-            matcher = reach.of_text(tx, bank, [text], look_alikes=request.look_alikes)
+            matcher = reach.of_text(tx, bank, [text, *request.also], look_alikes=request.look_alikes)
             matches = search(tx, bank, matcher)
-            return _Plan(of_matches(tx, matcher, matches), matcher, matches)
+            return _Plan(of_matches(matches), matcher, matches)
         case None, str(memory_id), None:
             memory = tx.memories.named(bank.key, memory_id)
             if memory.type == "observation":
                 raise InvalidError("an observation follows its facts: erase one of those, or clear the observation")
             matcher, bounds = reach.of_memory(tx, bank, memory)
             matches = search(tx, bank, matcher)
-            return _Plan(of_matches(tx, matcher, matches), matcher, matches, bounds)
+            return _Plan(of_matches(matches), matcher, matches, bounds)
         case None, None, str(document_id):
             document = tx.documents.named(bank.key, document_id)
             return _Plan(of_document(tx, document), Matcher([]), [], document=document)
@@ -122,16 +140,26 @@ def _require_consent(seen: Preview, request: Request) -> None:
         raise ConflictError(f"this would erase {counts}; look at the preview, then confirm it")
 
 
-def _carry_out(journal: Journal, request: Request, plan: _Plan) -> ledger.Entry:
-    bank = journal.bank
+def _carry_out(journal: Journal, request: Request, plan: _Plan) -> tuple[Preview, ledger.Entry]:
+    tx, bank = journal.tx, journal.bank
+    holders, memory = holders_of(tx, plan.matches), plan.matcher.memory
+    said = [request.text or "", *(link.sentence for link in tx.evidence.of_memories([memory or 0]))]
     marks = sweep_document(journal, plan.document) if plan.document else sweep(journal, plan.matcher, plan.matches)
     keep_out(journal, marks, by_id=request.text is None)
-    return ledger.Entry(
+    seen = replace(
+        plan.preview,
+        rows=plan.preview.rows | ({"memories": journal.removed} if plan.document else {}),
+        memories=list(journal.gone.values()),
+        shortened=[each for each in holders.values() if each.id not in journal.gone],
+        look_alikes=look_alikes(Phrase(request.text), texts_of(tx, bank)) if request.text else {},
+    )
+    return seen, ledger.Entry(
         action_id=journal.action.id,
         at=journal.now,
         bank_id=bank.id,
         bank_fingerprint=ledger.bank_fingerprint(bank),
         phrases=[ledger.Fingerprint.of(phrase.folded, bank.salt) for phrase in plan.matcher.phrases],
+        bare_phrases=[ledger.Fingerprint.of(words, bank.salt) for words in map(bare, said) if words.strip()],
         look_alikes=plan.matcher.look_alikes,
         memory_id=request.memory_id,
         bounds=plan.bounds,

@@ -39,6 +39,8 @@ class Bounds(BaseModel, frozen=True):
 
     scopes: list[str]
     spared_facts: list[str]
+    passages: list[int] = []
+    """Those that it rested on."""
 
 
 class _Line(BaseModel, frozen=True):
@@ -51,6 +53,8 @@ class Entry(_Line, frozen=True):
     bank_id: str
     bank_fingerprint: str
     phrases: list[Fingerprint] = []
+    bare_phrases: list[Fingerprint] = []
+    """Of the words alone, for a check that does not depend on how they were matched."""
     look_alikes: bool = False
     memory_id: str | None = None
     bounds: Bounds | None = None

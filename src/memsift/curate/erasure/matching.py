@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memsift.domain.bank import Bank
+from memsift.domain.memory import Memory
 from memsift.store.store import Transaction
 from memsift.store.whole_bank import Cell
 from memsift.text.editing import edit_strings, edit_texts
@@ -57,6 +58,12 @@ def search(tx: Transaction, bank: Bank, matcher: Matcher) -> list[Match]:
     return [match for match in found if match.rest != match.cell.value]
 
 
+def holders_of(tx: Transaction, matches: list[Match]) -> dict[int, Memory]:
+    """The memories whose own words matched."""
+    cells = (match.cell for match in matches)
+    return tx.memories.by_key(cell.key for cell in cells if (cell.table, cell.column) == ("memories", "text"))
+
+
 def _may_hold(cell: Cell, matcher: Matcher) -> bool:
     """A quick look, which rules out nearly every cell."""
     if matcher.whole_sentences or (cell.table, cell.key) in matcher.located:
@@ -72,6 +79,18 @@ def readings_of(tx: Transaction, bank: Bank) -> Iterator[str]:
     """Every string that the bank holds, in each way that it can be read."""
     texts = {_as_text(cell) for cell in tx.whole_bank.cells(bank.key)}
     return (reading for text in texts for reading in readings(text))
+
+
+def texts_of(tx: Transaction, bank: Bank) -> list[str]:
+    """Every string that the bank holds, apart from the JSON around it."""
+    found: dict[str, None] = {}
+
+    def note(text: str) -> str:
+        return found.setdefault(text) or text
+
+    for cell in tx.whole_bank.cells(bank.key):
+        _edited(cell, note, Matcher([]))
+    return list(found)
 
 
 def stand_in(name: str, bank: Bank) -> str:

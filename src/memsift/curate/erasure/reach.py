@@ -1,24 +1,30 @@
 """From the words or the memory that a person names, to all that must go and all that must stay."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from memsift.curate.erasure import ledger
 from memsift.curate.erasure.matching import Matcher, readings_of, search
 from memsift.domain.bank import Bank, Scoped
-from memsift.domain.memory import Memory
+from memsift.domain.memory import Evidence, Memory
 from memsift.store.store import Transaction
 from memsift.store.whole_bank import Cell
 from memsift.text.dates import without_anchors
 from memsift.text.grounding import absent, content_words
 from memsift.text.normalize import digest, fold
-from memsift.text.striking import ERASED, Phrase, holding, sentences
+from memsift.text.striking import ERASED, Phrase, as_seen, holding, sentences
 from memsift.text.transcripts import leading_name
+from memsift.text.words import tokens
+
+_FEWEST_COMPOSED = 3
 
 
-def of_text(tx: Transaction, bank: Bank, texts: Iterable[str], *, look_alikes: bool) -> Matcher:
+def of_text(tx: Transaction, bank: Bank, texts: Sequence[str], *, look_alikes: bool) -> Matcher:
     """Text of several sentences is in no one memory, so the sentences that it runs over are sought too."""
-    matcher = Matcher([Phrase(text) for text in texts], look_alikes)
+    # Text that was copied from a recall or a page has dates and marks that its source may lack.
+    spellings = {fold(each): each for text in texts for each in (text, as_seen(without_anchors(text)))}
+    matcher = Matcher([Phrase(each) for each in spellings if sum(map(str.isalnum, each)) > 1], look_alikes)
+    matcher = replace(matcher, located=_composed(tx, bank, matcher))
     reworded = frozenset((*_rewordings(tx, bank, matcher), *_excerpts(tx, bank, matcher)))
     if all(len(sentences(text)) < 2 for text in texts):
         return replace(matcher, whole_sentences=reworded)
@@ -26,6 +32,20 @@ def of_text(tx: Transaction, bank: Bank, texts: Iterable[str], *, look_alikes: b
     evidence = [cell for cell in tx.whole_bank.cells(bank.key) if (cell.table, cell.column) == ("evidence", "sentence")]
     links = tx.evidence.by_key(cell.key for cell in evidence if cell.value in run_over).values()
     return replace(matcher, whole_sentences=reworded.union(map(fold, [*run_over, *(link.text for link in links)])))
+
+
+def _composed(tx: Transaction, bank: Bank, matcher: Matcher) -> dict[tuple[str, int], frozenset[str]]:
+    """Words that were put together for a statement are in no source, and would be put together again."""
+    long = Matcher([each for each in matcher.phrases if len(tokens(each.folded)) >= _FEWEST_COMPOSED])
+    cells = (cell for cell in tx.whole_bank.cells(bank.key) if (cell.table, cell.column) == ("evidence", "text"))
+    links = (
+        list(tx.evidence.by_key(cell.key for cell in cells if long.is_in(cell.value)).values()) if long.phrases else []
+    )
+    cited = tx.citations.of_evidence(link.key for link in links)
+    passages = tx.passages.by_key({*(link.passage for link in links), *(each.passage for each in cited)})
+    holding_it = {key for key, passage in passages.items() if long.is_in(passage.text)}
+    quoted = {each.evidence for each in cited if each.passage in holding_it}
+    return _located(tx, [link for link in links if link.passage not in holding_it and link.key not in quoted])
 
 
 def _rewordings(tx: Transaction, bank: Bank, matcher: Matcher) -> Iterator[str]:
@@ -39,13 +59,13 @@ def _rewordings(tx: Transaction, bank: Bank, matcher: Matcher) -> Iterator[str]:
 def _excerpts(tx: Transaction, bank: Bank, matcher: Matcher) -> Iterator[str]:
     """A statement may hold only part of the text: a clause of a sentence, or a subject that it took from elsewhere."""
     cells = (cell for cell in tx.whole_bank.cells(bank.key) if (cell.table, cell.column) == ("passages", "text"))
-    texts = {cell.key: fold(cell.value) for cell in cells if matcher.is_in(cell.value)}
+    texts = {cell.key: fold(as_seen(cell.value)) for cell in cells if matcher.is_in(cell.value)}
     quoted = [(link.passage, link.sentence, link.key) for link in tx.evidence.in_passages(texts)]
     quoted += [(each.passage, each.words, each.evidence) for each in tx.citations.in_passages(texts)]
     touched = (
         key
         for passage, words, key in quoted
-        if not matcher.is_in(words) and any(_overlap(texts[passage], fold(words), each) for each in matcher.phrases)
+        if not matcher.is_in(words) and any(_overlap(texts[passage], fold(as_seen(words)), each) for each in matcher.phrases)
     )
     for link in tx.evidence.by_key(touched).values():
         yield from map(fold, sentences(link.text))
@@ -58,12 +78,15 @@ def _overlap(text: str, words: str, phrase: Phrase) -> bool:
 
 def of_memory(tx: Transaction, bank: Bank, memory: Memory) -> tuple[Matcher, ledger.Bounds]:
     """Its words, within its own scope. Other facts stay, with what they rest on, even where they share those words."""
-    matcher = replace(_of_wordings(_wordings(tx, memory), memory.key), located=_located(tx, memory))
+    matcher = replace(
+        _of_wordings(_wordings(tx, memory), memory.key), located=_located(tx, tx.evidence.of_memories([memory.key]))
+    )
     cells = [match.cell for match in search(tx, bank, matcher)]
     holders = tx.memories.by_key(cell.memory for cell in cells if cell.column == "text")
     bounds = ledger.Bounds(
         scopes=sorted(_scope(bank, owner, memory.tags) for owner in bank.ids_of(memory.owner)),
         spared_facts=[each.id for each in holders.values() if each.key != memory.key and each.type != "observation"],
+        passages=[link.passage for link in tx.evidence.of_memories([memory.key])],
     )
     return _within(tx, bank, matcher, bounds, cells), bounds
 
@@ -75,7 +98,7 @@ def of_entry(tx: Transaction, bank: Bank, entry: ledger.Entry) -> Matcher:
         return of_text(tx, bank, phrases, look_alikes=entry.look_alikes)
     memory = tx.memories.find(bank.key, entry.memory_id)
     matcher = _of_wordings([*phrases, *(_wordings(tx, memory) if memory else [])], memory.key if memory else None)
-    matcher = replace(matcher, located=_located(tx, memory)) if memory else matcher
+    matcher = replace(matcher, located=_located(tx, tx.evidence.of_memories([memory.key]))) if memory else matcher
     return _within(tx, bank, matcher, entry.bounds, [match.cell for match in search(tx, bank, matcher)])
 
 
@@ -90,18 +113,18 @@ def _wordings(tx: Transaction, memory: Memory) -> list[str]:
     return [*texts, *(leading_name(without_anchors(text))[1] for text in texts), *own]
 
 
-def _located(tx: Transaction, memory: Memory) -> dict[tuple[str, int], frozenset[str]]:
+def _located(tx: Transaction, evidence: list[Evidence]) -> dict[tuple[str, int], frozenset[str]]:
     """The sentences that a statement was put together from, but for headings and those that other facts need."""
-    links = {link.key: link for link in tx.evidence.of_memories([memory.key])}
+    links = {link.key: link for link in evidence}
     cited = tx.citations.of_evidence(links)
-    passages = tx.passages.by_key({key for each in cited for key in (each.passage, links[each.evidence].passage)})
+    passages = tx.passages.by_key({*(link.passage for link in evidence), *(each.passage for each in cited)})
     needed = [(each.passage, each.words) for each in tx.citations.in_passages(passages) if each.evidence not in links]
     needed += [(link.passage, link.sentence) for link in tx.evidence.in_passages(passages) if link.key not in links]
 
     def around(quotes: Iterable[tuple[int, str]]) -> set[tuple[int, str]]:
         return {(key, one) for key, words in quotes for one in holding(passages[key].text, Phrase(words).is_said_in)}
 
-    found = around((links[each.evidence].passage, links[each.evidence].sentence) for each in cited)
+    found = around((link.passage, link.sentence) for link in evidence)
     found |= around((each.passage, each.words) for each in cited if passages[each.passage].role != "text") - around(
         needed
     )

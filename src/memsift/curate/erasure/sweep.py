@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from memsift.curate.documents import remove_document
 from memsift.curate.erasure.ledger import Mark
-from memsift.curate.erasure.matching import Match, Matcher, search
+from memsift.curate.erasure.matching import Match, Matcher, holders_of, search
 from memsift.domain.config import BankConfig
 from memsift.domain.errors import InvalidError
 from memsift.domain.history import Erasure
@@ -36,7 +36,9 @@ def sweep(journal: Journal, matcher: Matcher, matches: list[Match] | None = None
         for mark in _marks(journal, documents[match.cell.document], match.sentences)
     }
     emptied = [match.cell for match in matches if match.cell.column == "text" and is_struck_out(match.rest)]
-    for key in [matcher.memory, *(cell.key for cell in emptied if cell.table == "memories")]:
+    # What is left of a statement may mean something else, so it goes whole. A chunk is a source, and keeps the rest.
+    statements = [key for key, memory in holders_of(tx, matches).items() if memory.kind]
+    for key in [matcher.memory, *statements, *(cell.key for cell in emptied if cell.table == "memories")]:
         journal.remove(key or 0)
     _withdraw(journal, [cell.key for cell in emptied if cell.table == "evidence"])
     _strike_problems(journal, matches)

@@ -11,7 +11,7 @@ from memsift.hermes.doctor.records import MOST_ENTRIES, USER, Entry, FileName, F
 from memsift.hermes.doctor.verdicts import judge
 from memsift.services import Services
 from memsift.text.hermes_memory import written_entries
-from memsift.text.secrets import find_secrets, mask_secrets
+from memsift.text.secrets import Known, find_secrets, mask_secrets
 
 _SOUND = Finding("keep", "No fault was found.", "keep")
 _SECRET = Finding("secret", "It holds a credential, which goes to the model's provider with every prompt.", "mask")
@@ -71,7 +71,7 @@ def _entries(files: Sequence[MemoryFile]) -> dict[Entry, str]:
             raise TooLargeError(f"{name}: it may hold at most {MOST_ENTRIES:,} entries")
     secrets = {secret for held in texts.values() for text in held for secret in find_secrets(text)}
     return {
-        Entry(file.name, index, mask_secrets(text, secrets), file.pasts.get(index, Past())): text
+        Entry(file.name, index, mask_secrets(text, Known(secrets)), file.pasts.get(index, Past())): text
         for file in files
         for index, text in enumerate(texts[file.name])
     }

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import time
 from contextlib import suppress
 from functools import cache
@@ -19,6 +20,7 @@ from .settings import Settings, SettingsError, state_folder
 from .spool import Spool
 from .tools import Tools, schemas
 from .turns import now, turn_content
+from .undo import fingerprint, undone_messages
 from .witness import Witness
 
 log = logging.getLogger(__name__)
@@ -40,6 +42,12 @@ def _shared(profile: Path, settings: str) -> tuple[Server, Spool, Mirror]:
     return server, spool, Mirror(profile, spool)
 
 
+def _has_launched(profile: Path) -> bool:
+    """One gateway may serve several profiles, and its environment is that of the one that launched it."""
+    launching = os.environ.get("HERMES_HOME", "").strip()
+    return Path(launching).resolve() == profile.resolve() if launching else profile.parent.name != "profiles"
+
+
 class Memsift(MemoryProvider):
     name = "memsift"
 
@@ -58,7 +66,7 @@ class Memsift(MemoryProvider):
         self._has_user = context.get("agent_context", "primary") == "primary" and context.get("platform") != "cron"
         self._warn = context.get("warning_callback") or log.warning
         try:
-            self._settings = Settings.load(self._profile)
+            self._settings = Settings.load(self._profile, with_environment=_has_launched(self._profile))
         except SettingsError as error:
             # With no server set, turns are still spooled, and are delivered once the file is put right.
             self._warn(f"memsift: {error}")
@@ -84,6 +92,7 @@ class Memsift(MemoryProvider):
         return prompts.system_block(preferences)
 
     def on_turn_start(self, turn_number: int, message: str, **_: Any) -> None:
+        self._follow_undo()  # A gateway's /undo tells no provider.
         self._began = dict([*self._began.items(), (message, now())][-10:])
 
     def prefetch(self, query: str, *, session_id: str = "") -> str:
@@ -111,6 +120,11 @@ class Memsift(MemoryProvider):
         session_id = session_id or self._session.id
         home = {"document_id": session_id, "update_mode": "append", "tags": [f"session:{session_id}"]}
         self._spool.retain(self._item(content) | home)
+        notes, self._tools.remembered = self._tools.remembered, []
+        self._session.note_turn(
+            message=fingerprint(user_content), document=session_id, since=began, until=now(), notes=notes
+        )
+        self._session.save(self._folder)
         self._mirror.update(self._owner, self._item)
         if len(self._spool.waiting()) >= self._settings.retain_every_n_turns:
             self._flush()
@@ -138,6 +152,8 @@ class Memsift(MemoryProvider):
             self._open(Session(new_session_id))
         else:
             session.id = new_session_id
+            if rewound:
+                self._follow_undo(at_least_one=True)
             if rewound or reason == "compression":
                 session.forget_blocks()
                 self._open(session)
@@ -153,6 +169,19 @@ class Memsift(MemoryProvider):
         self._session = session
         self._told_loss: str | None = None
         self._notes = Notes(self._profile, self._server, self._spool, self._owner, session.notes_checked)
+
+    def _follow_undo(self, *, at_least_one: bool = False) -> None:
+        session = self._session
+        undone = undone_messages(self._profile, session.id, session.undone_row) if session.turns else {}
+        if undone is None:
+            undone = {0: session.turns[-1]["message"]} if at_least_one else {}
+        for turn in session.take_undone(undone):
+            self._spool.rewind(turn["document"], turn["since"], turn["until"])
+            for document_id in turn["notes"]:
+                self._spool.delete(document_id)
+        if undone:
+            session.save(self._folder)
+            self._flush()
 
     def _untold_loss(self, deadline: float) -> str | None:
         """Once a session. Only the terminal shows warnings, so the model is also asked to pass it on."""

@@ -11,7 +11,7 @@ from .files import read_json, write_json
 from .server import segment
 from .turns import now
 
-MOST_KNOWN = 500
+MOST_KNOWN, MOST_UNDONE = 500, 50
 KEPT_SECONDS = 90 * 24 * 3600
 
 
@@ -25,6 +25,10 @@ class Session:
     """The ids of those in the system prompt; None until the server has been asked."""
     began: str = field(default_factory=now)
     notes_checked: str = field(default_factory=now)
+    turns: list[dict[str, Any]] = field(default_factory=list)
+    """Of the last few: the message's fingerprint, when it began and ended, and the documents that its tools made."""
+    undone_row: int = 0
+    """The last row of Hermes's record that is known to be undone."""
 
     @classmethod
     def load(cls, folder: Path, session_id: str) -> Self:
@@ -38,6 +42,18 @@ class Session:
     def tell(self, records: Iterable[dict[str, Any]]) -> None:
         self.known |= {record["id"]: record["version"] for record in records}
         self.known = dict(list(self.known.items())[-MOST_KNOWN:])
+
+    def note_turn(self, **turn: Any) -> None:
+        self.turns = [*self.turns, turn][-MOST_UNDONE:]
+
+    def take_undone(self, undone: dict[int, str]) -> list[dict[str, Any]]:
+        """The last turns, as far back as they are among these messages."""
+        left, taken = list(undone.values()), []
+        while self.turns and self.turns[-1]["message"] in left:
+            taken.append(self.turns.pop())
+            left.remove(taken[-1]["message"])
+        self.undone_row = max([self.undone_row, *undone])
+        return taken
 
     def forget_blocks(self) -> None:
         """After compression or an undo, a block may or may not be left. So say it again, and go on watching it."""

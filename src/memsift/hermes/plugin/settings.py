@@ -44,8 +44,9 @@ class Settings:
             raise SettingsError(f"cannot use {path}: {error}") from None
 
     @classmethod
-    def load(cls, profile: Path) -> Self:
-        named: dict[str, Any] = {name: os.environ.get(f"MEMSIFT_{name.upper()}") for name in _FROM_ENVIRONMENT}
+    def load(cls, profile: Path, *, with_environment: bool = True) -> Self:
+        environment = dict(os.environ) if with_environment else {}
+        named: dict[str, Any] = {name: environment.get(f"MEMSIFT_{name.upper()}") for name in _FROM_ENVIRONMENT}
         settings = replace(cls._saved(profile), **{name: value.strip() for name, value in named.items() if value})
         try:
             _ = urlsplit(settings.server_url).port

@@ -34,6 +34,9 @@ class Spool:
     def delete(self, document_id: str) -> None:
         self._add({"delete": document_id})
 
+    def rewind(self, document_id: str, since: str, until: str) -> None:
+        self._add({"rewind": document_id, "times": {"since": since, "until": until}})
+
     def waiting(self) -> list[Path]:
         return sorted(self._folder.glob("*.json"))
 
@@ -108,10 +111,15 @@ class Spool:
             body = {"items": [entry["retain"] for entry in entries], "async": True}
             self._server.call("POST", "~/memories", body, seconds=REQUEST_SECONDS)
         elif "delete" in entries[0]:
-            try:
-                self._server.call("DELETE", f"~/documents/{segment(entries[0]['delete'])}", seconds=REQUEST_SECONDS)
-            except ServerError as error:
-                if error.status != 404:
-                    raise
+            self._take_away("DELETE", f"~/documents/{segment(entries[0]['delete'])}")
+        elif "rewind" in entries[0]:
+            self._take_away("POST", f"~/documents/{segment(entries[0]['rewind'])}/rewind", entries[0].get("times"))
         else:
             raise ServerError("it is damaged", 400)
+
+    def _take_away(self, method: str, path: str, body: dict[str, Any] | None = None) -> None:
+        try:
+            self._server.call(method, path, body, seconds=REQUEST_SECONDS)
+        except ServerError as error:
+            if error.status != 404:
+                raise

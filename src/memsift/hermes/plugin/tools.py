@@ -22,6 +22,8 @@ _PARAMETERS = {
     "query": "What to look for.",
     "id": "The memory's whole id.",
     "reason": "Why, in a few words, for the memory's history.",
+    "mend": "Other memories that carry the old value are corrected too: `all`, or their ids with commas between. "
+    "The reply lists those that were left as `stale`.",
 }
 
 
@@ -33,6 +35,8 @@ class Tools:
     ) -> None:
         self._server, self._spool, self._owner, self._item_for = server, spool, owner, item_for
         self._witness = witness
+        self.remembered: list[str] = []
+        """The documents that were made since the last turn ended."""
 
     def run(self, tool: str, arguments: Json) -> Json:
         name = tool.removeprefix(PREFIX)
@@ -54,6 +58,7 @@ class Tools:
     def remember(self, text: str) -> Json:
         """Store something that the user asks you to remember. Ordinary turns are stored without this."""
         item = self._item_for(text) | {"document_id": f"remember-{uuid4()}"}
+        self.remembered.append(item["document_id"])
         try:
             self._call("POST", "~/memories", {"items": [item]})
         except ServerError as error:
@@ -94,9 +99,11 @@ class Tools:
             "history": [{key: each[key] for key in ("changed_at", "action", "actor", "reason")} for each in changes],
         }
 
-    def correct(self, id: str, text: str, reason: str = "") -> Json:
+    def correct(self, id: str, text: str, reason: str = "", mend: str = "") -> Json:
         """Replace a memory with what is true from now on, as the user has said. Report the verification."""
-        return self._change("POST", id, "/correct", {"text": text, "reason": reason or None})
+        ids = [each.strip() for each in mend.split(",") if each.strip()]
+        body = {"text": text, "reason": reason or None, "mend": ids == ["all"] or ids}
+        return self._change("POST", id, "/correct", body)
 
     def invalidate(self, id: str, reason: str = "") -> Json:
         """Drop a memory that the user says is wrong. It can be restored. Report the verification."""
@@ -146,7 +153,8 @@ class Tools:
         else:
             failed = {step["name"]: step["failures"] for step in checked["steps"] if not step["passed"]}
             verification = {"passed": checked["passed"], "checks": len(checked["steps"]), "failed": failed}
-        return {"memory": _memory(changed), "action_id": changed["action_id"], "verification": verification}
+        others = {name: changed[name] for name in ("mended", "stale") if changed.get(name)}
+        return {"memory": _memory(changed), "action_id": changed["action_id"], "verification": verification, **others}
 
     def _call(self, method: str, path: str, body: Json | None = None, **parameters: str) -> Any:
         return self._server.call(method, path, body, seconds=SECONDS, **parameters)

@@ -4,9 +4,21 @@ from memsift.mcp.bank import Bank, InBank, Json
 from memsift.mcp.tools.fields import MemoryId, Reason, Time
 
 
-async def correct(bank: InBank, memory_id: MemoryId, text: str, reason: Reason = None) -> Json:
-    """Supersede a memory with what holds now ("from now on it's X"). The old one stays as history."""
-    return await _verified(bank, await bank.post(f"~/memories/{memory_id}/correct", text=text, reason=reason))
+async def correct(
+    bank: InBank,
+    memory_id: MemoryId,
+    text: str,
+    reason: Reason = None,
+    mend: bool | list[str] = False,
+    preview: bool = False,
+) -> Json:
+    """Supersede a memory with what holds now ("from now on it's X"). The old one stays as history.
+
+    `stale` lists the other memories that carry the old value; `preview` lists them and changes nothing. `mend` corrects
+    them too: all, or those with these ids.
+    """
+    reply = await bank.post(f"~/memories/{memory_id}/correct", text=text, reason=reason, mend=mend, preview=preview)
+    return reply if preview else await _verified(bank, reply)
 
 
 async def invalidate(bank: InBank, memory_id: MemoryId, reason: Reason = None) -> Json:

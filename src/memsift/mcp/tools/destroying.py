@@ -6,12 +6,19 @@ from memsift.mcp.bank import InBank, Json, segment
 from memsift.mcp.tools.fields import DocumentId
 
 
-async def erase(bank: InBank, text: str | None = None, memory_id: UUID | None = None, preview: bool = True) -> Json:
+async def erase(
+    bank: InBank,
+    text: str | None = None,
+    memory_id: UUID | None = None,
+    preview: bool = True,
+    also: list[str] | None = None,
+) -> Json:
     """Erase some words, or one memory, for good, from memories and sources alike.
 
     By default it only shows what would go. Show that to the user before calling again with preview false.
+    Its look-alikes stay, unless the user says that they should go and they are named in `also`.
     """
-    return await bank.post("~/erase", text=text, memory_id=memory_id and str(memory_id), preview=preview)
+    return await bank.post("~/erase", text=text, memory_id=memory_id and str(memory_id), preview=preview, also=also)
 
 
 async def delete_document(bank: InBank, document_id: DocumentId) -> Json:

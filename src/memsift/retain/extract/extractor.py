@@ -9,6 +9,7 @@ from memsift.domain.statement import Segment, Statement
 from memsift.models.registry import Models
 from memsift.models.transformer import in_parallel
 from memsift.retain.extract.conversation import Conversation
+from memsift.retain.extract.forgetting import with_requests
 from memsift.retain.extract.labels import BLOCK_REASONS
 from memsift.retain.extract.notes import read_notes
 from memsift.retain.extract.outcomes import read_outcomes
@@ -39,7 +40,7 @@ class LocalExtractor:
             segments += read_outcomes(conversation, read_statements(conversation, self._models), self._models)
         for passage, segment in segments:
             found.get(passage.key, []).append(segment)
-        return found
+        return {each.key: with_requests(each, found[each.key]) for window in windows for each in window.wanted}
 
     def _conversation(self, window: Window) -> Conversation:
         self._models.local.require()  # Without it, nothing that is found could be compared with what is known.

@@ -62,6 +62,7 @@ MEANINGS = {
     "reply": Meaning("the assistant's own words"),
     "fragment": Meaning("its subject could not be named"),
     "heading": Meaning("a heading, which lends its words to its items"),
+    "forget": Meaning("a request to forget something"),
     "retract": Meaning("the user took it back"),
     "fact": Meaning("a lasting fact"),
     "pref": Meaning("a preference or standing instruction", "preference"),

@@ -9,7 +9,6 @@ banks = table(
     required("id", Text),
     prose("name"),
     prose("overrides", JSON),
-    names("owners", JSON),
     required("salt", Text),
     required("revision", Counter),
     required("removed_at_revision", Counter),

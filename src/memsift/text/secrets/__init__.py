@@ -1,40 +1,52 @@
 """Find and mask passwords, codes, keys and tokens in English and Chinese text.
 
-`formats` finds what its syntax gives away, such as a prefixed token or the password in a URL. `prose` follows a cue
-word from `cues` across a bounded gap to a value, which `values` judges by its shape. `columns` reads down a
-table from its headings. Every step takes linear time.
+`formats`, `published` and `columns` find what its syntax gives away, such as a prefixed token, the password in a URL or
+a table's column. `prose` follows a cue word from `cues` to a value. `classifier` then judges those values, and every
+other one that could be a secret, in their context. `repeats` finds them again. Every step takes linear time.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from memsift.text.normalize import digest
+from memsift.text.secrets.classifier import candidates, probabilities
 from memsift.text.secrets.columns import column_spans
 from memsift.text.secrets.cues import fold, kind_of_name
 from memsift.text.secrets.formats import formatted_spans
 from memsift.text.secrets.prose import answer_spans, cued_spans, is_request
-from memsift.text.secrets.spans import MASK, Span, merge, occurrences
+from memsift.text.secrets.published import published_spans
+from memsift.text.secrets.repeats import Known, is_distinctive
+from memsift.text.secrets.spans import MASK, Span, merge, overlaps
+from memsift.text.secrets.values import Shape, shape_of
 
-__all__ = ["MASK", "asks_for_secret", "bare_secrets", "find_secrets", "is_secret_name", "mask_secrets"]
+__all__ = ["MASK", "Known", "find_secrets", "is_distinctive", "is_secret_name", "mask_name", "mask_secrets"]
 
+LIKELY, LIKELY_IF_ANNOUNCED = 0.5, 0.03
 # A mask can bring a cue within reach of another value, so masking repeats until it settles. The cap keeps it linear.
 _MAX_PASSES = 4
 
 
-def find_secrets(text: str) -> list[str]:
-    """Return the secret values in the text, in order and without repeats."""
-    return _values(text, _secret_spans(text))
+def find_secrets(text: str, earlier: Sequence[str] = ()) -> list[str]:
+    """Return the secret values in the text, in order and without repeats. `earlier` has the turns before it."""
+    return _values(text, _secret_spans(text, earlier))
 
 
-def mask_secrets(text: str, known: Iterable[str] = ()) -> str:
+def mask_secrets(text: str, known: Known | None = None, earlier: Sequence[str] = ()) -> str:
     """Mask the secrets in the text, their other occurrences, and the `known` values found elsewhere."""
-    values = {value for value in known if value.strip()}
     for _ in range(_MAX_PASSES):
-        spans = _secret_spans(text)
-        values.update(_values(text, spans))
-        if not (spans := merge([*spans, *occurrences(text, values)])):
+        spans = _secret_spans(text, earlier)
+        spans = merge([*spans, *Known(_values(text, spans)).spans(text), *(known.spans(text) if known else ())])
+        if not spans:
             break
-        kept = zip([0, *(end for _, end in spans)], [*(start for start, _ in spans), len(text)], strict=True)
-        text = MASK.join(text[start:end] for start, end in kept)
+        text, earlier = _replaced(text, spans), ()
     return text
+
+
+def mask_name(name: str) -> str:
+    """For an id or a tag, which is often random and no secret. It is masked the same each time, so it still matches."""
+    folded = fold(name)
+    cued = (span for span in cued_spans(folded, []) if "=" in name and shape_of(name[slice(*span)]) >= Shape.MIXED)
+    spans = merge([*formatted_spans(folded), *published_spans(folded), *cued])
+    return _replaced(name, spans) + f"-{digest(name)[:12]}" if spans else name
 
 
 def is_secret_name(name: str) -> bool:
@@ -43,20 +55,34 @@ def is_secret_name(name: str) -> bool:
     return kind is not None and kind.is_field
 
 
-def asks_for_secret(text: str) -> bool:
-    """Tell whether the text asks for a secret, so that the next message may be the bare value."""
-    return is_request(fold(text))
+def proposals(text: str, earlier: Sequence[str]) -> tuple[list[Span], dict[Span, bool]]:
+    """In folded text: what is surely secret, and the values to judge, each with whether a cue announces it."""
+    exact = merge([*formatted_spans(text), *published_spans(text), *column_spans(text)])
+    announced = merge(cued_spans(text, exact))
+    if earlier and is_request(earlier[-1]) and not (exact or announced):
+        announced = merge(answer_spans(text))
+    taken = merge([*exact, *announced])
+    others = (span for span in candidates(text) if not overlaps(span, taken))
+    return exact, dict.fromkeys(others, False) | dict.fromkeys(announced, True)
 
 
-def bare_secrets(text: str) -> list[str]:
-    """Return the values in an answer to a request for a secret, such as "it's Hx7-plum-44"."""
-    return _values(text, _secret_spans(text) or answer_spans(fold(text)))
+def _secret_spans(text: str, earlier: Sequence[str]) -> list[Span]:
+    folded, earlier = fold(text), list(map(fold, earlier))
+    exact, doubtful = proposals(folded, earlier)
+    chances = probabilities(folded, list(doubtful), list(doubtful.values()), "\2".join(earlier))
+    likely = [
+        span
+        for (span, is_announced), chance in zip(doubtful.items(), chances, strict=True)
+        if chance >= (LIKELY_IF_ANNOUNCED if is_announced else LIKELY)
+        # It was taught few plain words and numbers, so after a cue it has no say on them.
+        or (is_announced and shape_of(folded[slice(*span)]) < Shape.MIXED)
+    ]
+    return merge([*exact, *likely])
 
 
-def _secret_spans(text: str) -> list[Span]:
-    folded = fold(text)
-    exact = merge([*formatted_spans(folded), *column_spans(folded)])
-    return merge([*exact, *cued_spans(folded, exact)])
+def _replaced(text: str, spans: list[Span]) -> str:
+    kept = zip([0, *(end for _, end in spans)], [*(start for start, _ in spans), len(text)], strict=True)
+    return MASK.join(text[start:end] for start, end in kept)
 
 
 def _values(text: str, spans: Iterable[Span]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from memsift.text.secrets.cues import Kind, kind_of_name, may_hold_cue
 from memsift.text.secrets.spans import Span
-from memsift.text.secrets.values import shape_of
+from memsift.text.secrets.values import Shape, shape_of
 
 _LINE = re.compile(r"[^\r\n]+")
 _CELLS = {
@@ -63,5 +63,13 @@ def _is_secret(cell: str, kind: Kind, column: int) -> bool:
     """A plain word in the first column may be a row's label, in a table that is read across and not down."""
     least = kind.loose if column == 0 else kind.stated
     token = cell.strip("`")
-    is_token = len(token) >= kind.min_length and token.isascii() and " " not in token and token.strip("-:") != ""
-    return is_token and shape_of(token) >= least
+    if len(token) < kind.min_length or not token.isascii() or not token.strip("-:"):
+        return False
+    if " " in token:  # A remark, such as "ask Ines", or a password with a space in it.
+        shapes = [shape_of(word) for word in token.split()]
+        return (
+            max(shapes) >= max(least, Shape.MIXED)
+            or min(shapes) >= max(least, Shape.WORD)
+            or (shapes[0] >= least and shapes[-1] is Shape.DIGITS)
+        )
+    return shape_of(token) >= least

@@ -28,7 +28,7 @@ KEY = Kind(Shape.DIGITS, Shape.MIXED, 6)
 PASS = Kind(Shape.MIXED, Shape.MIXED, 5)
 BARE_KEY = Kind(Shape.RANDOM, Shape.RANDOM, 12, is_field=False)
 
-_KINDS = {
+KINDS = {
     "login": LOGIN,
     "phrase": PHRASE,
     "password": PASSWORD,
@@ -124,7 +124,7 @@ def find_cues(text: str) -> Iterator[tuple[re.Match[str], Kind]]:
     for cue in (cue for region in regions for cue in _CUE.finditer(text, *region)):
         if _OTHER_SUBJECT.match(text, cue.end()) or _OTHER_SENSE.search(text, max(0, cue.start() - 14), cue.end()):
             continue
-        yield cue, _KINDS[str(cue.lastgroup).rstrip("_")]
+        yield cue, KINDS[str(cue.lastgroup).rstrip("_")]
 
 
 @lru_cache(maxsize=4096)

@@ -57,6 +57,9 @@ _FORMATS = (
         "://",
         r"""://[^\s:/@"']{0,100}+:(?!\d{1,5}[/?,])([^\s"'`一-鿿，。]{1,200}?)@(?=[\w\[][^\s@/,"'，。]{0,200}+(?!@))""",
     ),
+    _format(  # One that has an "@" of its own, and a "/" after that.
+        "://", r"""://[^\s:/@"']{0,100}+:(?!\d{1,5}[/?,])([^\s"'`@一-鿿]{0,100}+@[^\s"'`@.一-鿿]{1,100}+)@[\w\[]"""
+    ),
     _format("://", r"://([\w-]{20,}+)@", _is_generated),
     _format(r"\w@", r"(?<![\w:/])\w{1,60}+:(\S{1,100}?)@(?:tcp|unix)\("),
     _format("auth", r"""(?i)auth[ ]?=?[ ]?\(["'][^"'\n]{1,80}+["'],[ ]?["']([^"'\n]{1,200}+)["']\)"""),
@@ -110,7 +113,9 @@ _FORMATS = (
     ),
 )
 _COOKIE_HEADER = re.compile(
-    r"""(?i)cookie[\\"']{0,2}:[ \\"']{0,4}((?:[\w.-]{1,80}+=[\w%+/=.:|~\[\]-]*+;?[ ]?)++)""", re.ASCII
+    r"""(?i)(?:cookies?[\\"']{0,2}[ ]?[:=]|--cookie|\s-b(?=\s))[ \\"']{0,4}"""
+    r"""((?:[\w.-]{1,80}+=[\w%+/=.:|~\[\]-]*+;?[ ]?)++)""",
+    re.ASCII,
 )
 _COOKIE = re.compile(r"([\w.-]++)=([^\s;]*+)")
 _SESSION_COOKIE = re.compile(r"sess|sid|auth|token|jwt|[cx]srf|remember", re.IGNORECASE)
@@ -124,7 +129,7 @@ def formatted_spans(text: str) -> Iterator[Span]:
             for match in pattern.finditer(text):
                 if not is_placeholder(_secret(match)) and accepts(match):
                     yield match.span(match.lastindex or 0)
-    if "cookie" in lowered:
+    if "cookie" in lowered or " -b " in lowered:
         yield from _cookie_spans(text)
 
 

@@ -16,7 +16,7 @@ from memsift.text.secrets.cues import (
     may_hold_cue,
 )
 from memsift.text.secrets.spans import Span, overlaps
-from memsift.text.secrets.values import Shape, Value, read_phrase, read_value
+from memsift.text.secrets.values import Shape, Value, read_lines, read_phrase, read_value
 
 
 def _pattern(source: str) -> re.Pattern[str]:
@@ -36,6 +36,7 @@ _FIELD = _pattern(r"""
       (?P<sign> =(?![=>\s]) | [ \t]{0,20}+(?:=>|:=|=(?!=)|:(?!:|//))[ \t]{0,20}+
               | (?<=["']),[ ]?(?=["'][^"'\n]{1,200}+["']\)) )
 """)
+_YAML_BLOCK = _pattern(r"[>|][+-]?[ ]*\r?\n(?P<lines>(?P<indent>[ ]++)[^\n]++(?:\n(?P=indent)[^\n]++){0,50})")
 _CHANGE = r"(?:chang|updat|rotat|switch)(?:e[sd]?|ing|ed)?|(?:re)?set(?:ting)?|defaults?"
 _LINK = _pattern(rf"""
     (?: (?P<again> \b(?:it|that)(?:'s|[ ]is|[ ]was) | \bits\b | \bnow\b | \bnew(?:[ ]one)?(?:[ ]is)?\b | \b(?:try|use)\b
@@ -145,7 +146,10 @@ def _assigned(text: str) -> Iterator[Value]:
     while field := _FIELD.search(text, position):
         position = field.end()
         name = field["name"] or field["flag"] or field["tag"] or field["entry"]
-        if (kind := kind_of_name(name)) and (value := read_value(text, position)):
+        if (kind := kind_of_name(name)) and kind.is_field and (block := _YAML_BLOCK.match(text, position)):
+            lines = read_lines(text, block.span("lines"))
+            yield from (line for line in lines if line.shape >= Shape.WORD)
+        elif kind and (value := read_value(text, position)):
             is_secret = _fits_field(value, kind, name, field["sign"])
             if is_secret:
                 yield value

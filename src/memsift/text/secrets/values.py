@@ -1,6 +1,7 @@
 """Read the value at a position and judge how much it looks like a secret."""
 
 import re
+from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -110,6 +111,7 @@ _PHRASE_END = re.compile(r",|[ ](?:and|but|so|if|for|btw|please|because|which)\b
 _NAME = re.compile(r"[A-Za-z]++(?:[_.'/-][A-Za-z]++)*+")
 _NUMBER = re.compile(r"[#*]?\d[\d -]*+[#*]?")
 _UNPRONOUNCEABLE = re.compile(r"(?=.*?[^aeiouy]{6})[a-z]{12,}+", re.IGNORECASE)
+_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _CHARACTER_RUN = re.compile(r"\d+|[A-Z]?[a-z]+|[A-Z]+")
 
 
@@ -139,6 +141,12 @@ def read_phrase(text: str, start: int, *, expected: bool) -> Value | None:
     if is_seed or _is_word_salad(words, expected=expected):
         return Value((start, start + len(phrase)), phrase, Shape.WORD, start + len(phrase))
     return None
+
+
+def read_lines(text: str, span: Span) -> Iterator[Value]:
+    """Read each line whole, without its indentation."""
+    for line in _LINE.finditer(text, *span):
+        yield Value(line.span(), line[0], _quoted_shape(line[0]), line.end())
 
 
 def is_placeholder(token: str) -> bool:

@@ -1,0 +1,18 @@
+"""Text as its words alone. Verification compares these, and so can catch what the erasure's own matching missed."""
+
+import html
+import re
+from collections.abc import Iterable
+
+from memsift.text.normalize import HAN, fold
+
+_NO_WORDS = re.compile(r"<[^<>]{1,200}>|\]\([^)\s]{0,500}\)|\\[nrt]")
+_WORD = re.compile(rf"\[erased\]|[{HAN}]|[^\W_{HAN}]+(?:[-_.@][^\W_{HAN}]+)*")
+
+
+def bare(text: str, without: Iterable[str] = ()) -> str:
+    """With a space on each side of each word."""
+    folded = fold(html.unescape(_NO_WORDS.sub(" ", text)))
+    for words in without:
+        folded = folded.replace(words, " [erased] ")
+    return f" {' '.join(_WORD.findall(folded))} "

@@ -1,0 +1,36 @@
+"""The other memories that still carry a value which a correction changes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from memsift.domain.bank import Bank
+from memsift.domain.memory import Memory
+from memsift.domain.selection import MemoryFilter
+from memsift.store.store import Transaction
+from memsift.text.changes import ValueChange
+
+
+@dataclass(frozen=True, slots=True)
+class Stale:
+    memory: Memory
+    mended: str | None
+    """What it would say. With none, the correction itself would take its place."""
+
+
+def carrying(bank: Bank, old: Memory, text: str, memories: Iterable[Memory]) -> list[Stale]:
+    """Those of the memories that still say what `old` did, now that `text` holds."""
+    change = ValueChange.between(old.text, text)
+    return [
+        Stale(each, change.applied_to(each.text, text) if each.type != "observation" else None)
+        for each in (memories if change.old else ())
+        if change.is_missed_by(each.text) and bank.same_scope(old, each)
+    ]
+
+
+def find_stale(tx: Transaction, bank: Bank, old: Memory, text: str, now: datetime) -> list[Stale]:
+    """An observation follows its facts, so it is listed only if none of them is."""
+    found = carrying(bank, old, text, tx.memories.page(bank.key, MemoryFilter(), now).items)
+    above = tx.observations.built_on([old.key, *(each.memory.key for each in found)])
+    following = {old.key, *(key for keys in above.values() for key in keys)}
+    return [each for each in found if each.memory.key not in following]

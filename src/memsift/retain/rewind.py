@@ -1,0 +1,47 @@
+"""Taking the last turns out of a conversation, as if they had never been sent."""
+
+from collections.abc import Sequence
+
+from memsift.domain.source import Document, Passage
+from memsift.retain.journal import Journal
+from memsift.retain.retraction import TAKEN_BACK
+from memsift.retain.support import drop_passages
+from memsift.text.transcripts import Turn, write_turns
+
+LONGEST_EXCHANGE = 2000  # Passages.
+
+
+def last_exchange(journal: Journal, document: Document) -> list[Passage]:
+    """From the user's last message on."""
+    passages = journal.tx.passages.last(document.key, LONGEST_EXCHANGE)
+    opens = [
+        at for at, each in enumerate(passages) if each.role == "user" and (not at or passages[at - 1].role != "user")
+    ]
+    return passages[opens[-1] :] if opens else []
+
+
+def take_back(journal: Journal, passages: Sequence[Passage]) -> None:
+    """What rested on them alone goes, and what that had replaced or withdrawn holds again."""
+    tx, keys = journal.tx, [passage.key for passage in passages]
+    if not passages:
+        return
+    drop_passages(journal, passages)
+    _reverse_retractions(journal, passages)
+    for key in {passage.part for passage in passages if passage.part}:
+        rest = [each for each in tx.passages.of_part(key) if each.key not in keys]
+        if rest:
+            text = write_turns([Turn(each.role, each.text, each.speaker, each.said_at) for each in rest], as_json=True)
+            tx.parts.update(key, text=text, length=len(text))
+        else:
+            tx.parts.delete([key])
+
+
+def _reverse_retractions(journal: Journal, passages: Sequence[Passage]) -> None:
+    """A "scrap that" leaves no memory of its own, so what it did is found in the history of its retain."""
+    tx, since = journal.tx, min(passage.recorded_at for passage in passages)
+    for action in tx.actions.page(journal.bank.key, document_id=passages[0].document_id).items:
+        is_theirs = action.name in ("retain", "append") and action.at >= since
+        for change in reversed(tx.changes.of_action(action.key)) if is_theirs else ():
+            memory, state = tx.memories.get(change.memory), change.after.get("state")
+            if memory and memory.state == state and (state == "invalidated" or change.reason == TAKEN_BACK):
+                journal.revert(memory, change, "the turn was taken back")

@@ -1,0 +1,71 @@
+"""The value that differs between two wordings of a fact, and finding it in other texts."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from memsift.text.dates import without_anchors
+from memsift.text.normalize import HAN, fold, has_han
+from memsift.text.words import STOP_WORDS, search_terms, stem, tokens
+
+MOST_WORDS = 3
+"""If more than these differ, the fact was reworded, and no word of them is its value."""
+_LETTER = rf"[^\W_{HAN}]"
+_AMOUNT = re.compile(r"(\d+(?:[.:]\d+)*)[a-z]{0,4}")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+
+
+@dataclass(frozen=True, slots=True)
+class ValueChange:
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+    subject: frozenset[str]
+    """The search terms of the rest."""
+    is_chinese: bool
+
+    @classmethod
+    def between(cls, before: str, after: str) -> "ValueChange":
+        old = _values(before, after)
+        subject = {*search_terms(f"{before} {after}")} - {*search_terms(" ".join([*old, *_values(after, before)]))}
+        return cls(old, _values(after, before), frozenset(subject), has_han(before))
+
+    def is_missed_by(self, text: str) -> bool:
+        """Whether it has the old value and not the new, and may be about the same thing."""
+        folded = _THOUSANDS.sub("", fold(without_anchors(text)))
+        stale = [value for value in self.old if value in folded and _pattern(value).search(folded)]
+        if not stale or (self.new and all(_pattern(value).search(folded) for value in self.new)):
+            return False
+        is_rare = any(len(value) >= 4 and not value.isalpha() and not value.endswith("00") for value in stale)
+        return is_rare or has_han(text) != self.is_chinese or not self.subject.isdisjoint(search_terms(text))
+
+    def applied_to(self, text: str, spelt_as_in: str) -> str | None:
+        """The text with the new value, if it is clear which value stands for which."""
+        if len(self.old) != len(self.new):
+            return None
+        changed = text
+        for old, new in zip(self.old, self.new, strict=True):
+            spelling = _pattern(new).search(unicodedata.normalize("NFKC", spelt_as_in))
+            changed = _pattern(old).sub((spelling[0] if spelling else new).replace("\\", r"\\"), changed)
+        return changed if changed != text and not self.is_missed_by(changed) else None
+
+
+def _values(text: str, other: str) -> tuple[str, ...]:
+    """What only the text has: its figures and identifiers, failing those its names, and failing those a few words."""
+    theirs = {stem(word) for word in _words(other)}
+    own = list(dict.fromkeys(word for word in _words(text) if stem(word) not in theirs and word not in STOP_WORDS))
+    names = {fold(name) for name in re.findall(r"(?<=\S )[A-Z]\w+", text)}
+    exact = [word for word in own if not word.replace("'", "").isalpha()] or [word for word in own if word in names]
+    return tuple(exact or (own if len(own) <= MOST_WORDS else ()))
+
+
+def _words(text: str) -> list[str]:
+    """An amount is its number, since "30s" is also written "30 seconds"."""
+    words = tokens(_THOUSANDS.sub("", without_anchors(text)))
+    return [amount[1] if (amount := _AMOUNT.fullmatch(word)) else word for word in words]
+
+
+def _pattern(value: str) -> re.Pattern[str]:
+    if _AMOUNT.fullmatch(value):
+        return re.compile(rf"(?<!{_LETTER})(?<!\d\.){',?'.join(map(re.escape, value))}(?![.,]?\d)")
+    edges = ("", "") if has_han(value) else (rf"(?<!{_LETTER})", rf"(?!{_LETTER})")
+    return re.compile(re.escape(value).join(edges), re.IGNORECASE)
