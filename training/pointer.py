@@ -4,8 +4,9 @@ import argparse
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,8 @@ from memsift.models.pointer_inputs import Excerpt, excerpts, lower_states
 from memsift.models.tagger import KEPT, Tokens
 from memsift.models.transformer import Transformer
 from memsift.settings import Settings
-from memsift.text.options import ordinal_in
+from memsift.text.normalize import has_han
+from memsift.text.options import offers, ordinal_in, recommended
 from memsift.text.prose import Prose, read_prose
 from memsift.text.sentences import Span
 from training import sessions
@@ -30,6 +32,14 @@ from training.tagger_examples import labelled_sessions, tokens_of
 
 WIDTH, BATCH = 96, 16
 SHORT_REPLY = 36  # In bytes.
+PICKS = {
+    False: "1|2|3|4|option 1|option 2|option 3|the first|second one|the third|3rd|the last one|middle".split("|"),
+    True: "1|2|3|4|第一个|第二种|第三個|方案一|方案二|选3|最后那个|中间的".split("|"),
+}
+ACCEPTANCES = {
+    False: ["ok", "yes do that", "your pick", "fine, as you suggest", "sounds good"],
+    True: ["好", "可以", "照你说的", "就你推荐的", "嗯 就這樣"],
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +69,7 @@ class Network(nn.Module):
         self.join = nn.Linear(3 * WIDTH // 2, WIDTH)
         self.read = nn.ModuleList(nn.LSTM(WIDTH, WIDTH // 2, batch_first=True, bidirectional=True) for _ in range(2))
         self.glance, self.recap = nn.Linear(WIDTH, 1), nn.Linear(2 * WIDTH, 2 * WIDTH)
-        self.drop = nn.Dropout(0.2)
+        self.drop = nn.Dropout(0.25)
         self.point = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 2 * len(SLOTS)))
         self.need = nn.Sequential(nn.Linear(3 * WIDTH, WIDTH // 2), nn.ReLU(), nn.Linear(WIDTH // 2, len(SLOTS)))
 
@@ -74,6 +84,8 @@ class Network(nn.Module):
             return (logits + padding).softmax(1).transpose(1, 2) @ x
 
         words = self.drop(self.narrow(functional.normalize(states, dim=2) * 12))
+        # Some tokens are hidden whole, or it learns the sessions by heart.
+        words = words * functional.dropout(torch.ones_like(in_claim), 0.2, self.training)
         claim = of_claim(words)
         x = self.join(torch.cat([words, claim.expand_as(words), words * claim], 2)) + self.describe(features * 2)
         x = x + self.drop(self.read[0](x)[0])
@@ -95,7 +107,25 @@ def asked(session: list[sessions.Message], at: int) -> list[sessions.Label]:
     return [label for label in message.labels if label.name in (*KEPT, "retract")]
 
 
-def cases(model: Transformer, states_of, session: list[sessions.Message], chance: random.Random) -> Iterator[Case]:
+def recounted(session: list[sessions.Message], chance: random.Random) -> Iterator[list[sessions.Message]]:
+    """Each choice from a long reply once more, made by counting or by accepting, as people mostly do."""
+    spoken = [each for each in session if each.role != "tool"]
+    for at, (before, message) in enumerate(pairwise(spoken), 1):
+        label = next((each for each in message.labels if each.name == "choice"), None)
+        if not label or len(before.text.encode()) < sessions.LONG_REPLY / 2 or ordinal_in(label.claim):
+            continue
+        prose, value = read_prose(before.text, by_assistant=True), label.fields["value"]
+        held = ((offer, n) for offer in offers(prose) for n, one in enumerate(offer.options) if value in prose.text[slice(*one.span)])
+        for offer, number in islice(held, 1):
+            wordings = [each for each in PICKS[has_han(before.text)] if offer.at(ordinal_in(each)) is offer.options[number]]
+            wordings += ACCEPTANCES[has_han(before.text)] if recommended(prose, offer) is offer.options[number] else ()
+            for words in chance.sample(wordings, min(len(wordings), 2)):
+                earlier = [replace(each, labels=[]) for each in spoken[:at]]
+                said = replace(message, text=message.text.replace(label.claim, words, 1), labels=[replace(label, claim=words)])
+                yield [*earlier, said, *(replace(each, labels=[]) for each in spoken[at + 1 : at + 2])]
+
+
+def cases(model: Transformer, states_of, session: list[sessions.Message], chance: random.Random, *, labelled_only=False) -> Iterator[Case]:
     spoken, messages = [each for each in session if each.role != "tool"], []
     for each in spoken:
         prose = read_prose(each.text, by_assistant=each.role == "assistant")
@@ -103,12 +133,12 @@ def cases(model: Transformer, states_of, session: list[sessions.Message], chance
         claims = [label.claim for label in each.labels if label.name in KEPT and chance.random() < 0.8]
         claimed = [sessions.places(each.text, claim)[0] for claim in claims]
         messages.append(Message(prose, tokens_of(model, prose), each.role == "assistant", claimed))
-    by_user = [at for at, each in enumerate(spoken) if each.role == "user"]
+    by_user = [at for at, each in enumerate(spoken) if each.role == "user" and (each.labels or not labelled_only)]
     for at, label in ((number, label) for number in by_user for label in asked(spoken, number)):
         claim = sessions.places(spoken[at].text, label.claim)[0]
         if not len(messages[at].tokens.within(claim)):
             continue
-        window = excerpts(messages, at, claim)
+        window = excerpts(messages, at, claim, label.name)
         states = [states_of(tuple(each.tokens.ids)) for each in window]
         joined = torch.cat(states).float().numpy()
         features = torch.from_numpy(pointer_inputs.features(messages, window, joined, at, claim, label.name)).half()
@@ -122,6 +152,12 @@ def cases(model: Transformer, states_of, session: list[sessions.Message], chance
                         answers.setdefault(slot, []).append((each.message, *span))
             offset += len(each.tokens)
         yield Case(window, states, features, answers, rows)
+
+
+def all_cases(model: Transformer, states_of, session: list[sessions.Message], chance: random.Random) -> Iterator[Case]:
+    yield from cases(model, states_of, session, chance)
+    for variant in recounted(session, chance):
+        yield from cases(model, states_of, variant, chance, labelled_only=True)
 
 
 def run(network: Network, batch: Sequence[Case]) -> tuple[Tensor, Tensor]:
@@ -184,6 +220,19 @@ def fit(network: Network, taught: Sequence[Case], passes: int, chance: random.Ra
         yield
 
 
+@torch.no_grad()
+def calibrate(network: Network, held_out: Sequence[Case]) -> None:
+    """Scale the logits of the spans so that they fit unseen sessions best."""
+    last, batches = network.eval().point[-1], [held_out[at : at + BATCH] for at in range(0, len(held_out), BATCH)]
+    weight = last.weight.clone()
+
+    def loss_at(scale: float) -> float:
+        last.weight.copy_(weight * scale)
+        return sum(loss(network, batch).item() for batch in batches)
+
+    last.weight.copy_(weight * min((1, 0.85, 0.7, 0.6), key=loss_at))
+
+
 def export(network: Network, case: Case, path: Path) -> None:
     example = (torch.cat(case.states)[None].float(), case.features[None].float())
     axes = {name: {1: "tokens"} for name in ("states", "features", "spans")}
@@ -204,13 +253,14 @@ def main() -> None:
     model = Transformer(folder)
     states_of = cache(lambda ids: torch.from_numpy(lower_states(model, np.array(ids))).half())
     taught, held_out = (
-        [case for session in labelled_sessions(part) for case in cases(model, states_of, session, chance)]
+        [case for session in labelled_sessions(part) for case in all_cases(model, states_of, session, chance)]
         for part in ("train", "tuning")
     )
     network = Network(taught[0].features.shape[1])
     for _ in fit(network, taught, args.passes, chance):
         print(report(network, held_out), flush=True)
-        export(network, taught[0], args.out)
+    calibrate(network, held_out)
+    export(network, taught[0], args.out)
 
 
 if __name__ == "__main__":

@@ -1,43 +1,26 @@
-"""Train the network that judges secret-shaped values, and write it into the package: `python -m training.secrets`."""
+"""Fit the model that judges secret-shaped values, and write it into the package: `python -m training.secrets`."""
 
+import json
 import random
 import re
 import string
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
 
 from benchmarks.masking import Case, read_cases
-from memsift.text.secrets import LIKELY, LIKELY_IF_ANNOUNCED, MASK, proposals
-from memsift.text.secrets.classifier import BUCKETS, POOLS, WEIGHTS, inputs
+from memsift.text.secrets import MASK, proposals
+from memsift.text.secrets.classifier import WEIGHTS, features
 from memsift.text.secrets.cues import fold
 from training import sessions
 
 FOLDER = Path(__file__).with_name("data") / "secrets"
-WIDTH, HIDDEN, BATCH, PASSES, VARIANTS = 24, 96, 64, 5, 6
+VARIANTS, RAREST, SMALLEST_WEIGHT = 2, 4, 0.02
 _ALPHABETS = (string.digits, "abcdef", "ABCDEF", string.ascii_lowercase, string.ascii_uppercase)
-
-
-class Network(nn.Module):
-    def __init__(self, facts: int) -> None:
-        super().__init__()
-        self.grams = nn.Parameter(torch.randn(BUCKETS, WIDTH) * 0.02)
-        self.hidden, self.out = nn.Linear(len(POOLS) * WIDTH + facts, HIDDEN), nn.Linear(HIDDEN, 1)
-
-    def forward(self, grams: Tensor, facts: Tensor) -> Tensor:
-        kept = (torch.rand(grams.shape) > 0.1 * self.training).float()
-        rows = functional.embedding_bag(
-            grams.flatten(0, 1), self.grams, mode="sum", per_sample_weights=kept.flatten(0, 1)
-        )
-        characters = rows.unflatten(0, grams.shape[:2])
-        pooled = torch.cat([characters[:, start:end].max(1).values for start, end in POOLS], 1)
-        joined = torch.cat([functional.dropout(pooled, 0.2, self.training), facts], 1)
-        return self.out(self.hidden(joined).relu())[:, 0]
 
 
 def scrambled(value: str, chance: random.Random) -> str:
@@ -75,49 +58,35 @@ def from_sessions() -> Iterator[Case]:
                 yield Case(message.text, [], earlier)
 
 
-def tensors(cases: list[Case]) -> list[Tensor]:
-    """The inputs of each value to judge, and whether it is a secret."""
-    rows = []
+def examples(cases: list[Case]) -> Iterator[tuple[dict[str, float], bool]]:
+    """The features of each value to judge, and whether it is a secret."""
     for case in cases:
-        text, earlier = fold(case.text), [fold(each) for each in case.earlier]
-        if doubtful := proposals(text, earlier)[1]:
-            grams, facts = inputs(text, list(doubtful), list(doubtful.values()), "\2".join(earlier))
-            wanted = [any(a - 1 <= start and end <= b + 1 for a, b in case.secrets) for start, end in doubtful]
-            rows.append((grams.astype(np.int16), facts, np.array(wanted, np.float32)))
-    return [torch.from_numpy(np.concatenate(each)) for each in zip(*rows, strict=True)]
+        text, earlier = fold(case.text), [fold(each) for each in case.earlier[-3:]]
+        for (start, end), is_announced in proposals(text, earlier)[1].items():
+            is_secret = any(a - 1 <= start and end <= b + 1 for a, b in case.secrets)
+            yield features(text, (start, end), earlier, is_announced=is_announced), is_secret
 
 
 def main() -> None:
-    torch.set_num_threads(1)
-    torch.manual_seed(1)
     chance = random.Random(1)
     cases = [case for path in sorted(FOLDER.glob("*.txt")) for case in read_cases(path)]
     held_out = [case for case in cases if zlib.crc32(case.text.encode()) % 10 == 0]
     taught = [case for case in cases if zlib.crc32(case.text.encode()) % 10]
-    values = [
-        value
-        for case in taught
-        for start, end in case.secrets
-        if re.fullmatch(r"(?=.*\D)\S{6,}", value := case.text[start:end])
-    ]
+    values = [case.text[start:end] for case in taught for start, end in case.secrets]
+    values = [value for value in values if re.fullmatch(r"(?=.*\D)\S{6,}", value)]
     variants = [varied(case, taught, values, chance) for case in taught for _ in range(VARIANTS)]
-    (grams, facts, wanted), tuning = tensors([*taught, *variants, *from_sessions()]), tensors(held_out)
-    network = Network(facts.shape[1])
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=PASSES * -(-len(wanted) // BATCH))
-    for _ in range(PASSES):
-        for rows in torch.randperm(len(wanted)).split(BATCH):
-            optimiser.zero_grad()
-            functional.binary_cross_entropy_with_logits(
-                network.train()(grams[rows].long(), facts[rows]), wanted[rows]
-            ).backward()
-            optimiser.step()
-            schedule.step()
-        chances = network.eval()(tuning[0].long(), tuning[1]).sigmoid()
-        masked = chances >= torch.where(tuning[1][:, 0] > 0, LIKELY_IF_ANNOUNCED, LIKELY)
-        shares = (masked[tuning[2] == side].float().mean() for side in (1, 0))
-        print("masked: {:.3f} of the secrets, {:.3f} of the other values".format(*shares), flush=True)
-    np.savez(WEIGHTS, **{name: each.half().numpy() for name, each in network.state_dict().items()})
+    rows, wanted = zip(*examples([*taught, *variants, *from_sessions()]), strict=True)
+    counts = Counter(name for row in rows for name in row)
+    table = DictVectorizer()
+    matrix = table.fit_transform({name: row[name] for name in row if counts[name] >= RAREST} for row in rows)
+    matrix.indices, matrix.indptr = matrix.indices.astype("int32"), matrix.indptr.astype("int32")
+    model = LogisticRegression(C=0.7, solver="liblinear", fit_intercept=False, random_state=1).fit(matrix, wanted)
+    weights = zip(table.feature_names_, model.coef_[0].round(2).tolist(), strict=True)
+    kept = {name: weight for name, weight in weights if abs(weight) >= SMALLEST_WEIGHT}
+    WEIGHTS.write_text(json.dumps(kept, ensure_ascii=False, separators=(",", ":")), "utf-8")
+    for name, has_secret in (("secrets masked", True), ("look-alikes left", False)):
+        held = [case.holds for case in held_out if bool(case.secrets) == has_secret]
+        print(f"{name}: {sum(held)} of {len(held)}")
 
 
 if __name__ == "__main__":

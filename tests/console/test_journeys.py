@@ -177,3 +177,42 @@ def test_signing_in_and_choosing_a_language_and_a_theme(page, served, services, 
     expect(page.locator("h1")).to_have_text("記憶")
     press(page, "登出")
     expect(page.get_by_label("API 金鑰")).to_be_visible()
+
+
+def test_a_correction_offers_to_mend_the_other_memories(page, served):
+    served.configure(retain_extraction_mode="chunks")
+    for text in (WRONG, "To reach staging, connect on 5433."):
+        served.say(text)
+    page.goto(f"{HOME}/memories/{served.fact('runs on')['id']}")
+    page.get_by_text("Correct", exact=True).click()
+    page.get_by_label("What is true").fill(RIGHT)
+    press(page, "Save the correction")
+    expect(page.get_by_label("To reach staging, connect on 5433.")).to_be_checked()
+    press(page, "Save the correction")
+    expect(page.get_by_text(VERIFIED)).to_be_visible()
+    assert served.facts() == [RIGHT, "To reach staging, connect on 6432."]
+
+
+def test_a_look_alike_is_ticked_and_no_match_is_not_called_erased(page, served):
+    for text in ("Delfina Roque runs the choir.", "Delfina has the hall key.", "The Roque ferry is slow."):
+        served.say(text)
+    for heading in ("Erased", "Nothing matched"):
+        page.goto(f"{HOME}/erase")
+        page.get_by_label("The words to erase").fill("Delfina Roque")
+        press(page, "Show what would go")
+        if heading == "Erased":
+            page.get_by_label("delfina", exact=True).check()
+            expect(page.get_by_text("2 memories would go")).to_be_visible()
+        page.get_by_label("I understand that this is final").check()
+        press(page, "Erase for good")
+        expect(page.get_by_role("heading", name=heading, exact=True)).to_be_visible()
+    assert served.facts() == ["The Roque ferry is slow."]
+
+
+def test_times_are_in_the_viewers_zone(browser, url, served):
+    served.say("The kiln is electric.")
+    with browser.new_context(base_url=url, locale="en-GB", timezone_id="Pacific/Auckland") as context:
+        page = context.new_page()
+        for path in ("", f"/memories/{served.fact('kiln')['id']}"):
+            page.goto(HOME + path)
+        assert "2026-06-18 00:00" in page.content()

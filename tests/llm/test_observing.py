@@ -1,4 +1,6 @@
 import json
+from dataclasses import replace
+from uuid import uuid4
 
 import pytest
 
@@ -112,3 +114,13 @@ def test_consolidate_does_now_what_is_deferred(bank, llm):
     assert observations(bank) == [JOINED]
     bank.post("/clone?target_bank_id=copy", status=202)
     assert observations(Bank(bank.http, bank.clock, "copy")) == [JOINED]
+
+
+def test_one_that_was_retired_never_stands_in_for_its_fact(bank, llm, rest, services):
+    writes(llm)
+    say_all(bank, rest)
+    with services.store.write() as tx:  # A second one, so that the bank still has observations to serve.
+        first = tx.memories.named(tx.banks.named("home").key, bank.memories(type="observation")[0]["id"])
+        tx.memories.add(replace(first, key=0, id=str(uuid4()), text="The kiln is electric."), vector=None)
+    bank.patch(f"/memories/{bank.fact('8 euros')['id']}", text=FACTS[1].replace("8", "9"))
+    assert JOINED not in bank.recall("Wanda's bees and honey", types=["world", "observation"])

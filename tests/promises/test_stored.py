@@ -49,6 +49,8 @@ def missing(then, now, at=""):
 
 def assert_recalls_and_rulings(garden, said):
     garden.settle()
+    assert garden.facts(owner="beekeeper") == garden.facts()  # Its one owner shared what had none, and still does.
+    assert garden.facts(owner="stranger") == []
     assert {question: garden.recall(question)[0] for question in said["recalls"]} == said["recalls"]
     facts = garden.facts()
     for text in (WRONG, ERASED):

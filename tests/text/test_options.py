@@ -1,8 +1,8 @@
 import pytest
 
 from memsift.text.details import figures, is_fuller
-from memsift.text.markdown import lines
-from memsift.text.options import options, ordinal_in
+from memsift.text.options import offers, ordinal_in, recommended
+from memsift.text.prose import read_prose
 
 OFFERS = [
     "1. oak\n2. ash\n3. elm",
@@ -28,10 +28,23 @@ OFFERS = [
     ],
 )
 def test_a_reply_picks_its_option_however_they_are_laid_out(offer, reply, wood):
-    picked = " ".join(
-        offer[slice(*each.span)] for each in options(offer, lines(offer)) if each.is_picked_by(ordinal_in(reply))
-    )
+    found = (each.at(ordinal_in(reply)) for each in offers(read_prose(offer, by_assistant=True)))
+    picked = " ".join(offer[slice(*each.span)] for each in found if each)
     assert [each for each in ("oak", "ash", "elm") if each in picked] == [wood]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "1. Oak: heavy\n2. Ash (recommended): light\n3. Elm: rare",
+        "| | Oak | Ash | Elm |\n|---|---|---|---|\n| Cost | 9 | 6 | 12 |\n\nOak is strongest. I'd take ash, not elm.",
+        "方案一：Oak\n方案二：Ash\n方案三：Elm\n\n我推荐方案二。",
+    ],
+)
+def test_the_recommended_option(reply):
+    prose = read_prose(reply, by_assistant=True)
+    [option] = filter(None, (recommended(prose, offer) for offer in offers(prose)))
+    assert reply[slice(*option.name)].strip() == "Ash"
 
 
 @pytest.mark.parametrize("reply", ["sure", "a quiet one", "v2.1", "一直这样就行", "I'd say yes"])

@@ -347,7 +347,7 @@ def test_leaves_harmless_text_alone(text: str) -> None:
         ),
         ("Got it, 482913.", ["482913"], "Got it, [secret]."),
         ("按4821，不是48210或1.4821", ["4821"], "按[secret]，不是48210或1.4821"),
-        ("-xHx7-plum-44y", ["Hx7-plum-44"], "-x[secret]y"),
+        ("see notes/xHx7-plum-44y.txt", ["Hx7-plum-44"], "see notes/x[secret]y.txt"),
         ("plum-4455 and plum-44556", ["plum-4455", "plum-44556"], "[secret] and [secret]"),
         ("a [secret] stays", ["secret", "", " "], "a [secret] stays"),
     ],

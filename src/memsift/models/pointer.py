@@ -45,7 +45,7 @@ class Pointer:
         found: list[dict[Slot, Pointed]] = []
         known: dict[bytes, Floats] = {}
         for claim, label in claims:
-            window = excerpts(messages, at, claim)
+            window = excerpts(messages, at, claim, label)
             for ids in (each.tokens.ids for each in window if each.tokens.ids.tobytes() not in known):
                 known[ids.tobytes()] = lower_states(self._model, ids)
             states = np.concatenate([known[each.tokens.ids.tobytes()] for each in window])

@@ -9,9 +9,10 @@ import numpy as np
 from memsift.models.manifest import MANIFEST
 from memsift.models.tagger import CHUNK, COMMON, Ints, Tokens
 from memsift.models.transformer import Floats, Transformer
-from memsift.text.options import LAST, MOST_LINES, options, ordinal_in, question_number
+from memsift.text.options import LAST, MOST_LINES, Option, offers, ordinal_in, question_number, recommended
 from memsift.text.prose import Prose
 from memsift.text.sentences import Span
+from memsift.text.words import search_terms
 
 EXCHANGES, MOST_TOKENS = 4, 640
 OF_LAST_REPLY, OF_OTHERS, OF_END, OF_NEXT_REPLY, AROUND_CLAIM = 440, 112, 48, 64, 64
@@ -50,7 +51,7 @@ def lower_states(model: Transformer, ids: Ints) -> Floats:
     return np.concatenate([model.states(chunk.tolist(), MANIFEST.frozen_layers)[1:-1] for chunk in chunks])
 
 
-def excerpts(messages: Sequence[Message], at: int, claim: Span) -> list[Excerpt]:
+def excerpts(messages: Sequence[Message], at: int, claim: Span, label: str) -> list[Excerpt]:
     """What is read for a claim, in order: the opening, the last exchanges, the claim's surroundings and the reply."""
 
     def excerpt(number: int, rows: Ints, distance: int) -> Excerpt:
@@ -67,7 +68,9 @@ def excerpts(messages: Sequence[Message], at: int, claim: Span) -> list[Excerpt]
         is_narration = by_assistant and number < at - 2 and messages[number + 1].by_assistant
         # The user's words are few and name most subjects, so long replies do not crowd them out.
         if number == opening or (distance <= EXCHANGES and (room > 0 or not by_assistant) and not is_narration):
-            most = OF_LAST_REPLY if number == at - 1 else OF_OTHERS
+            # The options may lie behind a short question about them.
+            may_offer = label == "choice" and by_assistant and room > OF_LAST_REPLY
+            most = OF_LAST_REPLY if number == at - 1 or may_offer else OF_OTHERS
             rows = np.union1d(np.arange(most - OF_END), np.arange(size - OF_END, size))
             found.append(excerpt(number, rows, min(distance, _OPENING)))
             room -= len(found[-1].tokens)
@@ -83,20 +86,23 @@ def features(
 ) -> Floats:
     """A row for each token of the window. Its first column says whether the token is in the claim."""
     text = messages[at].prose.text
-    ordinal, question = ordinal_in(text[slice(*claim)]), question_number(text, claim[0])
+    words, question = text[slice(*claim)], question_number(text, claim[0])
+    ordinal, centred = ordinal_in(words), states - states.mean(axis=0)
+    unit = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-6)
+    claimed = np.concatenate([each.tokens.inside([claim] if each.message == at else []) for each in window])
+    likenesses = np.split(unit @ unit[claimed > 0].T, np.cumsum([len(each.tokens) for each in window]))
     asked = [label == "choice", label == "retract", label == "pref", *(ordinal == n for n in (1, 2, LAST, None))]
     asked.append(len(messages[at].tokens.within(claim)) < FEW_TOKENS)
     blocks = []
-    for each in window:
+    for each, likeness in zip(window, likenesses, strict=False):
         tokens, message, is_own = each.tokens, messages[each.message], each.message == at
         columns = [tokens.inside([span] if is_own else []) for span in (claim, (0, claim[0]))]
         columns.append(tokens.inside(message.claimed if each.message <= at else []))
-        columns += [*_layout(message.prose, each), *_options(message.prose, tokens, ordinal, question)]
+        columns += [*_layout(message.prose, each), *_options(message.prose, tokens, likeness, words, question)]
         where = [message.by_assistant, each.message == at - 1, each is window[0]]
         where += [each.distance == distance for distance in range(_REPLY + 1)]
         blocks.append(np.column_stack([*columns, np.tile([*where, *asked], (len(tokens), 1))]))
-    described = np.concatenate(blocks)
-    return np.column_stack([described, *_echoes(messages, window, states, described[:, 0])]).astype(np.float32)
+    return np.column_stack([np.concatenate(blocks), *_echoes(messages, window, unit, claimed)]).astype(np.float32)
 
 
 def _layout(prose: Prose, excerpt: Excerpt) -> Iterator[Floats]:
@@ -119,28 +125,43 @@ def _layout(prose: Prose, excerpt: Excerpt) -> Iterator[Floats]:
         yield np.asarray(np.cumsum([word.count(mark) for word in words]) % 2, np.float32)
 
 
-def _options(prose: Prose, tokens: Tokens, ordinal: int | None, question: int | None) -> Iterator[Floats]:
-    """Which tokens are in an option, in the one that is picked or recommended, and in the question answered."""
-    found = options(prose.text, prose.lines[:MOST_LINES])
-    closing = [line for line in prose.lines if line.kind == "paragraph" and found and line.start > found[0].span[1]]
-    recommended = next(filter(None, (ordinal_in(prose.text[line.start : line.end]) for line in closing)), None)
-    for is_marked in (True, False):
-        ours = [each for each in found if each.is_marked == is_marked]
-        yield tokens.inside(each.span for each in ours)
-        for number in (ordinal, question, recommended, 1):
-            yield tokens.inside(each.span for each in ours if each.is_picked_by(number))
+def _options(prose: Prose, tokens: Tokens, likeness: Floats, claim: str, question: int | None) -> Iterator[Floats]:
+    """Which tokens name an option, and which option the claim counts to, describes or may be accepting.
+
+    `likeness` has the cosine between each token and each of the claim's.
+    """
+    found, ordinal, terms = offers(prose), ordinal_in(claim), set(search_terms(claim))
+    advised = [recommended(prose, offer) for offer in found]
+    # Of a reply's lists, the one with the recommendation is the likeliest to hold the alternatives.
+    chief = [offer for offer, option in zip(found, advised, strict=True) if option]
+    for ours in ([each for each in found if each.is_marked], [each for each in found if not each.is_marked], chief, found[:1]):
+        yield tokens.inside(option.name for offer in ours for option in offer.options)
+        for number in (ordinal, question):
+            yield tokens.inside(option.name for offer in ours if (option := offer.at(number)))
+    yield tokens.inside(option.name for option in advised if option)
+
+    def shared(option: Option) -> float:
+        return len(terms.intersection(search_terms(" ".join(prose.text[slice(*each)] for each in option.body)))) / 2
+
+    def alike(option: Option) -> float:
+        return float(likeness[tokens.inside(option.body) > 0].max(axis=0, initial=0).mean()) * 8
+
+    for measure in (shared, alike):
+        leads = np.zeros(len(tokens), np.float32)
+        for offer in found:
+            scores = list(map(measure, offer.options))
+            leads[tokens.within(offer.options[int(np.argmax(scores))].name)] = np.tanh(max(scores) - sorted(scores)[-2])
+        yield leads
 
 
 def _echoes(
-    messages: Sequence[Message], window: Sequence[Excerpt], states: Floats, claimed: Floats
+    messages: Sequence[Message], window: Sequence[Excerpt], unit: Floats, claimed: Floats
 ) -> Iterator[Floats]:
     """How much each token, and its line, has in common with the claim and with each neighbouring message."""
     ids = np.concatenate([each.tokens.ids for each in window])
     line_of = np.cumsum(np.concatenate([each.breaks for each in window]))
     sizes, is_telling = [len(each.tokens) for each in window], ids > COMMON
     sides = [(each.distance, messages[each.message].by_assistant) for each in window]
-    centred = states - states.mean(axis=0)
-    unit = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-6)
     cosines = unit @ unit.T * (line_of[:, None] != line_of) * is_telling[:, None]
     for group in (claimed, *(np.repeat([side == wanted for side in sides], sizes) for wanted in _NEIGHBOURS)):
         others = np.flatnonzero(group * is_telling)

@@ -1,14 +1,17 @@
 """Numbered and listed alternatives, and the words by which a reply picks one."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise, takewhile
 
 from memsift.text.markdown import Line, cells
 from memsift.text.normalize import simplify
 from memsift.text.prose import Prose
 from memsift.text.sentences import Span
+from memsift.text.words import search_terms
 
 LAST, MIDDLE = -1, -2
 LONGEST_REPLY, MOST_LINES = 300, 200
@@ -29,20 +32,37 @@ _MARK = re.compile(
     r"(?:(?i:option|plan|approach)|方案|选项|選項)\s?([A-F1-9一二三四五六])(?![A-Za-z\d])"
     r"|(?<![A-Za-z\d.])([A-F1-9]|[a-f](?=\)))(?:[)）、：]|[.:](?!\w{2}))|([①-⑥])"
 )
+_NAME = re.compile(r"[\s|*#:：.、)）—–-]*+((?:(?![.,:][ *]| [—–-] | \()[^|*，。：；（\n])+)")
+_ADVICE = re.compile(
+    r"recommend|suggest|\bI(?:['’]d| would)\b|\bI lean|\bmy (?:pick|vote|choice|advice|preference)|best (?:fit|bet)"
+    r"|推荐|建议|倾向|偏向|首选|首推|我会|我选|[更最]适合",
+    re.IGNORECASE,
+)
+_ADVICE_REACH = 24
 _NUMBERED = re.compile(r"(?<![\w.])([1-9])[.、):：）]?\s*$")
 
 
 @dataclass(frozen=True, slots=True)
 class Option:
     span: Span
-    number: int
-    of: int
-    """How many there are."""
-    is_marked: bool
-    """It has its number or letter written before it."""
+    name: Span
+    """Its first words, up to where they start to describe it."""
+    body: tuple[Span, ...]
+    """All that is said of it: its section, row or column."""
 
-    def is_picked_by(self, ordinal: int | None) -> bool:
-        return self.number == {LAST: self.of, MIDDLE: (self.of + 1) / 2}.get(ordinal or 0, ordinal)
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """Things that could be counted. Whether they are alternatives, or steps or advice, is not known here."""
+
+    options: list[Option]
+    is_marked: bool
+    """Each has its number or letter written before it."""
+
+    def at(self, ordinal: int | None) -> Option | None:
+        count = len(self.options)
+        number = {LAST: count, MIDDLE: (count + 1) // 2 * (count % 2)}.get(ordinal or 0, ordinal or 0)
+        return self.options[number - 1] if 0 < number <= count else None
 
 
 def ordinal_in(reply: str) -> int | None:
@@ -50,11 +70,11 @@ def ordinal_in(reply: str) -> int | None:
     return next((place for _, place in _ordinals(re.sub(r"^[1-9][.、)）]\s*(?=\S)", "", reply))), None)
 
 
-def picks(reply: Prose, offer: Prose) -> list[Span]:
+def picks(reply: Prose, before: Prose) -> list[Span]:
     """The words of a reply that count to something that was offered."""
     found = _ordinals(reply.text[:LONGEST_REPLY])
-    offered = options(offer.text, offer.lines[:MOST_LINES]) if found else []
-    return [span for span, place in found if any(each.is_picked_by(place) for each in offered)]
+    offered = offers(before) if found else []
+    return [span for span, place in found if any(offer.at(place) for offer in offered)]
 
 
 def _ordinals(reply: str) -> list[tuple[Span, int]]:
@@ -69,14 +89,32 @@ def question_number(text: str, start: int) -> int | None:
     return int(found[1]) if found else None
 
 
-def options(text: str, lines: Sequence[Line]) -> list[Option]:
-    """Whatever could be counted: marked stretches, a list's items, headings, and a table's rows and columns."""
-    marked = list(_marked(text, lines))
-    most = max((number for _, number in marked), default=0)
-    found = [Option(span, number, most, is_marked=True) for span, number in marked]
-    for group in (group for group in _groups(text, lines) if len(group) > 1):
-        found += [Option(span, number, len(group), is_marked=False) for number, span in enumerate(group, 1)]
-    return found
+def offers(prose: Prose) -> list[Offer]:
+    """In order: marked stretches, a list's items, headings, and a table's rows and columns."""
+    text, lines = prose.text, prose.lines[:MOST_LINES]
+    found = [Offer(_options(text, lines, group), is_marked=True) for group in _marked(text, lines)]
+    counted = {tuple(each.span[1] for each in offer.options) for offer in found}
+    unmarked = (group for group in _groups(text, lines) if tuple(end for _, end in group) not in counted)
+    found += [Offer(_options(text, lines, group), is_marked=False) for group in unmarked]
+    found += [Offer(_columns(text, lines[at:]), is_marked=False) for at, line in enumerate(lines) if line.kind == "header"]
+    return sorted((offer for offer in found if len(offer.options) > 1), key=lambda offer: offer.options[0].span)
+
+
+def recommended(prose: Prose, offer: Offer) -> Option | None:
+    """The option that a sentence of advice stands in, names first, or counts to."""
+    for start, end in prose.sentences():
+        if not (advice := _ADVICE.search(sentence := simplify(prose.text[start:end]))):
+            continue
+        inside = [each for each in offer.options if each.name[1] <= start + advice.start() < each.span[1]]
+        terms = search_terms(sentence[advice.start() :]) + search_terms(sentence[: advice.start()])
+        names = [set(search_terms(prose.text[slice(*each.name)])) for each in offer.options]
+        own = [name.difference(*names[:at], *names[at + 1 :]) for at, name in enumerate(names)]
+        named = (each for term in terms for each, name in zip(offer.options, own, strict=True) if term in name)
+        is_after = offer.is_marked and start > offer.options[0].span[0]
+        counted = offer.at(ordinal_in(sentence[advice.start() : advice.end() + _ADVICE_REACH])) if is_after else None
+        if found := (inside[0] if len(inside) == 1 else counted or next(named, None)):
+            return found
+    return None
 
 
 def _value(match: re.Match[str]) -> int:
@@ -84,20 +122,43 @@ def _value(match: re.Match[str]) -> int:
     return next(each.index(numeral) + 1 for each in _NUMERALS if numeral in each)
 
 
-def _marked(text: str, lines: Sequence[Line]) -> Iterator[tuple[Span, int]]:
+def _options(text: str, lines: Sequence[Line], spans: list[Span]) -> list[Option]:
+    """The last runs on for as many lines as the others do."""
+    starts = [line.start for line in lines]
+    height = min((bisect_left(starts, b[0]) - bisect_left(starts, a[0]) for a, b in pairwise(spans)), default=1)
+    last = lines[min(bisect_left(starts, spans[-1][1]) + max(height, 1) - 1, len(lines)) - 1].end
+    ends = [*(start for start, _ in spans[1:]), max(last, spans[-1][1])]
+    return [Option(span, _name(text, span), ((span[0], end),)) for span, end in zip(spans, ends, strict=True)]
+
+
+def _columns(text: str, lines: Sequence[Line]) -> list[Option]:
+    rows = [cells(text, line) for line in (lines[0], *takewhile(lambda line: line.kind == "row", lines[1:]))]
+    return [Option(column[0], _name(text, column[0]), column) for column in zip(*rows, strict=False)][1:]
+
+
+def _name(text: str, span: Span) -> Span:
+    found = _NAME.match(text, *span)
+    return found.span(1) if found else span
+
+
+def _marked(text: str, lines: Sequence[Line]) -> list[list[Span]]:
+    """Each run of stretches that are numbered 1, 2, 3 or the like."""
+    runs: list[list[Span]] = []
     for line in lines:
-        if line.marker[:1].isdigit():
-            yield (line.start, line.end), int(line.marker.rstrip(".)、）"))
         marks = list(_MARK.finditer(text, line.start, line.end))
-        for mark, end in zip(marks, [*(each.start() for each in marks[1:]), line.end], strict=False):
-            yield (mark.end(), end), _value(mark)
+        ends = [*(each.start() for each in marks[1:]), line.end]
+        found = [((mark.end(), end), _value(mark)) for mark, end in zip(marks, ends, strict=False)]
+        if line.marker[:1].isdigit():
+            found = [((line.start, line.end), int(line.marker.rstrip(".)、）")))]
+        for span, number in found:
+            runs += [[]] if number == 1 else []
+            next((run for run in reversed(runs) if len(run) == number - 1), []).append(span)
+    return runs
 
 
 def _groups(text: str, lines: Sequence[Line]) -> Iterator[list[Span]]:
     runs: dict[tuple[str, int], list[Span]] = defaultdict(list)
     for line in lines:
-        if line.kind == "header":
-            yield cells(text, line)[1:]
         # A list or a table ends at the first line that is no part of it. Headings run on through their sections.
         for ended in [key for key in runs if key[0] != "heading" and (key[0] != line.kind or key[1] > line.level)]:
             yield runs.pop(ended)

@@ -9,7 +9,24 @@ from memsift.text.words import tokens
 OFF_THE_RECORD = "[off the record]"
 """What is stored in place of such a turn."""
 PRIVATE = re.compile(r"<private>.*?(?:</private>|\Z)", re.IGNORECASE | re.DOTALL)
-_FILLERS = {"oh", "oops", "wait", "actually", "sorry", "please", "pls", "ok", "thanks", "hmm", "哦", "对", "了", "啊", "吧", "哈"}
+_FILLERS = {
+    "oh",
+    "oops",
+    "wait",
+    "actually",
+    "sorry",
+    "please",
+    "pls",
+    "ok",
+    "thanks",
+    "hmm",
+    "哦",
+    "对",
+    "了",
+    "啊",
+    "吧",
+    "哈",
+}
 
 _OPENING = r"(?:^|[.!?,;:(\n—] ?|\b(?:please|pls|but|and|just|oh|actually|can you|could you) )"
 _DONT = rf"{_OPENING}(?:do not|don['’]?t|never) "

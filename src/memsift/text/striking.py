@@ -99,7 +99,9 @@ class Phrase:
         if not (self.is_chinese_name and has_han(following := folded[end : end + 1])):
             return ""
         # The segmenter guesses badly at names, so it is asked only whether the next character is a word, or starts one.
-        is_loose = rjieba.cut(folded[end : end + 4], False)[0] == following and _tags(following)[0][0] not in _AFTER_NAME
+        is_loose = (
+            rjieba.cut(folded[end : end + 4], False)[0] == following and _tags(following)[0][0] not in _AFTER_NAME
+        )
         return self.folded + following if is_loose or _tags(folded[end - 1 : end + 1]) == ["t"] else ""
 
 

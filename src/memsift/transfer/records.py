@@ -46,7 +46,8 @@ def read_records(text: str, name: str, document_id: str) -> Parcel:
             conversation = runs[note.document_id, note.metadata.get("user_id", "")]
             if not conversation or _filing(conversation[-1][0]) != _filing(note):
                 conversation.append((note, []))
-            said = {"role": str(row["role"]), "content": row["text"] or "", "name": row["name"]}
+            who = "role" if fields.get("role") else "speaker"
+            said = {who: str(row["role"]), "content": row["text"] or "", "name": row["name"]}
             conversation[-1][1].append(said | {"timestamp": note.said_at and write_time(note.said_at)})
         else:
             notes.append(note)

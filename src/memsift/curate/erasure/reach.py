@@ -65,7 +65,8 @@ def _excerpts(tx: Transaction, bank: Bank, matcher: Matcher) -> Iterator[str]:
     touched = (
         key
         for passage, words, key in quoted
-        if not matcher.is_in(words) and any(_overlap(texts[passage], fold(as_seen(words)), each) for each in matcher.phrases)
+        if not matcher.is_in(words)
+        and any(_overlap(texts[passage], fold(as_seen(words)), each) for each in matcher.phrases)
     )
     for link in tx.evidence.by_key(touched).values():
         yield from map(fold, sentences(link.text))

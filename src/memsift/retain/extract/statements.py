@@ -27,16 +27,15 @@ from memsift.retain.extract.topics import choose_topics
 from memsift.text.details import figures
 from memsift.text.markdown import plain
 from memsift.text.normalize import count_tokens
-from memsift.text.options import options, ordinal_in
+from memsift.text.options import ordinal_in
 from memsift.text.sentences import Span
 from memsift.text.words import FIRST_PERSON, tokens
 
 FEWEST_WORDS = 3
 LIKELY, SURE_TO_LEAN = 0.5, 0.8
-LONGEST_QUESTION, LONGEST_PICK = 28, 12  # In tokens.
+LONGEST_QUESTION = 28  # In tokens.
 MOST_POINTED = 8
 """Claims of one message. Each costs a reading of the window."""
-_OPENING = re.compile(r"\s*(\w{1,5})(?![\w'’])")
 _OFFER = re.compile(r"\b(?:(?:shall|should|can) I|want|would you like)\b|[要帮幫]我|要不要", re.IGNORECASE)
 _UNCLAIMED = (*LEFT_OUT, "slip", "failed", "worked", "frame")
 
@@ -63,7 +62,7 @@ def _of_assistant(message: Message) -> Iterator[tuple[int, Segment]]:
 
 
 def _of_person(conversation: Conversation, message: Message, models: Models) -> Iterator[tuple[int, Segment]]:
-    found = [_unless_an_answer(message, claim) for claim in _with_pick(conversation, message)]
+    found = [_unless_an_answer(message, claim) for claim in message.claims]
     every, config = [*found, *_unclaimed(message, found)], conversation.config
     steers = steering([message.text[slice(*each.span)] for each in every], config, models)
     kept: list[tuple[Claim, str]] = []
@@ -101,21 +100,6 @@ def _unclaimed(message: Message, claims: list[Claim]) -> Iterator[Claim]:
         if len(inside := tags.tokens.within(span)) and not any(_overlap(span, each.span) for each in claims):
             whole = Classification.of(tags, rows := slice(inside[0], inside[-1] + 1))
             yield Claim(span, rows, "chat", whole.share((*_UNCLAIMED, "problem")), whole)
-
-
-def _with_pick(conversation: Conversation, message: Message) -> list[Claim]:
-    """A reply that opens with "C" after lettered options is a choice whatever the tagger says, if a doubtful one."""
-    pick, claims = _OPENING.match(message.prose.text), message.claims
-    is_known = any(each.label == "choice" and each.confidence >= MANIFEST.keep["choice"] for each in claims)
-    if not (pick and message.number and 0 < len(message.tokens) <= LONGEST_PICK) or is_known:
-        return claims
-    offer, ordinal = conversation.messages[message.number - 1].prose, ordinal_in(pick[1])
-    if not any(each.is_marked and each.is_picked_by(ordinal) for each in options(offer.text, offer.lines)):
-        return claims
-    inside = message.tokens.within(pick.span(1))
-    whole = Classification.of(message.framed_tags, rows := slice(inside[0], inside[-1] + 1))
-    others = [each for each in claims if not _overlap(each.span, pick.span(1))]
-    return [Claim(pick.span(1), rows, "choice", MANIFEST.keep["choice"], whole), *others]
 
 
 def _unless_an_answer(message: Message, claim: Claim) -> Claim:

@@ -20,7 +20,7 @@ from memsift.text.secrets.values import Shape, shape_of
 
 __all__ = ["MASK", "Known", "find_secrets", "is_distinctive", "is_secret_name", "mask_name", "mask_secrets"]
 
-LIKELY, LIKELY_IF_ANNOUNCED = 0.5, 0.03
+LIKELY, LIKELY_IF_ANNOUNCED = 0.5, 0.1
 # A mask can bring a cue within reach of another value, so masking repeats until it settles. The cap keeps it linear.
 _MAX_PASSES = 4
 
@@ -69,7 +69,7 @@ def proposals(text: str, earlier: Sequence[str]) -> tuple[list[Span], dict[Span,
 def _secret_spans(text: str, earlier: Sequence[str]) -> list[Span]:
     folded, earlier = fold(text), list(map(fold, earlier))
     exact, doubtful = proposals(folded, earlier)
-    chances = probabilities(folded, list(doubtful), list(doubtful.values()), "\2".join(earlier))
+    chances = probabilities(folded, doubtful, earlier)
     likely = [
         span
         for (span, is_announced), chance in zip(doubtful.items(), chances, strict=True)

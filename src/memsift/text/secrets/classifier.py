@@ -1,109 +1,117 @@
-"""A small network that judges each value that could be a secret by its shape and the characters around it.
+"""A logistic regression that judges each value that could be a secret, by its shape and the words around it.
 
 It needs no download, since masking comes before anything is stored. `training/secrets.py` makes its weights.
 """
 
+import json
+import math
 import re
 import string
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from memsift.text.secrets.cues import KINDS, find_cues
 from memsift.text.secrets.spans import Span
 from memsift.text.secrets.values import Shape, read_value, shape_of
 
-WEIGHTS = Path(__file__).with_name("classifier.npz")
-BUCKETS, AT_ONCE = 1 << 14, 256
-SHORTEST, LONGEST, SHORT_TEXT = 4, 512, 200
-BEFORE, AFTER, VALUE, EARLIER = 128, 40, 32, 192
-POOLS = [
-    pool
-    for edges in (
-        (0, 64, 104, 120, 126, BEFORE),
-        (BEFORE, BEFORE + 2, BEFORE + 10, BEFORE + AFTER),
-        (BEFORE + AFTER, BEFORE + AFTER + VALUE, BEFORE + AFTER + 2 * VALUE),
-        (BEFORE + AFTER + 2 * VALUE, BEFORE + AFTER + 2 * VALUE + EARLIER - 64, BEFORE + AFTER + 2 * VALUE + EARLIER),
-    )
-    for pool in pairwise(edges)
-]
-"""The stretches of a row of characters that are each summed up: before, after, the value, its shape, earlier turns."""
+WEIGHTS = Path(__file__).with_name("classifier.json")
+SHORTEST, LONGEST, SHORT_TEXT = 3, 512, 200
+BEFORE, NEAR, AFTER, EARLIER, ALONE = 128, 32, 48, 100, 24  # In characters.
 
 # A value starts a token, or follows what joins a name or a user to it.
-_START = re.compile(r"(?:(?<![!-~])|(?<=[=:/,;|(\[{>&]))(?=[!-~]{4})|(?<=[!-~])(?=[\"'`][!-~]{4})|(?=[“「『][!-~]{4})")
-_TELLING = re.compile(r"[^\s\d]{0,40}?(?:\d|[A-Za-z][!@#$%^&*+~?][A-Za-z]|[a-z][A-Z]\S*[a-z][A-Z]|[a-z]{16})")
-_CLASSES = str.maketrans(string.ascii_letters + string.digits, "b" * 26 + "B" * 26 + "0" * 10) | str.maketrans(
-    "abcdefABCDEF", "aaaaaaAAAAAA"
+_START = re.compile(r"(?:(?<![!-~])|(?<=[=:/,;|(\[{>&])|(?<=---))(?=[!-~]{3})|(?=[\"'`“「『][!-~]{4})")
+_TELLING = re.compile(
+    r"[^\s\d]{0,40}?(?:\d|[A-Za-z][!@#$%^&*+~?][A-Za-z]|[a-z]!|[a-z][A-Z]\S{0,40}[a-z][A-Z]|[a-z]{16}|[A-Z]{10})"
 )
+_AT_HOST = re.compile(r"[^\s/]{3,100}(?=@[\w-]{1,60}[.:/]\w)")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|\[secret\]|\S|\n")
+_CLASSES = str.maketrans(string.ascii_letters + string.digits, "a" * 26 + "A" * 26 + "0" * 10)
 _DIGITS = str.maketrans(string.digits, "0" * 10)
-
-
-class Inputs(NamedTuple):
-    grams: NDArray[np.intp]
-    """For each value and character, the buckets of the runs of one, two and four characters that end there."""
-    facts: NDArray[np.float32]
+_RUN = re.compile(r"(.)\1+")
+_NUMBER, _HEX = re.compile(r"[\d #*-]+"), re.compile(r"[0-9a-fA-F-]{12,}")
 
 
 def candidates(text: str) -> Iterator[Span]:
     """The values that are no plain words. A bare number is one only near a cue, or in a short text."""
     cues = [cue.end() for cue, _ in find_cues(text)]
-    is_short = len(text) <= SHORT_TEXT
     for start in (each.start() for each in _START.finditer(text) if _TELLING.match(text, each.start())):
-        value = read_value(text[start : start + LONGEST + 1], 0)
-        if (
-            value
-            and value.shape >= Shape.WORD
-            and SHORTEST <= len(value.text) < LONGEST
-            and " " not in value.text.strip("0123456789 ")
-        ):
-            is_cued = bisect_right(cues, start + AFTER) > bisect_right(cues, start - BEFORE)
-            if value.shape is not Shape.DIGITS or is_cued or is_short:
-                yield start + value.span[0], start + value.span[1]
+        host = _AT_HOST.match(text, start) if text[start - 1 : start] in ("/", ":") else None
+        value = read_value(text[start : host.end() if host else start + LONGEST + 1], 0)
+        if not value or value.shape < Shape.NAME or not SHORTEST <= len(value.text) < LONGEST:
+            continue
+        is_cued = bisect_right(cues, start + AFTER) > bisect_right(cues, start - BEFORE)
+        if (is_cued or len(text) <= SHORT_TEXT) if value.shape is Shape.DIGITS else " " not in value.text:
+            yield start + value.span[0], start + value.span[1]
 
 
-def inputs(text: str, spans: Sequence[Span], announced: Sequence[bool], earlier: str) -> Inputs:
-    """`announced` says of each value whether the rules took it for a secret."""
-    rows, facts, tail = [], [], earlier[-EARLIER:].rjust(EARLIER, "\0")
-    cued_earlier = _cues(tail)
-    for (start, end), is_announced in zip(spans, announced, strict=True):
-        before, value, after = text[max(start - BEFORE, 0) : start], text[start:end], text[end : end + AFTER]
-        short = value[: VALUE - 1] + "\3"
-        words = before.rjust(BEFORE, "\0") + after.ljust(AFTER, "\1") + short.ljust(VALUE, "\0")
-        rows.append(words.lower().translate(_DIGITS) + short.translate(_CLASSES).ljust(VALUE, "\4") + tail.lower())
-        shares = [sum(map(test, value)) / len(value) for test in (str.isdigit, str.isupper, str.islower, str.isalnum)]
-        sizes = [len(value) > size for size in (4, 6, 8, 12, 19, 31, 32, 39, 40, 63)]
-        shape = [shape_of(value) == each for each in Shape]
-        cues = [*_cues(before), *_cues(before[-32:]), *_cues(after), *cued_earlier]
-        facts.append([is_announced, len(set(value)) / len(value), *shares, *sizes, *shape, *cues])
-    one = np.frombuffer("".join(rows).encode("utf-32-le", "replace"), "<u4").reshape(len(rows), -1)
-    two = one * np.uint32(1_000_003) + np.roll(one, 1, axis=1) * np.uint32(8191)
-    four = two * np.uint32(31) + np.roll(two, 2, axis=1) * np.uint32(131_071)
-    hashes = np.stack([one, two, four], axis=2) * np.uint32(2_654_435_761) >> np.uint32(12)
-    return Inputs((hashes % BUCKETS).astype(np.intp), np.array(facts, np.float32))
+def probabilities(text: str, values: dict[Span, bool], earlier: Sequence[str]) -> Iterator[float]:
+    """`values` says of each whether a cue announces it. Lines of a log that differ only in digits are judged once."""
+    known: dict[tuple[str, int, bool], float] = {}
+    for (start, end), is_announced in values.items():
+        key = text[max(start - BEFORE, 0) : end + AFTER].translate(_DIGITS), end - start, is_announced
+        if key not in known:
+            weights, found = _weights(), features(text, (start, end), earlier, is_announced=is_announced)
+            known[key] = 0.5 + 0.5 * math.tanh(sum(weights.get(name, 0) * found[name] for name in found) / 2)
+        yield known[key]
 
 
-def probabilities(text: str, spans: Sequence[Span], announced: Sequence[bool], earlier: str) -> Iterator[float]:
-    weights = _weights()
-    for at in range(0, len(spans), AT_ONCE):
-        grams, facts = inputs(text, spans[at : at + AT_ONCE], announced[at : at + AT_ONCE], earlier)
-        characters = sum(weights["grams"][grams[:, :, size]] for size in range(grams.shape[2]))
-        pooled = [np.asarray(characters)[:, start:end].max(axis=1) for start, end in POOLS]
-        hidden = np.maximum(np.hstack([*pooled, facts]) @ weights["hidden.weight"].T + weights["hidden.bias"], 0)
-        yield from (0.5 + 0.5 * np.tanh((hidden @ weights["out.weight"][0] + weights["out.bias"]) / 2)).tolist()
+def features(text: str, span: Span, earlier: Sequence[str], *, is_announced: bool) -> dict[str, float]:
+    start, end = span
+    value, before, after = text[start:end], text[max(start - BEFORE, 0) : start], text[end : end + AFTER]
+    left, right = _words(before), _words(after)
+    said = [each[-EARLIER:] for each in earlier] if len(text) <= SHORT_TEXT else []
+    shape = shape_of(value)
+    sort = "n" if _NUMBER.fullmatch(value) else "h" if _HEX.fullmatch(value) else "r" if shape is Shape.RANDOM else "w"
+    is_alone = len(before) + len(after) <= ALONE
+    pattern = "^" + _RUN.sub(r"\1", value.translate(_CLASSES))[:14] + "$"
+    # Each group has a name, its strength and its features. A word means more beside some sorts of value than others.
+    by_sort: list[tuple[str, float, Iterable[object]]] = [
+        ("last", 1, left[-1:] or ["^"]),
+        ("last two", 0.7, [" ".join(left[-2:])]),
+        ("next", 0.7, right[:1] or ["$"]),
+        ("edges", 1, [before[-1:] + after[:1]]),
+        ("near", 0.7, _with_pairs(left[-5:])),
+        ("before", 0.5, _with_pairs(left[-16:])),
+        ("after", 0.5, _with_pairs(right[:7])),
+        ("length", 0.8, [min(len(value), 13) if len(value) not in (32, 36, 40, 64) else len(value)]),
+        ("longer", 0.5, [size for size in (4, 6, 8, 12, 19, 31) if len(value) > size]),
+        ("rules", 1.5, [is_announced, shape.name]),
+        ("cue before", 1, _cues(before)),
+        ("cue near", 1, _cues(before[-NEAR:])),
+        ("cue after", 1, _cues(after)),
+        (f"cue earlier {is_alone}", 1.5, _cues("\n".join(said)) or [bool(said)]),
+        (f"cue asked {is_alone}", 1.5, _cues("".join(said[-1:]))),
+    ]
+    plain: list[tuple[str, float, Iterable[object]]] = [
+        ("anywhere", 0.35, [word for words in (left, right, *map(_words, said)) for word in _with_pairs(words)]),
+        ("asked", 0.5, _with_pairs(_words("".join(said[-1:]))) if is_alone else ()),
+        ("in reply", 0.5, [word for each in said if is_alone for word in _with_pairs(_words(each))]),
+        ("pattern", 1, [pattern[:9]]),
+        ("part", 0.4, [pattern[at : at + size] for size in (1, 2, 3) for at in range(len(pattern) + 1 - size)]),
+        ("own", 0.5, _words(value)[:6]),
+    ]
+    found = {f"{name}:{each}": strength for name, strength, some in (*by_sort, *plain) for each in some}
+    return found | {f"{sort} {name}:{each}": strength * 0.6 for name, strength, some in by_sort for each in some}
 
 
-def _cues(text: str) -> list[bool]:
-    found = {id(kind) for _, kind in find_cues(text)}
-    return [id(kind) in found for kind in KINDS.values()]
+def _words(text: str) -> list[str]:
+    """Cut short, which stands in for stemming. Each Chinese character is a word."""
+    return ["0" if word.isdigit() else word[:6].lower() for word in _WORD.findall(text)]
+
+
+def _with_pairs(words: list[str]) -> list[str]:
+    return words + [one + other for one, other in pairwise(words) if not (one.isascii() and other.isascii())]
+
+
+def _cues(text: str) -> list[str]:
+    found = [name for _, kind in find_cues(text) for name, each in KINDS.items() if each is kind]
+    return [*found, "any"] if found else []
 
 
 @cache
-def _weights() -> dict[str, NDArray[np.float32]]:
-    with np.load(WEIGHTS) as stored:
-        return {name: values.astype(np.float32) for name, values in stored.items()}
+def _weights() -> dict[str, float]:
+    weights: dict[str, float] = json.loads(WEIGHTS.read_bytes())
+    return weights

@@ -15,6 +15,7 @@ _CELLS = {
 }
 _HEADING = re.compile(r"(?:[\w#%$?&/:. -]|\([\w%$/ ]*\)|（\w*）){0,40}")
 _PLAIN_SHARE = 0.8  # A wide table may have a long or odd heading here and there.
+_MOST_WORDS = 6
 _MOST_ODD_ROWS = 3  # In a row. A cell may run over several lines, but after so many the table has ended.
 
 
@@ -65,11 +66,7 @@ def _is_secret(cell: str, kind: Kind, column: int) -> bool:
     token = cell.strip("`")
     if len(token) < kind.min_length or not token.isascii() or not token.strip("-:"):
         return False
-    if " " in token:  # A remark, such as "ask Ines", or a password with a space in it.
+    if " " in token:  # A password with a space in it, or a remark such as "ask Ines" or "see the vault".
         shapes = [shape_of(word) for word in token.split()]
-        return (
-            max(shapes) >= max(least, Shape.MIXED)
-            or min(shapes) >= max(least, Shape.WORD)
-            or (shapes[0] >= least and shapes[-1] is Shape.DIGITS)
-        )
+        return max(shapes) >= Shape.MIXED or (least <= Shape.WORD <= shapes[0] and len(shapes) <= _MOST_WORDS)
     return shape_of(token) >= least
