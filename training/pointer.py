@@ -115,17 +115,28 @@ def recounted(session: list[sessions.Message], chance: random.Random) -> Iterato
         if not label or len(before.text.encode()) < sessions.LONG_REPLY / 2 or ordinal_in(label.claim):
             continue
         prose, value = read_prose(before.text, by_assistant=True), label.fields["value"]
-        held = ((offer, n) for offer in offers(prose) for n, one in enumerate(offer.options) if value in prose.text[slice(*one.span)])
+        held = (
+            (offer, n)
+            for offer in offers(prose)
+            for n, one in enumerate(offer.options)
+            if value in prose.text[slice(*one.span)]
+        )
         for offer, number in islice(held, 1):
-            wordings = [each for each in PICKS[has_han(before.text)] if offer.at(ordinal_in(each)) is offer.options[number]]
+            wordings = [
+                each for each in PICKS[has_han(before.text)] if offer.at(ordinal_in(each)) is offer.options[number]
+            ]
             wordings += ACCEPTANCES[has_han(before.text)] if recommended(prose, offer) is offer.options[number] else ()
             for words in chance.sample(wordings, min(len(wordings), 2)):
                 earlier = [replace(each, labels=[]) for each in spoken[:at]]
-                said = replace(message, text=message.text.replace(label.claim, words, 1), labels=[replace(label, claim=words)])
+                said = replace(
+                    message, text=message.text.replace(label.claim, words, 1), labels=[replace(label, claim=words)]
+                )
                 yield [*earlier, said, *(replace(each, labels=[]) for each in spoken[at + 1 : at + 2])]
 
 
-def cases(model: Transformer, states_of, session: list[sessions.Message], chance: random.Random, *, labelled_only=False) -> Iterator[Case]:
+def cases(
+    model: Transformer, states_of, session: list[sessions.Message], chance: random.Random, *, labelled_only=False
+) -> Iterator[Case]:
     spoken, messages = [each for each in session if each.role != "tool"], []
     for each in spoken:
         prose = read_prose(each.text, by_assistant=each.role == "assistant")

@@ -16,7 +16,7 @@ from benchmarks.masking import Case, read_cases
 from memsift.text.secrets import MASK, proposals
 from memsift.text.secrets.classifier import WEIGHTS, features
 from memsift.text.secrets.cues import fold
-from training import sessions
+from training import sessions, turns
 
 FOLDER = Path(__file__).with_name("data") / "secrets"
 VARIANTS, RAREST, SMALLEST_WEIGHT = 2, 4, 0.02
@@ -58,6 +58,14 @@ def from_sessions() -> Iterator[Case]:
                 yield Case(message.text, [], earlier)
 
 
+def from_turns() -> Iterator[Case]:
+    """Ordinary statements, which are full of harmless numbers and names."""
+    for text in (example.text for conversation in turns.conversations("train") for example in conversation):
+        exact, doubtful = proposals(fold(text), [])
+        if doubtful and not exact and not any(doubtful.values()):
+            yield Case(text, [], [])
+
+
 def examples(cases: list[Case]) -> Iterator[tuple[dict[str, float], bool]]:
     """The features of each value to judge, and whether it is a secret."""
     for case in cases:
@@ -75,7 +83,7 @@ def main() -> None:
     values = [case.text[start:end] for case in taught for start, end in case.secrets]
     values = [value for value in values if re.fullmatch(r"(?=.*\D)\S{6,}", value)]
     variants = [varied(case, taught, values, chance) for case in taught for _ in range(VARIANTS)]
-    rows, wanted = zip(*examples([*taught, *variants, *from_sessions()]), strict=True)
+    rows, wanted = zip(*examples([*taught, *variants, *from_sessions(), *from_turns()]), strict=True)
     counts = Counter(name for row in rows for name in row)
     table = DictVectorizer()
     matrix = table.fit_transform({name: row[name] for name in row if counts[name] >= RAREST} for row in rows)

@@ -3,7 +3,7 @@
 import argparse
 import os
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
@@ -23,10 +23,12 @@ from memsift.models.transformer import END, START, Transformer
 from memsift.models.transformer import UNKNOWN as UNKNOWN_TOKEN
 from memsift.settings import Settings
 from training.muon import Muon
+from training.sessions import Message
 from training.tagger_examples import UNKNOWN, Row, from_session, from_turns, labelled_sessions
-from training.turns import Part
+from training.tagger_mixing import mixed
 
 RANK = 32
+MIXED = 20_000  # Messages in each pass.
 BATCH_TOKENS, BATCHES_A_STEP = 500, 4
 HIDDEN, DROPOUT = 0.04, 0.15
 AVERAGED = 0.99  # What is saved is a moving average of the weights, which is less often sure and wrong.
@@ -184,12 +186,14 @@ def main() -> None:
         Checkpoint(cache.checkpoint(base_model(settings), EXTRACTOR)), dict(np.load(args.start)) if args.start else {}
     )
 
-    def rows(part: Part) -> list[Row]:
-        return [row for session in labelled_sessions(part) for row in from_session(model, session, chance)]
+    def rows(sessions: Iterable[list[Message]]) -> list[Row]:
+        return [row for session in sessions for row in from_session(model, session, chance)]
 
-    trainer, held_out = Trainer(network, chance), rows("tuning")
+    trainer, taught, held_out = Trainer(network, chance), labelled_sessions("train"), rows(labelled_sessions("tuning"))
     for first_rate, last_rate in pairwise(np.linspace(args.rate, 0, args.passes + 1)):
-        trainer.fit([*rows("train"), *from_turns(model, chance)], first_rate, last_rate)
+        trainer.fit(
+            [*rows(taught), *rows(mixed(taught, MIXED, chance)), *from_turns(model, chance)], first_rate, last_rate
+        )
         trainer.save(args.out)
         print(f"\ntuning loss {trainer.mean_loss(held_out):.3f}", flush=True)
 

@@ -56,8 +56,8 @@ class Row:
     marks: np.ndarray
 
 
-def rows_of(tokens: Tokens, voice: Voice, context: Context, targets: Sequence[Target]) -> Iterator[Row]:
-    allowed = np.tile(np.isin(LABELS, LEFT_OUT), (len(tokens), 1))
+def rows_of(tokens: Tokens, voice: Voice, context: Context, targets: Sequence[Target], rest=LEFT_OUT) -> Iterator[Row]:
+    allowed = np.tile(np.isin(LABELS, rest), (len(tokens), 1))
     topics, marks = np.full(len(tokens), UNKNOWN), np.full((len(tokens), len(MARKS)), float(UNKNOWN), np.float32)
     owner = np.zeros(len(tokens), int)
     for number, target in enumerate(targets, 1):
@@ -85,17 +85,20 @@ def labelled_sessions(part: Part, pattern: str = "*") -> list[list[sessions.Mess
 
 def from_session(model: Transformer, session: list[sessions.Message], chance: random.Random) -> Iterator[Row]:
     before, last, frame, problem, at_work = [], read_prose(""), [], [], 0
+    # A session that follows no piece of work may mention a fault without labelling it.
+    has_work = any(label.name in sessions.WORK for message in session for label in message.labels)
+    rest = LEFT_OUT if has_work or chance.random() < 0.3 else (*LEFT_OUT, "problem")
     for message in (message for message in session if message.role != "tool"):
         if message.role == "user" and chance.random() < 0.03:  # A sender's name must decide nothing.
             message = replace(message, text=f"[{chance.choice(_SENDERS)}] {message.text}")
         prose = read_prose(message.text, by_assistant=message.role == "assistant")
         tokens, targets = tokens_of(model, prose), [_target(message, label) for label in message.labels]
         if message.role != "assistant":
-            yield from rows_of(tokens, message.role, Context(before, frame, picks(prose, last)), targets)
+            yield from rows_of(tokens, message.role, Context(before, frame, picks(prose, last)), targets, rest)
             at_work -= 1
         elif targets or at_work > 0 or (at_work > -4 and problem and chance.random() < 0.3):
             yield from rows_of(tokens, "assistant", Context(problem), targets)
-        elif len(message.text.encode()) >= sessions.LONG_REPLY and chance.random() < 0.1:
+        elif len(message.text.encode()) >= sessions.LONG_REPLY and before and chance.random() < 0.1:
             yield from rows_of(tokens, "assistant", Context(before), [])  # A request may be taken for a problem.
         for target, label in zip(targets, message.labels, strict=True):
             ids = tokens.ids[tokens.within(target.span)].tolist()

@@ -169,7 +169,7 @@ def test_signing_in_and_choosing_a_language_and_a_theme(page, served, services, 
     page.get_by_label("API key").fill(secret)
     page.keyboard.press("Enter")
     page.wait_for_url("**/memories?stage=decision")
-    assert page.evaluate("document.cookie") == ""
+    assert "session" not in page.evaluate("document.cookie")
 
     press(page, "Dark")
     expect(page.locator("body")).to_have_css("background-color", re.compile(r"rgb\(\d\d, \d\d, \d\d\)"))

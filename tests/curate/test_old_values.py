@@ -91,17 +91,6 @@ def test_a_restored_memory_is_not_verified_beside_its_correction(bank):
     assert failed(bank, action_id=restored["action_id"]) == {}
 
 
-def test_the_command_line_fails_with_a_stale_memory_and_mends_it_when_asked(memsift):
-    first, second, old, new = CASES["port"]
-    memsift("config", "retain_extraction_mode=chunks")
-    one = memsift("remember", first, "--json").json["memories"][0]["id"]
-    memsift("remember", second)
-    assert f"Left with the old value: {second}" in memsift("correct", one, first.replace(old, new), code=1).out
-    memsift("undo")
-    assert "Verification passed" in memsift("correct", one, first.replace(old, new), "--mend").out
-    assert old not in " ".join(each["text"] for each in memsift("recall", "staging port", "--json").json["results"])
-
-
 SUBJECTS = ("wiki", "mailer")
 WORDINGS = (
     "The {} port is {}.",

@@ -182,8 +182,8 @@ def test_nothing_merges_or_replaces_across_scopes(bank, scopes):
     assert (len(bank.facts()), review(bank)) == (4, [])
 
 
-def test_one_owner_is_the_same_as_none_and_ids_can_be_aliased(bank):
-    bank.configure(owner_aliases={"telegram-7": "ana"})
+def test_ids_can_be_aliased_and_so_can_the_lack_of_one(bank):
+    bank.configure(owner_aliases={"": "ana", "telegram-7": "ana"})
     bank.say("I live in Ghent.", days_ago=30)
     bank.say("I live in Porto.", days_ago=20, metadata={"user_id": "ana"})
     bank.say("I live in Kyoto.", days_ago=10, metadata={"user_id": "telegram-7"})

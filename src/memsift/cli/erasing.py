@@ -115,7 +115,7 @@ def _ticked(preview: Json) -> list[str]:
 
 
 def _example(sentences: list[str]) -> str:
-    return sentences[0][:80] + (f", and {len(sentences) - 1} more" if sentences[1:] else "")
+    return max(sentences, key=len)[:80] + (f"; {len(sentences)} places" if sentences[1:] else "")
 
 
 def _print_preview(preview: Json, *, aside: bool = False) -> None:

@@ -70,8 +70,9 @@ def install(home: Path, settings: PluginSettings, now: datetime, *, weekly: bool
 
 def chat_users(home: Path) -> list[tuple[str, str]]:
     """The platform and id of those who have talked to this profile most."""
-    with suppress(StoreError), open_history(home / "state.db") as history:
-        return history.chat_users()[:MOST_ASKED]
+    if (path := home / "state.db").is_file():
+        with suppress(StoreError), open_history(path) as history:
+            return history.chat_users()[:MOST_ASKED]
     return []
 
 

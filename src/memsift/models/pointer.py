@@ -58,13 +58,13 @@ class Pointer:
 def best_spans(
     window: Sequence[Excerpt], is_free: NDArray[np.bool_], logits: Floats, needed: Floats
 ) -> dict[Slot, Pointed]:
-    """`logits` has each slot's start and end. A span stays in one line, and is widened to all that is likely in it.
+    """`logits` has each slot's start and end. A span stays in one sentence or cell, and is widened to all that is likely in it.
 
     The same words in another place are the same answer, so their probability counts too.
     """
     owners = [(each, row) for each in window for row in range(len(each.tokens))]
     ids = np.concatenate([each.tokens.ids for each in window])
-    line_of = np.cumsum(np.concatenate([each.breaks for each in window]) | np.diff(is_free, prepend=False))
+    line_of = np.cumsum(np.concatenate([each.breaks | each.stops for each in window]) | np.diff(is_free, prepend=False))
     firsts, lasts = np.nonzero(np.triu(np.tril(line_of[:, None] == line_of, LONGEST_SPAN)) & is_free)
     found: dict[Slot, Pointed] = {}
     for number, slot in enumerate(SLOTS if len(firsts) else ()):

@@ -1,5 +1,6 @@
 """What the pointer reads for a claim: excerpts of a few exchanges, and features that say where each token stands."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -17,6 +18,7 @@ from memsift.text.words import search_terms
 EXCHANGES, MOST_TOKENS = 4, 640
 OF_LAST_REPLY, OF_OTHERS, OF_END, OF_NEXT_REPLY, AROUND_CLAIM = 440, 112, 48, 64, 64
 FEW_TOKENS = 5
+_STOP = re.compile(r"(?:[.?!]\**\s|[。？！|]\**\s?)$")
 _OPENING, _REPLY = EXCHANGES + 1, EXCHANGES + 2
 _NEIGHBOURS = ((0, False), (1, False), (1, True), (_REPLY, True))
 """By distance and whether the assistant wrote it: the claim's message, the exchange before, and the reply."""
@@ -42,6 +44,8 @@ class Excerpt:
     tokens: Tokens
     breaks: Ints
     """One where a line starts, or where tokens were left out."""
+    stops: Ints
+    """One where a sentence or a table's cell starts."""
     distance: int
     """In exchanges before the claim's own; or a number of its own for the opening message and for the reply."""
 
@@ -55,8 +59,11 @@ def excerpts(messages: Sequence[Message], at: int, claim: Span, label: str) -> l
     """What is read for a claim, in order: the opening, the last exchanges, the claim's surroundings and the reply."""
 
     def excerpt(number: int, rows: Ints, distance: int) -> Excerpt:
-        tokens = messages[number].tokens[rows := rows[(rows >= 0) & (rows < len(messages[number].tokens))]]
-        return Excerpt(number, tokens, (tokens.opens_line | (np.diff(rows, prepend=-2) > 1)).astype(np.intp), distance)
+        text, whole = messages[number].prose.text, messages[number].tokens
+        tokens = whole[rows := rows[(rows >= 0) & (rows < len(whole))]]
+        breaks = tokens.opens_line | (np.diff(rows, prepend=-2) > 1)
+        stops = [_STOP.search(text, max(start - 4, 0), start) is not None for start in tokens.starts]
+        return Excerpt(number, tokens, breaks.astype(np.intp), np.array(stops, np.intp), distance)
 
     inside = messages[at].tokens.within(claim)
     found = [excerpt(at, np.arange(inside[0] - 2 * AROUND_CLAIM, inside[-1] + AROUND_CLAIM), 0)]
@@ -111,7 +118,7 @@ def _layout(prose: Prose, excerpt: Excerpt) -> Iterator[Floats]:
     for kind in ("paragraph", "heading", "item", "header", "row"):
         yield tokens.inside((line.start, line.end) for line in lines if line.kind == kind)
     sentences = [span for span in prose.sentences() if span[1] > tokens.starts[0] and span[0] < tokens.ends[-1]]
-    questions = [span for span in sentences if text[slice(*span)].rstrip("*").endswith(("?", "？"))]
+    questions = list(filter(prose.is_question, sentences))
     openings = [(start, start + 1) for start, _ in sentences]
     yield from map(tokens.inside, (questions, questions[-1:], sentences[:1], sentences[-1:], openings, prose.envelopes))
     line_of = np.cumsum(excerpt.breaks)
@@ -134,7 +141,12 @@ def _options(prose: Prose, tokens: Tokens, likeness: Floats, claim: str, questio
     advised = [recommended(prose, offer) for offer in found]
     # Of a reply's lists, the one with the recommendation is the likeliest to hold the alternatives.
     chief = [offer for offer, option in zip(found, advised, strict=True) if option]
-    for ours in ([each for each in found if each.is_marked], [each for each in found if not each.is_marked], chief, found[:1]):
+    for ours in (
+        [each for each in found if each.numerals],
+        [each for each in found if not each.numerals],
+        chief,
+        found[:1],
+    ):
         yield tokens.inside(option.name for offer in ours for option in offer.options)
         for number in (ordinal, question):
             yield tokens.inside(option.name for offer in ours if (option := offer.at(number)))
@@ -154,9 +166,7 @@ def _options(prose: Prose, tokens: Tokens, likeness: Floats, claim: str, questio
         yield leads
 
 
-def _echoes(
-    messages: Sequence[Message], window: Sequence[Excerpt], unit: Floats, claimed: Floats
-) -> Iterator[Floats]:
+def _echoes(messages: Sequence[Message], window: Sequence[Excerpt], unit: Floats, claimed: Floats) -> Iterator[Floats]:
     """How much each token, and its line, has in common with the claim and with each neighbouring message."""
     ids = np.concatenate([each.tokens.ids for each in window])
     line_of = np.cumsum(np.concatenate([each.breaks for each in window]))

@@ -83,6 +83,11 @@ class Tags:
     established: Floats
     """Its cause was found by looking, or its fix was applied."""
 
+    @classmethod
+    def joined(cls, tokens: Tokens, parts: Sequence["Tags"]) -> "Tags":
+        columns = ("labels", "topics", *MARKS)
+        return cls(tokens, *(np.concatenate([getattr(each, name) for each in parts]) for name in columns))
+
     def share(self, labels: Sequence[str]) -> Floats:
         return np.asarray(self.labels[:, [LABELS.index(label) for label in labels]].sum(axis=1), np.float32)
 

@@ -28,12 +28,14 @@ _NAME = re.compile(r"memsift-(\d{8}T\d{6}\.\d{6}Z)-([a-z]+)\.db")
 def _claimed(folder: Path, timeout: float = -1) -> Iterator[Path]:
     """Holds a lock that ends with the process, and deletes the folder afterwards."""
     lock = folder.with_suffix(".lock")
-    with FileLock(lock, timeout, mode=0o600):
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-    lock.unlink(missing_ok=True)
+    held = FileLock(lock, timeout, mode=0o600)
+    held.acquire()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        held.release()
+        lock.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True, slots=True)

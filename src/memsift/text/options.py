@@ -14,8 +14,9 @@ from memsift.text.sentences import Span
 from memsift.text.words import search_terms
 
 LAST, MIDDLE = -1, -2
-LONGEST_REPLY, MOST_LINES = 300, 200
-_NUMERALS = ("123456789", "abcdef", "一二三四五六七八九", "①②③④⑤⑥", "甲乙丙丁")
+LONGEST_REPLY, LONGEST_ANSWERS, MOST_LINES = 300, 2000, 200
+_DIGITS, _LETTERS = "123456789", "abcdef"
+_NUMERALS = (_DIGITS, _LETTERS, "一二三四五六七八九", "①②③④⑤⑥", "甲乙丙丁")
 _ORDINALS = {
     1: r"\b(?:first|former|top)\b|前者|前面|前一|头一|上面",
     2: r"\b(?:second|two)\b",
@@ -32,7 +33,9 @@ _MARK = re.compile(
     r"(?:(?i:option|plan|approach)|方案|选项|選項)\s?([A-F1-9一二三四五六])(?![A-Za-z\d])"
     r"|(?<![A-Za-z\d.])([A-F1-9]|[a-f](?=\)))(?:[)）、：]|[.:](?!\w{2}))|([①-⑥])"
 )
-_NAME = re.compile(r"[\s|*#:：.、)）—–-]*+((?:(?![.,:][ *]| [—–-] | \()[^|*，。：；（\n])+)")
+_NAME = re.compile(
+    r"(?:[\s|*#:：.、)）—–-]|[①-⑥]|[A-F1-9](?=[*\s]*\||[.)、]\D))*+((?:(?![.,:][ *]| [—–-] | \()[^|*，。：；（\n])+)"
+)
 _ADVICE = re.compile(
     r"recommend|suggest|\bI(?:['’]d| would)\b|\bI lean|\bmy (?:pick|vote|choice|advice|preference)|best (?:fit|bet)"
     r"|推荐|建议|倾向|偏向|首选|首推|我会|我选|[更最]适合",
@@ -56,8 +59,8 @@ class Offer:
     """Things that could be counted. Whether they are alternatives, or steps or advice, is not known here."""
 
     options: list[Option]
-    is_marked: bool
-    """Each has its number or letter written before it."""
+    numerals: str = ""
+    """The numbers or letters that are written before them, if any are."""
 
     def at(self, ordinal: int | None) -> Option | None:
         count = len(self.options)
@@ -65,9 +68,63 @@ class Offer:
         return self.options[number - 1] if 0 < number <= count else None
 
 
+@dataclass(frozen=True, slots=True)
+class Answer:
+    span: Span
+    question: Span
+    section: Span
+    """The question with all that follows it, such as its own options."""
+
+
 def ordinal_in(reply: str) -> int | None:
     """The place that "the second", "B" or "最后那个" names. `LAST` and `MIDDLE` depend on the list."""
-    return next((place for _, place in _ordinals(re.sub(r"^[1-9][.、)）]\s*(?=\S)", "", reply))), None)
+    found = _ordinals(reply)
+    is_numbered = len(found) > 1 and re.fullmatch(r"[1-9][.、)）]\s*", reply[: found[1][0][0]])  # As in "4. C".
+    return found[bool(is_numbered)][1] if found else None
+
+
+def counted_to(reply: str, before: Prose, within: Span | None = None) -> list[Option]:
+    """The options that "the second" or "B" may mean, the likeliest first."""
+    start, end = within or (-1, len(before.text))
+    found = [each for each in offers(before) if start < each.options[0].span[0] < end and each.at(ordinal_in(reply))]
+    if re.search(r"(?<![A-Za-z])[A-Fb-f](?![A-Za-z])", reply):
+        found = [each for each in found if each.numerals == _LETTERS] or found
+    found.sort(key=lambda each: (not recommended(before, each), not each.numerals))
+    return [option for each in found if (option := each.at(ordinal_in(reply)))]
+
+
+def numbered_answers(reply: Prose, before: Prose) -> list[Answer]:
+    """A reply such as "1 weekly 2 B 3 skip", cut at the numbers of the questions that it answers."""
+    start = max((end for _, end in reply.envelopes[:1]), default=0)
+    if len(reply.text) > LONGEST_ANSWERS or not reply.text[start:].lstrip()[:1].isdigit():
+        return []
+    asked = [
+        (offer, [_question_in(before, each) for each in offer.options]) for offer in offers(before) if offer.numerals
+    ]
+    offer, questions = max(asked, key=lambda each: sum(map(bool, each[1])), default=(None, []))
+    if offer is None or 2 * sum(map(bool, questions)) <= len(questions):
+        return []
+    lead = r"^[ \t]*" if reply.text.strip().count("\n") else r"(?<![^\s,，;；。])"
+    marks: dict[int, re.Match[str]] = {}
+    for number in range(1, len(questions) + 1):
+        pattern = re.compile(
+            rf"(?:{lead}|(?<=[:：\]] )){number}(?:[.、):：）](?!\d)\s*|\s+|(?=[^\x00-\x7f]))", re.MULTILINE
+        )
+        if mark := pattern.search(reply.text, start):
+            marks[number - 1], start = mark, mark.end() + 1
+    ends = [*(mark.start() for mark in marks.values()), len(reply.text)][1:]
+    spans = [(mark.end(), len(reply.text[:end].rstrip())) for mark, end in zip(marks.values(), ends, strict=True)]
+    found = [
+        Answer(span, questions[at] or offer.options[at].span, offer.options[at].body[0])
+        for at, span in zip(marks, spans, strict=True)
+    ]
+    return [each for each in found if each.span[0] < each.span[1]] if len(found) > 1 else []
+
+
+def _question_in(prose: Prose, option: Option) -> Span | None:
+    start, end = option.span
+    mark = re.compile("[?？]").search(prose.text, start, end)
+    return (option.name[0], mark.end()) if mark else None
 
 
 def picks(reply: Prose, before: Prose) -> list[Span]:
@@ -80,7 +137,7 @@ def picks(reply: Prose, before: Prose) -> list[Span]:
 def _ordinals(reply: str) -> list[tuple[Span, int]]:
     words = simplify(reply).lower()
     found = [(match.span(), place) for place, pattern in _ORDINALS.items() for match in re.finditer(pattern, words)]
-    return sorted(found + [(match.span(), _value(match)) for match in _PICKED.finditer(words)])
+    return sorted(found + [(match.span(), _numeral(match)[1]) for match in _PICKED.finditer(words)])
 
 
 def question_number(text: str, start: int) -> int | None:
@@ -92,11 +149,11 @@ def question_number(text: str, start: int) -> int | None:
 def offers(prose: Prose) -> list[Offer]:
     """In order: marked stretches, a list's items, headings, and a table's rows and columns."""
     text, lines = prose.text, prose.lines[:MOST_LINES]
-    found = [Offer(_options(text, lines, group), is_marked=True) for group in _marked(text, lines)]
+    found = [Offer(_options(text, lines, group), numerals) for numerals, group in _marked(text, lines)]
     counted = {tuple(each.span[1] for each in offer.options) for offer in found}
     unmarked = (group for group in _groups(text, lines) if tuple(end for _, end in group) not in counted)
-    found += [Offer(_options(text, lines, group), is_marked=False) for group in unmarked]
-    found += [Offer(_columns(text, lines[at:]), is_marked=False) for at, line in enumerate(lines) if line.kind == "header"]
+    found += [Offer(_options(text, lines, group)) for group in unmarked]
+    found += [Offer(_columns(text, lines[at:])) for at, line in enumerate(lines) if line.kind == "header"]
     return sorted((offer for offer in found if len(offer.options) > 1), key=lambda offer: offer.options[0].span)
 
 
@@ -110,16 +167,17 @@ def recommended(prose: Prose, offer: Offer) -> Option | None:
         names = [set(search_terms(prose.text[slice(*each.name)])) for each in offer.options]
         own = [name.difference(*names[:at], *names[at + 1 :]) for at, name in enumerate(names)]
         named = (each for term in terms for each, name in zip(offer.options, own, strict=True) if term in name)
-        is_after = offer.is_marked and start > offer.options[0].span[0]
+        is_after = offer.numerals and start > offer.options[0].span[0]
         counted = offer.at(ordinal_in(sentence[advice.start() : advice.end() + _ADVICE_REACH])) if is_after else None
         if found := (inside[0] if len(inside) == 1 else counted or next(named, None)):
             return found
     return None
 
 
-def _value(match: re.Match[str]) -> int:
+def _numeral(match: re.Match[str]) -> tuple[str, int]:
+    """The series that it is from, and its place in that."""
     numeral = match[match.lastindex or 0].lower()
-    return next(each.index(numeral) + 1 for each in _NUMERALS if numeral in each)
+    return next((each, each.index(numeral) + 1) for each in _NUMERALS if numeral in each)
 
 
 def _options(text: str, lines: Sequence[Line], spans: list[Span]) -> list[Option]:
@@ -141,18 +199,18 @@ def _name(text: str, span: Span) -> Span:
     return found.span(1) if found else span
 
 
-def _marked(text: str, lines: Sequence[Line]) -> list[list[Span]]:
-    """Each run of stretches that are numbered 1, 2, 3 or the like."""
-    runs: list[list[Span]] = []
+def _marked(text: str, lines: Sequence[Line]) -> list[tuple[str, list[Span]]]:
+    """Each run of stretches that are numbered 1, 2, 3 or the like, with its numerals."""
+    runs: list[tuple[str, list[Span]]] = []
     for line in lines:
         marks = list(_MARK.finditer(text, line.start, line.end))
         ends = [*(each.start() for each in marks[1:]), line.end]
-        found = [((mark.end(), end), _value(mark)) for mark, end in zip(marks, ends, strict=False)]
+        found = [((mark.end(), end), *_numeral(mark)) for mark, end in zip(marks, ends, strict=False)]
         if line.marker[:1].isdigit():
-            found = [((line.start, line.end), int(line.marker.rstrip(".)、）")))]
-        for span, number in found:
-            runs += [[]] if number == 1 else []
-            next((run for run in reversed(runs) if len(run) == number - 1), []).append(span)
+            found.insert(0, ((line.start, line.end), _DIGITS, int(line.marker.rstrip(".)、）"))))
+        for span, numerals, number in found:
+            runs += [(numerals, [])] if number == 1 else []
+            next((run for its, run in reversed(runs) if (its, len(run)) == (numerals, number - 1)), []).append(span)
     return runs
 
 

@@ -1,7 +1,7 @@
 """A message's own words, apart from its code, pastes and what a harness put around it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memsift.text.blocks import INJECTED, OWN_WORDS, Block, blocks
 from memsift.text.markdown import Line, lines
@@ -40,6 +40,13 @@ class Prose:
             for a, b in sentence_spans(self.text[start:end].replace("\n", " "), LONGEST_SENTENCE)
         ]
 
+    def is_question(self, sentence: Span) -> bool:
+        return self.text[slice(*sentence)].rstrip("*").endswith(("?", "？"))
+
+    def closing_questions(self) -> list[Span]:
+        """Those in its last line."""
+        return [each for each in self.sentences() if each[0] >= self.lines[-1].start and self.is_question(each)]
+
 
 def read_prose(message: str, *, by_assistant: bool = False) -> Prose:
     """An assistant pastes nothing: its rules and quotation marks are only Markdown."""
@@ -49,6 +56,8 @@ def read_prose(message: str, *, by_assistant: bool = False) -> Prose:
     text = OWN_WORDS.sub(lambda tag: " " * len(tag[0]), blanked(message, others))
     text = text if by_assistant else _ENVELOPE.sub(_blanked_if_timed, text)
     found = lines(text)
+    if len(found) == 1 and found[0].marker[:1].isdigit() and not by_assistant:  # "2. the cheap one" is no list.
+        found = [replace(found[0], kind="paragraph", marker="", start=text.index(found[0].marker))]
     return Prose(
         text,
         [line for line in found if line.kind not in ("code", "quote")],

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
 
 from memsift.domain.source import Passage
 from memsift.models import pointer
@@ -9,7 +12,7 @@ from memsift.models.extractor import ExtractorModel
 from memsift.models.tagger import Context, Tags, Tokens, Voice, tokenize
 from memsift.retain.extract.claims import Claim, claims, spans_of
 from memsift.retain.extract.windows import Joined, Window, may_go_on
-from memsift.text.options import picks
+from memsift.text.options import Answer, numbered_answers, picks
 from memsift.text.prose import Prose, read_prose
 from memsift.text.sentences import Span
 
@@ -29,11 +32,20 @@ class Message(Joined):
         label = len(self.speaker) + 1 if is_labelled else 0
         return read_prose(" " * label + self.text[label:], by_assistant=self.by_assistant)
 
+    @property
+    def before(self) -> "Message | None":
+        return self._conversation.messages[self.number - 1] if self.number else None
+
+    @cached_property
+    def answers(self) -> list[Answer]:
+        """If it answers several numbered questions, each answer is read as an exchange of its own."""
+        is_reply = self.before and self.before.by_assistant and not self.by_assistant
+        return numbered_answers(self.prose, self.before.prose) if self.before and is_reply else []
+
     @cached_property
     def tokens(self) -> Tokens:
-        return tokenize(
-            self._conversation.model.base, self.prose.text, [(line.start, line.end) for line in self.prose.lines]
-        )
+        lines = [each.span for each in self.answers] or [(line.start, line.end) for line in self.prose.lines]
+        return tokenize(self._conversation.model.base, self.prose.text, lines)
 
     @property
     def voice(self) -> Voice:
@@ -64,11 +76,18 @@ class Message(Joined):
         return [] if self.by_assistant else [claim.span for claim in self.claims]
 
     def _tagged(self, frame: Sequence[int]) -> Tags:
-        context = Context()
-        if self.number:
-            last = self._conversation.messages[self.number - 1]
-            context = Context(last.tokens.ids.tolist(), frame, picks(self.prose, last.prose))
-        return self._conversation.model.tagger.tag(self.tokens, self.voice, context)
+        model, before = self._conversation.model, self.before
+        if before is None:
+            return model.tagger.tag(self.tokens, self.voice, Context())
+        picked = picks(self.prose, before.prose)
+        if not self.answers:
+            return model.tagger.tag(self.tokens, self.voice, Context(before.tokens.ids.tolist(), frame, picked))
+        parts = []
+        edges = np.searchsorted(self.tokens.starts, [each.span[0] for each in self.answers]).tolist()
+        for answer, rows in zip(self.answers, pairwise([*edges, len(self.tokens)]), strict=True):
+            asked = Context(model.base.tokenize(before.text[slice(*answer.question)]), frame, picked)
+            parts.append(model.tagger.tag(self.tokens[slice(*rows)], self.voice, asked))
+        return Tags.joined(self.tokens, parts)
 
 
 class Conversation:

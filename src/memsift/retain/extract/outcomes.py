@@ -14,9 +14,11 @@ from memsift.retain.extract.labels import MEANINGS, standing_alone, statement_of
 from memsift.retain.extract.statements import Placed
 from memsift.retain.extract.topics import choose_topics
 from memsift.retain.extract.work import PLAIN, Found, Work, follow
+from memsift.text.details import share_a_word
 from memsift.text.markdown import plain
 
 LONGEST_COMMAND = 160
+NEAR, BRIEF = 3, 80  # In messages, and in tokens.
 NAMES_THE_PROBLEM = 0.6
 """The share of a problem's words with which a cause or a fix needs no other subject."""
 
@@ -65,18 +67,26 @@ def _is_same_work(before: Work, work: Work, label: str) -> bool:
 
 def _is_concluded(work: Work) -> bool:
     """Whether the outcome is clear enough to be kept before the user confirms it."""
-    surest = max(each.claim.confidence for each in work.steps)
     if any(not each.message.by_assistant for each in work.steps):
         return True
-    if work.problem and work.problem.is_sure and work.cause:
-        return surest >= MANIFEST.outcome
-    return bool(work.problem) and surest >= PLAIN
+    # A diagnosis that was only asserted, among much else, is often wrong however confident it sounds.
+    is_brief = work.problem and len(work.steps[0].message.tokens) <= BRIEF
+    least = MANIFEST.outcome if work.problem and work.problem.is_sure and work.cause else PLAIN
+    return bool(work.problem or work.cause) and any(
+        (each.is_established or is_brief) and each.claim.confidence >= least for each in work.steps
+    )
+
+
+def _names_it(problem: Found, steps: list[Found]) -> bool:
+    """Whether the outcome needs the problem's words, and they are surely of the same piece of work."""
+    is_far = steps[0].message.number - problem.message.number > NEAR
+    is_tied = problem.is_sure or any(share_a_word(problem.quote.words, each.quote.words) for each in steps)
+    return (is_tied or not is_far) and not any(each.covers(problem, NAMES_THE_PROBLEM) for each in steps)
 
 
 def _outcome(work: Work, at: Found, config: BankConfig, models: Models) -> Statement:
-    steps, problem = work.steps, work.problem
-    if problem and any(each.covers(problem, NAMES_THE_PROBLEM) for each in steps):
-        problem = None
+    steps = work.steps
+    problem = work.problem if work.problem and _names_it(work.problem, steps) else None
     command = _command(work.fix) if work.fix else None
     said = wording.one_after_another(*(plain(each.quote.words) for each in steps))
     subject = plain(problem.quote.words) if problem else ""

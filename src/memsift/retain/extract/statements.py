@@ -1,6 +1,5 @@
 """What a person's messages assert, each claim with the words from elsewhere that it needs in order to stand alone."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,7 +10,8 @@ from memsift.models.pointer import SLOTS, Pointed, Slot
 from memsift.models.registry import Models
 from memsift.models.tagger import LEFT_OUT, PASSING
 from memsift.retain.extract import wording
-from memsift.retain.extract.claims import CLAIMED, Claim, whole_words
+from memsift.retain.extract.choices import with_one_choice
+from memsift.retain.extract.claims import CLAIMED, Claim
 from memsift.retain.extract.conversation import Conversation, Message
 from memsift.retain.extract.labels import (
     BLOCK_REASONS,
@@ -22,21 +22,18 @@ from memsift.retain.extract.labels import (
     statement_of,
     with_dates,
 )
+from memsift.retain.extract.slots import slot_quotes
 from memsift.retain.extract.steering import LIKE_IGNORED, LIKE_KEPT, steering
 from memsift.retain.extract.topics import choose_topics
 from memsift.text.details import figures
 from memsift.text.markdown import plain
-from memsift.text.normalize import count_tokens
-from memsift.text.options import ordinal_in
 from memsift.text.sentences import Span
 from memsift.text.words import FIRST_PERSON, tokens
 
 FEWEST_WORDS = 3
 LIKELY, SURE_TO_LEAN = 0.5, 0.8
-LONGEST_QUESTION = 28  # In tokens.
 MOST_POINTED = 8
 """Claims of one message. Each costs a reading of the window."""
-_OFFER = re.compile(r"\b(?:(?:shall|should|can) I|want|would you like)\b|[要帮幫]我|要不要", re.IGNORECASE)
 _UNCLAIMED = (*LEFT_OUT, "slip", "failed", "worked", "frame")
 
 Placed = tuple[Message, int, Segment]
@@ -62,7 +59,7 @@ def _of_assistant(message: Message) -> Iterator[tuple[int, Segment]]:
 
 
 def _of_person(conversation: Conversation, message: Message, models: Models) -> Iterator[tuple[int, Segment]]:
-    found = [_unless_an_answer(message, claim) for claim in message.claims]
+    found = with_one_choice(message)
     every, config = [*found, *_unclaimed(message, found)], conversation.config
     steers = steering([message.text[slice(*each.span)] for each in every], config, models)
     kept: list[tuple[Claim, str]] = []
@@ -102,14 +99,6 @@ def _unclaimed(message: Message, claims: list[Claim]) -> Iterator[Claim]:
             yield Claim(span, rows, "chat", whole.share((*_UNCLAIMED, "problem")), whole)
 
 
-def _unless_an_answer(message: Message, claim: Claim) -> Claim:
-    """A figure that counts no option is the value itself."""
-    words = message.text[slice(*claim.span)]
-    if claim.label == "choice" and figures(words) and ordinal_in(words) is None:
-        return replace(claim, label="decision", classification=replace(claim.classification, leans=1))
-    return claim
-
-
 def _unless_passing(conversation: Conversation, message: Message, claim: Claim) -> Claim:
     """A fact with words such as "this week" is read once more by itself, where a lasting neighbour cannot sway it."""
     words = message.text[slice(*claim.span)]
@@ -139,7 +128,7 @@ def _stated(
     segment = _segment(message, claim, why)
     if claim.label == "retract" and (taken_back := _taken_back(conversation, message, claim, pointed.get("subject"))):
         return replace(segment, withdraws=taken_back)
-    quotes = _quotes(conversation, message, claim, pointed)
+    quotes = slot_quotes(conversation, message, claim, pointed, leans=_leans(message, claim))
     subject, value, reason, project = (plain(quotes[slot].words) if slot in quotes else "" for slot in SLOTS)
     said = value if claim.label == "choice" else plain(segment.sentence)
     needs_subject = claim.classification.leans > SURE_TO_LEAN or (_is_bare(said) and message.voice == "user")
@@ -157,31 +146,6 @@ def _stated(
         only_corrects=claim.label == "retract" and not figures(said),
     )
     return replace(segment, statement=statement)
-
-
-def _quotes(
-    conversation: Conversation, message: Message, claim: Claim, pointed: dict[Slot, Pointed]
-) -> dict[Slot, Quote]:
-    """The words for each slot that the claim needs, where the pointer is sure enough of them."""
-    needed = {"subject": _leans(message, claim), "value": claim.label == "choice"}
-    quotes = {}
-    for slot, found in pointed.items():
-        source, span = conversation.messages[found.message], found.span
-        if found.confidence * needed.get(slot, found.needed) < MANIFEST.pointed[slot]:
-            continue
-        if slot == "subject" and claim.label != "choice" and source.number == message.number - 1:
-            span = _question_around(source, span) or span
-            if _OFFER.search(source.text, *span) and source.text[span[1] - 1] in "?？":
-                continue  # An offer asks for a yes or a no, and names no subject.
-        quotes[slot] = source.quote(whole_words(source.text, span))
-    return quotes
-
-
-def _question_around(message: Message, span: Span) -> Span | None:
-    """An answer reads best after the whole of a short question."""
-    start, end = next((each for each in message.prose.sentences() if _overlap(each, span)), span)
-    is_question = message.text[start:end].rstrip("*").endswith(("?", "？"))
-    return (start, end) if is_question and count_tokens(message.text[start:end]) <= LONGEST_QUESTION else None
 
 
 def _taken_back(conversation: Conversation, message: Message, claim: Claim, pointed: Pointed | None) -> Quote | None:

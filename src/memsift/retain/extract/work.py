@@ -1,5 +1,6 @@
 """Following a piece of work through a conversation: its problem, each diagnosis, and the user's verdicts."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -10,17 +11,19 @@ from memsift.models.tagger import Context, Tags
 from memsift.retain.extract.claims import Claim, likeliest_clauses, spans_of
 from memsift.retain.extract.conversation import Conversation, Message
 from memsift.text.details import share_a_word
+from memsift.text.normalize import simplify
 from memsift.text.words import search_terms
 
 # A problem only has the replies read, so little is lost by a false one.
-HINT_OF_PROBLEM, SURE_OF_PROBLEM, SURE_OF_VERDICT = 0.1, 0.25, 0.5
-PLAIN = 0.75
+TRACE_OF_PROBLEM, HINT_OF_PROBLEM, SURE_OF_PROBLEM, SURE_OF_VERDICT = 0.02, 0.1, 0.25, 0.5
+PLAIN, ESTABLISHED = 0.75, 0.75
 SOME_GROUNDS = 0.3
 """Enough for a cause beside a sure fix, for a fix beside a sure cause, and for either once the fault is gone."""
 PATIENCE, AFTER_OUTCOME = 6, 2
 """The user's messages after which work that shows no progress, or that has a fix, is over."""
 REPLY_TOKENS, OWN_WORDS = 384, 80
-LONGEST_PART = 220
+LONGEST_PART, LONGEST_REPLY = 220, 3000
+_EXPLAINS = re.compile(r"\b(?:because|cause[ds]?|came from|due to|culprit)\b|原因|因为|导致|造成|根因", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,10 @@ class Found:
     @property
     def is_sure(self) -> bool:
         return self.claim.confidence >= MANIFEST.outcome
+
+    @property
+    def is_established(self) -> bool:
+        return self.claim.classification.established >= ESTABLISHED
 
     def covers(self, other: "Found", share: float) -> bool:
         """Whether it has that share of the other's words."""
@@ -65,12 +72,22 @@ def follow(conversation: Conversation) -> Iterator[tuple[Found, Work]]:
             for message in (each for each in run if each.voice == "user"):
                 work, changes = _after_turn(work, message)
                 yield from changes
-        elif work:
-            reply = _reply(conversation, work, list(run))
-            if (revised := _revised(work, reply)) != work:
-                yield _latest(revised, work), revised
+            continue
+        replies = list(run)
+        if at_hand := work or _tentative(replies):
+            reply = _reply(conversation, at_hand, replies)
+            if (revised := _revised(at_hand, reply)) != at_hand:
+                yield _latest(revised, at_hand), revised
             is_slip = not revised.steps and any(_best(*each, "slip", SURE_OF_VERDICT) for each in reply)
-            work = replace(work, turns_left=1) if is_slip else revised
+            work = None if not (work or revised.cause) else replace(at_hand, turns_left=1) if is_slip else revised
+
+
+def _tentative(replies: Sequence[Message]) -> Work | None:
+    """A reply that explains something is read even if no problem was noticed. Most do not, and reading is slow."""
+    asked = replies[0].before
+    if asked is None or asked.voice != "user" or not _EXPLAINS.search(simplify(replies[-1].prose.text[:LONGEST_REPLY])):
+        return None
+    return Work(_best(asked, asked.framed_tags, "problem", TRACE_OF_PROBLEM), turns_left=AFTER_OUTCOME + 1)
 
 
 def _after_turn(work: Work | None, message: Message) -> tuple[Work | None, list[tuple[Found, Work]]]:

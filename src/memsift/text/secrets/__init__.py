@@ -20,7 +20,7 @@ from memsift.text.secrets.values import Shape, shape_of
 
 __all__ = ["MASK", "Known", "find_secrets", "is_distinctive", "is_secret_name", "mask_name", "mask_secrets"]
 
-LIKELY, LIKELY_IF_ANNOUNCED = 0.5, 0.1
+LIKELY, LIKELY_IF_ANNOUNCED, LIKELY_IF_NUMBER = 0.55, 0.1, 0.75
 # A mask can bring a cue within reach of another value, so masking repeats until it settles. The cap keeps it linear.
 _MAX_PASSES = 4
 
@@ -62,7 +62,7 @@ def proposals(text: str, earlier: Sequence[str]) -> tuple[list[Span], dict[Span,
     if earlier and is_request(earlier[-1]) and not (exact or announced):
         announced = merge(answer_spans(text))
     taken = merge([*exact, *announced])
-    others = (span for span in candidates(text) if not overlaps(span, taken))
+    others = (span for span in candidates(text, earlier) if not overlaps(span, taken))
     return exact, dict.fromkeys(others, False) | dict.fromkeys(announced, True)
 
 
@@ -70,14 +70,16 @@ def _secret_spans(text: str, earlier: Sequence[str]) -> list[Span]:
     folded, earlier = fold(text), list(map(fold, earlier))
     exact, doubtful = proposals(folded, earlier)
     chances = probabilities(folded, doubtful, earlier)
-    likely = [
-        span
-        for (span, is_announced), chance in zip(doubtful.items(), chances, strict=True)
-        if chance >= (LIKELY_IF_ANNOUNCED if is_announced else LIKELY)
-        # It was taught few plain words and numbers, so after a cue it has no say on them.
-        or (is_announced and shape_of(folded[slice(*span)]) < Shape.MIXED)
-    ]
+    judged = zip(doubtful.items(), chances, strict=True)
+    likely = [span for (span, is_announced), chance in judged if chance >= _needed(folded[slice(*span)], is_announced)]
     return merge([*exact, *likely])
+
+
+def _needed(value: str, is_announced: bool) -> float:
+    """Most numbers are facts. The model was taught few plain words, so after a cue it has no say on those."""
+    if is_announced:
+        return LIKELY_IF_ANNOUNCED if shape_of(value) >= Shape.MIXED else 0
+    return LIKELY_IF_NUMBER if shape_of(value) is Shape.DIGITS else LIKELY
 
 
 def _replaced(text: str, spans: list[Span]) -> str:

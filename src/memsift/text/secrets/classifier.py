@@ -27,6 +27,7 @@ _TELLING = re.compile(
     r"[^\s\d]{0,40}?(?:\d|[A-Za-z][!@#$%^&*+~?][A-Za-z]|[a-z]!|[a-z][A-Z]\S{0,40}[a-z][A-Z]|[a-z]{16}|[A-Z]{10})"
 )
 _AT_HOST = re.compile(r"[^\s/]{3,100}(?=@[\w-]{1,60}[.:/]\w)")
+_FIELD_VALUE = re.compile(r"\s*[\w.:/@+=-]+\s*|[\d\s+()-]+", re.ASCII)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|\[secret\]|\S|\n")
 _CLASSES = str.maketrans(string.ascii_letters + string.digits, "a" * 26 + "A" * 26 + "0" * 10)
 _DIGITS = str.maketrans(string.digits, "0" * 10)
@@ -34,8 +35,10 @@ _RUN = re.compile(r"(.)\1+")
 _NUMBER, _HEX = re.compile(r"[\d #*-]+"), re.compile(r"[0-9a-fA-F-]{12,}")
 
 
-def candidates(text: str) -> Iterator[Span]:
-    """The values that are no plain words. A bare number is one only near a cue, or in a short text."""
+def candidates(text: str, earlier: Sequence[str]) -> Iterator[Span]:
+    """The values that are no plain words. A number or a run of letters is one only near a cue, or in a short text."""
+    if not earlier and _FIELD_VALUE.fullmatch(text):
+        return  # With nothing around it, it is an id or a field's value.
     cues = [cue.end() for cue, _ in find_cues(text)]
     for start in (each.start() for each in _START.finditer(text) if _TELLING.match(text, each.start())):
         host = _AT_HOST.match(text, start) if text[start - 1 : start] in ("/", ":") else None
@@ -43,7 +46,13 @@ def candidates(text: str) -> Iterator[Span]:
         if not value or value.shape < Shape.NAME or not SHORTEST <= len(value.text) < LONGEST:
             continue
         is_cued = bisect_right(cues, start + AFTER) > bisect_right(cues, start - BEFORE)
-        if (is_cued or len(text) <= SHORT_TEXT) if value.shape is Shape.DIGITS else " " not in value.text:
+        is_plain = value.shape <= Shape.DIGITS or value.text.strip("!&").isalpha()
+        is_token = value.shape is Shape.DIGITS or " " not in value.text
+        if (
+            is_token
+            and (is_cued or len(text) <= SHORT_TEXT or not is_plain)
+            and "\x1b" not in text[max(start - 8, 0) : start]
+        ):
             yield start + value.span[0], start + value.span[1]
 
 
