@@ -57,7 +57,9 @@ def after(tx: Transaction, action: Action) -> Expectations:
         if "text" in before and wording(before["text"]) != wording(memory.text):
             expected.gone.append(replace(memory, text=before["text"]))
             expected.replaced.append((expected.gone[-1], memory))
-        if successor := tx.memories.find(memory.bank, change.after.get("superseded_by")):
+        successor = tx.memories.find(memory.bank, change.after.get("superseded_by"))
+        # Other actions also supersede a duplicate, whose words are no old value.
+        if successor and (action.name == "correct" or (action.name == "review" and _differ(memory, successor))):
             expected.replaced.append((memory, successor))
         if memory.key in present and (rival := _rival(tx, memory, before.get("superseded_by"))):
             expected.replaced.append((rival, memory))
@@ -71,7 +73,11 @@ def _rival(tx: Transaction, restored: Memory, successor_id: str | None) -> Memor
     if not (successor and latest) or latest.key == restored.key:
         return None
     is_correction = (successor.document_id or "").startswith(CORRECTION)
-    return latest if is_correction or figures(latest.text) != figures(restored.text) else None
+    return latest if is_correction or _differ(latest, restored) else None
+
+
+def _differ(one: Memory, other: Memory) -> bool:
+    return bool(figures(one.text) - figures(other.text) and figures(other.text) - figures(one.text))
 
 
 def neighbours(

@@ -1,7 +1,7 @@
 """What a recall asks, and how its words are read."""
 
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from typing import Literal
 
 from memsift.domain.bank import Bank
@@ -65,7 +65,8 @@ def read_query(services: Services, query: Query) -> Reading:
 
 def with_dates(reading: Reading, query: Query, bank: Bank, now: datetime) -> Reading:
     text = reading.text
-    asked_at = query.asked_at or (query.as_of or now).astimezone(bank.config.zone)
+    asked_at = query.asked_at or query.as_of or now
+    asked_at = asked_at.astimezone(timezone(timedelta(minutes=bank.config.offset_of(asked_at))))
     dates = find_dates(text, asked_at) if bank.config.enable_temporal_retrieval else []
     undated = text
     for mention in reversed(dates):
