@@ -28,7 +28,7 @@ from training.tagger_examples import UNKNOWN, Row, from_session, from_turns, lab
 from training.tagger_mixing import mixed
 
 RANK = 32
-MIXED = 20_000  # Messages in each pass.
+MIXED = 10_000  # Messages in each pass.
 BATCH_TOKENS, BATCHES_A_STEP = 500, 4
 HIDDEN, DROPOUT = 0.04, 0.15
 AVERAGED = 0.99  # What is saved is a moving average of the weights, which is less often sure and wrong.
@@ -76,7 +76,7 @@ class Network:
         def joined(name: str) -> Tensor:
             return torch.from_numpy(np.concatenate([getattr(row, name) for row in batch]))
 
-        labels, topics, marks = self._logits(batch).tensor_split([len(LABELS), OUTPUTS - len(MARKS)], dim=1)
+        labels, topics, marks = self._logits(batch).float().tensor_split([len(LABELS), OUTPUTS - len(MARKS)], dim=1)
         chances, allowed, wanted = labels.log_softmax(1), joined("allowed"), joined("marks")
         # Keeping or not matters more than the label, so that error counts twice.
         same_side = torch.where(_KEPT, (allowed & _KEPT).any(1, keepdim=True), (allowed & ~_KEPT).any(1, keepdim=True))
@@ -136,8 +136,8 @@ def batched(rows: list[Row], chance: random.Random) -> list[list[Row]]:
 
 
 class Trainer:
-    def __init__(self, network: Network, chance: random.Random) -> None:
-        self._network, self._chance = network, chance
+    def __init__(self, network: Network, chance: random.Random, *, bfloat16: bool) -> None:
+        self._network, self._chance, self._bfloat16 = network, chance, bfloat16
         changes = [values for name, values in network.tuned.items() if name.startswith("encoder.")]
         rest = [network.tuned[name] for name in ("features", "head.weight", "head.bias")]
         self._optimisers = [Muon(changes, 0), torch.optim.AdamW(rest, 0)]
@@ -166,7 +166,9 @@ class Trainer:
         return sum(self._pool.map(total, batched(rows, self._chance))) / len(rows)
 
     def _gradients(self, batch: list[Row]) -> tuple[Tensor, ...]:
-        return torch.autograd.grad(self._network.losses(batch).sum() / 32, self._network.parameters)
+        with torch.autocast("cpu", enabled=self._bfloat16):
+            loss = self._network.losses(batch).sum() / 32
+        return torch.autograd.grad(loss, self._network.parameters)
 
 
 def main() -> None:
@@ -176,6 +178,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=EXTRACTOR.adapter)
     parser.add_argument("--rate", type=float, default=3e-3)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--bfloat16", action="store_true", help="faster where the processor has it, else far slower")
     args = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(args.seed)
@@ -189,7 +192,8 @@ def main() -> None:
     def rows(sessions: Iterable[list[Message]]) -> list[Row]:
         return [row for session in sessions for row in from_session(model, session, chance)]
 
-    trainer, taught, held_out = Trainer(network, chance), labelled_sessions("train"), rows(labelled_sessions("tuning"))
+    trainer = Trainer(network, chance, bfloat16=args.bfloat16)
+    taught, held_out = labelled_sessions("train"), rows(labelled_sessions("tuning"))
     for first_rate, last_rate in pairwise(np.linspace(args.rate, 0, args.passes + 1)):
         trainer.fit(
             [*rows(taught), *rows(mixed(taught, MIXED, chance)), *from_turns(model, chance)], first_rate, last_rate
