@@ -33,9 +33,11 @@ from training.tagger_examples import labelled_sessions, tokens_of
 WIDTH, BATCH = 96, 16
 SHORT_REPLY = 36  # In bytes.
 PICKS = {
-    False: "1|2|3|4|option 1|option 2|option 3|the first|second one|the third|3rd|the last one|middle".split("|"),
-    True: "1|2|3|4|第一个|第二种|第三個|方案一|方案二|选3|最后那个|中间的".split("|"),
+    False: ["1", "2", "3", "4", "option 1", "option 2", "option 3", "the first", "second one", "the third", "3rd"],
+    True: ["1", "2", "3", "4", "第一个", "第二种", "第三個", "方案一", "方案二", "选3"],
 }
+PICKS[False] += ["the last one", "middle"]
+PICKS[True] += ["最后那个", "中间的"]
 ACCEPTANCES = {
     False: ["ok", "yes do that", "your pick", "fine, as you suggest", "sounds good"],
     True: ["好", "可以", "照你说的", "就你推荐的", "嗯 就這樣"],

@@ -65,7 +65,10 @@ def test_a_wording_that_lacks_a_detail_is_never_the_fuller():
     assert not is_fuller("The big old boiler down in the cellar is a Vaillant.", "The boiler is a Vaillant from 2019.")
 
 
-QUESTIONS = "Three things:\n\n1. How many kilns?\n2. Which clay?\n   - A) stoneware\n   - B) porcelain\n3. **Who fires them?** Or skip."
+QUESTIONS = (
+    "Three things:\n\n1. How many kilns?\n2. Which clay?\n   - A) stoneware\n   - B) porcelain\n"
+    "3. **Who fires them?** Or skip."
+)
 
 
 @pytest.mark.parametrize(

@@ -128,6 +128,10 @@ CHINESE = [
     "开机密码换成了⟦880102⟧",
 ]
 CODE = [
+    "ssh-keygen -t rsa -N '⟦seven wet otters⟧' -f id_backup",
+    "jdbc:oracle:thin:payroll/⟦Wag3s_77⟧@//db2:1521/HR",
+    "db.internal:5432:orders:reporting:⟦quietfjord⟧",
+    "ines@example.org:⟦Marzipan_41x⟧",
     "smtp:\n  password: |\n    ⟦Ln4-otter-beck⟧\n  port: 587",
     "curl --cookie 'lang=en; sid=⟦u7Yq20LmZx81Pd44⟧' https://example.com",
     "amqp://worker:⟦b@t/Cave#71⟧@mq.example/jobs",

@@ -58,7 +58,7 @@ class Pointer:
 def best_spans(
     window: Sequence[Excerpt], is_free: NDArray[np.bool_], logits: Floats, needed: Floats
 ) -> dict[Slot, Pointed]:
-    """`logits` has each slot's start and end. A span stays in one sentence or cell, and is widened to all that is likely in it.
+    """`logits` has each slot's start and end. A span stays in one sentence or cell, with all that is likely there.
 
     The same words in another place are the same answer, so their probability counts too.
     """

@@ -38,8 +38,8 @@ class Item:
         """Plain text is one turn. Some clients send each message so, and name its role in metadata or in tags."""
         turns = read_turns(self.content, appended=self.append)
         named = [self.metadata.get("role", ""), *(self.tags if "conversation" in self.tags else ())]
-        role: Role = next(filter(None, map(role_named, named)), None) or "text"
-        return [Turn(role, normalise_lines(self.content))] if turns is None else turns
+        roles: list[Role] = [role for role in map(role_named, named) if role]
+        return [Turn(roles[0] if roles else "text", normalise_lines(self.content))] if turns is None else turns
 
     @property
     def warning(self) -> str | None:

@@ -27,7 +27,7 @@ _TELLING = re.compile(
     r"[^\s\d]{0,40}?(?:\d|[A-Za-z][!@#$%^&*+~?][A-Za-z]|[a-z]!|[a-z][A-Z]\S{0,40}[a-z][A-Z]|[a-z]{16}|[A-Z]{10})"
 )
 _AT_HOST = re.compile(r"[^\s/]{3,100}(?=@[\w-]{1,60}[.:/]\w)")
-_FIELD_VALUE = re.compile(r"\s*[\w.:/@+=-]+\s*|[\d\s+()-]+", re.ASCII)
+_FIELD_VALUE = re.compile(r"\s*+(?![^@\s]*+@[^:\s]*+:)[\w.:/@+=-]+\s*|[\d\s+()-]+", re.ASCII)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|\[secret\]|\S|\n")
 _CLASSES = str.maketrans(string.ascii_letters + string.digits, "a" * 26 + "A" * 26 + "0" * 10)
 _DIGITS = str.maketrans(string.digits, "0" * 10)

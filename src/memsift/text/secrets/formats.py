@@ -62,6 +62,8 @@ _FORMATS = (
     ),
     _format("://", r"://([\w-]{20,}+)@", _is_generated),
     _format(r"\w@", r"(?<![\w:/])\w{1,60}+:(\S{1,100}?)@(?:tcp|unix)\("),
+    _format("jdbc:oracle", r"jdbc:oracle:\w{1,8}+:\w{1,60}+/(\S{1,100}?)@"),
+    _format(r":\d{4}:", r"(?m)^[\w.*-]{1,100}+:[56]\d{3}:[\w*-]{1,60}+:[A-Za-z_][\w-]{0,60}+:(\S{1,100}+)$"),  # .pgpass
     _format("auth", r"""(?i)auth[ ]?=?[ ]?\(["'][^"'\n]{1,80}+["'],[ ]?["']([^"'\n]{1,200}+)["']\)"""),
     _format("machine", r"\bmachine\s++\S{1,100}+\s++login\s++\S{1,100}+\s++password[ ](\S++)"),
     _format("sig|auth=", r"[?&](?i:(?:x-\w{3,4}-)?sig(?:n|nature)?|auth)=([\w%+/=-]{8,}+)"),
@@ -87,7 +89,7 @@ _FORMATS = (
         (?: \b(?:mysql\w{{0,8}}|mariadb|7z){_SAME_COMMAND}-p
           | \b(?:sshpass|(?:docker|podman|az|oc|registry)[ ]login|mongo(?:sh|dump|restore)?){_SAME_COMMAND}-p[ ]?
           | \bredis-cli{_SAME_COMMAND}-a[ ] | \b(?:sqlcmd|zip|unzip|mosquitto_[ps]ub){_SAME_COMMAND}-P[ ]
-          | \bldap\w{{3,6}}{_SAME_COMMAND}-w[ ] | [ ]-pass(?:in|out)?[ ]pass:
+          | \bldap\w{{3,6}}{_SAME_COMMAND}-w[ ] | [ ]-pass(?:in|out)?[ ]pass: | \bssh-keygen{_SAME_COMMAND}-[NP][ ]
           | \bcurl{_SAME_COMMAND}(?:-u[ ]?|--user[ =])["']?[^\s:]{{0,100}}+:
         ) {_ARGUMENT}
         """,
