@@ -10,6 +10,10 @@ from hypothesis import strategies as st
 from memsift.text.secrets import MASK, Known, find_secrets, is_secret_name, mask_secrets
 
 ENGLISH = [
+    "On paper: ⟦ribbon cactus velvet orbit hamer tissue glance oyster pilot meadow cruise lunar⟧.",
+    "The setup key: ⟦m4zt q7lw b2xd 6hna⟧",
+    "⟦481920⟧ is your sign-in code.",
+    "The safe code is ⟦18 42 07⟧.",
     "The backup box takes backup/⟦hvKRwz5Tn817⟧ over ssh.",
     "Router page is 10.0.0.1, admin:⟦Fen-lark-2291⟧",
     "Shop dashboard: owner@example.net ⟦4be07c19d2aa46f3b8e1c05d97f2a6b4⟧",
@@ -185,6 +189,7 @@ CODE = [
     "| password | ⟦Tulip9rain⟧ |",
 ]
 HARMLESS = [
+    "The form is mysql://USER:PASSWORD@HOST/DB",
     "Our token follows BEP-20.",
     "the password is in the vault",
     "password is required",

@@ -63,18 +63,18 @@ _CUE = re.compile(
     | (?P<key> [密金私秘]钥 | 令牌 | 权杖 | 凭[证据] )
     | (?<![a-z0-9_$\[]) (?:
         (?P<login_> user(?:name)?\ ?(?:/|and|&)\ ?(?:password|pass|pwd?) | creds | credentials?
-                  | (?:log(?:ged|s)?|sign(?:ed)?)[ -]?(?:in(?:to)?|on) )
+                  | (?:log(?:ged|s)?|sign(?:ed)?)[ -]?(?:in(?:to)?|on)(?!\ code) )
       | (?P<phrase_> pass[ -]?phrases? | (?:seed|recovery|secret|backup)\ (?:phrase|words) | mnemonic | wallet\ seed )
       | (?P<password_> pas{{1,3}}w[oa]?r?o?de?s? | passow?rd  # typing slips too
                      | passcode | pwd? | ps?swr?d | psk | requirepass
                      | (?:wi-?fi|wpa2?)\ (?:key|pass|code) )
-      | (?P<code_> pin(?:\ (?:code|number))? | t?otp(?:\ code)? | cv[vc]2?
+      | (?P<code_> pin(?:\ (?:code|number)|s(?=:))? | t?otp(?:\ code)? | cv[vc]2?
                  | (?:{_LOCK}|access|security|verification|recovery|backup|one-time|[2m]fa|sms
-                     |auth\w{{0,10}}|unlock)
+                     |auth\w{{0,10}}|unlock|(?:log|sign)[ -]?in)
                    \ (?:codes?|combo|combination)
                  | (?:code|combo|combination)(?=\ (?:for|to|on|at)\ [\w' ]{{0,24}}\b{_LOCK}\b)
                  | (?:punch|key)\ in(?=\ \d{{4}}) | (?:opens|unlocks)\ with(?=\ \d)
-                 | (?<=your\ )code(?=\ is\ \d) | (?<=login\ )code )
+                 | (?<=your\ )code(?=\ is\ \d) )
       | (?P<key_> (?:api|access|secret|private|license|licence|signing|encryption|master|admin|app|auth|recovery)
                   [ -]?keys? | token | secret )
       | (?P<pass_> pass ) | (?P<bare_key_> key | sk )

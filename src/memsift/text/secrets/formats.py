@@ -62,6 +62,11 @@ _FORMATS = (
     ),
     _format("://", r"://([\w-]{20,}+)@", _is_generated),
     _format(r"\w@", r"(?<![\w:/])\w{1,60}+:(\S{1,100}?)@(?:tcp|unix)\("),
+    _format(  # An authenticator's key, which is shown in groups.
+        "key|secret|钥",
+        r"(?i)(?<![\w-])(?<!\w{4}[ ])[a-z2-7]{4}(?:[ ][a-z2-7]{4}){3,12}(?![\w-])",
+        lambda match: sum(not (each.isalpha() or each.isdigit()) for each in match[0].split()) > 1,
+    ),
     _format("jdbc:oracle", r"jdbc:oracle:\w{1,8}+:\w{1,60}+/(\S{1,100}?)@"),
     _format(r":\d{4}:", r"(?m)^[\w.*-]{1,100}+:[56]\d{3}:[\w*-]{1,60}+:[A-Za-z_][\w-]{0,60}+:(\S{1,100}+)$"),  # .pgpass
     _format("auth", r"""(?i)auth[ ]?=?[ ]?\(["'][^"'\n]{1,80}+["'],[ ]?["']([^"'\n]{1,200}+)["']\)"""),

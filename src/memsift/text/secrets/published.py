@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
-from itertools import groupby
 
 from memsift.text.secrets.spans import Span
 from memsift.text.secrets.values import Shape, shape_of
@@ -18,6 +17,7 @@ _TOKEN = re.compile(r"(?<![\w.:-])[A-Za-z0-9][\w.:-]{19,400}+(?![\w.:-])", re.AS
 _GAP = r"(?:[\s,，、]|\d\d?[.)、]){1,8}+"
 _WORDS = re.compile(rf"(?<!\w)(?:(?:[A-Za-z]{{3,8}}+|[一-鿿])(?:{_GAP}|(?!\w))){{{SHORTEST_PHRASE},}}+")
 _WORD = re.compile(r"[A-Za-z]+|[一-鿿]")
+_PHRASE = re.compile(r"\+(?:-?\+)*+")  # Of words in the list (+) and others (-), since one may be mistyped.
 
 
 def published_spans(text: str) -> Iterator[Span]:
@@ -26,12 +26,12 @@ def published_spans(text: str) -> Iterator[Span]:
         if shape_of(value) is Shape.RANDOM and any(each.match(value) for each in _vendors_formats()):
             yield token.start(), token.start() + len(value)
     for run in _WORDS.finditer(text):
-        for is_listed, group in groupby(
-            _WORD.finditer(text, *run.span()), lambda word: word[0].lower() in _seed_words()
-        ):
-            words = list(group)
-            if is_listed and len({word[0] for word in words}) >= SHORTEST_PHRASE - 2 and len(words) >= SHORTEST_PHRASE:
-                yield words[0].start(), words[-1].end()
+        words = list(_WORD.finditer(text, *run.span()))
+        for found in _PHRASE.finditer("".join("+" if each[0].lower() in _seed_words() else "-" for each in words)):
+            phrase = words[slice(*found.span())]
+            is_varied = len({word[0] for word in phrase}) >= SHORTEST_PHRASE - 2
+            if len(phrase) >= SHORTEST_PHRASE - 1 and is_varied and found[0].count("-") <= len(phrase) // 6:
+                yield phrase[0].start(), phrase[-1].end()
 
 
 @cache

@@ -40,6 +40,7 @@ _QUOTED = re.compile(
 _BARE = re.compile(
     r"""
       \d{3,4}(?:[ ]\d{3,4}){1,3}(?![!-+\-/-~]) | \d(?:[ ]\d){3,7}(?![!-+\-/-~])   # a code read out in groups
+    | \d\d(?:[ ]\d\d){2,3}(?![!-+\-/-~]|[ ]\d)
     | (?: (?! [&;,][\w.-]{1,40}[=:] | </ | \\[nr"] | ["`] | '(?![A-Za-z0-9]) )    # the next field, a tag or a quote
           [!-~À-ÖØ-öø-ÿ£€] )++
     """,
@@ -49,7 +50,7 @@ _PLACEHOLDER = re.compile(
     r"""
       \$[A-Z_][A-Z0-9_]*+$ | \$[a-z_][A-Za-z_:]*+$ | \$\d$ | \$?\{\{ | [$\#][{(] | \{[\w.]*+\}$ | %[\w()]++%?$ | %s$
     | <[^>]*+>?$ | \[[^\]]*+\]?$ | [\w-]{0,12}(?:\*{3}|•{3}|[xX]{4}|\.{3}|…)[\W_xX]*+\w{0,4}$
-    | \W++$ | !(?:vault|secret|env)$
+    | \W++$ | (?:PASS(?:WORD)?|SECRET|TOKEN)$ | !(?:vault|secret|env)$
     | (?i: your[-_ ][a-z_ -]++$ | .{0,30}[-_]here$ | (?:null|none|nil|true|false|undefined|redacted|todo|tbd|n/a)$ )
     | (?:os|process|self|this|env|settings|config|secrets|vars?|args|req|request)\.[A-Za-z_]
     | [A-Za-z_][A-Za-z_.:]*+[(\[](?:\)|[\w., ]*+[)\]]?$) | 你的
