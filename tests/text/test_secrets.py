@@ -40,6 +40,7 @@ ENGLISH = [
     "recovery codes: ⟦a1b2-c3d4⟧, ⟦e5f6-g7h8⟧ and ⟦j9k0-l1m2⟧",
     "card ⟦4111111111111111⟧ exp 09/28 cvv ⟦123⟧",
     "Pay with ⟦4111 1111 1111 1111⟧.",
+    "My card ⟦4111 1111 1111 1112⟧ is refused. Is a digit wrong?",
     "Guest wifi is CafeNet, password ⟦latte2go⟧",
     "FYI the root password on the staging box got reset to ⟦Wint3r$torm⟧ this morning.",
     "Mom's iPad passcode is ⟦090461⟧ in case you need it",
@@ -91,6 +92,9 @@ ENGLISH = [
     "the password is\n⟦Tulip-9-rain⟧",
 ]
 CHINESE = [
+    "工资卡是⟦6222 0211 3344 5566 778⟧，别弄错",
+    "⟦Lin#yue204⟧ 那是路由器的密码",
+    "换了cookie也不行：SESSID=⟦9d41c07be2%2C77a1⟧",
     "密码是⟦abc12345⟧别告诉别人",
     "密码改成⟦Taro#88⟧了",
     "口令为⟦Qw3rty99⟧",
@@ -189,6 +193,7 @@ CODE = [
     "| password | ⟦Tulip9rain⟧ |",
 ]
 HARMLESS = [
+    "The card came with order 4111 1111 1111 1112.",
     "The form is mysql://USER:PASSWORD@HOST/DB",
     "Our token follows BEP-20.",
     "the password is in the vault",

@@ -22,7 +22,7 @@ SHORTEST, LONGEST, SHORT_TEXT = 3, 512, 200
 BEFORE, NEAR, AFTER, EARLIER, ALONE = 128, 32, 48, 100, 24  # In characters.
 
 # A value starts a token, or follows what joins a name or a user to it.
-_START = re.compile(r"(?:(?<![!-~])|(?<=[=:/,;|(\[{>&])|(?<=---))(?=[!-~]{3})|(?=[\"'`“「『][!-~]{4})")
+_START = re.compile(r"(?:(?<![!-~])|(?<=[=:/,;|(\[{>])|(?<=---))(?=[!-~]{3})|(?=[\"'`“「『][!-~]{4})")
 _TELLING = re.compile(
     r"[^\s\d]{0,40}?(?:\d|[A-Za-z][!@#$%^&*+~?][A-Za-z]|[a-z]!|[a-z][A-Z]\S{0,40}[a-z][A-Z]|[a-z]{16}|[A-Z]{10})"
 )

@@ -27,10 +27,12 @@ def _is_generated(match: re.Match[str]) -> bool:
 
 
 def _is_card(match: re.Match[str]) -> bool:
+    """A number that is called a card's and is written like one counts even if mistyped, since it is nearly right."""
     digits = [int(digit) for digit in reversed(match[0]) if digit.isdigit()]
     passes_luhn = (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
     labels = _NUMBER_LABEL.findall(match.string, max(0, match.start() - 40), match.start())
-    return passes_luhn and (bool(labels[-1]) if labels else not match[0].isdigit())
+    is_grouped = not match[0].isdigit()
+    return bool(labels[-1]) and (passes_luhn or is_grouped) if labels else passes_luhn and is_grouped
 
 
 _NUMBER_LABEL = re.compile(r"(card|visa|amex|卡)|order|serial|tracking|invoice|imei|[单單]号?|序列", re.IGNORECASE)
@@ -115,12 +117,12 @@ _FORMATS = (
     _format(
         r"\d{4}[ -]?\d{4}",
         r"(?<![\w-])(?<!\d[ .])[2-6]\d{3}"
-        r"(?: \d{9,15} | (?:[ -]\d{4}){3} | [ -]\d{6}[ -]\d{5} ) (?![\w-]|[ ]\d{4}\b)",
+        r"(?: \d{9,15} | (?:[ -]\d{4}){3}(?:[ ]\d{3}(?=[^\x00-\x7f]|$))? | [ -]\d{6}[ -]\d{5} ) (?![\w-]|[ ]\d{4}\b)",
         _is_card,
     ),
 )
 _COOKIE_HEADER = re.compile(
-    r"""(?i)(?:cookies?[\\"']{0,2}[ ]?[:=]|--cookie|\s-b(?=\s))[ \\"']{0,4}"""
+    r"""(?i)(?:cookies?[一-鿿]{0,12}+[\\"']{0,2}[ ]?[:=]|--cookie|\s-b(?=\s))[ \\"']{0,4}"""
     r"""((?:[\w.-]{1,80}+=[\w%+/=.:|~\[\]-]*+;?[ ]?)++)""",
     re.ASCII,
 )

@@ -74,12 +74,12 @@ _USER = _pattern(r"""(?<![\w/:.@-]) [\w.@\\-]{1,60}+ (?:[ ]/[ ]|/(?!/)|:(?![/\s]
 _BACKWARD_LINK = _pattern(r"""
     (?: [ ](?:is|was|as|for)[ ](?:the|my|y?our|his|her|their)[ ]
         (?:(?!(?:for|of|with|to|and|that)\b)[\w'-]{1,20}+[ ]){0,3}
-      | (?<=[!-~”」])[ ]?(?:就?是|作为|当作?|做|设置?[为成])[^,，。;；\n]{0,12} ) \Z
+      | (?<=[!-~”」])[ ]?(?:[这那]?就?是|作为|当作?|做|设置?[为成])[^,，。;；\n]{0,12} ) \Z
 """)
 _LAST_VALUE = _pattern(r"""(?: ["'`“「][^"'`“「\n]{1,60}+["'`”」] | (?<![!-~])[!-~]{3,200}+ ) \Z""")
 _HEAD_END = _pattern(
     r"[ ]?(?:$|[^\w\s一-鿿]|[\r\n了吧啊哦登就]"
-    r"|(?:for|to|on|of|at|and|but|if|when|now|i|we|you|d(?:o|id)|btw|\w*where)\b)"
+    r"|(?:for|to|on|of|at|and|but|if|when|now|i|we|you|d(?:o|id)|[sw]h?ould|btw|\w*where)\b)"
 )
 
 _REQUEST_BEFORE = _pattern(r"""
@@ -90,7 +90,7 @@ _REQUEST_BEFORE = _pattern(r"""
 """)
 _REQUEST_AFTER = _pattern(r"""
     [^.。\n，]{0,8}?(?:多少|什么|啥|几|呢|[发给传贴说]一?[我下给过]|告诉我)
-    | (?:[ ](?:for|to)[\w' -]{1,40})?(?:,?[ ](?:please|pls|again)|[ ]?[?？:]\s*\Z)
+    | (?:[ ](?:for|to|on|of|from)[\w' -]{1,40})?(?:,?[ ](?:please|pls|again)|[ ]?[?？:]\s*\Z)
 """)
 _REFUSAL = _pattern(r"\b(?:never|don't|do[ ]not|how)\b|不要|别|怎么|如何")
 _ANSWER_START = _pattern(r"(?:\A|\b(?:it'?s|is|be|try|use)[ ]|[,，:。是用试—]|[.!-][ ]|\n)[ ]{0,8}+")
