@@ -24,8 +24,9 @@ from memsift.models.transformer import UNKNOWN as UNKNOWN_TOKEN
 from memsift.settings import Settings
 from training.muon import Muon
 from training.sessions import Message
-from training.tagger_examples import UNKNOWN, Row, from_session, from_turns, labelled_sessions
+from training.tagger_examples import UNKNOWN, Row, from_session, from_statements, from_turns, labelled_sessions
 from training.tagger_mixing import mixed
+from training.tagger_statements import sampled, written
 
 RANK = 32
 MIXED = 10_000  # Messages in each pass.
@@ -114,12 +115,13 @@ class Network:
         return functional.linear(x, self.tuned["head.weight"], self.tuned["head.bias"])
 
     def _project(self, x: Tensor, name: str) -> Tensor:
-        rows = x.reshape(-1, x.shape[-1])
+        count = x.shape[:-1].numel()
+        rows = functional.pad(x.reshape(count, -1), (0, 0, 0, -count % 32))  # torch compiles a kernel for each shape.
         y = functional.linear(rows, *self._fixed[name])
         if f"{name}.up" in self.tuned:
             narrow = functional.dropout(rows @ self.tuned[f"{name}.down"].T, DROPOUT, torch.is_grad_enabled())
             y = y.addmm(narrow, self.tuned[f"{name}.up"].T)
-        return y.reshape(*x.shape[:-1], -1)
+        return y[:count].reshape(*x.shape[:-1], -1)
 
     def _normalise(self, x: Tensor, name: str) -> Tensor:
         return functional.layer_norm(x, x.shape[-1:], *self._fixed[f"{name}.LayerNorm"], eps=1e-12)
@@ -195,11 +197,11 @@ def main() -> None:
     trainer = Trainer(network, chance, bfloat16=args.bfloat16)
     taught, held_out = labelled_sessions("train"), rows(labelled_sessions("tuning"))
     for first_rate, last_rate in pairwise(np.linspace(args.rate, 0, args.passes + 1)):
-        trainer.fit(
-            [*rows(taught), *rows(mixed(taught, MIXED, chance)), *from_turns(model, chance)], first_rate, last_rate
-        )
+        messages = [*rows(taught), *rows(mixed(taught, MIXED, chance)), *from_turns(model, chance)]
+        trainer.fit([*messages, *from_statements(model, sampled(taught, chance))], first_rate, last_rate)
         trainer.save(args.out)
-        print(f"\ntuning loss {trainer.mean_loss(held_out):.3f}", flush=True)
+        losses = map(trainer.mean_loss, (held_out, [*from_statements(model, written("tuning"))]))
+        print("\ntuning loss: {:.3f} on sessions, {:.3f} on statements".format(*losses), flush=True)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import random
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -113,6 +113,12 @@ def _target(message: sessions.Message, label: sessions.Label) -> Target:
     if label.name not in (*KEPT, "retract"):
         return Target(span, [label.name], begins=True, established={"!": True, "?": False}.get(label.mark))
     return Target(span, [label.name], None, True, "subject" in label.fields, label.mark == "!")
+
+
+def from_statements(model: Transformer, statements: Iterable[tuple[str, bool]]) -> Iterator[Row]:
+    for text, is_kept in statements:
+        tokens = tokenize(model, text, [(0, len(text))])
+        yield from rows_of(tokens, "statement", Context(), [], KEPT if is_kept else LEFT_OUT)
 
 
 def from_turns(model: Transformer, chance: random.Random) -> Iterator[Row]:

@@ -18,8 +18,8 @@ from memsift.models.transformer import END, Floats, Transformer
 from memsift.text.normalize import digest, simplify
 from memsift.text.sentences import Span
 
-Voice = Literal["user", "assistant", "friend", "note"]
-"""`friend` is a named person talking to another person, and `note` is plain text."""
+Voice = Literal["user", "assistant", "friend", "note", "statement"]
+"""`friend` is a named person talking to another person, `note` is plain text, and `statement` is a finished one."""
 Ints = NDArray[np.intp]
 
 VOICES: tuple[Voice, ...] = get_args(Voice)
