@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memsift.models.pointer import Pointer
-from memsift.models.tagger import LABELS, TOPICS, Context, Tagger, Tags, Voice, tokenize
+from memsift.models.tagger import KEPT, LABELS, TOPICS, Context, Tagger, Tags, Voice, tokenize
 from memsift.models.transformer import Transformer, in_parallel
 
 OPENING = 8  # In tokens. A pronoun that comes later has its subject in the same words.
@@ -60,3 +60,8 @@ class ExtractorModel:
             return Classification.of(self.tagger.tag(tokens, voice, context))
 
         return in_parallel(classified, list(zip(texts, before or [""] * len(texts), strict=True)))
+
+    def worth(self, statement: str) -> float:
+        """The probability that a finished statement stands alone and is worth keeping."""
+        [found] = self.classify([statement], "statement")
+        return found.share(KEPT)
