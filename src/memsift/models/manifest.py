@@ -23,12 +23,17 @@ class Manifest(BaseModel, frozen=True):
     """By voice, the probability from which a claim is kept; and higher ones for long messages and for choices."""
     sure: float
     """The probability from which it lasts. Below it, it must be said again."""
+    worth: dict[str, float]
+    """The probability from which a finished statement is kept. Most picks are routine, so a choice needs more."""
     outcome: float
     """The probability from which words count as the cause or the fix of a problem."""
     leans: float
     """The probability from which a claim is given a subject from elsewhere."""
     pointed: dict[str, float]
     """By slot, the probability from which the pointer's words are used. The wrong option is worse than none."""
+
+    def least_worth(self, label: str) -> float:
+        return self.worth.get(label, self.worth["any"])
 
 
 MANIFEST = Manifest.model_validate_json((WEIGHTS / "extractor.json").read_bytes())

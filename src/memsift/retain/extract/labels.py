@@ -61,6 +61,7 @@ MEANINGS = {
     "info": Meaning("general knowledge or advice"),
     "reply": Meaning("the assistant's own words"),
     "fragment": Meaning("its subject could not be named"),
+    "trivial": Meaning("of no use outside its conversation"),
     "heading": Meaning("a heading, which lends its words to its items"),
     "forget": Meaning("a request to forget something"),
     "retract": Meaning("the user took it back"),

@@ -9,6 +9,7 @@ from memsift.domain.statement import Quote, Segment, Statement
 from memsift.models.manifest import MANIFEST
 from memsift.models.registry import Models
 from memsift.retain.extract import wording
+from memsift.retain.extract.claims import TYPED
 from memsift.retain.extract.conversation import Conversation
 from memsift.retain.extract.labels import MEANINGS, standing_alone, statement_of
 from memsift.retain.extract.statements import Placed
@@ -19,8 +20,9 @@ from memsift.text.markdown import plain
 
 LONGEST_COMMAND = 160
 NEAR, BRIEF = 3, 80  # In messages, and in tokens.
-NAMES_THE_PROBLEM = 0.6
-"""The share of a problem's words with which a cause or a fix needs no other subject."""
+LIKE_A_PROBLEM = 0.2
+NAMES_A_LINE, NAMES_THE_PROBLEM = 0.2, 0.6
+"""The share of a problem's words with which a cause or a fix is about it, and with which it needs no other subject."""
 
 
 def read_outcomes(conversation: Conversation, placed: list[Placed], models: Models) -> list[tuple[Passage, Segment]]:
@@ -48,8 +50,7 @@ def _segments(conversation: Conversation, models: Models) -> Iterator[Placed]:
         )
         if label == "failed":
             segment, stated = replace(segment, withdraws=earlier), None
-        elif label != "problem" and (work.steps if is_confirmed else _is_concluded(work)):
-            statement = _outcome(work, found, conversation.config, models)
+        elif label != "problem" and (statement := _worth_keeping(work, found, conversation, models)):
             segment, stated = replace(segment, statement=statement, withdraws=earlier), (found.quote, work)
         elif label in ("cause", "fix"):
             continue
@@ -65,23 +66,50 @@ def _is_same_work(before: Work, work: Work, label: str) -> bool:
     )
 
 
-def _is_concluded(work: Work) -> bool:
-    """Whether the outcome is clear enough to be kept before the user confirms it."""
+def _worth_keeping(work: Work, at: Found, conversation: Conversation, models: Models) -> Statement | None:
+    is_confirmed = at.claim.label == "worked"
+    work = work if is_confirmed else _without_stray_fix(work)
+    if not _is_concluded(work, is_confirmed=is_confirmed):
+        return None
+    statement = _outcome(work, at, conversation.config, models)
+    return statement if conversation.model.worth(statement.text) >= MANIFEST.least_worth(at.claim.label) else None
+
+
+def _is_concluded(work: Work, *, is_confirmed: bool) -> bool:
+    """Whether the outcome is clear enough to be kept."""
     if any(not each.message.by_assistant for each in work.steps):
         return True
-    # A diagnosis that was only asserted, among much else, is often wrong however confident it sounds.
-    is_brief = work.problem and len(work.steps[0].message.tokens) <= BRIEF
-    least = MANIFEST.outcome if work.problem and work.problem.is_sure and work.cause else PLAIN
-    return bool(work.problem or work.cause) and any(
-        (each.is_established or is_brief) and each.claim.confidence >= least for each in work.steps
-    )
+    is_brief = any(len(each.message.tokens) <= BRIEF for each in work.steps)
+    if is_confirmed:
+        return is_brief or any(each.claim.confidence >= MANIFEST.sure for each in work.steps)
+    if is_brief and work.problem:
+        least = MANIFEST.outcome if work.problem.is_sure and work.cause else PLAIN
+        return any(each.claim.confidence >= least for each in work.steps)
+    # In a long reply, a lone step is mostly narration, and a diagnosis that was only asserted is often wrong.
+    is_whole = work.cause and (work.fix or (work.problem and work.problem.claim.confidence >= PLAIN))
+    return bool(is_whole) and any(each.is_established and each.claim.confidence >= PLAIN for each in work.steps)
+
+
+def _without_stray_fix(work: Work) -> Work:
+    """An unsure fix is often just the next thing that the assistant did."""
+    if not (work.cause and work.fix):
+        return work
+    is_later = work.fix.message is not work.cause.message and work.fix.message.by_assistant
+    least = MANIFEST.sure if is_later else MANIFEST.outcome if len(work.fix.message.tokens) > BRIEF else 0
+    return work if work.fix.claim.confidence >= least else replace(work, fix=None)
 
 
 def _names_it(problem: Found, steps: list[Found]) -> bool:
     """Whether the outcome needs the problem's words, and they are surely of the same piece of work."""
-    is_far = steps[0].message.number - problem.message.number > NEAR
-    is_tied = problem.is_sure or any(share_a_word(problem.quote.words, each.quote.words) for each in steps)
-    return (is_tied or not is_far) and not any(each.covers(problem, NAMES_THE_PROBLEM) for each in steps)
+    if len(problem.message.tokens) > TYPED:  # Most lines of a long log are harmless.
+        is_tied = any(each.covers(problem, NAMES_A_LINE) for each in steps)
+    else:
+        is_near = steps[0].message.number - problem.message.number <= NEAR
+        is_tied = (
+            problem.is_sure or is_near or any(share_a_word(problem.quote.words, each.quote.words) for each in steps)
+        )
+    is_named = any(each.covers(problem, NAMES_THE_PROBLEM) for each in steps)
+    return is_tied and problem.claim.confidence >= LIKE_A_PROBLEM and not is_named
 
 
 def _outcome(work: Work, at: Found, config: BankConfig, models: Models) -> Statement:

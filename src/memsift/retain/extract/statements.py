@@ -137,6 +137,9 @@ def _stated(
     bare = said[: LONGEST_STATEMENT - len(message.speaker) - 2]
     wordings = [wording.within(project, subject, wording.because(said, reason)), wording.about(subject, said), bare]
     text = standing_alone(wordings, message.passage_at(claim.span[0]))
+    is_judged = message.voice == "user" and claim.label != "retract" and why != LIKE_KEPT
+    if is_judged and (worth := conversation.model.worth(text)) < MANIFEST.least_worth(claim.label):
+        return replace(segment, label="trivial", why=MEANINGS["trivial"].why, confidence=1 - worth)
     is_doubtful = claim.confidence <= max(MANIFEST.sure, MANIFEST.keep.get(claim.label, 0)) and message.voice == "user"
     statement = replace(
         statement_of(text, claim.label, topic, conversation.config, is_doubtful=is_doubtful),
