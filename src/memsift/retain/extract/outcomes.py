@@ -79,12 +79,15 @@ def _is_concluded(work: Work, *, is_confirmed: bool) -> bool:
     """Whether the outcome is clear enough to be kept."""
     if any(not each.message.by_assistant for each in work.steps):
         return True
+    surest = max((each.claim.confidence for each in work.steps), default=0)
     is_brief = any(len(each.message.tokens) <= BRIEF for each in work.steps)
     if is_confirmed:
-        return is_brief or any(each.claim.confidence >= MANIFEST.sure for each in work.steps)
-    if is_brief and work.problem:
-        least = MANIFEST.outcome if work.problem.is_sure and work.cause else PLAIN
-        return any(each.claim.confidence >= least for each in work.steps)
+        return is_brief or surest >= MANIFEST.sure
+    if is_brief and work.cause:
+        is_grounded = work.cause.is_established or (work.problem and work.problem.is_sure)
+        return surest >= (MANIFEST.outcome if is_grounded else PLAIN)
+    if is_brief:
+        return bool(work.problem) and surest >= PLAIN
     # In a long reply, a lone step is mostly narration, and a diagnosis that was only asserted is often wrong.
     is_whole = work.cause and (work.fix or (work.problem and work.problem.claim.confidence >= PLAIN))
     return bool(is_whole) and any(each.is_established and each.claim.confidence >= PLAIN for each in work.steps)
