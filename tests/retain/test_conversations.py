@@ -39,6 +39,17 @@ def test_an_accepted_proposal_is_kept(bank):
     assert "Backblaze" in fact
 
 
+def test_the_latter_is_one_side_of_a_question(bank):
+    asked = "Should I add a GitLab pipeline or use your Drone server?"
+    [fact] = said(bank, ("user", "set up CI for the shop's site"), ("assistant", asked), ("user", "the latter"))
+    assert fact.endswith(": use your Drone server")
+
+
+def test_what_the_user_lists_about_themselves_is_kept(bank):
+    facts = said(bank, ("user", "a few things about me:\nI live in Oslo.\nAlways answer briefly."))
+    assert sorted(facts) == ["Always answer briefly.", "I live in Oslo."]
+
+
 def test_a_choice_in_chinese(bank):
     offer = "有三种：\n\n**A. 顺丰**：最快\n\n**B. 圆通**：最便宜\n\n**C. 邮政**：哪里都到\n\n你选哪个？"
     [fact] = said(bank, ("user", "店里发货用哪家快递好"), ("assistant", offer), ("user", "C"), ("assistant", "好的。"))

@@ -213,14 +213,17 @@ def test_fifty_turns_that_carry_a_recalled_block_add_nothing(bank):
 
 def test_the_assistants_conclusion_never_overrides_the_user(bank):
     bank.say("The outage was caused by an expired certificate.", days_ago=3)
-    bank.chat(("user", "why did the site go down?"), ("assistant", "Root cause: the outage was caused by a full disk."))
+    bank.chat(
+        ("user", "the site keeps going down"),
+        ("assistant", "Root cause: the outage was caused by logs filling the disk."),
+    )
     assert bank.facts() == ["The outage was caused by an expired certificate."]
     assert review(bank) == ["conflict"]
 
 
 def test_two_conflicting_guesses_both_wait_until_one_is_confirmed(bank):
-    for age, cause in ((3, "an expired certificate"), (1, "a full disk")):
-        turns = ("user", "why did the site go down?"), ("assistant", f"Root cause: the outage was caused by {cause}.")
+    for age, cause in ((3, "an expired certificate"), (1, "logs filling the disk")):
+        turns = ("user", "the site keeps going down"), ("assistant", f"Root cause: the outage was caused by {cause}.")
         bank.chat(*turns, document_id=f"chat-{age}", days_ago=age)
     assert (bank.facts(), review(bank)) == ([], ["conflict"])
     bank.patch(f"/memories/{bank.fact('disk')['id']}", state="valid")

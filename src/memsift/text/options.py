@@ -41,6 +41,7 @@ _ADVICE = re.compile(
     r"|推荐|建议|倾向|偏向|首选|首推|我会|我选|[更最]适合",
     re.IGNORECASE,
 )
+_OR = re.compile(r",? or |，?(?:[还還]是|或者)")
 _ADVICE_REACH = 24
 _NUMBERED = re.compile(r"(?<![\w.])([1-9])[.、):：）]?\s*$")
 
@@ -91,6 +92,15 @@ def counted_to(reply: str, before: Prose, within: Span | None = None) -> list[Op
         found = [each for each in found if each.numerals == _LETTERS] or found
     found.sort(key=lambda each: (not recommended(before, each), not each.numerals))
     return [option for each in found if (option := each.at(ordinal_in(reply)))]
+
+
+def one_side(reply: str, text: str, span: Span) -> Span | None:
+    """Of words that say "this or that", the side that "the former" or "the latter" means."""
+    joints = list(_OR.finditer(text, *span))
+    if len(joints) != 1:
+        return None
+    first, last = (span[0], joints[0].start()), (joints[0].end(), span[1])
+    return {1: first, 2: last, LAST: last}.get(ordinal_in(reply) or 0)
 
 
 def numbered_answers(reply: Prose, before: Prose) -> list[Answer]:

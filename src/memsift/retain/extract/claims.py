@@ -23,6 +23,7 @@ NEAR, SCRAP = 2, 5
 REST_BEFORE, REST_AFTER = 4, 8
 TYPED = 200  # A longer message is mostly pasted.
 SHORTEST_CLAUSE, FULL_CLAUSE = 4, 10  # In tokens. A few likely words count for less than a likely sentence.
+SURE_OF_PASTE = 0.9
 CLAIMED = (*KEPT, "retract")
 
 _PAUSE = re.compile(r"[,.;:!?]\s|[，。；：！？\n]|\s[-–—]\s|[^\x00-\x7f] [^\x00-\x7f]")
@@ -47,8 +48,16 @@ class Claim:
 
 def claims(tags: Tags, prose: Prose, voice: Voice) -> list[Claim]:
     """What is worth keeping in a person's message, one statement each."""
-    least = MANIFEST.keep["paste" if len(tags.tokens) > TYPED and voice == "user" else voice]
+    least = MANIFEST.keep["paste" if voice == "user" and _is_mostly_pasted(tags, prose) else voice]
     return spans_of(tags, prose, CLAIMED, least, split=True)
+
+
+def _is_mostly_pasted(tags: Tags, prose: Prose) -> bool:
+    """It is longer than people type, or its first line hands over someone else's text."""
+    if len(prose.lines) < 2 or len(tags.tokens) > TYPED:
+        return len(tags.tokens) > TYPED
+    opening = tags.share(("paste",))[tags.tokens.within((prose.lines[0].start, prose.lines[0].end))]
+    return bool(len(opening)) and float(opening.mean()) >= SURE_OF_PASTE
 
 
 def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, split: bool = False) -> list[Claim]:
@@ -97,8 +106,18 @@ def likeliest_clauses(tags: Tags, prose: Prose, label: str, least: float) -> Cla
 
 
 def _shares(tags: Tags, prose: Prose, labels: Sequence[str]) -> Floats:
-    """For each token, the probability of these labels. What a gateway added has none."""
-    shares = tags.share(labels)
+    """For each token, the probability of these labels.
+
+    A list's items have at least that of the line that introduces them. What a gateway added has none.
+    """
+    shares, lead = tags.share(labels), 0.0
+    for line in prose.lines if labels == CLAIMED else ():
+        if not len(rows := tags.tokens.within((line.start, line.end))):
+            continue
+        if line.marker and lead:
+            shares[rows[0] - 1 : rows[-1] + 1] = np.maximum(shares[rows[0] - 1 : rows[-1] + 1], lead)  # With the colon.
+        elif not line.marker:
+            lead = float(shares[rows].mean()) if prose.text.endswith((":", "："), 0, line.end) else 0
     for envelope in prose.envelopes:
         shares[tags.tokens.within(envelope)] = 0
     return shares

@@ -83,11 +83,9 @@ def _is_concluded(work: Work, *, is_confirmed: bool) -> bool:
     is_brief = any(len(each.message.tokens) <= BRIEF for each in work.steps)
     if is_confirmed:
         return is_brief or surest >= MANIFEST.sure
-    if is_brief and work.cause:
-        is_grounded = work.cause.is_established or (work.problem and work.problem.is_sure)
+    if is_brief and work.problem:
+        is_grounded = work.cause and (work.cause.is_established or work.problem.is_sure)
         return surest >= (MANIFEST.outcome if is_grounded else PLAIN)
-    if is_brief:
-        return bool(work.problem) and surest >= PLAIN
     # In a long reply, a lone step is mostly narration, and a diagnosis that was only asserted is often wrong.
     is_whole = work.cause and (work.fix or (work.problem and work.problem.claim.confidence >= PLAIN))
     return bool(is_whole) and any(each.is_established and each.claim.confidence >= PLAIN for each in work.steps)

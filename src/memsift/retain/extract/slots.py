@@ -6,7 +6,7 @@ from memsift.models.pointer import Pointed, Slot
 from memsift.retain.extract.claims import Claim, whole_words
 from memsift.retain.extract.conversation import Conversation, Message
 from memsift.text.normalize import count_tokens
-from memsift.text.options import counted_to
+from memsift.text.options import counted_to, one_side
 from memsift.text.sentences import Span
 
 SHORTEST_REQUEST, LONGEST_QUESTION = 5, 28  # In tokens.
@@ -42,6 +42,8 @@ def slot_quotes(
 def _counted(words: str, offer: Message, within: Span | None, pointed: Place | None) -> dict[Slot, Place]:
     """Counting needs no model: the value of "the second" lies in something that is second, if anything is."""
     options = counted_to(words, offer.prose, within)
+    if pointed and not options and (side := one_side(words, pointed[0].text, pointed[1])):
+        return {"value": (pointed[0], side)}
     is_right = pointed and pointed[0] is offer and any(_holds(each.span, pointed[1]) for each in options)
     return {} if is_right or not options else {"value": (offer, options[0].name)}
 

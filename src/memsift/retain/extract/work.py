@@ -85,7 +85,9 @@ def follow(conversation: Conversation) -> Iterator[tuple[Found, Work]]:
 def _tentative(replies: Sequence[Message]) -> Work | None:
     """A reply that explains something is read even if no problem was noticed. Most do not, and reading is slow."""
     asked = replies[0].before
-    if asked is None or asked.voice != "user" or not _EXPLAINS.search(simplify(replies[-1].prose.text[:LONGEST_REPLY])):
+    if asked is None or asked.voice != "user" or not len(asked.tokens):  # Only a harness spoke.
+        return None
+    if not _EXPLAINS.search(simplify(replies[-1].prose.text[:LONGEST_REPLY])):
         return None
     return Work(_best(asked, asked.framed_tags, "problem", TRACE_OF_PROBLEM), turns_left=AFTER_OUTCOME + 1)
 
