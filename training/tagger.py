@@ -25,11 +25,11 @@ from memsift.settings import Settings
 from training.muon import Muon
 from training.sessions import Message
 from training.tagger_examples import UNKNOWN, Row, from_session, from_statements, from_turns, labelled_sessions
-from training.tagger_mixing import mixed
+from training.tagger_mixing import listed, mixed
 from training.tagger_statements import sampled, written
 
 RANK = 32
-MIXED = 10_000  # Messages in each pass.
+MIXED, LISTED = 10_000, 400  # Messages in each pass.
 BATCH_TOKENS, BATCHES_A_STEP = 500, 4
 HIDDEN, DROPOUT = 0.04, 0.15
 AVERAGED = 0.99  # What is saved is a moving average of the weights, which is less often sure and wrong.
@@ -197,7 +197,8 @@ def main() -> None:
     trainer = Trainer(network, chance, bfloat16=args.bfloat16)
     taught, held_out = labelled_sessions("train"), rows(labelled_sessions("tuning"))
     for first_rate, last_rate in pairwise(np.linspace(args.rate, 0, args.passes + 1)):
-        messages = [*rows(taught), *rows(mixed(taught, MIXED, chance)), *from_turns(model, chance)]
+        made = [*mixed(taught, MIXED, chance), *listed(taught, LISTED, chance)]
+        messages = [*rows([*taught, *made]), *from_turns(model, chance)]
         trainer.fit([*messages, *from_statements(model, sampled(taught, chance))], first_rate, last_rate)
         trainer.save(args.out)
         losses = map(trainer.mean_loss, (held_out, [*from_statements(model, written("tuning"))]))

@@ -45,6 +45,23 @@ def mixed(sessions: list[list[Message]], count: int, chance: random.Random) -> I
         yield [*(replace(each, labels=[]) for each in before if leans or chance.random() < 0.25), host]
 
 
+def listed(sessions: list[list[Message]], count: int, chance: random.Random) -> Iterator[list[Message]]:
+    """Claims on lines of their own, under a line that introduced others. Else all after a colon is taken for a paste."""
+    leads, claims = defaultdict(list), defaultdict(list)
+    for message in (each for session in sessions for each in session if each.role == "user"):
+        alone = [each for each in message.labels if each.name in ("fact", "pref") and not each.fields]
+        lead, *rest = message.text.split("\n")
+        claims[has_han(message.text)] += alone
+        if lead.endswith((":", "：")) and 1 < len(rest) == len(alone) and not any(each.claim in lead for each in alone):
+            leads[has_han(message.text)].append(lead)
+    for is_chinese in chance.choices([False, False, True], k=count):
+        lead, items = chance.choice(leads[is_chinese]), chance.sample(claims[is_chinese], chance.randint(2, 3))
+        lead, bullet = chance.choice([lead, lead.lower()]), chance.choice(["", "", "- "])
+        stop = chance.choice(["", "。" if is_chinese else "."])
+        text = "\n".join([lead, *(bullet + each.claim + stop for each in items)])
+        yield [Message("user", text, [Label("chat", "", lead, {}, 0), *items])]
+
+
 def _with(host: Message, guest: Label | str, joint: str, chance: random.Random) -> Message:
     words, labels = (guest, []) if isinstance(guest, str) else (guest.claim, [guest])
     taken = [range(at := host.text.find(each.claim), at + len(each.claim) + 1) for each in host.labels]

@@ -46,8 +46,8 @@ def test_the_latter_is_one_side_of_a_question(bank):
 
 
 def test_what_the_user_lists_about_themselves_is_kept(bank):
-    facts = said(bank, ("user", "a few things about me:\nI live in Oslo.\nAlways answer briefly."))
-    assert sorted(facts) == ["Always answer briefly.", "I live in Oslo."]
+    facts = said(bank, ("user", "a few things about me:\nI live in Oslo.\nI have two kids."))
+    assert sorted(facts) == ["I have two kids.", "I live in Oslo."]
 
 
 def test_a_choice_in_chinese(bank):
