@@ -46,7 +46,7 @@ def mixed(sessions: list[list[Message]], count: int, chance: random.Random) -> I
 
 
 def listed(sessions: list[list[Message]], count: int, chance: random.Random) -> Iterator[list[Message]]:
-    """Claims on lines of their own, under a line that introduced others. Else all after a colon is taken for a paste."""
+    """Claims on separate lines under a lead-in. Without these, all that follows a colon is taken for a paste."""
     leads, claims = defaultdict(list), defaultdict(list)
     for message in (each for session in sessions for each in session if each.role == "user"):
         alone = [each for each in message.labels if each.name in ("fact", "pref") and not each.fields]

@@ -120,6 +120,17 @@ def test_what_is_taken_back_goes_and_what_it_replaced_returns(bank):
     assert said(bank, ("user", "actually scratch that"), ("assistant", "OK.")) == ["I prefer window seats on flights."]
 
 
+def test_a_correction_takes_back_only_what_it_is_about(bank):
+    turns = [
+        ("user", "My bank is Triodos."),
+        ("assistant", "OK."),
+        ("user", "My gym is Northside."),
+        ("assistant", "OK."),
+    ]
+    facts = said(bank, *turns, ("user", "oops, I got the first one wrong, my bank is Monzo"))
+    assert ("My gym is Northside." in facts, "My bank is Triodos." in facts) == (True, False)
+
+
 def test_a_role_play_is_not_biography(bank):
     turns = [
         ("user", "lets practise a job interview, i'll pretend to be a pilot"),

@@ -28,7 +28,7 @@ from memsift.retain.extract.topics import choose_topics
 from memsift.text.details import figures
 from memsift.text.markdown import plain
 from memsift.text.sentences import Span
-from memsift.text.words import FIRST_PERSON, tokens
+from memsift.text.words import FIRST_PERSON, search_terms, tokens
 
 FEWEST_WORDS = 3
 LIKELY, SURE_TO_LEAN = 0.5, 0.8
@@ -159,7 +159,12 @@ def _taken_back(conversation: Conversation, message: Message, claim: Claim, poin
     said = [(each, one) for each in (*earlier, message) for one in each.claims if one.label != "retract"]
     named = [(each, one) for each, one in said if each.number == pointed.message and _overlap(one.span, pointed.span)]
     latest = named or [(each, one) for each, one in said if each in earlier[-1:]]
-    return latest[-1][0].quote(latest[-1][1].span) if latest else None
+    if not latest or latest[-1][0] is message:
+        return message.quote(latest[-1][1].span) if latest else None
+    # What is said in its place shows best which one is meant.
+    instead = {term for each, one in said if each is message for term in search_terms(each.quote(one.span).words)}
+    quotes = (each.quote(one.span) for each, one in (latest[-1], *said) if each is not message)
+    return max(quotes, key=lambda quote: len(instead.intersection(search_terms(quote.words))))
 
 
 def _overlap(one: Span, other: Span) -> bool:
