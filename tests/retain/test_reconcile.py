@@ -215,18 +215,18 @@ def test_the_assistants_conclusion_never_overrides_the_user(bank):
     bank.say("The outage was caused by an expired certificate.", days_ago=3)
     bank.chat(
         ("user", "the site keeps going down"),
-        ("assistant", "Root cause: the outage was caused by logs filling the disk."),
+        ("assistant", "Root cause: the outage was caused by a wrong DNS record."),
     )
     assert bank.facts() == ["The outage was caused by an expired certificate."]
     assert review(bank) == ["conflict"]
 
 
 def test_two_conflicting_guesses_both_wait_until_one_is_confirmed(bank):
-    for age, cause in ((3, "an expired certificate"), (1, "logs filling the disk")):
+    for age, cause in ((3, "an expired certificate"), (1, "a wrong DNS record")):
         turns = ("user", "the site keeps going down"), ("assistant", f"Root cause: the outage was caused by {cause}.")
         bank.chat(*turns, document_id=f"chat-{age}", days_ago=age)
     assert (bank.facts(), review(bank)) == ([], ["conflict"])
-    bank.patch(f"/memories/{bank.fact('disk')['id']}", state="valid")
+    bank.patch(f"/memories/{bank.fact('DNS')['id']}", state="valid")
     assert (len(bank.facts()), review(bank)) == (1, [])
 
 

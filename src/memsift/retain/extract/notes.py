@@ -26,7 +26,7 @@ LONGEST, LONGEST_HEADING = 400, 160  # The first leaves room in a statement for 
 LONGEST_TITLE = 3  # In words.
 SURE_OF_STEP = 0.8
 # An order or a question without its mark is not among them: "Restart it weekly" and "Is left-handed" are facts.
-_PASSING_STEPS = ("problem", "try", "chat", "now")
+_PASSING_STEPS = ("problem", "try", "failed", "chat", "now")
 
 
 @dataclass(frozen=True, slots=True)
