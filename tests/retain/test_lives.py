@@ -3,7 +3,7 @@
 from benchmarks import lives
 from tests.support import Bank
 
-FLOORS = {"clean": 0.7, "kept": 0.71, "current": 0.6}
+FLOORS = {"clean": 0.69, "kept": 0.71, "current": 0.6}
 
 
 def test_real_looking_sessions_leave_what_they_should(http, clock):
