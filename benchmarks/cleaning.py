@@ -138,7 +138,7 @@ def main() -> None:
         for path in options.banks:
             print(json.dumps(quality(path, models, verbose=options.verbose)), flush=True)
     else:
-        models.local.get()
+        models.backbone.get()
         for size in options.sizes:
             models.entailment.get()
             print(json.dumps(scale(size, models)), flush=True)

@@ -116,7 +116,7 @@ def main() -> None:
     SCRATCH.mkdir(exist_ok=True)
     settings = Settings.load()
     models = Models(settings)
-    claims = Claims(models.local.get(), SCRATCH)
+    claims = Claims(models.backbone.get(), SCRATCH)
     for step in asked:
         if step in PASS_RATES:
             tune_adapter(step, settings, claims)

@@ -15,12 +15,14 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 
+from memsift.models.bert_graph import positions
 from memsift.models.cache import BERT, ModelCache
 from memsift.models.graph import Checkpoint
 from memsift.models.manifest import EXTRACTOR, MANIFEST, base_model
 from memsift.models.tagger import COMMON, FEATURES, KEPT, LABELS, MARKS, OUTPUTS
-from memsift.models.transformer import END, START, Transformer
-from memsift.models.transformer import UNKNOWN as UNKNOWN_TOKEN
+from memsift.models.tokenizer import END, START
+from memsift.models.tokenizer import UNKNOWN as UNKNOWN_TOKEN
+from memsift.models.transformer import Transformer
 from memsift.settings import Settings
 from training.muon import Muon
 from training.sessions import Message
@@ -44,13 +46,13 @@ _KEPT = torch.tensor([label in KEPT for label in LABELS])
 
 
 class Network:
-    """The same network as `memsift.models.graph` builds, in torch, with low-rank changes to its upper layers."""
+    """The same network as `memsift.models.bert_graph` builds, in torch, with low-rank changes to its upper layers."""
 
     def __init__(self, checkpoint: Checkpoint, weights: dict[str, np.ndarray]) -> None:
         config = checkpoint.config
         self._heads, self._depth = config["num_attention_heads"], MANIFEST.layers
         self._table = torch.tensor(checkpoint["embeddings.word_embeddings.weight"])
-        self._positions = torch.tensor(checkpoint.positions())
+        self._positions = torch.tensor(positions(checkpoint))
         layers = [f"encoder.layer.{number}" for number in range(self._depth)]
         linear = [f"{layer}.{name}" for layer in layers for name in PROJECTIONS]
         norms = [f"{layer}.{part}.LayerNorm" for layer in layers for part in ("attention.output", "output")]

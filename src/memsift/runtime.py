@@ -10,8 +10,9 @@ from memsift.domain.errors import StoreError
 from memsift.jobs.search_tables import SearchTableKeeper
 from memsift.jobs.worker import Chore, Step
 from memsift.llm import errands, refreshing
+from memsift.recall.indexing import Indexer
 from memsift.retain.process import process
-from memsift.retain.vectors import fill_vectors
+from memsift.retain.vectors import fill_ruling_vectors, fill_vectors
 from memsift.services import Services
 from memsift.webhooks.delivery import deliver_due
 from memsift.webhooks.events import announced
@@ -23,6 +24,8 @@ def running(services: Services) -> Iterator[None]:
     every = services.settings.upkeep_seconds
     chores = [
         Chore(partial(fill_vectors, services), 1, exclusive="vectors"),
+        Chore(partial(fill_ruling_vectors, services), 5, exclusive="ruling-vectors"),
+        Chore(Indexer(services), 1, exclusive="source-index"),
         Chore(partial(upkeep.count_recalls, services), 30),
         Chore(services.models.unload_idle, 30),
         Chore(partial(upkeep.back_up_daily, services), every, exclusive="backup"),

@@ -12,7 +12,7 @@ from memsift.models.llm import connect
 from memsift.models.registry import Models
 from memsift.settings import Settings
 from memsift.store.backups import STORE_FILE, Backups
-from memsift.store.index import Indexes
+from memsift.store.indexes import Indexes
 from memsift.store.store import Store, database_at
 
 MODEL_WAIT_SECONDS = 5  # Enough to load a model from disk.

@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Setting
 
 from memsift.domain.errors import InvalidError
 
+DEFAULT_ENCODER = "ibm-granite/granite-embedding-97m-multilingual-r2"
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Names = Annotated[
     list[str],
@@ -53,12 +54,9 @@ class Settings(BaseSettings):
         description="The folder that holds the converted models.",
     )
     model_mirror: str | None = Field(None, description="A mirror of huggingface.co to download models from.")
-    encoder: str = Field(
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        description="The encoder: its name on the hub, or a local folder.",
-    )
+    encoder: str = Field(DEFAULT_ENCODER, description="The encoder for recall: its name on the hub, or a local folder.")
     extractor: str | None = Field(
-        None, description="A local folder with the default encoder, for the extractor, if `encoder` is another."
+        None, description="A local folder with the base model of the extractor and the judge."
     )
     reranker: str = Field(
         "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",

@@ -60,7 +60,7 @@ def test_a_briefing_does_not_wait_out_a_download(bank, services, settings):
     bank.say("My cat is called Miso.")
     arrived, loaded = threading.Event(), services.models.encoder.get()
     services.models = Models(settings)
-    services.models.local = services.models.encoder = OnDemand("the encoder", lambda: arrived.wait() and loaded, 60)
+    services.models.backbone = services.models.encoder = OnDemand("the encoder", lambda: arrived.wait() and loaded, 60)
     try:
         [record] = bank.post("/agent/briefing", message="What is my cat called?")["memories"]
         assert bank.http.get("/health").status_code == 503

@@ -25,6 +25,7 @@ _EXCEPTIONS: dict[str, Level | Literal["any"]] = {
     **{f"{method} /mcp/{{bank_id}}{end}": "read" for method in ("GET", "POST", "DELETE") for end in ("", "/")},
     # Questions that need a body.
     "POST ~/memories/recall": "read",
+    "POST ~/memories/recall/explain": "read",
     "POST ~/sources/search": "read",
     "POST ~/reflect": "read",
     "POST ~/agent/briefing": "read",

@@ -11,6 +11,7 @@ from memsift.domain.history import Action, Change
 from memsift.domain.memory import Memory
 from memsift.domain.selection import Paging
 from memsift.domain.source import Passage
+from memsift.recall.quotes import Quote
 from memsift.store.store import Transaction
 
 
@@ -114,6 +115,11 @@ def chunk(bank: Bank, passage: Passage, text: str | None = None) -> Json:
         "said_at": iso(passage.said_at),
         "left_out": passage.left_out,
     }
+
+
+def quote(bank: Bank, quoted: Quote) -> Json:
+    shown = chunk(bank, quoted.passage, quoted.text)
+    return {name: shown[name] for name in ("chunk_id", "document_id", "role", "speaker", "said_at", "chunk_text")}
 
 
 def audit_entry(bank: Bank, action: Action) -> Json:

@@ -11,7 +11,7 @@ from memsift.audit.snapshot import Snapshot
 from memsift.domain.memory import Memory
 from memsift.domain.statement import Relation
 from memsift.models.comparison import LONGEST
-from memsift.models.judge import Claim, compare, relations
+from memsift.models.judge import Claim, claims_of, compare, relations
 from memsift.models.registry import Models
 from memsift.models.screen import load_screen, probabilities
 from memsift.text.normalize import wording
@@ -49,7 +49,7 @@ def compare_all(
     memories: Sequence[Memory], snapshot: Snapshot, appraisals: Appraisals, models: Models, budget: int
 ) -> Work[Compared]:
     copies, scopes = _without_copies(memories, snapshot)
-    claims = yield from _claims([memory for scope in scopes for memory in scope], snapshot, models)
+    claims = yield from _claims([memory for scope in scopes for memory in scope], models)
     yield Step("Finding neighbours")
     near = [(scope[a], scope[b]) for scope in scopes for a, b in near_pairs([claims[each.key] for each in scope])]
     inquiries = [Inquiry(older.key, repr((older.text, newer.text))) for older, newer in near]
@@ -88,21 +88,16 @@ def _without_copies(memories: Sequence[Memory], snapshot: Snapshot) -> tuple[lis
     ]
 
 
-def _claims(memories: list[Memory], snapshot: Snapshot, models: Models) -> Work[dict[int, Claim]]:
-    encoder = models.encoder.get()
-    stored = ((key, vector) for key, vector in snapshot.vectors.items() if vector)
-    vectors = {key: vector for key, vector in stored if encoder and vector.encoder == encoder.name}
-    lacking = [memory for memory in memories if memory.key not in vectors]
-    for start in range(0, len(lacking), EMBEDDED_AT_ONCE):
-        yield Step("Embedding", start, len(lacking))
-        batch = lacking[start : start + EMBEDDED_AT_ONCE]
-        made = zip(batch, models.encode([memory.text for memory in batch]), strict=True)
-        vectors |= {memory.key: vector for memory, vector in made if vector}
-    return {memory.key: Claim(memory.text, vectors.get(memory.key)) for memory in memories}
+def _claims(memories: list[Memory], models: Models) -> Work[dict[int, Claim]]:
+    claims: list[Claim] = []
+    for start in range(0, len(memories), EMBEDDED_AT_ONCE):
+        yield Step("Embedding", start, len(memories))
+        claims += claims_of([memory.text for memory in memories[start : start + EMBEDDED_AT_ONCE]], models)
+    return {memory.key: claim for memory, claim in zip(memories, claims, strict=True)}
 
 
 def _screen(pairs: list[_Claims], models: Models) -> list[Answer]:
-    logits = load_screen().logits(compare(pairs, models.local.require()))
+    logits = load_screen().logits(compare(pairs, models.backbone.require()))
     return [[same, replaces] for same, _, replaces in probabilities(logits).tolist()]
 
 

@@ -55,7 +55,7 @@ class Plan:
 
 def make_plan(services: Services, snapshot: Snapshot, *, fold_tags: bool = True, again: bool = False) -> Work[Plan]:
     """With `again`, no new pair is read, so that the plan comes out as it did when it was shown."""
-    services.models.local.require()
+    services.models.backbone.require()
     appraisals = Appraisals(services, snapshot)
     worths = yield from worth.appraise(snapshot, appraisals, services.models)
     folds = find_folds(snapshot.bank, snapshot.valid) if fold_tags else Folds()

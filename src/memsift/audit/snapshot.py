@@ -10,7 +10,6 @@ from memsift.domain.bank import Bank
 from memsift.domain.history import Question, ReviewItem
 from memsift.domain.memory import FACT_TYPES, STATES, Memory
 from memsift.domain.selection import MemoryFilter
-from memsift.models.registry import Vector
 from memsift.services import Services
 from memsift.store.whole_bank import Cell
 
@@ -24,7 +23,6 @@ class Snapshot:
     memories: list[Memory]
     """The facts, in every state, in the order in which they were said."""
     exposure: Exposure
-    vectors: dict[int, Vector | None] = field(default_factory=dict)
     recalls: dict[int, int] = field(default_factory=dict)
     vouched: set[int] = field(default_factory=set)
     answered: set[Asked] = field(default_factory=set)
@@ -57,13 +55,11 @@ def of_stored(services: Services, bank_id: str, newest: int | None = None) -> Sn
         memories = tx.memories.page(bank.key, MemoryFilter(states=STATES, types=FACT_TYPES), now).items
         memories = [memory for memory in memories if newest is None or memory.key <= newest]
         exposure = expose(tx.whole_bank.cells(bank.key))
-        masked = exposure.of_memories()
         return Snapshot(
             bank=bank,
             now=now,
             memories=_in_order(memories, exposure),
             exposure=exposure,
-            vectors=tx.memories.vectors(m.key for m in memories if m.state == "valid" and m.key not in masked),
             recalls=tx.inspected.recalls(bank.key),
             vouched=tx.inspected.vouched(bank.key),
             answered={asked(item.question, item.memory, item.other) for item in tx.reviews.answered(bank.key)},

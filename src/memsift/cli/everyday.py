@@ -13,6 +13,22 @@ from memsift.cli.output import Json, say, show
 
 commands = Typer()
 
+_REASONS = {
+    "returned": "it is returned",
+    "other_owner": "it belongs to another owner",
+    "other_tags": "it does not match the tags",
+    "other_type": "it is of another type",
+    "invalidated": "it was ruled wrong or retired",
+    "later": "it had not yet been said",
+    "superseded": "it was replaced",
+    "expired": "it has expired",
+    "covered": "an observation and the facts under it never both appear",
+    "budget": "it is over the token budget",
+    "nothing_asked": "the query is only a greeting, a paste or a wrapper",
+    "irrelevant": "its probability of helping is {:.2f}, under the {:.2f} that is needed",
+    "outranked": "better matches took all the places",
+}
+
 
 class Budget(StrEnum):
     low = "low"
@@ -58,21 +74,21 @@ def recall(
     owner: Owner = None,
     as_of: Annotated[str | None, Option(help="Recall what held at this date or time.")] = None,
     budget: Annotated[Budget, Option(help="high adds the reranker.")] = Budget.mid,
-    explain: Annotated[bool, Option("--explain", help="Show what each score is made of.")] = False,
+    explain: Annotated[bool, Option("--explain", help="Show each score, and why near misses were left out.")] = False,
+    memory: Annotated[str | None, Option(help="Explain this memory: its id, or some of its words.")] = None,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the memories that bear on a query."""
+    times = {
+        "as_of": as_of and output.local_time(as_of),
+        "query_timestamp": None if as_of else output.local_time("now"),
+    }
+    asked: Json = {"query": query, "budget": budget, **times, **only(tag, owner)}
     with connect(bank) as api:
-        reply = api.post(
-            "~/memories/recall",
-            query=query,
-            budget=budget,
-            trace=explain,
-            as_of=as_of and output.local_time(as_of),
-            query_timestamp=None if as_of else output.local_time("now"),
-            **only(tag, owner),
-        )
+        reply = api.post("~/memories/recall", trace=explain, **asked)
+        if explain or memory:
+            reply["explained"] = api.post("~/memories/recall/explain", memory=memory, **asked)
     show(reply | {"results": reply["results"][:limit]}, as_json, _print_results)
 
 
@@ -86,7 +102,7 @@ def search(
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find words in everything that was retained, including what never became a memory."""
+    """Find anything that was retained, by its words or its meaning, even if it never became a memory."""
     with connect(bank) as api:
         reply = api.post("~/sources/search", query=text, limit=limit, around=around, **only(tag, owner))
     show(reply, as_json, _print_matches)
@@ -136,8 +152,14 @@ def _print_results(reply: Json) -> None:
         if parts := result["scores"].get("parts"):
             made_of = " + ".join(f"{name} {value:.2f}" for name, value in parts.items())
             say((f"{result['scores']['final']:.2f} = {made_of}", "dim"), indent=2)
+            say((f"probability that it helps: {result['scores']['probability']:.2f}", "dim"), indent=2)
     if not reply["results"]:
         say("Nothing relevant is remembered.")
+    if explained := reply.get("explained"):
+        say(("\nWhy" if explained["memories"] else "\nNo other memory matches.", "bold"))
+        for each in explained["memories"]:
+            say(each["text"], (f"  {each['id']}", "dim"), indent=2)
+            say((_REASONS[each["why"]].format(each["probability"], explained["least_probability"]), "yellow"), indent=4)
 
 
 def _print_matches(reply: Json) -> None:
@@ -150,4 +172,4 @@ def _print_matches(reply: Json) -> None:
         for passage in (*match["before"], match, *match["after"]):
             output.passage(passage, "bold" if passage is match else "dim")
     if not reply["results"]:
-        say("No source holds those words.")
+        say("No source holds those words, or anything like them.")

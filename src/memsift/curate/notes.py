@@ -13,7 +13,6 @@ from memsift.models.judge import Claim, relations
 from memsift.models.registry import Models
 from memsift.recall.patience import catch_up
 from memsift.retain.decide import REPLACES, SAME
-from memsift.retain.likeness import likeness
 from memsift.services import Services
 from memsift.text.sentences import sentence_spans
 
@@ -72,9 +71,9 @@ def _compared(notes: Sequence[str], changes: Sequence[Memory], models: Models) -
         for index, note in enumerate(notes)
         for start, end in sentence_spans(note, _LONGEST_SENTENCE)
     ][:_MOST_SENTENCES]
-    if not (sentences and changes and (encoder := models.local.get())):
+    if not (sentences and changes and (encoder := models.backbone.get())):
         return
-    alike = likeness([memory.text for memory in changes], [text for _, text in sentences], encoder)
+    alike = encoder.cosines([memory.text for memory in changes], [text for _, text in sentences])
     pairs = [
         Overtaken(index, sentence, memory)
         for memory, row in zip(changes, alike, strict=True)

@@ -151,6 +151,10 @@ class BankConfig(LlmConfig):
         return frozenset(LlmConfig.model_fields) - frozenset(InertConfig.model_fields)
 
     @property
+    def stores_as_is(self) -> bool:
+        return self.retain_extraction_mode in ("chunks", "verbatim")
+
+    @property
     def is_steered(self) -> bool:
         """Whether a person has told the LLM what to keep."""
         return bool(

@@ -55,6 +55,8 @@ class Question:
     all_directives: bool = False
     models_left_out: Sequence[str] | None = ()
     """None leaves out all."""
+    may_quote: bool = True
+    """Whether what was said may stand in for an answer."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -93,7 +95,8 @@ def directives_for(tx: Transaction, bank: int, query: Query, *, every: bool = Fa
 
 def answer(caller: Caller, bank_id: str, question: Question) -> Answer:
     started = time.monotonic()
-    found = recall(caller.services, bank_id, question.query)
+    searched = replace(question.query, searches="everything") if caller.services.llm else question.query
+    found = recall(caller.services, bank_id, searched)
     caller.bank, milliseconds = found.bank.key, round((time.monotonic() - started) * 1000)
     return replace(_answer(caller, found, question), recall_milliseconds=milliseconds)
 
@@ -105,9 +108,7 @@ def _answer(caller: Caller, found: Recall, question: Question) -> Answer:
             return _with_structure(caller, written, question)
     except LlmError as error:
         fault = error.fault
-    if caller.requests:  # A record may have changed during a call.
-        found = recall(caller.services, found.bank.id, question.query)
-    return _from_records(caller, found, fault)
+    return _from_records(caller, found, question, fault)
 
 
 def still_hold(tx: Transaction, memories: Sequence[Memory]) -> bool:
@@ -116,8 +117,12 @@ def still_hold(tx: Transaction, memories: Sequence[Memory]) -> bool:
     return all(each.key in current and standing(current[each.key]) == standing(each) for each in memories)
 
 
-def _from_records(caller: Caller, found: Recall, fault: Fault | None, *, answers: bool = True) -> Answer:
-    reflection = reflect(caller.services, found, answers=answers)
+def _from_records(
+    caller: Caller, found: Recall, question: Question, fault: Fault | None, *, answers: bool = True
+) -> Answer:
+    if caller.services.llm:  # It was given more to choose from, and a record may have changed during its call.
+        found = recall(caller.services, found.bank.id, question.query)
+    reflection = reflect(caller.services, found, answers=answers, may_quote=question.may_quote)
     return Answer(reflection=reflection, read=reflection.cited, fault=fault)
 
 
@@ -166,7 +171,7 @@ def _write(caller: Caller, found: Recall, question: Question) -> Answer | None:
         if not still_hold(tx, list(records.values())):
             return None
     if not reply.records:
-        return _from_records(caller, found, None, answers=False)
+        return _from_records(caller, found, question, None, answers=False)
     cited = [records[number] for number in dict.fromkeys(reply.records)]
     return Answer(
         reflection=Reflection(bank, cite(reply.answer.strip(), bank, cited, query.text), cited),

@@ -117,7 +117,15 @@ def _with_neighbours(services: Services, bank: Bank, fresh: list[Memory]) -> tup
 
 def _neighbours(services: Services, bank: Bank, fact: Memory) -> list[Memory]:
     within = Tags((f"topic:{fact.topic}", *bank.isolating(fact.tags)), "all_strict")
-    query = Query(text=fact.text, types=FACT_TYPES, tags=within, owner=fact.owner, budget="low", max_tokens=1000)
+    query = Query(
+        text=fact.text,
+        searches="everything",
+        types=FACT_TYPES,
+        tags=within,
+        owner=fact.owner,
+        budget="low",
+        max_tokens=1000,
+    )
     # A fact matches its own words so well that recall cuts off most else, so its names are asked for too.
     asked = [query, *(replace(query, text=name) for name in fact.entities[:2])]
     found = {each.memory.key: each.memory for one in asked for each in recall(services, bank.id, one).results}

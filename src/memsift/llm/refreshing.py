@@ -29,7 +29,9 @@ def draft(caller: Caller, bank: Bank, model: MentalModel) -> Answer:
         budget=rules.budget or "mid",
         max_tokens=rules.recall_max_tokens or 4096,
     )
-    question = Question(query=query, max_tokens=model.max_tokens, schema=rules.response_schema, models_left_out=None)
+    question = Question(
+        query=query, max_tokens=model.max_tokens, schema=rules.response_schema, models_left_out=None, may_quote=False
+    )
     return answer(caller, bank.id, question)
 
 

@@ -24,6 +24,7 @@ class Recipe:
 
     program: str
     files: tuple[str, ...]
+    optional: tuple[str, ...] = ()
     adapter: Path | None = None
     """Weights of our own that are merged into the published ones."""
     revision: str | None = None
@@ -31,7 +32,12 @@ class Recipe:
     """A graph is made for each, since onnxruntime always runs a whole one. By default there is one, of all layers."""
 
 
-BERT = Recipe("memsift.models.graph", ("config.json", "sentencepiece.bpe.model", "model.safetensors"))
+BERT = Recipe("memsift.models.convert", ("config.json", "sentencepiece.bpe.model", "model.safetensors"))
+ANY_ENCODER = Recipe(
+    BERT.program,
+    ("config.json", "model.safetensors"),
+    optional=("sentencepiece.bpe.model", "tokenizer.json", "1_Pooling/config.json"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,13 +66,13 @@ class ModelCache:
             if missing := [name for name in recipe.files if not (Path(model) / name).is_file()]:
                 raise ModelError(f"the model folder {model} lacks {', '.join(missing)}")
             return Path(model)
-        from huggingface_hub import hf_hub_download  # Slow to import, and needed on first use only.
+        from huggingface_hub import HfApi, hf_hub_download  # Slow to import, and needed on first use only.
 
         log.info("Fetching %s; this happens once", model)
         try:
-            paths = [
-                hf_hub_download(model, name, revision=recipe.revision, endpoint=self.mirror) for name in recipe.files
-            ]
+            published = HfApi(self.mirror).list_repo_files(model) if recipe.optional else []
+            names = [*recipe.files, *(name for name in recipe.optional if name in published)]
+            paths = [hf_hub_download(model, name, revision=recipe.revision, endpoint=self.mirror) for name in names]
         except Exception as error:  # The hub's client lets through its own errors, its HTTP library's and ValueError.
             raise ModelError(f"cannot download {model} ({type(error).__name__})") from error
         return Path(paths[0]).parent

@@ -1,6 +1,8 @@
-"""Texts to vectors of length one: by the local model, or by an OpenAI-compatible endpoint."""
+"""Texts to vectors of length one: by a local model, or by an OpenAI-compatible endpoint."""
 
-from collections.abc import Hashable, Sequence
+import threading
+from collections import OrderedDict
+from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Protocol
@@ -14,8 +16,8 @@ from memsift.models.transformer import POOL, Floats, Transformer, in_parallel
 from memsift.text.normalize import digest, simplify
 from memsift.text.sentences import pieces
 
-WINDOW = 126  # The model was trained on 128 tokens, its start and end marks included.
-MOST_BEGUN = 500
+WINDOW = 126  # The models were tuned on 128 tokens, their start and end marks included.
+MOST_BEGUN, REMEMBERED = 500, 4000
 
 
 class Encoder(Hashable, Protocol):
@@ -23,7 +25,13 @@ class Encoder(Hashable, Protocol):
     def name(self) -> str:
         """Differs between any two encoders whose vectors must not be compared."""
 
+    @property
+    def is_tuned(self) -> bool:
+        """Whether it is the one on whose cosines relevance was fitted."""
+
     def encode(self, texts: Sequence[str]) -> list[Floats]: ...
+
+    def encode_query(self, text: str) -> Floats: ...
 
 
 def unit(vector: Floats) -> Floats:
@@ -31,29 +39,50 @@ def unit(vector: Floats) -> Floats:
 
 
 class LocalEncoder:
+    """It remembers its last vectors, by hash: a new statement is compared with much the same ones as the last."""
+
     def __init__(self, folder: Path) -> None:
         self.name = folder.name
         self.model = Transformer(folder)
-        self._begun: dict[str, Future[Floats]] = {}
+        self.is_tuned = "query" in self.model.extras
+        self._made: OrderedDict[str, Floats | Future[Floats]] = OrderedDict()
+        self._lock = threading.Lock()
 
     def begin(self, texts: Sequence[str]) -> None:
         """Start on texts that will soon be asked for, so that the cores work while the caller writes."""
-        if len(self._begun) > MOST_BEGUN:  # They were never asked for.
-            self._begun.clear()
-        for text in texts[:MOST_BEGUN]:
-            if (name := digest(text)) not in self._begun:
-                self._begun[name] = POOL.submit(self._encode_one, text)
+        fresh = {name: text for text in texts[:MOST_BEGUN] if (name := digest(text)) not in self._made}
+        self._remember({name: POOL.submit(self._encode_one, text) for name, text in fresh.items()})
 
     def encode(self, texts: Sequence[str]) -> list[Floats]:
-        begun = [self._begun.pop(digest(text), None) for text in texts]
-        rest = iter(in_parallel(self._encode_one, [text for text, each in zip(texts, begun, strict=True) if not each]))
-        return [each.result() if each else next(rest) for each in begun]
+        names = list(map(digest, texts))
+        known = {name: made for name in names if (made := self._made.get(name)) is not None}
+        fresh = {name: text for name, text in zip(names, texts, strict=True) if name not in known}
+        vectors = dict(zip(fresh, in_parallel(self._encode_one, list(fresh.values())), strict=True))
+        vectors |= {name: made.result() if isinstance(made, Future) else made for name, made in known.items()}
+        self._remember(vectors)
+        return [vectors[name] for name in names]
 
-    def _encode_one(self, text: str) -> Floats:
+    def encode_query(self, text: str) -> Floats:
+        return self._encode_one(text, self.model.extras.get("query", 0.0))
+
+    def cosines(self, texts: Sequence[str], others: Sequence[str]) -> Floats:
+        """A row for each text and a column for each of the others. Neither may be empty."""
+        return np.asarray(np.stack(self.encode(texts)) @ np.stack(self.encode(others)).T, np.float32)
+
+    def _remember(self, made: Mapping[str, Floats | Future[Floats]]) -> None:
+        with self._lock:
+            for name, vector in made.items():
+                self._made[name] = vector
+                self._made.move_to_end(name)
+            while len(self._made) > REMEMBERED:
+                self._made.popitem(last=False)
+
+    def _encode_one(self, text: str, mark: Floats | float = 0) -> Floats:
         # In one script, so that a sentence and its twin in the other have one vector.
         tokens = self.model.tokenize(simplify(text))
         windows = np.array_split(np.array(tokens, np.intp), max(1, -(-len(tokens) // WINDOW)))
-        return unit(np.sum([self.model.states(w.tolist()).sum(axis=0) for w in windows], axis=0))
+        pooled = slice(1 if self.model.extras.get("pools_first") else None)
+        return unit(np.sum([self.model.states(w.tolist(), mark=mark)[pooled].sum(axis=0) for w in windows], axis=0))
 
 
 class RemoteEncoder:
@@ -61,6 +90,7 @@ class RemoteEncoder:
     INPUTS_AT_ONCE = 10
     LONGEST_INPUT = 480
     SECONDS = 20
+    is_tuned = False
 
     def __init__(self, url: str, model: str, key: str | None) -> None:
         self.name = f"remote:{model}"
@@ -73,6 +103,9 @@ class RemoteEncoder:
         batches = (inputs[at : at + self.INPUTS_AT_ONCE] for at in range(0, len(inputs), self.INPUTS_AT_ONCE))
         vectors = (vector for batch in batches for vector in self._request(batch))
         return [unit(np.sum([next(vectors) * len(piece) for piece in text], axis=0)) for text in cut]
+
+    def encode_query(self, text: str) -> Floats:
+        return self.encode([text])[0]
 
     def _request(self, inputs: list[str]) -> list[Floats]:
         try:

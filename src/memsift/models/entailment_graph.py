@@ -8,7 +8,6 @@ import json
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
@@ -18,7 +17,6 @@ from sentencepiece import sentencepiece_model_pb2
 from memsift.models.entailment import MOST_TOKENS
 from memsift.models.graph import TABLE_ROWS_AT_ONCE, AdaptedCheckpoint, Checkpoint, Graph, Weights, quantise
 
-BLOCK = 128
 TOKEN_TABLE = "deberta.embeddings.word_embeddings.weight"
 
 
@@ -54,7 +52,8 @@ class EntailmentGraph(Graph):
             attended = self._project(attended, f"{layer}.attention.output.dense")
             x = self._add_back(x, attended, f"{layer}.attention.output")
             widened = self.op("com.microsoft.Gelu", self._project(x, f"{layer}.intermediate.dense"))
-            x = self._add_back(x, self._narrow(widened, f"{layer}.output.dense"), f"{layer}.output")
+            narrowed = self.narrow(widened, *self._adapted.layer(f"{layer}.output.dense"))
+            x = self._add_back(x, narrowed, f"{layer}.output")
         pooled = self.op("com.microsoft.Gelu", self._project(x, "pooler.dense"))
         self.op("Gemm", pooled, *self._adapted.layer("classifier"), transB=1, output="logits")
 
@@ -95,16 +94,6 @@ class EntailmentGraph(Graph):
 
     def _project(self, x: str, name: str) -> str:
         return self.linear(x, *self._adapted.layer(name))
-
-    def _narrow(self, x: str, name: str) -> str:
-        """Slower, with a scale for each block: a few of these inputs are huge, and would round the rest away."""
-        weight, bias = self._adapted.layer(name)
-        outputs, inputs = weight.shape
-        blocks, scales = quantise(weight.reshape(-1, BLOCK), 127)
-        unsigned = (blocks.astype(np.int16) + 128).astype(np.uint8).reshape(outputs, -1, BLOCK)
-        shape: dict[str, Any] = {"K": inputs, "N": outputs, "bits": 8, "block_size": BLOCK, "accuracy_level": 4}
-        product = self.op("com.microsoft.MatMulNBits", x, unsigned, scales.reshape(outputs, -1), **shape)
-        return self.op("Add", product, bias)
 
     def _normalise(self, x: str, name: str) -> str:
         epsilon = self._checkpoint.config["layer_norm_eps"]

@@ -1,15 +1,13 @@
-"""Turning a BERT-shaped checkpoint into an int8 ONNX graph, so that nothing needs torch.
-
-Run as a program, `graph.py CHECKPOINT TARGET [ADAPTER DEPTH...]`, so that the memory it takes is given back.
-"""
+"""What turns a checkpoint into an int8 ONNX graph, so that nothing needs torch."""
 
 import json
-import shutil
-import sys
+import math
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
+import ml_dtypes  # noqa: F401  It teaches numpy bfloat16, in which some weights are published.
 import numpy as np
 import onnx
 from numpy.typing import NDArray
@@ -20,6 +18,7 @@ Weights = NDArray[np.float32]
 
 # Seven bits, since the 8-bit products overflow on x86 processors without VNNI. It costs 0.0003 of cosine.
 WEIGHT_RANGE = 63
+BLOCK = 128
 TABLE_ROWS_AT_ONCE = 20_000
 
 
@@ -28,7 +27,7 @@ class Checkpoint:
         self.config: dict[str, Any] = json.loads((folder / "config.json").read_text("utf-8"))
         self._file = cast(Any, safe_open(folder / "model.safetensors", "numpy"))  # Its methods have no types.
         names = self._file.keys()
-        self._names = {name.removeprefix("roberta.").removeprefix("bert."): name for name in names}
+        self._names = {re.sub(r"^(roberta|bert|model)\.", "", name): name for name in names}
 
     def __contains__(self, name: str) -> bool:
         return name in self._names
@@ -40,13 +39,8 @@ class Checkpoint:
         return np.asarray(self._file.get_slice(self._names[name])[start:end], np.float32)
 
     def layer(self, name: str) -> tuple[Weights, Weights]:
-        return self[f"{name}.weight"], self[f"{name}.bias"]
-
-    def positions(self) -> Weights:
-        """What is added to a token's embedding at each place. RoBERTa keeps its first two for padding."""
-        first = 2 if "roberta" in self.config["model_type"] else 0
-        places, kinds = self["embeddings.position_embeddings.weight"], self["embeddings.token_type_embeddings.weight"]
-        return np.asarray(places[first:] + kinds[0], np.float32)
+        weight = self[f"{name}.weight"]
+        return weight, self[f"{name}.bias"] if f"{name}.bias" in self else np.zeros(len(weight), np.float32)
 
 
 class AdaptedCheckpoint:
@@ -73,7 +67,7 @@ class Graph:
     def op(self, kind: str, *inputs: str | NDArray[Any], output: str = "", **attributes: Any) -> str:
         domain, _, name = kind.rpartition(".")
         output = output or f"n{len(self.nodes)}"
-        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        names = [given if isinstance(given, str) else self.constant(given) for given in inputs]
         self.nodes.append(helper.make_node(name, names, [output], domain=domain, **attributes))
         return output
 
@@ -81,7 +75,28 @@ class Graph:
         quantised, scale = quantise(weight, WEIGHT_RANGE)
         return self.op("com.microsoft.DynamicQuantizeMatMul", x, quantised.T, scale, "", bias)
 
-    def _constant(self, values: NDArray[Any]) -> str:
+    def narrow(self, x: str, weight: Weights, bias: Weights) -> str:
+        """`linear` with a scale for each block: a few of a feed-forward layer's values would round the rest away."""
+        outputs, inputs = weight.shape
+        blocks, scales = quantise(weight.reshape(-1, math.gcd(BLOCK, inputs)), 127)
+        unsigned = (blocks.astype(np.int16) + 128).astype(np.uint8).reshape(outputs, -1, blocks.shape[1])
+        shape: dict[str, Any] = {"K": inputs, "N": outputs, "bits": 8, "block_size": blocks.shape[1]}
+        product = self.op(
+            "com.microsoft.MatMulNBits", x, unsigned, scales.reshape(outputs, -1), accuracy_level=4, **shape
+        )
+        return self.op("Add", product, bias)
+
+    def model(self, inputs: list[str], outputs: list[str], width: int) -> onnx.ModelProto:
+        """The finished graph, whose inputs and outputs are the states of one text's tokens."""
+        ends = [
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, "tokens", width]) for name in names]
+            for names in (inputs, outputs)
+        ]
+        body = helper.make_graph(self.nodes, "transformer", ends[0], ends[1], self.constants)
+        opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
+        return helper.make_model(body, opset_imports=opsets, ir_version=9)
+
+    def constant(self, values: NDArray[Any]) -> str:
         name = f"c{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.ascontiguousarray(values), name))
         return name
@@ -90,63 +105,3 @@ class Graph:
 def quantise(rows: Weights, limit: int) -> tuple[NDArray[np.int8], Weights]:
     scale = np.maximum(np.abs(rows).max(axis=1), 1e-12) / limit
     return np.round(rows / scale[:, None]).astype(np.int8), scale.astype(np.float32)
-
-
-def build_graph(checkpoint: Checkpoint, adapter: Mapping[str, Weights], depth: int) -> onnx.ModelProto:
-    """One text's embedded tokens in; the states after each layer out, as `layer1` and so on.
-
-    With an adapter there is a second input, which is added to the states before the first layer that was tuned.
-    """
-    config, graph, adapted = checkpoint.config, Graph(), AdaptedCheckpoint(checkpoint, adapter)
-
-    def normalise(x: str, name: str, output: str = "") -> str:
-        epsilon = config["layer_norm_eps"]
-        return graph.op("LayerNormalization", x, *checkpoint.layer(f"{name}.LayerNorm"), epsilon=epsilon, output=output)
-
-    def add_back(x: str, update: str, name: str, output: str = "") -> str:
-        return normalise(graph.op("Add", x, graph.linear(update, *adapted.layer(f"{name}.dense"))), name, output)
-
-    x = normalise("embedded", "embeddings")
-    outputs = [f"layer{number + 1}" for number in range(depth)]
-    inputs = ["embedded"]
-    for number, output in enumerate(outputs):
-        layer = f"encoder.layer.{number}"
-        if f"{layer}.output.dense.up" in adapter and "added" not in inputs:
-            x, inputs = graph.op("Add", x, "added"), [*inputs, "added"]
-        sides = [graph.linear(x, *adapted.layer(f"{layer}.attention.self.{s}")) for s in ("query", "key", "value")]
-        attended = graph.op("com.microsoft.MultiHeadAttention", *sides, num_heads=config["num_attention_heads"])
-        x = add_back(x, attended, f"{layer}.attention.output")
-        widened = graph.op("com.microsoft.Gelu", graph.linear(x, *adapted.layer(f"{layer}.intermediate.dense")))
-        x = add_back(x, widened, f"{layer}.output", output)
-
-    def states(name: str) -> onnx.ValueInfoProto:
-        return helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, "tokens", config["hidden_size"]])
-
-    body = helper.make_graph(
-        graph.nodes, "bert", list(map(states, inputs)), list(map(states, outputs)), graph.constants
-    )
-    opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
-    return helper.make_model(body, opset_imports=opsets, ir_version=9)
-
-
-def convert(source: Path, target: Path, adapter: str = "", *depths: str) -> None:
-    checkpoint, tuned = Checkpoint(source), dict(np.load(adapter)) if adapter else {}
-    for depth in depths or [""]:
-        graph = build_graph(checkpoint, tuned, int(depth or checkpoint.config["num_hidden_layers"]))
-        onnx.save(graph, target / f"graph{depth}.onnx")
-    shutil.copyfile(source / "sentencepiece.bpe.model", target / "tokenizer.model")
-
-    # The table of tokens is most of the model. Outside the graph it is mapped, and only the rows in use are resident.
-    table = checkpoint["embeddings.word_embeddings.weight"]
-    blocks = [quantise(table[at : at + TABLE_ROWS_AT_ONCE], 127) for at in range(0, len(table), TABLE_ROWS_AT_ONCE)]
-    np.save(target / "tokens.npy", np.concatenate([rows for rows, _ in blocks]))
-
-    extras = {"scales": np.concatenate([scales for _, scales in blocks]), "positions": checkpoint.positions()}
-    head = [f"classifier.{layer}.{part}" for layer in ("dense", "out_proj") for part in ("weight", "bias")]
-    extras |= {name: checkpoint[name] for name in head if name in checkpoint}
-    extras |= {name: values.astype(np.float32) for name, values in tuned.items() if not name.startswith("encoder.")}
-    np.savez(target / "extras.npz", allow_pickle=False, **extras)
-
-
-if __name__ == "__main__":
-    convert(Path(sys.argv[1]), Path(sys.argv[2]), *sys.argv[3:])

@@ -45,6 +45,14 @@ def relations(pairs: Sequence[tuple[Claim, Claim]], models: Models, budget: int 
     return [relation or next(judged) for relation in evident]
 
 
+def claims_of(texts: Sequence[str], models: Models) -> list[Claim]:
+    """With the vectors that the judge reads, for texts that will each be in several pairs."""
+    if (encoder := models.backbone.get()) is None:
+        return [Claim(text, None) for text in texts]
+    vectors = encoder.encode([text[:LONGEST] for text in texts])
+    return [Claim(text, Vector(encoder.name, values)) for text, values in zip(texts, vectors, strict=True)]
+
+
 def compare(pairs: Sequence[tuple[Claim, Claim]], encoder: LocalEncoder) -> list[Comparison]:
     vectors = {claim.text: claim.vector for pair in pairs for claim in pair}
     words = {text: Words.of(text) for text in vectors}
@@ -85,7 +93,7 @@ def _worth_reading(pairs: Sequence[tuple[Claim, Claim]], screened: Floats, budge
 
 
 def _judge(pairs: Sequence[tuple[Claim, Claim]], models: Models, budget: int | None) -> list[Relation]:
-    if not pairs or (encoder := models.local.get()) is None:
+    if not pairs or (encoder := models.backbone.get()) is None:
         return [Relation()] * len(pairs)
     screen = load_screen()
     screened = screen.logits(compare(pairs, encoder))

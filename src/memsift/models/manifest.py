@@ -1,12 +1,12 @@
-"""What the extractor's weights were trained on, and the thresholds that were chosen for them."""
+"""What the packaged weights were trained on, and the thresholds and coefficients that were fitted for them."""
 
 from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from memsift.models.cache import BERT
-from memsift.settings import Settings
+from memsift.models.cache import ANY_ENCODER, BERT, Recipe
+from memsift.settings import DEFAULT_ENCODER, Settings
 
 WEIGHTS = Path(__file__).with_name("weights")
 
@@ -36,13 +36,45 @@ class Manifest(BaseModel, frozen=True):
         return self.worth.get(label, self.worth["any"])
 
 
+class Spread(BaseModel, frozen=True):
+    """An encoder's cosines between messages and memories."""
+
+    unrelated: float
+    deviation: float
+    """Of the unrelated ones."""
+    gap: float
+    """How much higher they are for a memory that is needed."""
+
+
+class Relevance(BaseModel, frozen=True):
+    """Logistic regressions for whether a memory helps, with its vector and without."""
+
+    by_meaning: dict[str, float]
+    by_words: dict[str, float]
+    spread: Spread
+
+
+RELEVANCE = Relevance.model_validate_json((WEIGHTS / "relevance.json").read_bytes())
 MANIFEST = Manifest.model_validate_json((WEIGHTS / "extractor.json").read_bytes())
 EXTRACTOR = replace(
     BERT, adapter=WEIGHTS / "tagger.npz", revision=MANIFEST.revision, depths=(MANIFEST.frozen_layers, MANIFEST.layers)
 )
 
 
+ENCODER = Recipe(
+    BERT.program,
+    ("config.json", "tokenizer.json", "model.safetensors", "1_Pooling/config.json"),
+    adapter=WEIGHTS / "encoder.npz",
+    revision="d0638e6c9b1f30388df3fd3187951b547c422883",
+)
+
+
+def encoder_recipe(model: str) -> Recipe:
+    """The default encoder is tuned, also when it is read from a folder of its name. Others run as published."""
+    return ENCODER if Path(model).name == Path(DEFAULT_ENCODER).name else ANY_ENCODER
+
+
 def base_model(settings: Settings) -> str:
-    """Where the extractor's base model is. It is the default encoder, so a folder with that serves for both."""
+    """Where the base model of the extractor and the judge is. An `encoder` of that name serves for them too."""
     is_shared = Path(settings.encoder).name == Path(MANIFEST.base_model).name
     return settings.extractor or (settings.encoder if is_shared else MANIFEST.base_model)

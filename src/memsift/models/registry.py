@@ -7,11 +7,12 @@ from pathlib import Path
 
 from memsift.domain.errors import ModelError
 from memsift.models.cache import ModelCache
+from memsift.models.calibration import Scale, scale_of
 from memsift.models.encoder import Encoder, LocalEncoder, RemoteEncoder
 from memsift.models.entailment import DEBERTA, Entailment
 from memsift.models.extractor import ExtractorModel
 from memsift.models.loading import Model, OnDemand
-from memsift.models.manifest import EXTRACTOR, base_model
+from memsift.models.manifest import EXTRACTOR, base_model, encoder_recipe
 from memsift.models.reranker import Reranker
 from memsift.models.transformer import Floats
 from memsift.settings import Settings
@@ -30,26 +31,31 @@ class Vector:
 class Models:
     def __init__(self, settings: Settings) -> None:
         cache, retry = ModelCache(settings.model_cache, settings.model_mirror), settings.model_retry_seconds
-        self.local = OnDemand("the encoder", lambda: _open(LocalEncoder, cache.converted(settings.encoder)), retry)
+        self.backbone = OnDemand(
+            "the judge's encoder", lambda: _open(LocalEncoder, cache.converted(base_model(settings))), retry
+        )
+        """The classifiers were fitted on this one's vectors, whichever encoder recall uses."""
         self.reranker = OnDemand("the reranker", lambda: _open(Reranker, cache.converted(settings.reranker)), retry)
         self.entailment = OnDemand("the entailment model", lambda: _load_entailment(cache, settings.entailment), retry)
         self.extractor = OnDemand(
             "the extractor", lambda: _open(ExtractorModel, cache.converted(base_model(settings), EXTRACTOR)), retry
         )
         self.expects_entailment = settings.entailment != "off"
-        self.encoder: OnDemand[LocalEncoder] | OnDemand[RemoteEncoder] = self.local
+        self.encoder: OnDemand[Encoder]
         if url := settings.embedding_url:
             self.encoder = OnDemand("the embedding endpoint", lambda: _connect(url, settings), retry)
+        else:
+            self.encoder = OnDemand("the encoder", lambda: _load_encoder(cache, settings.encoder), retry)
 
     @property
     def problem(self) -> str | None:
         """Why conversations cannot be read just now, if they cannot."""
-        needed = [self.extractor.problem, self.local.problem, self.expects_entailment and self.entailment.problem]
+        needed = [self.extractor.problem, self.backbone.problem, self.expects_entailment and self.entailment.problem]
         return next((problem for problem in needed if problem), None)
 
     def encode(self, texts: Sequence[str], wait: float | None = None) -> Sequence[Vector | None]:
         """A vector for each text, or None for each while there is no encoder."""
-        encoder: Encoder | None = self.encoder.get(wait)
+        encoder = self.encoder.get(wait)
         try:
             if encoder:
                 return [Vector(encoder.name, values) for values in encoder.encode(texts)]
@@ -57,20 +63,32 @@ class Models:
             self.encoder.give_up(error)
         return [None] * len(texts)
 
+    def encode_query(self, text: str, wait: float | None = None) -> tuple[Vector | None, Scale]:
+        """With what makes its cosines mean the same, whichever the encoder."""
+        try:
+            if text and (encoder := self.encoder.get(wait)):
+                return Vector(encoder.name, encoder.encode_query(text)), scale_of(encoder)
+        except ModelError as error:
+            self.encoder.give_up(error)
+        return None, Scale()
+
     def begin_encoding(self, texts: Sequence[str]) -> None:
         if len(texts) > 1 and isinstance(encoder := self.encoder.get(wait=0), LocalEncoder):
             encoder.begin(texts)
 
     def unload_idle(self) -> None:
-        self.extractor.unload_if_idle(IDLE_SECONDS)
-        self.reranker.unload_if_idle(IDLE_SECONDS)
-        self.entailment.unload_if_idle(IDLE_SECONDS)
+        for model in (self.backbone, self.extractor, self.reranker, self.entailment):
+            model.unload_if_idle(IDLE_SECONDS)
 
 
 def _open(kind: Callable[[Path], Model], folder: Path) -> Model:
     """Python's exit waits for an executor. A daemon thread that it cut off in onnxruntime would abort the process."""
     with ThreadPoolExecutor(1, "open") as executor:
         return executor.submit(kind, folder).result()
+
+
+def _load_encoder(cache: ModelCache, model: str) -> LocalEncoder:
+    return _open(LocalEncoder, cache.converted(model, encoder_recipe(model)))
 
 
 def _load_entailment(cache: ModelCache, model: str) -> Entailment:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from memsift.models.transformer import END, Floats, Transformer, in_parallel
+from memsift.models.tokenizer import END
+from memsift.models.transformer import Floats, Transformer, in_parallel
 from memsift.text.normalize import simplify
 
 QUERY_TOKENS, TEXT_TOKENS = 64, 160

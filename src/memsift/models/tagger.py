@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsift.models.manifest import MANIFEST
-from memsift.models.transformer import END, Floats, Transformer
+from memsift.models.tokenizer import END
+from memsift.models.transformer import Floats, Transformer
 from memsift.text.normalize import digest, simplify
 from memsift.text.sentences import Span
 

@@ -5,23 +5,20 @@ import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from sentencepiece import SentencePieceProcessor
 from threadpoolctl import threadpool_limits
 
 from memsift.domain.errors import ModelError
+from memsift.models.tokenizer import open_tokenizer, sentencepiece, xlm_ids
 
 Floats = NDArray[np.float32]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-START, END, UNKNOWN = 0, 2, 3
 
 # Our matrices are small: BLAS's own threads would spend several times longer waiting than working.
 threadpool_limits(1, "blas")
@@ -51,18 +48,14 @@ def open_graph(path: Path) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
-@lru_cache(maxsize=1)
-def _tokenizer(model: bytes) -> SentencePieceProcessor:
-    """The encoder, the reranker and the extractor have the same one, and it is large."""
-    return SentencePieceProcessor(model_proto=model)
-
-
 class Transformer:
     def __init__(self, folder: Path) -> None:
         try:
-            self._sessions = {len(each.get_outputs()): each for each in map(open_graph, folder.glob("graph*.onnx"))}
+            sessions = map(open_graph, folder.glob("graph*.onnx"))
+            self._sessions = {int(each.get_outputs()[-1].name.removeprefix("layer")): each for each in sessions}
             self.depth = max(self._sessions)
-            self._tokenizer = _tokenizer((folder / "tokenizer.model").read_bytes())
+            self.tokenizer = open_tokenizer(folder)
+            self._pieces = sentencepiece(folder) if (folder / "tokenizer.model").is_file() else None
             self._table = np.asarray(np.load(folder / "tokens.npy", mmap_mode="r"))
             with np.load(folder / "extras.npz") as extras:
                 self.extras: dict[str, Floats] = dict(extras)
@@ -70,25 +63,29 @@ class Transformer:
             raise ModelError(f"the model in {folder} is damaged; delete that folder to fetch it again") from error
 
     def tokenize(self, text: str) -> list[int]:
-        # XLM-R numbers its tokens one higher than its sentencepiece model does.
-        return [token + 1 if token else UNKNOWN for token in self._tokenizer.encode(text)]
+        return self.tokenizer.encode(text)
 
     def locate(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
         """The tokens, and the characters that each stands for."""
-        found = self._tokenizer.encode(text, out_type="offset_mapping")
-        return [token + 1 if token else UNKNOWN for token in found["ids"]], found["offsets"]
+        if self._pieces is None:
+            raise ModelError("the extractor's base model must have a sentencepiece tokenizer")
+        found = self._pieces.encode(text, out_type="offset_mapping")
+        return xlm_ids(found["ids"]), found["offsets"]
 
     def embed_tokens(self, tokens: Sequence[int]) -> Floats:
         """Each token's own vector, which knows nothing of its neighbours."""
         rows = np.asarray(tokens, np.intp)
         return np.asarray(self._table[rows] * self.extras["scales"][rows, None], np.float32)
 
-    def states(self, tokens: Sequence[int], depth: int | None = None, added: Floats | None = None) -> Floats:
+    def states(
+        self, tokens: Sequence[int], depth: int | None = None, added: Floats | None = None, mark: Floats | float = 0
+    ) -> Floats:
         """A row for each token, between a start and an end row, after the last layer or after `depth` of them.
 
-        `added` is summed with the states that enter the tuned layers, and has those two rows as well.
+        `mark` is summed with every token's embedding. `added` is summed with the states that enter the tuned layers.
         """
-        embedded = self.embed_tokens([START, *tokens, END]) + self.extras["positions"][: len(tokens) + 2]
+        ids = [self.tokenizer.start, *tokens, self.tokenizer.end]
+        embedded = self.embed_tokens(ids) + self.extras["positions"][: len(ids)] + mark
         inputs = {"embedded": embedded[None]} | ({} if added is None else {"added": added[None]})
         depth = depth or self.depth
         return np.asarray(self._sessions[depth].run([f"layer{depth}"], inputs)[0][0], np.float32)

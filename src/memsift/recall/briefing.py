@@ -45,11 +45,13 @@ def version_of(memory: Memory) -> str:
     return digest(memory.text, memory.id)[:8]
 
 
-def brief(services: Services, bank_id: str, message: str, owner: str | None, known: Known) -> Briefing:
+def brief(services: Services, bank_id: str, message: str, previous: str, owner: str | None, known: Known) -> Briefing:
     catch_up(services, bank_id)
     hasty = copy(services)
     hasty.model_wait = 0  # The waiting is done. While the encoder downloads, words alone must do.
-    found = recall(hasty, bank_id, Query(text=message, owner=owner, max_tokens=MOST_TOKENS))
+    found = recall(
+        hasty, bank_id, Query(text=message, previous=previous, searches="nothing", owner=owner, max_tokens=MOST_TOKENS)
+    )
     best = found.results[:MOST_MEMORIES]
     with services.store.read() as tx:
         now = services.clock()

@@ -64,7 +64,9 @@ def _dated(bank: LargeBank, reading: Reading) -> Filter:
 def _take_related(search: Search, reading: Reading, config: BankConfig) -> None:
     """The best so far lend to their neighbours and borrow from them, and lead on to what shares their entities."""
     excerpt = search.excerpt()
-    best = [key for key, _ in rank(excerpt, reading, excerpt.everything(), config, WITH_NEIGHBOURS)]
+    best = [
+        key for key, _ in rank(excerpt, reading, excerpt.everything(), config, WITH_NEIGHBOURS, excerpt.everything())
+    ]
     if not best:
         return
     rows = excerpt["key"].searchsorted(best)

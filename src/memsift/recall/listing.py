@@ -15,7 +15,8 @@ from memsift.domain.memory import FACT_TYPES, STATES, Memory, Stage
 from memsift.domain.selection import MemoryFilter, Page, Paging, Window
 from memsift.domain.tags import LABELS, tag_filter
 from memsift.services import Services
-from memsift.store.index import MOST_ROWS, BankIndex
+from memsift.store.index import BankIndex
+from memsift.store.indexes import MOST_ROWS
 from memsift.store.scorable import Mask
 from memsift.store.store import Transaction
 from memsift.store.tables import microseconds

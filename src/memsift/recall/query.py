@@ -1,5 +1,6 @@
 """What a recall asks, and how its words are read."""
 
+import re
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, timezone
 from typing import Literal
@@ -8,21 +9,32 @@ from memsift.domain.bank import Bank
 from memsift.domain.memory import FACT_TYPES, MEMORY_TYPES
 from memsift.domain.selection import Window
 from memsift.domain.tags import TagFilter
+from memsift.models.calibration import Scale
 from memsift.models.registry import Vector
-from memsift.recall.pleasantries import pleasantness
 from memsift.services import Services
 from memsift.text.dates import DateMention, find_dates
+from memsift.text.normalize import fold
+from memsift.text.requests import LONGEST_MESSAGE, ends, read_request
 from memsift.text.secrets import mask_secrets
-from memsift.text.words import STOP_WORDS, search_terms, tokens
+from memsift.text.words import search_terms
 
 Budget = Literal["low", "mid", "high"]
 
-LONGEST_QUERY = 2000
+_WHAT = re.compile(r"\b(?:what|anything|everything)\b|什么|啥|哪些")
+_LOOKING_BACK = re.compile(r"\b(?:did|was|were|said|told|happened)\b|[了过说聊]")
+_OF_ANY_TIME = re.compile(
+    r"\b(?:sa(?:y|id)|t(?:ell|old)|(?:talk|discuss|mention|happen|work|decide|plan|schedule)\w*|going|coming|\w+thing)\b"
+    r"|告诉|讨论|提到|发生|决定|安排|计划|事情|[说聊讲做干忙提事些要]"
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Query:
     text: str
+    previous: str = ""
+    """The user's turn before this one."""
+    searches: Literal["nothing", "chunks", "everything"] = "chunks"
+    """Which memories are searched, for a reader who will choose among them. The others must each be likely to help."""
     types: tuple[str, ...] = MEMORY_TYPES
     tags: TagFilter | None = None
     owner: str | None = None
@@ -43,24 +55,35 @@ class Query:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    given: str
+    """The query, with its secrets masked."""
     text: str
+    """What it asks."""
     terms: list[str]
-    content_words: int
-    date_terms: frozenset[str]
-    """Those of the terms that only spell a date."""
-    dates: list[DateMention]
     vector: Vector | None
-    pleasantness: float
-    """How near it is to mere courtesy. A memory must be nearer."""
+    scale: Scale
+    dates: list[DateMention] = field(default_factory=list)
+    date_terms: frozenset[str] = frozenset()
+    """Those of the terms that only spell a date."""
+    asks_when: Literal["past", "planned"] | None = None
+    """Set if it asks only what was said or done at some time, or what is planned for it."""
+
+    @property
+    def asks_anything(self) -> bool:
+        return bool(self.text)
 
 
 def read_query(services: Services, query: Query) -> Reading:
     """The slow part, which needs no bank and so no transaction."""
-    text = mask_secrets(query.text[:LONGEST_QUERY])  # The encoder may be another machine's.
-    [vector] = services.models.encode([text], services.model_wait)
-    terms = list(dict.fromkeys(search_terms(text)))
-    content_words = sum(word not in STOP_WORDS for word in tokens(text))
-    return Reading(text, terms, content_words, frozenset(), [], vector, pleasantness(vector, services.models))
+    # The encoder may be another machine's.
+    given, previous = (mask_secrets(ends(text, LONGEST_MESSAGE)) for text in (query.text, query.previous))
+    request = read_request(given, previous)
+    vector, scale = services.models.encode_query(request.in_context, services.model_wait)
+    return Reading(given, request.words, list(dict.fromkeys(search_terms(request.words))), vector, scale)
+
+
+def read_for(services: Services, query: Query, bank: Bank) -> Reading:
+    return with_dates(read_query(services, query), query, bank, services.clock())
 
 
 def with_dates(reading: Reading, query: Query, bank: Bank, now: datetime) -> Reading:
@@ -73,5 +96,10 @@ def with_dates(reading: Reading, query: Query, bank: Bank, now: datetime) -> Rea
         undated = f"{undated[: mention.span[0]]} {undated[mention.span[1] :]}"
     if (window := query.window) and window.start and window.end:
         dates = [DateMention((0, 0), window.start, window.end, relative=False, yearless=False)]
-    date_terms = frozenset(reading.terms) - set(search_terms(undated)) if dates else frozenset()
-    return replace(reading, dates=dates, date_terms=date_terms)
+    if not dates:
+        return reading
+    reading = replace(reading, dates=dates, date_terms=frozenset(reading.terms) - set(search_terms(undated)))
+    if not _WHAT.search(fold(undated)) or search_terms(_OF_ANY_TIME.sub(" ", fold(undated))):
+        return reading
+    is_ahead = max(mention.end for mention in dates) > asked_at and not _LOOKING_BACK.search(fold(undated))
+    return replace(reading, asks_when="planned" if is_ahead else "past")

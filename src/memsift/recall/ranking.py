@@ -1,4 +1,4 @@
-"""One weighted score, and the cut below which a memory is not worth showing."""
+"""Which memories are worth showing, and the one weighted score that orders them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,10 +9,9 @@ from memsift.domain.config import BankConfig
 from memsift.models.transformer import Floats
 from memsift.recall import signals
 from memsift.recall.query import Reading
+from memsift.recall.relevance import Match, probabilities
 from memsift.recall.timeline import Timeline
 from memsift.store.scorable import Mask, Scorable
-from memsift.store.terms import Field
-from memsift.text.words import tokens
 
 WEIGHTS = {
     "meaning": 0.6,
@@ -29,16 +28,15 @@ WEIGHTS = {
 _OWN = ("meaning", "words", "context", "identifiers")
 _BORROWED = ("words_nearby", "neighbours")
 
-SHARE_OF_BEST = 0.4
-VAGUENESS = {0: 0.15, 1: 0.1, 2: 0.03}
-"""A query with so few content words is fairly near everything, so it must come this much nearer."""
-PLAIN_COURTESY = 0.85
+SEARCH_LENIENCY, SHARE_OF_BEST = 0.1, 0.4
+"""A search goes ahead if anything reaches this share of the least probability, and gives all that is near its best."""
 
 
 @dataclass(frozen=True, slots=True)
 class Score:
     final: float
     added: list[float]
+    probability: float
     semantic: float | None = None
     keyword: float | None = None
     reranker: float | None = None
@@ -52,67 +50,61 @@ class Score:
 Ranking = Iterator[tuple[int, Score]]
 
 
-def rank(index: Scorable, reading: Reading, allowed: Mask, config: BankConfig, depth: int) -> Ranking:
-    """The keys of the best memories, best first. It is empty when not even the best is relevant."""
+def rank(index: Scorable, reading: Reading, allowed: Mask, config: BankConfig, depth: int, searched: Mask) -> Ranking:
+    """The keys of the memories that are likely to help, and of the best of those that are `searched`, best first."""
     if not allowed.any():
         return iter(())
-    cosines, comparable = index.cosines(reading.vector)
-    cosines = np.maximum(cosines, 0) * (allowed & comparable)
-    searched = allowed if config.enable_text_search else ~index.everything()
-    in_text, in_context = (signals.words(index, reading, searched, field) for field in (Field.TEXT, Field.CONTEXT))
-    date = signals.dates(index, reading.dates, allowed)
-    any_words = np.maximum(in_text.share, np.minimum(in_text.share + in_context.share, 1))
-    if not _is_answerable(reading, cosines, any_words, date, comparable, config):
+    match = Match.of(index, reading, allowed, config)
+    chances, least = probabilities(match, reading), config.recall_min_relevance
+    shown = allowed & (chances >= least)
+    searched = searched & allowed
+    searched &= chances.max(where=searched, initial=0) >= SEARCH_LENIENCY * least
+    if not (shown.any() or searched.any()):
         return iter(())
+    parts = _parts(index, reading, match, allowed, config)
+    rows = np.flatnonzero(shown | _near_the_best(index, parts, searched))
+    added = np.array([*(part[rows] for part in parts.values()), WEIGHTS["substance"] * signals.substance(index, rows)])
+    final = added.sum(axis=0)
+    best = signals.best_rows(final, depth)
+    rows = rows[best]
+    details = (
+        index["key"][rows],
+        final[best],
+        added.T[best],
+        chances[rows],
+        match.cosines[rows],
+        match.in_text.share[rows],
+    )
+    return (
+        (key, Score(score, each, chance, cosine or None, keyword or None))
+        for key, score, each, chance, cosine, keyword in zip(*(column.tolist() for column in details), strict=True)
+    )
 
-    best_words = max(any_words.max(), 0.1)
+
+def _parts(index: Scorable, reading: Reading, match: Match, allowed: Mask, config: BankConfig) -> dict[str, Floats]:
+    best_words = max(match.words.max(), 0.1)
     values = {
-        "meaning": _scaled(cosines),
-        "words": in_text.share / best_words,
-        "context": in_context.share / best_words,
-        "identifiers": signals.identifiers(index, reading, searched),
+        "meaning": _scaled(np.maximum(match.meaning, 0)),
+        "words": match.in_text.share / best_words,
+        "context": match.in_context.share / best_words,
+        "identifiers": match.identifiers,
         "speaker": signals.speaker(index, reading, allowed),
-        "date": date,
+        "date": match.date,
     }
     own = _scaled(sum((WEIGHTS[name] * values[name] for name in _OWN), signals.blank(index)))
     timeline = Timeline.of(index, allowed)
-    values["words_nearby"] = timeline.gained(in_text.each) / best_words
+    values["words_nearby"] = timeline.gained(match.in_text.each) / best_words
     values["neighbours"] = timeline.lent(own**2)
     values["entities"] = signals.shared_entities(index, own, allowed & config.enable_graph_retrieval)
-    parts = {name: WEIGHTS[name] * value for name, value in values.items()}
-    shown = np.flatnonzero(allowed & _clears_the_cut(index, parts))
-    added = np.array(
-        [*(part[shown] for part in parts.values()), WEIGHTS["substance"] * signals.substance(index, shown)]
-    )
-    final = added.sum(axis=0)
-    best = signals.best_rows(final, depth)
-    rows = shown[best]
-    details = (index["key"][rows], final[best], added.T[best], cosines[rows], in_text.share[rows])
-    return (
-        (key, Score(score, each, cosine or None, keyword or None))
-        for key, score, each, cosine, keyword in zip(*(column.tolist() for column in details), strict=True)
-    )
+    return {name: WEIGHTS[name] * value for name, value in values.items()}
 
 
-def _is_answerable(
-    reading: Reading, cosines: Floats, words: Floats, date: Floats, comparable: Mask, config: BankConfig
-) -> bool:
-    """Unlike the score, this is not scaled to the best match, so it can say that nothing matches."""
-    # The encoder takes many a short name for courtesy. A lone word that a memory holds gets the benefit of the doubt.
-    is_name = reading.pleasantness < PLAIN_COURTESY and len(tokens(reading.text)) == 1 and words.any()
-    courtesy = 0 if is_name else reading.pleasantness
-    needed = max(config.recall_min_relevance + VAGUENESS.get(reading.content_words, 0), courtesy)
-    # One shared word of several is usually chance, hence the square. With no vector, it is all there is to go on.
-    relevance = np.where(comparable, cosines + 0.5 * words**2, np.sqrt(words)) + 0.3 * date
-    return config.recall_min_relevance == 0 or bool(relevance.max() >= needed)
-
-
-def _clears_the_cut(index: Scorable, parts: dict[str, Floats]) -> Mask:
+def _near_the_best(index: Scorable, parts: dict[str, Floats], searched: Mask) -> Mask:
     """A chunk may mean little without its neighbours. A statement stands alone, so they only help to place it."""
     claim = sum((parts[name] for name in _BORROWED), signals.blank(index)) * index.chunks()
     for name in (name for name in parts if name not in _BORROWED):
         claim += parts[name]
-    return np.asarray(claim > SHARE_OF_BEST * claim.max())
+    return np.asarray(searched & (claim > SHARE_OF_BEST * claim.max(where=searched, initial=0)))
 
 
 def _scaled(scores: Floats) -> Floats:

@@ -17,7 +17,7 @@ from memsift.services import Services
 from memsift.store.index import BankIndex
 from memsift.store.large import facets
 from memsift.store.large.search import Limits
-from memsift.store.scorable import Mask
+from memsift.store.scorable import Mask, Scorable
 from memsift.store.tables import microseconds
 
 
@@ -29,6 +29,8 @@ class Recall:
     ranked: list[Result]
     results: list[Result]
     """Those of `ranked` that fit the budget."""
+    covered: set[int]
+    """Left out because an observation and the facts under it never both appear."""
 
 
 def recall(services: Services, bank_id: str, query: Query) -> Recall:
@@ -42,32 +44,42 @@ def recall(services: Services, bank_id: str, query: Query) -> Recall:
         if large := tx.large_banks.open(bank, services.settings.large_bank):
             tags = tx.memories.count_tags(bank.key, MemoryFilter(), now) if is_fuzzy(query.tags) else {}
             audience = bank.audience(query.tags and resolve_fuzzy(query.tags, tags), query.owner)
-            search = search_for(large, reading, _limits(query, audience, now), bank.config)
+            search = search_for(large, reading, limits_of(query, audience, now), bank.config)
             excerpt = search.excerpt()
-            ranking = rank(excerpt, reading, excerpt.everything(), bank.config, depth)
+            ranking = rank(excerpt, reading, excerpt.everything(), bank.config, depth, _searched(excerpt, query, bank))
             has_observations = search.has_any(facets.among("type", ["observation"]))
         else:
             with services.indexes.open(tx, bank) as index:
                 audience = bank.audience(query.tags and resolve_fuzzy(query.tags, index.tags), query.owner)
-                allowed = _allowed(index, query, audience, now)
-                ranking = rank(index, reading, allowed, bank.config, depth)
+                allowed = allowed_rows(index, query, audience, now)
+                ranking = rank(index, reading, allowed, bank.config, depth, _searched(index, query, bank))
                 has_observations = bool((allowed & index.among("type", ["observation"])).any())
             read = partial(index.memories, tx, bank)
         may_thin_out = has_observations or query.min_scores
         ranked = read_enough(read, ranking, math.inf if may_thin_out else query.max_tokens)
         if query.as_of is None and any(result.memory.state_at(now) != "valid" for result in ranked):
             ranked = with_successors(tx, ranked, audience, query, now)
+        covered = set()
         if has_observations:
-            ranked = with_observations(tx, ranked, audience, query, bank, now)
+            before, ranked = ranked, with_observations(tx, ranked, audience, query, bank, now)
+            covered = {each.memory.key for each in before} | {fact.key for each in ranked for fact in each.sources}
+            covered -= {each.memory.key for each in ranked}
         if query.budget == "high" and bank.config.enable_reranking:
             ranked = reranked(services, reading.text, ranked)
         if query.min_scores:
             ranked = [result for result in ranked if _reaches(result.score, query.min_scores)]
         ranked = newest_first(tx, ranked)
-    return Recall(bank, audience, reading, ranked, within_budget(ranked, query.max_tokens))
+    return Recall(bank, audience, reading, ranked, within_budget(ranked, query.max_tokens), covered)
 
 
-def _allowed(index: BankIndex, query: Query, audience: Audience, now: datetime) -> Mask:
+def _searched(index: Scorable, query: Query, bank: Bank) -> Mask:
+    """Chunks are searched only in a bank that is set to store them. An imported fact has no labels either."""
+    if query.searches == "everything":
+        return index.everything()
+    return index.chunks() & (query.searches == "chunks" and bank.config.stores_as_is)
+
+
+def allowed_rows(index: BankIndex, query: Query, audience: Audience, now: datetime) -> Mask:
     """Superseded memories are scored too: they may have held then, and otherwise lead to what replaced them."""
     moment = microseconds(query.as_of or now)
     allowed = index.visible(audience) & index.among("type", query.served_types)
@@ -77,8 +89,8 @@ def _allowed(index: BankIndex, query: Query, audience: Audience, now: datetime) 
     return allowed
 
 
-def _limits(query: Query, audience: Audience, now: datetime) -> Limits:
-    """The same as `_allowed`, for a large bank."""
+def limits_of(query: Query, audience: Audience, now: datetime) -> Limits:
+    """The same as `allowed_rows`, for a large bank."""
     wanted = facets.among("type", query.served_types) & facets.among("state", ["valid", "superseded"])
     return Limits(facets.visible(audience) & wanted, microseconds(query.as_of or now), bool(query.as_of))
 

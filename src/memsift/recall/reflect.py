@@ -1,10 +1,11 @@
 """Answering with the records themselves, each cited, or with word that there is none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from memsift.domain.bank import Bank
 from memsift.domain.memory import Memory
 from memsift.recall.conflicts import open_conflicts
+from memsift.recall.quotes import Quote, quotes
 from memsift.recall.recall import Recall
 from memsift.recall.results import Result
 from memsift.services import Services
@@ -19,6 +20,7 @@ class Reflection:
     bank: Bank
     text: str
     cited: list[Memory]
+    quoted: list[Quote] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,21 +29,35 @@ class _Phrases:
     none: str
     disputed: str
     cited: str
+    said: str
 
 
-_ENGLISH = _Phrases("The closest records:", "I found no record of that.", "disputed by", "Records:")
-_SIMPLIFIED = _Phrases("最相关的记录：", "没有找到相关记录 (no record)。", "与此冲突：", "依据：")
-_TRADITIONAL = _Phrases("最相關的記錄：", "沒有找到相關記錄 (no record)。", "與此衝突：", "依據：")
+_ENGLISH = _Phrases(
+    "The closest records:",
+    "I found no record of that.",
+    "disputed by",
+    "Records:",
+    "No memory answers that. This was said:",
+)
+_SIMPLIFIED = _Phrases(
+    "最相关的记录：", "没有找到相关记录 (no record)。", "与此冲突：", "依据：", "记忆中没有答案。当时的原话："
+)
+_TRADITIONAL = _Phrases(
+    "最相關的記錄：", "沒有找到相關記錄 (no record)。", "與此衝突：", "依據：", "記憶中沒有答案。當時的原話："
+)
 
 
-def reflect(services: Services, found: Recall, *, answers: bool = True) -> Reflection:
+def reflect(services: Services, found: Recall, *, answers: bool = True, may_quote: bool = True) -> Reflection:
     """`answers` is False when the LLM has read the records and found no answer in them."""
-    cited = [result.memory for result in _best(found.results)]
+    cited, phrases = [result.memory for result in _best(found.results)], _phrases_for(found.reading.given)
+    if may_quote and not (cited and answers) and (quoted := quotes(services, found, besides=cited)):
+        return Reflection(
+            found.bank, "\n".join([phrases.said, *(_quoted(found.bank, each) for each in quoted)]), [], quoted
+        )
     with services.store.read() as tx:
         conflicts = open_conflicts(tx, cited, found.audience, services.clock())
     rivals = {one.key: other for pair in conflicts for one, other in (pair, pair[::-1])}
     cited += [memory for memory in rivals.values() if memory not in cited]
-    phrases = _phrases_for(found.reading.text)
     lines = [_line(found.bank, memory, rivals.get(memory.key), phrases) for memory in cited]
     heading = phrases.found if answers else f"{phrases.none} {phrases.found}"
     return Reflection(found.bank, "\n".join([heading, *lines]) if cited else phrases.none, cited)
@@ -59,6 +75,13 @@ def _best(results: list[Result]) -> list[Result]:
 def _line(bank: Bank, memory: Memory, rival: Memory | None, phrases: _Phrases) -> str:
     dispute = f" ({phrases.disputed} {rival.id})" if rival else ""
     return f"- {' '.join(memory.text.split())} [{day_of(bank, memory)}, {memory.id}]{dispute}"
+
+
+def _quoted(bank: Bank, quote: Quote) -> str:
+    passage = quote.passage
+    who = passage.speaker or ("note" if passage.role == "text" else passage.role)
+    day = (passage.said_at or passage.recorded_at).astimezone(bank.config.zone).date()
+    return f"- {who}: “{' '.join(quote.text.split())}” [{day}, {passage.document_id}]"
 
 
 def day_of(bank: Bank, memory: Memory) -> str:

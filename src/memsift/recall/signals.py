@@ -69,14 +69,14 @@ def speaker(index: Scorable, reading: Reading, allowed: Mask) -> Floats:
     return found
 
 
-def dates(index: Scorable, mentions: Sequence[DateMention], allowed: Mask) -> Floats:
+def dates(index: Scorable, mentions: Sequence[DateMention], allowed: Mask, *, when_said: bool) -> Floats:
     """Said, or about something that happened, in a stretch that the query names or in the days around it."""
     found = blank(index)
     if not mentions:
         return found
     said, first_said = index["said_at"], index["true_from"]
     for start, end in stretches(mentions, first_said[allowed]):
-        for begins, ends in ((said, said), (index["occurred_start"], index["occurred_end"])):
+        for begins, ends in [(index["occurred_start"], index["occurred_end"]), *([(said, said)] if when_said else [])]:
             is_near = (begins < end + FADED) & ((ends > start - FADED) | (begins > start - FADED))
             rows = np.flatnonzero(allowed & is_near)
             begins, ends = begins[rows], np.where(ends[rows] == NEVER, begins[rows], ends[rows])

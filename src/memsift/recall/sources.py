@@ -1,81 +1,105 @@
-"""Finding the very words in what was retained, whether or not they became a memory."""
+"""Finding what was said, by its very words or by its meaning, whether or not it became a memory."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from memsift.domain.bank import Audience, Bank
-from memsift.domain.history import Ruling
-from memsift.domain.memory import Evidence
-from memsift.domain.source import Passage
-from memsift.store.scorable import rarity
-from memsift.store.store import Transaction
-from memsift.text.normalize import fold, wording_digest
-from memsift.text.striking import sentences
-from memsift.text.words import STOP_WORDS, tokens
+import numpy as np
+from numpy.typing import NDArray
 
-MOST_WORDS = 16
-LEAST_SHARE = 0.6
+from memsift.domain.bank import Audience, Bank
+from memsift.domain.errors import StoreError
+from memsift.domain.source import Passage
+from memsift.recall.indexing import LONGEST_PIECE, enter, pieces_of
+from memsift.recall.query import Reading
+from memsift.recall.ranking import rank
+from memsift.services import Services
+from memsift.store.source_index import SourceIndex
+from memsift.store.store import Transaction
+from memsift.text.normalize import fold
+from memsift.text.sentences import pieces
+
+ENTERED_AT_ONCE = 500
+WORDS_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, slots=True)
 class Match:
     passage: Passage
     verbatim: bool
-    before: list[Passage]
-    after: list[Passage]
+    excerpt: str
+    """The stretch of the passage that matches best."""
 
 
 def search_sources(
-    tx: Transaction, bank: Bank, text: str, audience: Audience, *, document: int | None, limit: int, around: int
+    services: Services, bank: Bank, reading: Reading, audience: Audience, *, limit: int, document: int | None = None
 ) -> list[Match]:
-    """The passages that hold the text as it is, newest first; or, if none does, those with most of its words."""
-    found = tx.passages.holding(bank.key, {fold(text): 1}, 1, audience, document, limit)
-    verbatim = bool(found)
-    words = [word for word in dict.fromkeys(tokens(text)) if word not in STOP_WORDS][:MOST_WORDS]
-    if words and not found:
-        total, counts = tx.passages.count_holding(bank.key, words)
-        weights = {word: rarity(count, total) for word, count in zip(words, counts, strict=True)}
-        found = tx.passages.holding(bank.key, weights, LEAST_SHARE * sum(weights.values()), audience, document, limit)
-    matches = []
-    for passage in found:
-        at = passage.position or 0
-        before = tx.passages.between(passage.document, at - around, at - 1, audience)
-        after = tx.passages.between(passage.document, at + 1, at + around, audience)
-        matches.append(Match(passage, verbatim, before, after))
-    return matches
+    """The passages that hold the text as it is, newest first; or, if none does, the nearest in meaning and words."""
+    sought = fold(reading.given)
+    with _opened(services, bank, reading, audience, document) as (tx, index, visible):
+        ruled_out = index["key"][index["live"] & ~index.may_hold(sought)]
+        exact = tx.passages.holding(sought, visible[~np.isin(visible, ruled_out)].tolist(), limit)
+        found = [Match(passage, True, _around(sought, passage.text)) for passage in exact]
+        return found or _ranked(tx, index, bank, reading, visible, limit, lenient=True)
 
 
-def marked(tx: Transaction, bank: Bank, passages: Iterable[Passage]) -> dict[int, str]:
-    """Each passage's text, with a note after every sentence that a person has ruled wrong."""
-    passages = list(passages)
-    rulings = tx.rulings.in_force(bank.key) if passages else []
-    if not rulings:
-        return {passage.key: passage.text for passage in passages}
-    links, parts = defaultdict(list), tx.parts.by_key(passage.part for passage in passages)
-    for link in tx.evidence.in_passages(passage.key for passage in passages):
-        links[link.passage].append(link)
-    texts = {}
-    for passage in passages:
-        part, text = parts.get(passage.part or 0), passage.text
-        in_scope = [ruling for ruling in rulings if part and bank.same_scope(ruling, part)]
-        for sentence, ruling in _ruled_wrong(text, links[passage.key], in_scope, bank.salt).items():
-            before, found, after = text.partition(sentence)
-            text = f"{before}{found} [ruled wrong: {ruling.verdict} on {ruling.made_at:%Y-%m-%d}]{after}"
-        texts[passage.key] = text
-    return texts
+def likely_sources(services: Services, bank: Bank, reading: Reading, audience: Audience, limit: int) -> list[Match]:
+    """Only the passages that are as likely to help as a recalled memory must be."""
+    with _opened(services, bank, reading, audience) as (tx, index, visible):
+        return _ranked(tx, index, bank, reading, visible, limit, lenient=False)
 
 
-def _ruled_wrong(text: str, links: list[Evidence], rulings: list[Ruling], salt: str) -> dict[str, Ruling]:
-    """A sentence that supports a memory follows that memory. Any other is known by its words."""
-    by_words = {ruling.digest: ruling for ruling in rulings}
-    unlinked = [
-        each for each in sentences(text) if not any(each in link.sentence or link.sentence in each for link in links)
-    ]
-    wrong = {each: by_words[words] for each in unlinked if (words := wording_digest(each, salt)) in by_words}
-    for link in links:
-        for ruling in (each for each in rulings if each.memory == link.memory):
-            # What is said after an edit may support the edited text.
-            if ruling.verdict != "edited" or link.ruled_out or ruling.digest == wording_digest(link.text, salt):
-                wrong[link.sentence] = ruling
-    return wrong
+def around(tx: Transaction, passage: Passage, reach: int, audience: Audience) -> tuple[list[Passage], list[Passage]]:
+    """The turns before and after."""
+    at = passage.position or 0
+    before = tx.passages.between(passage.document, at - reach, at - 1, audience)
+    return before, tx.passages.between(passage.document, at + 1, at + reach, audience)
+
+
+@contextmanager
+def _opened(
+    services: Services, bank: Bank, reading: Reading, audience: Audience, document: int | None = None
+) -> Iterator[tuple[Transaction, SourceIndex, NDArray[np.int64]]]:
+    """With the keys of the passages that the reader may see. Those just arrived are entered first, by their words."""
+    with services.store.read() as tx:
+        missing = tx.passage_entries.missing_in(bank.key, ENTERED_AT_ONCE)
+    if missing:
+        with suppress(StoreError):  # A full disk stops no search.
+            enter(services, missing, by_meaning=False)
+    encoder = services.models.encoder.get(wait=0)
+    with services.store.read() as tx, services.indexes.sources(tx, bank, encoder.name if encoder else None) as index:
+        yield tx, index, tx.passages.keys(bank.key, audience, document)
+
+
+def _ranked(
+    tx: Transaction,
+    index: SourceIndex,
+    bank: Bank,
+    reading: Reading,
+    visible: NDArray[np.int64],
+    limit: int,
+    *,
+    lenient: bool,
+) -> list[Match]:
+    allowed = index.among(visible)
+    keys = [key for key, _ in rank(index, reading, allowed, bank.config, 2 * limit, allowed & lenient)]
+    found = tx.passages.by_key(keys)
+    current = [found[key] for key in keys if key in found and found[key].position is not None][:limit]
+    return [Match(passage, False, _nearest_piece(index, reading, passage)) for passage in current]
+
+
+def _nearest_piece(index: SourceIndex, reading: Reading, passage: Passage) -> str:
+    cosines = dict(zip(pieces_of(passage), index.piece_cosines(passage.key, reading.vector), strict=False))
+
+    def nearness(piece: str) -> float:
+        folded = fold(piece)
+        shared = sum(term in folded for term in reading.terms) / max(len(reading.terms), 1)
+        return cosines.get(piece, 0) + WORDS_WEIGHT * shared
+
+    return max([*cosines, *pieces(passage.text, LONGEST_PIECE)], key=nearness, default="")
+
+
+def _around(sought: str, text: str) -> str:
+    """Folding keeps a text's length nearly as it is, which is near enough."""
+    start = max(min(fold(text).find(sought) - LONGEST_PIECE // 3, len(text) - LONGEST_PIECE), 0)
+    return text[start : start + LONGEST_PIECE]

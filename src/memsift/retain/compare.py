@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from memsift.domain.bank import Bank
 from memsift.domain.history import Ruling
 from memsift.domain.memory import FACT_TYPES
 from memsift.domain.statement import Relation
-from memsift.models.judge import Claim, Judge
+from memsift.models.judge import Claim, claims_of
 from memsift.recall.signals import best_rows
 from memsift.retain.candidate import Candidate, Other
 from memsift.services import Services
@@ -81,7 +80,7 @@ def compare(services: Services, bank_key: int, candidates: Sequence[Candidate]) 
             *_nearest(candidate, ruled, RULINGS_COMPARED),
         ]
         counterparts[place] = list({each.other: each for each in found}.values())
-    _judge(services.judge, candidates, counterparts)
+    _judge(services, candidates, counterparts)
     _match_digests(bank, candidates, rulings)
     return bank.revision
 
@@ -130,24 +129,24 @@ def _nearest_stored(index: Scorable, allowed: Mask, candidate: Candidate) -> lis
 
 
 def _nearest(candidate: Candidate, counterparts: list[_Counterpart], count: int) -> list[_Counterpart]:
-    return sorted(counterparts, key=partial(_likeness, candidate), reverse=True)[:count]
+    return sorted(counterparts, key=lambda each: _likeness(candidate.claim, each.claim), reverse=True)[:count]
 
 
-def _likeness(candidate: Candidate, counterpart: _Counterpart) -> float:
-    ours, theirs = candidate.vector, counterpart.claim.vector
-    if ours and theirs and ours.encoder == theirs.encoder:
-        return float(ours.values @ theirs.values)
-    shared = set(search_terms(candidate.statement.text)) & set(search_terms(counterpart.claim.text))
+def _likeness(one: Claim, other: Claim) -> float:
+    if one.vector and other.vector and one.vector.encoder == other.vector.encoder:
+        return float(one.vector.values @ other.vector.values)
+    shared = set(search_terms(one.text)) & set(search_terms(other.text))
     return len(shared) / (len(shared) + 2)
 
 
-def _judge(judge: Judge, candidates: Sequence[Candidate], counterparts: list[list[_Counterpart]]) -> None:
-    asked, pairs = [], []
+def _judge(services: Services, candidates: Sequence[Candidate], counterparts: list[list[_Counterpart]]) -> None:
+    judge, asked, pairs = services.judge, [], []
     for candidate, found in zip(candidates, counterparts, strict=True):
         candidate.relations, ours = {}, wording(candidate.statement.text)
         for counterpart in found:
             if candidate.statement.forgets:
-                candidate.relations[counterpart.other] = Relation(cosine=_likeness(candidate, counterpart))
+                claims = claims_of([candidate.statement.text, counterpart.claim.text], services.models)
+                candidate.relations[counterpart.other] = Relation(cosine=_likeness(*claims))
             elif wording(counterpart.claim.text) == ours:
                 candidate.relations[counterpart.other] = Relation(same=1)
             else:

@@ -66,7 +66,7 @@ def is_bulk(length: int) -> bool:
 
 
 def is_stored_as_is(config: BankConfig, role: Role, length: int) -> bool:
-    return config.retain_extraction_mode in ("chunks", "verbatim") or (role == "text" and is_bulk(length))
+    return config.stores_as_is or (role == "text" and is_bulk(length))
 
 
 def cut(item: Item, config: BankConfig, now: datetime) -> list[Cut]:

@@ -14,6 +14,7 @@ from memsift.domain.job import UNFINISHED, Job
 from memsift.domain.memory import Evidence
 from memsift.domain.source import Part, Passage
 from memsift.domain.statement import Segment, Statement
+from memsift.recall.indexing import enter
 from memsift.retain.candidate import Candidate
 from memsift.retain.compare import compare, until_committed
 from memsift.retain.episodes import episode_of
@@ -77,6 +78,9 @@ def _process(services: Services, job: Job, next_passages: Callable[[Transaction]
     services.models.begin_encoding([text for batch in batches for text in _chunks_to_encode(batch)])
     for batch in batches:
         _make_memories(services, job, batch)
+    if current:
+        is_urgent = not any(is_bulk(part.length) for batch in batches for part in batch.parts.values())
+        enter(services, [passage.key for passage in current], by_meaning=is_urgent)
     if waiting and not current:
         _drop_withdrawn(services, job, waiting)
     return bool(waiting)

@@ -33,3 +33,17 @@ def fill_vectors(services: Services) -> bool:
     with services.store.read() as tx:
         lacking = tx.memories.without_vector(encoder.name, AT_ONCE)
     return embed(services, [memory.key for memory in lacking])
+
+
+def fill_ruling_vectors(services: Services) -> bool:
+    """A ruling that cannot be compared by meaning might let the same thing in, said in other words."""
+    encoder = services.models.encoder.get(wait=0)
+    with services.store.read() as tx:
+        lacking = tx.rulings.without_vector(encoder.name, MOST_AWAITED) if encoder else []
+    vectors = services.models.encode([ruling.text or "" for ruling in lacking], wait=0)
+    if not any(vectors):
+        return False
+    with services.store.write() as tx:
+        for ruling, vector in zip(lacking, filter(None, vectors), strict=True):
+            tx.rulings.give_vector(ruling, vector)
+    return True

@@ -82,6 +82,14 @@ class Rulings(Records[Ruling]):
         query = sa.select(rulings.c.key, rulings.c.encoder, rulings.c.vector).where(rulings.c.bank == bank, _IN_FORCE)
         return {key: stored_vector(encoder, values) for key, encoder, values in self._connection.execute(query)}
 
+    def without_vector(self, encoder: str, limit: int) -> list[Ruling]:
+        lacking = rulings.c.text.is_not(None), rulings.c.encoder.is_distinct_from(encoder)
+        return self._read(self._select(*lacking).limit(limit))
+
+    def give_vector(self, ruling: Ruling, vector: Vector) -> None:
+        """Unless its words have been erased since."""
+        self._update_where(rulings.c.key == ruling.key, rulings.c.text == ruling.text, **vector_columns(vector))
+
     def forget_words(self, memory_keys: Iterable[int]) -> None:
         """Keep only the hash, which still stops the same words."""
         self.forget_words_of(ruling.key for ruling in self._all(self._among("memory", memory_keys)))

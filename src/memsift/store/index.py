@@ -1,9 +1,8 @@
 """A bank's memories as arrays, so that one pass scores them all. It is rebuilt from the store."""
 
 import threading
-from collections import OrderedDict, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
@@ -11,14 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsift.domain.bank import Audience, Bank
-from memsift.domain.memory import Memory, entity_id
+from memsift.domain.memory import Memory
 from memsift.domain.tags import LABELS, matching
 from memsift.models.registry import Vector
 from memsift.models.transformer import Floats
-from memsift.store.entities import EntityIndexes
 from memsift.store.memories import FLOAT
 from memsift.store.postings import Postings, Rows
-from memsift.store.scorable import NEVER, Mask, Scorable
+from memsift.store.scorable import NEVER, Mask, Scorable, roomy
 from memsift.store.store import Transaction
 from memsift.store.terms import TERM, Field, Terms, in_field
 
@@ -27,7 +25,6 @@ _NAMES = ("type", "state", "origin", "owner", "encoder", *LABELS)
 _TYPES = {"key": np.int64, "live": np.bool_, "length": np.float32, "tag_count": np.int32}
 _COLUMNS = _TYPES | dict.fromkeys(_TIMES, np.int64) | dict.fromkeys((*_NAMES, "scope"), np.int32)
 
-MOST_BANKS, MOST_ROWS = 64, 200_000
 MOST_KEPT, LONGEST_KEPT = 5000, 2000
 """How many recalled memories are kept whole, so as not to be read again, and the most characters in one."""
 
@@ -62,6 +59,10 @@ class BankIndex(Scorable):
         wanted = np.zeros(len(self._codes), np.bool_)
         wanted[[self._codes[value] for value in values if value in self._codes]] = True
         return np.take(wanted, self[column])
+
+    @property
+    def weight(self) -> int:
+        return self.size + len(self.kept)
 
     def has_tag(self, tag: str) -> Mask:
         tagged = np.zeros(self.size, np.bool_)
@@ -151,12 +152,12 @@ class BankIndex(Scorable):
             **{name: [self._code(getattr(row, name)) for row in rows] for name in _NAMES},
         }
         for name, added in values.items():
-            self._columns[name] = self._roomy(self._columns[name])
+            self._columns[name] = roomy(self._columns[name], self.size)
             self._columns[name][first : self.size] = added
         for row in rows:
             if row.encoder and row.encoder not in self._vectors:
                 self._vectors[row.encoder] = np.zeros((0, len(row.vector) // FLOAT.itemsize), np.float32)
-        self._vectors = {encoder: self._roomy(matrix) for encoder, matrix in self._vectors.items()}
+        self._vectors = {encoder: roomy(matrix, self.size) for encoder, matrix in self._vectors.items()}
         for number, row in enumerate(rows, first):
             self._row_of[row.key] = number
             for tag in row.tags:
@@ -179,53 +180,6 @@ class BankIndex(Scorable):
     def _code(self, value: object) -> int:
         return self._codes.setdefault(value, len(self._codes))
 
-    def _roomy(self, array: NDArray[Any]) -> NDArray[Any]:
-        if len(array) >= self.size:
-            return array
-        grown = np.zeros((self.size * 3 // 2, *array.shape[1:]), array.dtype)
-        grown[: len(array)] = array
-        return grown
-
 
 def _length(memory: Memory) -> int:
     return sum(map(len, (memory.text, memory.context, *memory.metadata.values(), *memory.tags)))
-
-
-class Indexes:
-    """The indexes of the banks used last."""
-
-    def __init__(self) -> None:
-        self._indexes: OrderedDict[int, BankIndex] = OrderedDict()
-        self._lock = threading.Lock()
-        self.entities = EntityIndexes()
-
-    @contextmanager
-    def open(self, tx: Transaction, bank: Bank) -> Iterator[BankIndex]:
-        """The index, at least as new as the transaction, for this thread alone."""
-        with self._lock:
-            index = self._indexes.get(bank.key) or self._indexes.setdefault(bank.key, BankIndex())
-            self._indexes.move_to_end(bank.key)
-            while len(self._indexes) > 1 and self._is_full():
-                self._indexes.popitem(last=False)
-        with index.lock:
-            try:
-                index.catch_up(tx, bank)
-            except BaseException:
-                self.forget(bank.key)
-                raise
-            yield index
-
-    def has_loaded(self, bank_id: str) -> bool:
-        with self._lock:
-            return any(index.loaded == bank_id for index in self._indexes.values())
-
-    def forget(self, bank: int | None = None) -> None:
-        self.entities.forget(bank)
-        entity_id.cache_clear()
-        with self._lock:
-            for key in [key for key in self._indexes if bank in (None, key)]:
-                del self._indexes[key]
-
-    def _is_full(self) -> bool:
-        rows = sum(index.size + len(index.kept) for index in self._indexes.values())
-        return len(self._indexes) > MOST_BANKS or rows > MOST_ROWS

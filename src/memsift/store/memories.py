@@ -106,10 +106,12 @@ class Memories(Records[Memory]):
     def without_vector(self, encoder: str, limit: int) -> list[Memory]:
         """Those with no vector come first, the newest of them ahead; then those that another encoder made."""
         newest = self._select(memories.c.encoder.is_(None)).order_by(memories.c.key.desc())
-        return self._read(newest.limit(limit)) or self._read(self._select(self._foreign(encoder)).limit(limit))
+        return self._read(newest.limit(limit)) or self._read(
+            self._select(sql.differs(memories.c.encoder, encoder)).limit(limit)
+        )
 
     def count_without_vector(self, encoder: str) -> int:
-        return self._count(memories.c.encoder.is_(None) | self._foreign(encoder))
+        return self._count(memories.c.encoder.is_(None) | sql.differs(memories.c.encoder, encoder))
 
     def recalls(self, key: int) -> int:
         return self._connection.scalar(sa.select(memories.c.recalls).where(memories.c.key == key)) or 0
@@ -119,11 +121,7 @@ class Memories(Records[Memory]):
 
     def written_since(self, bank: int, revision: int, columns: Sequence[str]) -> Iterator[Sequence[sa.Row[Any]]]:
         """Rows in batches, with times as plain numbers."""
-        chosen = [memories.c[name] for name in columns]
-        raw = [
-            sa.type_coerce(c, sa.BigInteger).label(c.name) if isinstance(c.type, sa.TypeDecorator) else c
-            for c in chosen
-        ]
+        raw = [sql.raw(memories.c[name]) for name in columns]
         query = sa.select(*raw).where(memories.c.bank == bank, memories.c.revision > revision)
         # PostgreSQL would otherwise send a whole bank at once. Catching up is not worth a cursor's round trips.
         ordered = query.order_by(memories.c.revision, memories.c.key).execution_options(stream_results=not revision)
@@ -163,9 +161,6 @@ class Memories(Records[Memory]):
             self._connection.execute(_NEXT_REVISION, {"bank": bank})
             self._revisions[bank] = self._connection.execute(_REVISION, {"bank": bank}).scalar_one()
         return self._revisions[bank]
-
-    def _foreign(self, encoder: str) -> Condition:
-        return (memories.c.encoder < encoder) | (memories.c.encoder > encoder)  # Unlike `!=`, this uses the index.
 
     def _state(self, now: datetime) -> sa.ColumnElement[str]:
         expired = (memories.c.state == "valid") & (memories.c.expires_at <= now)

@@ -1,17 +1,18 @@
 """Queries on passages."""
 
-from collections.abc import Iterable, Sequence
-from functools import reduce
-from operator import add
+from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from memsift.domain.bank import EVERYONE, Audience
 from memsift.domain.selection import ALL, Page, Paging
 from memsift.domain.source import SPEAKING, Passage
 from memsift.store import sql
 from memsift.store.audience import visible
+from memsift.store.passage_entries import PassageEntries, PassageEntry
 from memsift.store.records import Condition, Records
 from memsift.store.tables import parts, passages
 from memsift.text.normalize import fold
@@ -79,26 +80,27 @@ class Passages(Records[Passage]):
     def of_episode(self, episode: int, audience: Audience = EVERYONE) -> list[Passage]:
         return self._all(passages.c.episode == episode, _CURRENT, *self._visible(audience))
 
-    def count_holding(self, bank: int, words: Sequence[str]) -> tuple[int, list[int]]:
-        """How many passages there are, and how many hold each of the folded words."""
-        counts = [sa.func.count().filter(sql.holds(passages.c.folded, word)) for word in words]
-        total, *each = self._connection.execute(
-            sa.select(sa.func.count(), *counts).where(passages.c.bank == bank)
-        ).one()
-        return total, each
-
-    def holding(
-        self, bank: int, weights: dict[str, float], least: float, audience: Audience, document: int | None, limit: int
-    ) -> list[Passage]:
-        """The passages whose folded words weigh at least `least`: the heaviest first, then the newest."""
-        weight = reduce(add, (sa.case((sql.holds(passages.c.folded, w), n), else_=0.0) for w, n in weights.items()))
+    def keys(self, bank: int, audience: Audience, document: int | None) -> NDArray[np.int64]:
+        """As one string, which is read ten times as fast as that many rows."""
         place = passages.c.bank == bank if document is None else passages.c.document == document
-        query = self._select(place, _CURRENT, weight >= least, *self._visible(audience))
+        joined = sa.func.aggregate_strings(sa.cast(passages.c.key, sa.Text), ",")
+        found = self._connection.scalar(sa.select(joined).where(place, *self._visible(audience)))
+        return np.fromstring(found or "", np.int64, sep=",")
+
+    def newest_key(self) -> int:
+        return self._connection.scalar(sa.select(sa.func.max(passages.c.key))) or 0
+
+    def holding(self, folded: str, keys: Iterable[int], limit: int) -> list[Passage]:
+        """Those of them that hold the text, the newest first."""
+        query = self._select(self._among("key", keys), _CURRENT, sql.holds(passages.c.folded, folded))
         newest = sa.func.coalesce(passages.c.said_at, passages.c.recorded_at).desc()
-        return self._read(query.order_by(weight.desc(), newest, passages.c.key.desc()).limit(limit))
+        return self._read(query.order_by(newest, passages.c.key.desc()).limit(limit))
 
     def update(self, key: int, /, **values: Any) -> None:
+        """New words get a new entry in the same transaction, so that the index keeps nothing of erased ones."""
         super().update(key, **values, **({"folded": fold(values["text"])} if "text" in values else {}))
+        if values.keys() & {"text", "speaker"} and (passage := self.get(key)):
+            PassageEntries(self._connection).put([PassageEntry.of(passage)])
 
     def _row(self, record: Passage) -> dict[str, Any]:
         return super()._row(record) | {"folded": fold(record.text)}

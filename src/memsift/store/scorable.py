@@ -78,3 +78,12 @@ def rarity(holding: int, among: int) -> float:
     """BM25's weight for a word. One that is nowhere counts as rare, not as outweighing all that are there."""
     holding = max(holding, 1)
     return math.log(1 + (max(among - holding, 0) + 0.5) / (holding + 0.5))
+
+
+def roomy(array: NDArray[Any], size: int) -> NDArray[Any]:
+    """The array, or a copy with room for `size` rows and more."""
+    if len(array) >= size:
+        return array
+    grown = np.zeros((size * 3 // 2, *array.shape[1:]), array.dtype)
+    grown[: len(array)] = array
+    return grown

@@ -43,6 +43,17 @@ def among(column: sa.ColumnElement[Any], values: list[Any] | str) -> sa.ColumnEl
     return _Among(column, array).as_comparison(1, 2)
 
 
+def differs(column: sa.ColumnElement[str], value: str) -> sa.ColumnElement[bool]:
+    """Unlike `!=`, this uses an index."""
+    return (column < value) | (column > value)
+
+
+def raw(column: sa.Column[Any]) -> sa.ColumnElement[Any]:
+    """A time as the number that is stored; any other column as it is."""
+    is_time = isinstance(column.type, sa.TypeDecorator)
+    return sa.type_coerce(column, sa.BigInteger).label(column.name) if is_time else column
+
+
 def elements(array: sa.ColumnElement[Any]) -> sa.TableValuedAlias:
     """A JSON array of strings as rows, in the column `value`."""
     return _Elements(array).table_valued("value", joins_implicitly=True)

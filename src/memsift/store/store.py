@@ -21,6 +21,7 @@ from memsift.store.large.search_tables import SearchTables
 from memsift.store.llm import Errands, LlmRequests
 from memsift.store.memories import Memories
 from memsift.store.mental_models import Directives, MentalModels, ModelSources, ModelVersions
+from memsift.store.passage_entries import PassageEntries
 from memsift.store.passages import Passages
 from memsift.store.reviews import ReviewItems
 from memsift.store.sources import Documents, Episodes, Parts
@@ -36,6 +37,7 @@ class Transaction:
         self.documents = Documents(connection)
         self.parts = Parts(connection)
         self.passages = Passages(connection)
+        self.passage_entries = PassageEntries(connection)
         self.episodes = Episodes(connection)
         self.memories = Memories(connection)
         self.evidence = EvidenceLinks(connection)

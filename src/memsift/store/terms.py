@@ -1,4 +1,4 @@
-"""The hashed words that a memory is found by. The hashes are stored, so changing them needs a migration."""
+"""The hashed words that memories and passages are found by. They are stored, so a change needs a migration."""
 
 import zlib
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsift.domain.memory import Memory
+from memsift.domain.source import Passage
 from memsift.text.normalize import fold
 from memsift.text.transcripts import leading_name
 from memsift.text.words import search_terms
@@ -41,6 +42,11 @@ def terms_of(memory: Memory) -> bytes:
         *hashed(Field.SPEAKER, dict.fromkeys(search_terms(speaker))),
     ]
     return np.array(terms, TERM).tobytes()
+
+
+def passage_terms(passage: Passage) -> bytes:
+    speaker = dict.fromkeys(search_terms(passage.speaker or leading_name(passage.text)[0]))
+    return np.array([*hashed(Field.TEXT, search_terms(passage.text)), *hashed(Field.SPEAKER, speaker)], TERM).tobytes()
 
 
 def _unsaid(memory: Memory) -> list[str]:

@@ -21,6 +21,7 @@ MOST_KNOWN = MOST_NOTES = 2000
 
 class BriefingRequest(Body):
     message: str
+    previous: str = Field("", description="The user's message before this one, which a follow-up is read with.")
     owner: Name | None = None
     known: dict[Name, Name | None] = Field(
         {},
@@ -45,7 +46,7 @@ def standing_preferences(bank_id: str, services: App, owner: OwnerParameter = No
 @routes.post("/agent/briefing")
 def briefing(bank_id: str, body: BriefingRequest, services: App) -> Json:
     """The memories and open conflicts that bear on a message, and those of the known memories that no longer hold."""
-    found = brief(services, bank_id, body.message, body.owner, body.known)
+    found = brief(services, bank_id, body.message, body.previous, body.owner, body.known)
     bank = found.bank
     return {
         "memories": [_record(bank, memory) for memory in found.memories],

@@ -24,7 +24,8 @@ def status(services: App) -> Json:
     encoder = services.models.encoder
     loaded, missing = encoder.get(wait=0), services.models.problem
     with services.store.read() as tx:
-        lacking = tx.memories.count_without_vector(loaded.name) if loaded else None
+        counts = (tx.memories.count_without_vector, tx.passage_entries.count_without_vectors)
+        lacking = sum(count(loaded.name) for count in counts) if loaded else None
     return {
         "version": __version__,
         "home": services.settings.home,

@@ -14,7 +14,7 @@ from memsift.domain.errors import InvalidError
 from memsift.domain.memory import STATES, Memory, MemoryType
 from memsift.domain.selection import MemoryFilter
 from memsift.domain.tags import TagMatch, tag_filter
-from memsift.recall.sources import marked
+from memsift.recall.marking import marked
 from memsift.store.store import Transaction
 
 routes = router(tag="Memory")

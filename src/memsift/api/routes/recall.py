@@ -9,14 +9,16 @@ from pydantic_core import to_json
 
 from memsift.api import shapes
 from memsift.api.boundary import router
-from memsift.api.fields import App, Body, Json, Time, time_in
+from memsift.api.fields import App, Body, Json, Prose, Time, time_in
 from memsift.api.tag_groups import Filtered
 from memsift.domain.memory import MEMORY_TYPES, entity_id
 from memsift.domain.selection import Window
+from memsift.recall.explaining import explain
+from memsift.recall.marking import marked
 from memsift.recall.query import Budget, Query
+from memsift.recall.quotes import quotes
 from memsift.recall.recall import Recall, recall
 from memsift.recall.results import Result
-from memsift.recall.sources import marked
 from memsift.services import Services
 from memsift.text.normalize import count_tokens
 
@@ -31,6 +33,7 @@ class Include(Body):
     entities: Allowance | None = Allowance()
     chunks: Allowance | None = None
     source_facts: Allowance | None = None
+    sources: Json | None = Field(None, description="Send `{}` to get what was said, if no memory answers.")
 
 
 class TemporalWindow(Body):
@@ -46,6 +49,7 @@ class TemporalWindow(Body):
 
 class RecallRequest(Filtered):
     query: str
+    previous: str = Field("", description="The user's message before this one, which a follow-up is read with.")
     types: list[Literal["world", "experience", "observation", "opinion"]] | None = None
     prefer_observations: bool | None = None
     budget: Budget = "mid"
@@ -65,6 +69,10 @@ class RecallRequest(Filtered):
         return query
 
 
+class ExplainRequest(RecallRequest):
+    memory: Prose = Field("", description="A memory's id, or some of its words. By default, those that came near.")
+
+
 @routes.post("/memories/recall", response_model=Json)
 async def recall_memories(bank_id: str, body: RecallRequest, services: App, request: Request) -> Response:
     def reply() -> Response:
@@ -75,10 +83,23 @@ async def recall_memories(bank_id: str, body: RecallRequest, services: App, requ
     return await to_thread.run_sync(reply, limiter=request.app.state.recalls if is_quick else None)
 
 
-def _recalled(bank_id: str, body: RecallRequest, services: Services) -> Json:
+@routes.post("/memories/recall/explain")
+def explain_recall(bank_id: str, body: ExplainRequest, services: App) -> Json:
+    """Why that recall leaves memories out. The reply shows those that its tag and owner filters hide."""
+    query = _query(body)
+    found = recall(services, bank_id, query)
+    verdicts = [
+        shapes.fact(found.bank, each.memory) | {"why": each.why, "probability": each.probability}
+        for each in explain(services, query, found, body.memory)
+    ]
+    return {"least_probability": found.bank.config.recall_min_relevance, "memories": verdicts}
+
+
+def _query(body: RecallRequest) -> Query:
     window = body.temporal_window
-    query = Query(
+    return Query(
         text=body.query,
+        previous=body.previous,
         types=tuple(body.types or MEMORY_TYPES),
         tags=body.tag_filter(),
         owner=body.owner,
@@ -90,11 +111,14 @@ def _recalled(bank_id: str, body: RecallRequest, services: Services) -> Json:
         prefer_observations=body.prefer_observations,
         min_scores={name: floor for name, floor in (body.min_scores or {}).items() if floor is not None},
     )
-    found = recall(services, bank_id, query)
+
+
+def _recalled(bank_id: str, body: RecallRequest, services: Services) -> Json:
+    found = recall(services, bank_id, _query(body))
     services.recalled.extend(memory.key for result in found.results for memory in (result.memory, *result.sources))
     include = body.include
     sources, truncated = _source_facts(found, include.source_facts) if include.source_facts else (None, None)
-    return {
+    reply: Json = {
         "results": [_result(found, result, explained=body.trace) for result in found.results],
         "trace": _trace(found) if body.trace else None,
         "entities": (include.entities and _entities(found)) or None,
@@ -102,6 +126,9 @@ def _recalled(bank_id: str, body: RecallRequest, services: Services) -> Json:
         "source_facts": sources or None,
         "source_facts_truncated": truncated,
     }
+    if include.sources is not None:
+        reply["sources"] = [] if found.results else [shapes.quote(found.bank, each) for each in quotes(services, found)]
+    return reply
 
 
 def _result(found: Recall, result: Result, *, explained: bool) -> Json:
@@ -113,7 +140,7 @@ def _result(found: Recall, result: Result, *, explained: bool) -> Json:
         "keyword": score.keyword,
     }
     if explained:
-        scores["parts"] = score.parts
+        scores |= {"parts": score.parts, "probability": score.probability}
     sources = [source.id for source in result.sources] or None
     return shapes.fact(found.bank, result.memory) | {"source_fact_ids": sources, "scores": scores, "attachments": None}
 
@@ -121,6 +148,7 @@ def _result(found: Recall, result: Result, *, explained: bool) -> Json:
 def _trace(found: Recall) -> Json:
     reading = found.reading
     return {
+        "request": reading.text,
         "terms": reading.terms,
         "dates": [{"start": shapes.iso(mention.start), "end": shapes.iso(mention.end)} for mention in reading.dates],
         "encoder": reading.vector and reading.vector.encoder,

@@ -1,5 +1,6 @@
 """The search of sources."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -8,7 +9,9 @@ from memsift.api import shapes
 from memsift.api.boundary import router
 from memsift.api.fields import App, Json, Words
 from memsift.api.tag_groups import Filtered
-from memsift.recall.sources import marked, search_sources
+from memsift.recall.marking import marked
+from memsift.recall.query import Query, read_for
+from memsift.recall.sources import around, search_sources
 
 routes = router(tag="Memory")
 
@@ -22,15 +25,18 @@ class SearchRequest(Filtered):
 
 @routes.post("/sources/search")
 def search(bank_id: str, body: SearchRequest, services: App) -> Json:
-    """Find words in what was retained, with the turns around them, whether or not they became a memory."""
+    """Find what was retained, by its words or its meaning, whether or not it became a memory."""
     with services.store.read() as tx:
         bank = tx.banks.named(bank_id)
         audience = bank.audience(body.tag_filter(), body.owner)
         document = tx.documents.named(bank.key, body.document_id).key if body.document_id else None
-        matches = search_sources(
-            tx, bank, body.query, audience, document=document, limit=body.limit, around=body.around
-        )
-        passages = {each.key: each for match in matches for each in (match.passage, *match.before, *match.after)}
+    reading = read_for(services, Query(text=body.query), bank)
+    matches = search_sources(services, bank, reading, audience, limit=body.limit, document=document)
+    with services.store.read() as tx:
+        sides = [around(tx, match.passage, body.around, audience) for match in matches]
+        passages = {each.key: each for side in sides for turns in side for each in turns}
+        passages |= {match.passage.key: match.passage for match in matches}
+        excerpts = marked(tx, bank, (replace(match.passage, text=match.excerpt) for match in matches))
         shown = {
             key: shapes.chunk(bank, passages[key], text) for key, text in marked(tx, bank, passages.values()).items()
         }
@@ -38,9 +44,10 @@ def search(bank_id: str, body: SearchRequest, services: App) -> Json:
         shown[match.passage.key]
         | {
             "verbatim": match.verbatim,
-            "before": [shown[passage.key] for passage in match.before],
-            "after": [shown[passage.key] for passage in match.after],
+            "excerpt": excerpts[match.passage.key],
+            "before": [shown[passage.key] for passage in before],
+            "after": [shown[passage.key] for passage in after],
         }
-        for match in matches
+        for match, (before, after) in zip(matches, sides, strict=True)
     ]
     return {"results": results}

@@ -9,6 +9,7 @@ from memsift.console.visit import PAGE_SIZE, Sheet, Visit
 from memsift.curate.promote import promote
 from memsift.domain.bank import EVERYONE
 from memsift.domain.selection import Paging
+from memsift.recall.query import Query, read_for
 from memsift.recall.sources import search_sources
 
 OPENING = 240
@@ -21,7 +22,8 @@ def browse_documents(visit: Visit) -> Response:
         keys = [] if words else tx.browsing.documents(bank.key, visit.paging)
         found = tx.documents.by_key(keys)
         values = {"openings": tx.browsing.openings(keys, OPENING), "tallies": tx.browsing.tallies(keys)}
-        matches = search_sources(tx, bank, words, EVERYONE, document=None, limit=PAGE_SIZE, around=0) if words else []
+    reading = read_for(visit.services, Query(text=words), bank) if words else None
+    matches = search_sources(visit.services, bank, reading, EVERYONE, limit=PAGE_SIZE) if reading else []
     return visit.show("documents", sheet=visit.sheet([found[key] for key in keys]), matches=matches, **values)
 
 

@@ -9,9 +9,9 @@ from memsift.console.routing import BANK, action, page
 from memsift.console.visit import Visit
 from memsift.curate import checks
 from memsift.domain.tags import tag_filter
+from memsift.recall.explaining import explain
 from memsift.recall.query import Budget, Query
 from memsift.recall.recall import recall
-from memsift.recall.withheld import withheld
 
 
 @page(f"{BANK}/recall")
@@ -30,7 +30,8 @@ def try_recall(visit: Visit) -> Response:
         owner=visit.text("owner") or None,
     )
     recalled = recall(visit.services, visit.bank_id, query)
-    return visit.show("recall", recalled=recalled, withheld=withheld(visit.services, query, recalled), checks=saved)
+    verdicts = explain(visit.services, query, recalled, visit.text("memory"))
+    return visit.show("recall", recalled=recalled, verdicts=verdicts, checks=saved)
 
 
 @action(f"{BANK}/checks", "write")

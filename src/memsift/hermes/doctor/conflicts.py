@@ -35,7 +35,7 @@ def _finding(ours: Entry, theirs: Entry, we_said: datetime | None, they_said: da
 def _last_said(entry: Entry, rival: Entry, models: Models) -> datetime | None:
     """When the agent last wrote it just after the user asserted it. A request or a question is no assertion."""
     own_terms = set(search_terms(entry.text)) - set(search_terms(rival.text))
-    encoder = models.local.require()
+    encoder = models.backbone.require()
     [meaning] = encoder.encode([entry.text])
     for writing in sorted(entry.past.writings, key=lambda writing: writing.at, reverse=True):
         heard = [text[start:end] for text in writing.heard for start, end in sentence_spans(text, LONGEST_SENTENCE)]

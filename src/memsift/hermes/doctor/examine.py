@@ -51,7 +51,7 @@ class Report:
 def examine(services: Services, bank_id: str, files: Sequence[MemoryFile]) -> Report:
     written = _entries(files)
     found = _evident(written)
-    encoder = services.models.local.get()
+    encoder = services.models.backbone.get()
     offers, warnings = [], []
     if encoder and encoder.name.startswith(f"{ENCODER}-") and services.models.extractor.get():
         unsettled = [entry for entry in written if entry not in found]

@@ -41,7 +41,7 @@ def natures(texts: Sequence[str], models: Models, now: datetime) -> list[dict[Na
 
 
 def measures(texts: Sequence[str], models: Models) -> list[Floats]:
-    classified, encoder = models.extractor.require().classify(texts), models.local.require()
+    classified, encoder = models.extractor.require().classify(texts), models.backbone.require()
     return [np.concatenate(parts) for parts in zip(map(_shares, classified), encoder.encode(texts), strict=True)]
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memsift.models.comparison import LONGEST
-from memsift.models.judge import Claim, relations
+from memsift.models.judge import Claim, claims_of, relations
 from memsift.models.registry import Models
 from memsift.models.transformer import Floats
 from memsift.text.words import search_terms
@@ -33,7 +32,7 @@ def links(texts: Sequence[str], models: Models, *, start: int = 0) -> list[Link]
     """The strongest first. Pairs that lie wholly before `start` are not looked at."""
     if len(texts) < 2:
         return []
-    claims = list(map(Claim, texts, models.encode([text[:LONGEST] for text in texts])))
+    claims = claims_of(texts, models)
     pairs = [pair for pair in _neighbours(claims) if pair[1] >= start]
     forth = relations([(claims[one], claims[other]) for one, other in pairs], models)
     back = relations([(claims[other], claims[one]) for one, other in pairs], models)

@@ -29,7 +29,7 @@ Json = dict[str, Any]
 
 HERMES_PATIENCE = 7.5  # It drops a block that takes 8 seconds.
 EXIT_SECONDS = 3
-LONGEST_MESSAGE = 2000
+LONGEST_MESSAGE = 20_000
 _NO_BRIEFING: Json = {"memories": [], "conflicts": [], "lapsed": []}
 
 
@@ -46,6 +46,12 @@ def _has_launched(profile: Path) -> bool:
     """One gateway may serve several profiles, and its environment is that of the one that launched it."""
     launching = os.environ.get("HERMES_HOME", "").strip()
     return Path(launching).resolve() == profile.resolve() if launching else profile.parent.name != "profiles"
+
+
+def _ends(message: str) -> str:
+    """The request may come before a long paste or after it."""
+    half = LONGEST_MESSAGE // 2
+    return message if len(message) <= LONGEST_MESSAGE else f"{message[:half]}\n{message[-half:]}"
 
 
 class Memsift(MemoryProvider):
@@ -100,7 +106,8 @@ class Memsift(MemoryProvider):
         self._spool.wait(self._seconds / 4)  # The last turn may have been a correction.
         self._notes.check()
         preferences = self._preferences(deadline) if session.preferences is None else []
-        body = {"message": query[:LONGEST_MESSAGE], "owner": self._owner, "known": session.known}
+        message, previous = _ends(query), self._previous
+        body = {"message": message, "previous": previous, "owner": self._owner, "known": session.known}
         reply = self._ask(deadline, "POST", "~/agent/briefing", body)
         briefing = session.take_in(reply or _NO_BRIEFING)
         loss = None if reply is None else self._untold_loss(deadline)
@@ -113,6 +120,7 @@ class Memsift(MemoryProvider):
     def sync_turn(
         self, user_content: str, assistant_content: str, *, session_id: str = "", messages: list[Json] | None = None
     ) -> None:
+        self._previous = _ends(user_content)
         if not self._has_user:
             return
         began = next((at for said, at in reversed(self._began.items()) if user_content in said), now())
@@ -167,6 +175,7 @@ class Memsift(MemoryProvider):
     def _open(self, session: Session) -> None:
         """Hermes freezes its two files into the prompt at the same moments."""
         self._session = session
+        self._previous = ""
         self._told_loss: str | None = None
         self._notes = Notes(self._profile, self._server, self._spool, self._owner, session.notes_checked)
 

@@ -71,16 +71,18 @@ class Tools:
         return {"remembered": list(map(_memory, made["items"]))}
 
     def recall(self, query: str) -> Json:
-        """Find the memories that bear on a subject, with their ids and dates."""
-        found = self._call("POST", "~/memories/recall", {"query": query, "owner": self._owner, "max_tokens": 1500})
-        return {"memories": list(map(_memory, found["results"][:MOST_RESULTS]))}
+        """Find the memories that bear on a subject, with their ids and dates; or else, what was said about it."""
+        body = {"query": query, "owner": self._owner, "max_tokens": 1500, "include": {"sources": {}}}
+        found = self._call("POST", "~/memories/recall", body)
+        said = [_passage(each, query) for each in found.get("sources", [])]
+        return {"memories": list(map(_memory, found["results"][:MOST_RESULTS])), **({"said": said} if said else {})}
 
     def search_sources(self, query: str) -> Json:
-        """Find exact words in past conversations and tool output, such as an error message or a command."""
+        """Find anything in past conversations and tool output, by its meaning or by exact words such as an error."""
         found = self._call("POST", "~/sources/search", {"query": query, "owner": self._owner, "limit": 5})
         return {
             "matches": [
-                _passage(match, query)
+                _passage(match, query if match["verbatim"] else match["excerpt"][:40])
                 | {side: [_passage(each) for each in match[side]] for side in ("before", "after")}
                 for match in found["results"]
             ]

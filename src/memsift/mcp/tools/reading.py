@@ -30,7 +30,8 @@ async def recall(
 ) -> Json:
     """Find the memories that bear on a question or a task, best first. Only `query` is needed.
 
-    No results means that nothing relevant is remembered: say so, and do not guess.
+    With no results, `sources` quotes what was said about it, if anything was. If that is empty too, say that nothing
+    is remembered, and do not guess.
     """
     reply = await bank.post(
         "~/memories/recall",
@@ -49,6 +50,7 @@ async def recall(
             "chunks": {"max_tokens": max_chunk_tokens} if include_chunks else None,
             "entities": {} if include_entities else None,
             "source_facts": {"max_tokens": max_source_facts_tokens} if include_source_facts else None,
+            "sources": {},
         },
     )
     return reply | {"results": list(map(_brief, reply["results"]))}
@@ -78,7 +80,7 @@ async def reflect(
 
 
 async def search_sources(bank: InBank, query: str, limit: int = 5, around: int = 1, tags: Tags = None) -> Json:
-    """Find exact words, such as an error message, in all that was stored, including what never became a memory.
+    """Find anything that was said, by its meaning or its exact words, including what never became a memory.
 
     `around` is the number of turns to show on each side of a match.
     """

@@ -43,7 +43,7 @@ class LocalExtractor:
         return {each.key: with_requests(each, found[each.key]) for window in windows for each in window.wanted}
 
     def _conversation(self, window: Window) -> Conversation:
-        self._models.local.require()  # Without it, nothing that is found could be compared with what is known.
+        self._models.backbone.require()  # Without it, nothing that is found could be compared with what is known.
         return Conversation(window, self._models.extractor.require())
 
 

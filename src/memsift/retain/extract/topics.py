@@ -6,7 +6,6 @@ from memsift.domain.labels import OTHER, Topic
 from memsift.models.extractor import Classification
 from memsift.models.registry import Models
 from memsift.models.tagger import TOPICS
-from memsift.retain.likeness import likeness
 
 LEAST_LIKENESS = 0.2
 # What a certain vote of the learned head is worth in likeness: more than a bare name, less than a close example.
@@ -21,8 +20,8 @@ def choose_topics(
     clues = [(topic.value, clue) for topic in topics for clue in _clues(topic)]
     if not clues and set(TOPICS) <= {topic.value for topic in topics}:
         return [max(TOPICS, key=each.topics.__getitem__) for each in classified]
-    if clues and texts and (encoder := models.local.get()):
-        for score, row in zip(scores, likeness(texts, [clue for _, clue in clues], encoder).tolist(), strict=True):
+    if clues and texts and (encoder := models.backbone.get()):
+        for score, row in zip(scores, encoder.cosines(texts, [clue for _, clue in clues]).tolist(), strict=True):
             for (name, _), alike in zip(clues, row, strict=True):
                 score[name] = max(score.get(name, 0), alike)
     floor = {OTHER: LEAST_LIKENESS}

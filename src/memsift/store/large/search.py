@@ -159,6 +159,9 @@ class Search:
         self.rest.entities = {entity for entity in entities if counts[word(entity)] <= most}
         self._look_up([Clause([entity]) for entity in self.rest.entities], self._narrowed(), most)
 
+    def take_keys(self, keys: Collection[int]) -> None:
+        self._fetch(f"key = ANY(%(keys)s::bigint[]) AND {_PASSES}", self._narrowed(), keys=list(keys))
+
     def has_any(self, within: Filter) -> bool:
         if any(within.passes(entry.labels) for entry in self._fresh):
             return True
@@ -200,8 +203,9 @@ class Search:
         self._found += found.values()
         return [clause for clause, each in found.items() if len(each.keys) == most]
 
-    def _fetch(self, condition: str, wanted: Filter) -> Found:
-        [packed] = self._query(f"SELECT {_PACKED} FROM (SELECT * FROM {self._entries} WHERE {condition}) _", wanted)
+    def _fetch(self, condition: str, wanted: Filter, **values: object) -> Found:
+        statement = f"SELECT {_PACKED} FROM (SELECT * FROM {self._entries} WHERE {condition}) _"
+        [packed] = self._query(statement, wanted, **values)
         self._found.append(Found(*(value or b"" for value in packed)))
         return self._found[-1]
 

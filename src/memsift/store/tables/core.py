@@ -93,6 +93,20 @@ passages = table(
     Index("passages_by_digest", "document", "digest"),
 )
 
+passage_entries = table(
+    "passage_entries",
+    part_of("passage", "passages"),
+    required("said_at", Instant),
+    Column("occurred_start", Instant),
+    Column("occurred_end", Instant),
+    Column("encoder", Text, nullable=False, index=True),
+    required("pieces", Integer),
+    required("signature", LargeBinary),
+    required("terms", LargeBinary),
+    required("vectors", LargeBinary),
+    carried=False,
+)
+
 memories = table(
     "memories",
     required("id", Text),

@@ -1,0 +1,92 @@
+"""Text to token ids, by whichever of three kinds of tokenizer a converted model has."""
+
+import json
+from base64 import b64decode, b64encode
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from shutil import copyfile
+
+from sentencepiece import SentencePieceProcessor
+
+START, END, UNKNOWN = 0, 2, 3
+"""In XLM-R's vocabulary."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tokenizer:
+    encode: Callable[[str], list[int]]
+    start: int = START
+    end: int = END
+
+
+def save_tokenizer(source: Path, target: Path) -> None:
+    """The `tokenizers` library reads every kind, but takes four times the memory of sentencepiece or tiktoken."""
+    if (pieces := source / "sentencepiece.bpe.model").is_file():
+        copyfile(pieces, target / "tokenizer.model")
+        return
+    copyfile(source / "tokenizer.json", target / "tokenizer.json")
+    published = json.loads((target / "tokenizer.json").read_bytes())
+    steps = (published["pre_tokenizer"] or {}).get("pretokenizers", [])
+    # What was made from a tiktoken vocabulary has these marks.
+    if published["model"].get("ignore_merges") and [step["type"] for step in steps] == ["Split", "ByteLevel"]:
+        general, vocabulary, byte_of = _general(target), published["model"]["vocab"], _byte_alphabet()
+        spelt = (bytes(map(byte_of.__getitem__, token)) for token in vocabulary)
+        lines = [b"%s %d" % (b64encode(token), rank) for token, rank in zip(spelt, vocabulary.values(), strict=True)]
+        head = json.dumps([steps[0]["pattern"]["Regex"], general.start, general.end]).encode()
+        (target / "tokenizer.ranks").write_bytes(b"\n".join([head, *lines]))
+        (target / "tokenizer.json").unlink()
+
+
+def open_tokenizer(folder: Path) -> Tokenizer:
+    if (folder / "tokenizer.model").is_file():
+        processor = sentencepiece(folder)
+        return Tokenizer(lambda text: xlm_ids(processor.encode(text)))
+    return _ranked(folder) if (folder / "tokenizer.ranks").is_file() else _general(folder)
+
+
+def sentencepiece(folder: Path) -> SentencePieceProcessor:
+    return _shared((folder / "tokenizer.model").read_bytes())
+
+
+def xlm_ids(pieces: list[int]) -> list[int]:
+    """XLM-R numbers its tokens one higher than its sentencepiece model does."""
+    return [piece + 1 if piece else UNKNOWN for piece in pieces]
+
+
+@lru_cache(maxsize=1)
+def _shared(model: bytes) -> SentencePieceProcessor:
+    """The judge, the reranker and the extractor have the same one, and it is large."""
+    return SentencePieceProcessor(model_proto=model)
+
+
+def _ranked(folder: Path) -> Tokenizer:
+    import tiktoken
+
+    with (folder / "tokenizer.ranks").open("rb") as lines:
+        pattern, start, end = json.loads(next(lines))
+        ranks = {b64decode(token): int(rank) for token, rank in map(bytes.split, lines)}
+    encoding = tiktoken.Encoding(folder.name, pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
+    return Tokenizer(encoding.encode_ordinary, start, end)
+
+
+def _general(folder: Path) -> Tokenizer:
+    import tokenizers
+
+    compiled = tokenizers.Tokenizer.from_file(folder / "tokenizer.json").compile()
+
+    def encode(text: str, *, marked: bool = False) -> list[int]:
+        found = compiled.encode(
+            text, add_special_tokens=marked, encode_special_tokens=True, padding=None, truncation=None
+        )
+        return list(found.ids)
+
+    return Tokenizer(encode, *encode("", marked=True))
+
+
+def _byte_alphabet() -> dict[str, int]:
+    """Byte-level vocabularies write a printable byte as itself, and the others as the characters from U+0100 on."""
+    plain = [byte for byte in range(256) if chr(byte).isprintable() and not chr(byte).isspace()]
+    others = sorted(set(range(256)) - set(plain))
+    return {chr(byte): byte for byte in plain} | {chr(256 + place): byte for place, byte in enumerate(others)}

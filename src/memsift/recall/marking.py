@@ -1,0 +1,68 @@
+"""Notes in a quoted passage, so that no reader takes for true what was later replaced or ruled wrong."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from memsift.domain.bank import Bank
+from memsift.domain.history import Ruling
+from memsift.domain.memory import Evidence, Memory
+from memsift.domain.source import Passage
+from memsift.store.store import Transaction
+from memsift.text.normalize import wording_digest
+from memsift.text.striking import sentences
+
+
+def marked(tx: Transaction, bank: Bank, passages: Iterable[Passage]) -> dict[int, str]:
+    """Each passage's text, with a note after every sentence that no longer holds."""
+    passages = list(passages)
+    return {
+        each.key: with_notes(each.text, notes)
+        for each, notes in zip(passages, notes_on(tx, bank, passages), strict=True)
+    }
+
+
+def notes_on(tx: Transaction, bank: Bank, passages: list[Passage]) -> Iterator[dict[str, str]]:
+    """For each passage, its notes by the sentence that they follow."""
+    rulings = tx.rulings.in_force(bank.key) if passages else []
+    links, parts = defaultdict(list), tx.parts.by_key(passage.part for passage in passages)
+    for link in tx.evidence.in_passages(passage.key for passage in passages):
+        links[link.passage].append(link)
+    memories = tx.memories.by_key(link.memory for found in links.values() for link in found)
+    for passage in passages:
+        part = parts.get(passage.part or 0)
+        in_scope = [ruling for ruling in rulings if part and bank.same_scope(ruling, part)]
+        wrong = _ruled_wrong(passage.text, links[passage.key], in_scope, bank.salt) if in_scope else {}
+        yield _replaced(links[passage.key], memories) | {
+            sentence: f"ruled wrong: {ruling.verdict} on {ruling.made_at:%Y-%m-%d}"
+            for sentence, ruling in wrong.items()
+        }
+
+
+def with_notes(text: str, notes: dict[str, str]) -> str:
+    for sentence, note in notes.items():
+        before, found, after = text.partition(sentence)
+        text = f"{before}{found} [{note}]{after}"  # Where the sentence is not found whole, the note goes last.
+    return text
+
+
+def _replaced(links: list[Evidence], memories: dict[int, Memory]) -> dict[str, str]:
+    return {
+        link.sentence: f"replaced on {memory.true_until:%Y-%m-%d}"
+        for link in links
+        if (memory := memories[link.memory]).state == "superseded" and memory.true_until
+    }
+
+
+def _ruled_wrong(text: str, links: list[Evidence], rulings: list[Ruling], salt: str) -> dict[str, Ruling]:
+    """A sentence that supports a memory follows that memory. Any other is known by its words."""
+    by_words = {ruling.digest: ruling for ruling in rulings}
+    unlinked = [
+        each for each in sentences(text) if not any(each in link.sentence or link.sentence in each for link in links)
+    ]
+    wrong = {each: by_words[words] for each in unlinked if (words := wording_digest(each, salt)) in by_words}
+    for link in links:
+        for ruling in (each for each in rulings if each.memory == link.memory):
+            # What is said after an edit may support the edited text.
+            if ruling.verdict != "edited" or link.ruled_out or ruling.digest == wording_digest(link.text, salt):
+                wrong[link.sentence] = ruling
+    return wrong

@@ -1,0 +1,64 @@
+"""The indexes in memory, of the banks that were used last."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import TypeVar, cast
+
+from memsift.domain.bank import Bank
+from memsift.domain.memory import entity_id
+from memsift.store.entities import EntityIndexes
+from memsift.store.index import BankIndex
+from memsift.store.source_index import SourceIndex
+from memsift.store.store import Transaction
+
+MOST_INDEXES, MOST_ROWS = 64, 200_000
+
+Index = TypeVar("Index", BankIndex, SourceIndex)
+
+
+class Indexes:
+    def __init__(self) -> None:
+        self._indexes: OrderedDict[tuple[int, type], BankIndex | SourceIndex] = OrderedDict()
+        self._lock = threading.Lock()
+        self.entities = EntityIndexes()
+
+    def open(self, tx: Transaction, bank: Bank) -> AbstractContextManager[BankIndex]:
+        """The index of memories, at least as new as the transaction, for this thread alone."""
+        return self._open(bank, BankIndex, lambda index: index.catch_up(tx, bank))
+
+    def sources(self, tx: Transaction, bank: Bank, encoder: str | None) -> AbstractContextManager[SourceIndex]:
+        """The same, of passages."""
+        return self._open(bank, SourceIndex, lambda index: index.catch_up(tx, bank, encoder))
+
+    def has_loaded(self, bank_id: str) -> bool:
+        with self._lock:
+            return any(isinstance(index, BankIndex) and index.loaded == bank_id for index in self._indexes.values())
+
+    def forget(self, bank: int | None = None) -> None:
+        self.entities.forget(bank)
+        entity_id.cache_clear()
+        with self._lock:
+            for name in [name for name in self._indexes if bank in (None, name[0])]:
+                del self._indexes[name]
+
+    @contextmanager
+    def _open(self, bank: Bank, kind: type[Index], catch_up: Callable[[Index], None]) -> Iterator[Index]:
+        name = (bank.key, kind)
+        with self._lock:
+            index = cast(Index, self._indexes.get(name) or self._indexes.setdefault(name, kind()))
+            self._indexes.move_to_end(name)
+            # A question may use both of a bank's indexes, so the last two stay.
+            while len(self._indexes) > 2 and self._is_full():
+                self._indexes.popitem(last=False)
+        with index.lock:
+            try:
+                catch_up(index)
+            except BaseException:
+                self.forget(bank.key)
+                raise
+            yield index
+
+    def _is_full(self) -> bool:
+        return len(self._indexes) > MOST_INDEXES or sum(index.weight for index in self._indexes.values()) > MOST_ROWS

@@ -1,0 +1,71 @@
+"""The banks and messages of `RECALL.md`."""
+
+import random
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from memsift.text.requests import Request, read_request
+from memsift.text.words import STOP_WORDS, tokens
+from training.splits import split_of
+
+DATA = Path(__file__).with_name("data")
+_MEMORY = re.compile(r"(\d+) (fact|taste|scoped|rule!?|said): (.+)")
+_MESSAGE = re.compile(r"(-|[?\d ]+?) \| (.+)")
+
+
+@dataclass(frozen=True)
+class Message:
+    request: Request
+    needs: frozenset[int]
+    may: frozenset[int] = frozenset()
+
+
+@dataclass
+class Bank:
+    name: str
+    texts: list[str] = field(default_factory=list)
+    kinds: list[str] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
+
+
+def banks(folder: str, part: str) -> list[Bank]:
+    found = [bank for path in sorted((DATA / folder).glob("*.txt")) for bank in _read(path)]
+    return [bank for bank in found if split_of(bank.name, 20, tuning=2) == part]
+
+
+def varied(bank: Bank, chance: random.Random) -> Bank:
+    """With searches by keyword, as an agent's tools make them, and with turns before that have no bearing."""
+    words = [[word for word in tokens(text) if word not in STOP_WORDS and len(word) > 1] for text in bank.texts]
+    messages = []
+    for message in bank.messages:
+        before = read_request(message.request.words, chance.choice(bank.messages).request.words).before
+        is_given = not message.request.before and chance.random() < 0.2
+        messages.append(replace(message, request=Request(message.request.words, before)) if is_given else message)
+    for own in chance.sample([each for each in words if len(each) > 2], 3):
+        wanted = sorted(chance.sample(own, chance.choice((1, 2, 2, 3))), key=own.index)
+        needs = frozenset(row for row, held in enumerate(words) if set(wanted) <= set(held))
+        may = frozenset(row for row, held in enumerate(words) if set(wanted) & set(held)) - needs
+        messages.append(Message(Request(" ".join(wanted)), needs, may))
+    return replace(bank, messages=messages)
+
+
+def _read(path: Path) -> list[Bank]:
+    found: list[Bank] = []
+    for line in path.read_text("utf-8").split("\n"):
+        if line.startswith("=== "):
+            found.append(Bank(f"{path.stem} {line}"))
+            rows: dict[str, int] = {}
+        elif memory := _MEMORY.fullmatch(line):
+            rows[memory[1]] = len(rows)
+            found[-1].texts.append(memory[3].replace("\\n", "\n"))
+            found[-1].kinds.append(memory[2])
+        elif message := _MESSAGE.fullmatch(line):
+            previous, _, text = message[2].replace("\\n", "\n").rpartition(" >> ")
+            needs = frozenset(rows[name] for name in re.findall(r"(?<![?\d])\d+", message[1]))
+            may = frozenset(rows[name] for name in re.findall(r"\?(\d+)", message[1]))
+            if (request := read_request(text, previous)).words:
+                found[-1].messages.append(Message(request, needs, may - needs))
+        elif line.strip() not in ("", "---"):
+            raise ValueError(f"{path.name}: {line}")
+    return found
