@@ -93,11 +93,11 @@ def started(command, url, environment=None):
 
 
 @contextmanager
-def memsift(home=None):
+def memsift(home=None, python=sys.executable):
     """A server on a scratch store. It is started twice, so that no download or first set-up is timed."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command, url = [sys.executable, "-m", "memsift", "serve", "--port", str(port)], f"http://127.0.0.1:{port}"
+    command, url = [python, "-m", "memsift", "serve", "--port", str(port)], f"http://127.0.0.1:{port}"
     with tempfile.TemporaryDirectory() as scratch:
         environment = {"MEMSIFT_HOME": str(home or f"{scratch}/home"), "MEMSIFT_BACKUP_DIR": f"{scratch}/backups"}
         environment |= {"MEMSIFT_BACKUPS_KEPT": "0"} if home else {}

@@ -50,7 +50,7 @@ def against_the_encoder(target, items, questions):
             *(len(items) * 1000 / each for each in (loading, encoding)),
             "a second",
         )
-        times = [(milliseconds(bank.recall, each), milliseconds(models.encode, [each])) for each in questions]
+        times = [(milliseconds(bank.recall, each), milliseconds(models.encode_query, each)) for each in questions]
         row(f"Recall p50 on {len(items):,}, against encoding the query", *np.median(times, axis=0), "ms")
         during_an_import(bank, items, questions)
 

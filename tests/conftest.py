@@ -54,10 +54,7 @@ def _own_environment(tmp_path_factory):
 def models(_own_environment):
     loaded = Models(Settings.load())
     assert loaded.encoder.get(), loaded.encoder.problem
-    # Many tests say the same sentences. The real models read each of them, but only once.
-    model = loaded.encoder.get().model
-    states = lru_cache(2000)(model.states)
-    model.states = lambda tokens: states(tuple(tokens))
+    # Many tests say the same sentences. The real model reads each pair, but only once.
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Entailment, "logits", lru_cache(2000)(Entailment.logits))
         yield loaded

@@ -25,10 +25,10 @@ from memsift.text.normalize import simplify
 from training.muon import Muon
 from training.recall_banks import Bank, banks, varied
 
-RANK, FROZEN_LAYERS, DROPOUT = 16, 0, 0.1
+RANK, DROPOUT = 32, 0.1
 SHARPNESS, MIDDLE = 16, 0.35
 """The log-odds that a memory helps are taught to be `SHARPNESS * (cosine - MIDDLE)`."""
-AVERAGED = 0.98
+AVERAGED = 0.99  # What is saved is a moving average of the weights.
 PROJECTIONS = ("attn.Wqkv", "attn.Wo", "mlp.Wi", "mlp.Wo")
 
 
@@ -45,7 +45,7 @@ class Network:
         self._fixed = {name: torch.tensor(checkpoint[f"{name}.weight"]) for name in names}
         self._width = width = self._config["hidden_size"]
         self.tuned = {"query": torch.zeros(width), "final_norm.shift": torch.zeros(width)}
-        for name in linear[FROZEN_LAYERS * len(PROJECTIONS) :]:
+        for name in linear:
             outputs, inputs = self._fixed[name].shape
             self.tuned[f"{name}.down"] = torch.randn(RANK, inputs) / inputs**0.5
             self.tuned[f"{name}.up"] = torch.zeros(outputs, RANK)
@@ -152,9 +152,9 @@ class Trainer:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--passes", type=int, default=2)
+    parser.add_argument("--passes", type=int, default=3)
     parser.add_argument("--out", type=Path, default=ENCODER.adapter)
-    parser.add_argument("--rate", type=float, default=1e-3)
+    parser.add_argument("--rate", type=float, default=1.5e-3)
     args = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(1)

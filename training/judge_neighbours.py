@@ -11,7 +11,8 @@ import numpy as np
 from memsift.models.encoder import LocalEncoder
 from memsift.models.judge import Claim
 from memsift.models.registry import Vector
-from training.judge_pairs import BOTH, DATA, Group, Pair, Split, split_of
+from training.judge_pairs import BOTH, DATA, Group, Pair, Split
+from training.splits import split_of
 
 NEAREST, BANK = 12, 100
 _TURN = re.compile(r"^[uan+] \| (?:chat|\w+:\w+) \| \^?(.+)$", re.MULTILINE)

@@ -1,7 +1,6 @@
 """Reading the labelled pairs, splitting them by group, and deriving more from each group."""
 
 import random
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from memsift.text.words import STOP_WORDS, tokens
+from training.splits import split_of
 
 DATA = Path(__file__).with_name("data")
 LABELS = ("same", "both", "replaces")
@@ -31,12 +31,6 @@ class Group:
 
     def later(self, label: int) -> list[str]:
         return [pair.new for pair in self.pairs if pair.label == label]
-
-
-def split_of(text: str) -> Split:
-    """By the text, so that adding data moves nothing."""
-    share = zlib.crc32(text.encode()) % 10
-    return "test" if share == 0 else "tuning" if share == 1 else "train"
 
 
 def read_groups(split: Split) -> list[Group]:

@@ -72,20 +72,24 @@ def report(found: list[Asked]) -> None:
         print(f"said to help with a probability of {chances[inside].mean():.2f}: {helps[inside].mean():.2f} do")
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as home:
-        services = Services(Settings.load(home=Path(home)), patient=True)
-        with TestClient(create_app(services)) as http:
-            if sys.argv[1:] != ["fit"]:
-                return report(list(asked(services, http, "test")))
-            found = list(asked(services, http, "tuning"))
-            names = list(found[0].features)
-            relevance = Relevance(
-                by_meaning=fitted(found, names),
-                by_words=fitted(found, [name for name in names if name != "meaning"]),
-                spread=spread_of(services.models.encoder.require()),
-            )
+def fit(services: Services, found: list[Asked]) -> None:
+    names = list(found[0].features)
+    relevance = Relevance(
+        by_meaning=fitted(found, names),
+        by_words=fitted(found, [name for name in names if name not in ("meaning", "rivals")]),
+        spread=spread_of(services.models.encoder.require()),
+    )
     (WEIGHTS / "relevance.json").write_text(relevance.model_dump_json(indent=2) + "\n")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        services = Services(Settings.load(home=Path(scratch) / "home"), patient=True)
+        with TestClient(create_app(services)) as http:
+            if sys.argv[1:] == ["fit"]:
+                fit(services, list(asked(services, http, "tuning")))
+            else:
+                report(list(asked(services, http, "test")))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import json
 import random
 import re
 import string
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +16,7 @@ from memsift.text.secrets import MASK, proposals
 from memsift.text.secrets.classifier import WEIGHTS, features
 from memsift.text.secrets.cues import fold
 from training import sessions, turns
+from training.splits import split_of
 
 FOLDER = Path(__file__).with_name("data") / "secrets"
 VARIANTS, RAREST, SMALLEST_WEIGHT = 2, 4, 0.02
@@ -78,8 +78,8 @@ def examples(cases: list[Case]) -> Iterator[tuple[dict[str, float], bool]]:
 def main() -> None:
     chance = random.Random(1)
     cases = [case for path in sorted(FOLDER.glob("*.txt")) for case in read_cases(path)]
-    held_out = [case for case in cases if zlib.crc32(case.text.encode()) % 10 == 0]
-    taught = [case for case in cases if zlib.crc32(case.text.encode()) % 10]
+    held_out = [case for case in cases if split_of(case.text) == "test"]
+    taught = [case for case in cases if split_of(case.text) != "test"]
     values = [case.text[start:end] for case in taught for start, end in case.secrets]
     values = [value for value in values if re.fullmatch(r"(?=.*\D)\S{6,}", value)]
     variants = [varied(case, taught, values, chance) for case in taught for _ in range(VARIANTS)]

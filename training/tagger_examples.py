@@ -1,7 +1,6 @@
 """The tagger's training examples: messages of the labelled sessions, and the labelled single turns."""
 
 import random
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -25,6 +24,7 @@ from memsift.text.normalize import has_han
 from memsift.text.options import picks
 from memsift.text.prose import Prose, read_prose
 from training import sessions, turns
+from training.splits import split_of
 from training.turns import Example, Part
 from training.turns_frames import framed
 
@@ -79,8 +79,7 @@ def tokens_of(model: Transformer, prose: Prose) -> Tokens:
 
 def labelled_sessions(part: Part, pattern: str = "*") -> list[list[sessions.Message]]:
     found = [session for path in sorted(sessions.FOLDER.glob(f"{pattern}.txt")) for session in sessions.read(path)]
-    shares = {0: "test", 1: "tuning", 2: "tuning"}
-    return [each for each in found if part == shares.get(zlib.crc32(each[0].text.encode()) % 20, "train")]
+    return [each for each in found if part == split_of(each[0].text, 20, tuning=2)]
 
 
 def from_session(model: Transformer, session: list[sessions.Message], chance: random.Random) -> Iterator[Row]:

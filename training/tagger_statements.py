@@ -1,7 +1,6 @@
 """Finished statements, good and bad, from which the tagger learns to judge one without its conversation."""
 
 import random
-import zlib
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -12,6 +11,7 @@ from memsift.text.options import counted_to, picks
 from memsift.text.prose import read_prose
 from training import turns
 from training.sessions import FIELDS, Message
+from training.splits import split_of
 
 Judged = tuple[str, bool]
 """A statement, and whether it is worth keeping."""
@@ -33,7 +33,7 @@ def sampled(sessions: Sequence[list[Message]], chance: random.Random) -> Iterato
 def written(part: turns.Part) -> Iterator[Judged]:
     for path in sorted((turns.DATA / "statements").glob("*.txt")):
         for line in path.read_text("utf-8").splitlines():
-            if part == {0: "test", 1: "tuning"}.get(zlib.crc32(line.encode()) % 20, "train"):
+            if part == split_of(line, 20):
                 yield line[2:], {"+": True, "-": False}[line[0]]
 
 

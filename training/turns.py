@@ -2,7 +2,6 @@
 
 import random
 import re
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -13,6 +12,7 @@ from memsift.models import tagger
 from memsift.models.tagger import LABELS, TOPICS, Voice
 from memsift.text.dates import find_dates
 from memsift.text.normalize import has_han
+from training.splits import split_of
 
 DATA = Path(__file__).parent / "data"
 Part = Literal["train", "tuning", "test"]
@@ -45,8 +45,7 @@ def conversations(part: Part) -> list[list[Example]]:
     for path in sorted((DATA / "turns").glob("*.txt")):
         for block in path.read_text("utf-8").strip().split("\n\n"):
             rows = [line.split(" | ", 2) for line in block.splitlines()]
-            share = zlib.crc32(rows[0][2].lstrip("^").encode()) % 10
-            if part == {0: "test", 1: "tuning"}.get(share, "train"):
+            if part == split_of(rows[0][2].lstrip("^")):
                 found.append(list(_examples(rows)))
     return found
 
@@ -124,5 +123,5 @@ def paired_statements(conversations: list[list[Example]]) -> Iterator[Example]:
         before = rng.choice(notes if voice == "note" else replies if opens else asides)
         before = "" if opens and rng.random() < 0.4 else before
         # A tenth is held out. Only a statement that names a time can be a passing one.
-        if zlib.crc32(text.encode()) % 10:
+        if split_of(text) != "test":
             yield Example(text, voice, KEPT if find_dates(text, _ANY_DAY) else LASTING, before=before, opens=opens)

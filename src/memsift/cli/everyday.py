@@ -26,6 +26,7 @@ _REASONS = {
     "budget": "it is over the token budget",
     "nothing_asked": "the query is only a greeting, a paste or a wrapper",
     "irrelevant": "its probability of helping is {:.2f}, under the {:.2f} that is needed",
+    "under_min_scores": "it is under one of the least scores",
     "outranked": "better matches took all the places",
 }
 

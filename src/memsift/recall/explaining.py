@@ -35,6 +35,7 @@ Why = Literal[
     "budget",
     "nothing_asked",
     "irrelevant",
+    "under_min_scores",
     "outranked",
 ]
 
@@ -127,8 +128,8 @@ def _retirement(memory: Memory, query: Query, now: datetime) -> Why | None:
 
 
 def _shortfall(key: int, chance: float, done: Recall) -> Why:
-    if key in done.covered:
-        return "covered"
+    if key in done.dropped:
+        return done.dropped[key]
     if any(key == result.memory.key for result in done.ranked):
         return "budget"
     if not done.reading.asks_anything:

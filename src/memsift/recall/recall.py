@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from typing import Literal
 
 from memsift.domain.bank import Audience, Bank
 from memsift.domain.selection import MemoryFilter
@@ -20,6 +21,8 @@ from memsift.store.large.search import Limits
 from memsift.store.scorable import Mask, Scorable
 from memsift.store.tables import microseconds
 
+Dropped = Literal["covered", "under_min_scores"]
+
 
 @dataclass(frozen=True, slots=True)
 class Recall:
@@ -29,8 +32,8 @@ class Recall:
     ranked: list[Result]
     results: list[Result]
     """Those of `ranked` that fit the budget."""
-    covered: set[int]
-    """Left out because an observation and the facts under it never both appear."""
+    dropped: dict[int, Dropped]
+    """Those that were ranked and then left out. An observation and the facts under it never both appear."""
 
 
 def recall(services: Services, bank_id: str, query: Query) -> Recall:
@@ -59,17 +62,18 @@ def recall(services: Services, bank_id: str, query: Query) -> Recall:
         ranked = read_enough(read, ranking, math.inf if may_thin_out else query.max_tokens)
         if query.as_of is None and any(result.memory.state_at(now) != "valid" for result in ranked):
             ranked = with_successors(tx, ranked, audience, query, now)
-        covered = set()
+        dropped: dict[int, Dropped] = {}
         if has_observations:
             before, ranked = ranked, with_observations(tx, ranked, audience, query, bank, now)
-            covered = {each.memory.key for each in before} | {fact.key for each in ranked for fact in each.sources}
-            covered -= {each.memory.key for each in ranked}
+            under = {fact.key for result in ranked for fact in result.sources}
+            dropped |= dict.fromkeys(_keys(before) - _keys(ranked) | under, "covered")
         if query.budget == "high" and bank.config.enable_reranking:
             ranked = reranked(services, reading.text, ranked)
         if query.min_scores:
-            ranked = [result for result in ranked if _reaches(result.score, query.min_scores)]
+            before, ranked = ranked, [result for result in ranked if _reaches(result.score, query.min_scores)]
+            dropped |= dict.fromkeys(_keys(before) - _keys(ranked), "under_min_scores")
         ranked = newest_first(tx, ranked)
-    return Recall(bank, audience, reading, ranked, within_budget(ranked, query.max_tokens), covered)
+    return Recall(bank, audience, reading, ranked, within_budget(ranked, query.max_tokens), dropped)
 
 
 def _searched(index: Scorable, query: Query, bank: Bank) -> Mask:
@@ -93,6 +97,10 @@ def limits_of(query: Query, audience: Audience, now: datetime) -> Limits:
     """The same as `allowed_rows`, for a large bank."""
     wanted = facets.among("type", query.served_types) & facets.among("state", ["valid", "superseded"])
     return Limits(facets.visible(audience) & wanted, microseconds(query.as_of or now), bool(query.as_of))
+
+
+def _keys(results: list[Result]) -> set[int]:
+    return {result.memory.key for result in results}
 
 
 def _reaches(score: Score, floors: dict[str, float]) -> bool:

@@ -1,4 +1,4 @@
-"""The probability that a memory helps with a message. No memory's depends on how well another does."""
+"""The probability that a memory helps with a message."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,7 @@ from memsift.recall.query import Reading
 from memsift.store.scorable import Mask, Scorable
 from memsift.store.terms import Field
 
+RIVALS, SHARPNESS, BARELY_NEAR, WORDS_AS_MEANING = 6, 12, 0.3, 0.15
 DATE_LOG_ODDS = 1.0
 """What it adds that a memory is of the day that a message names. Alone, that is far from enough."""
 
@@ -55,6 +56,7 @@ class Match:
             "any_words": np.sqrt(words),
             "all_words": words**4,
             "identifiers": self.identifiers,
+            "rivals": _rivals(self.meaning + WORDS_AS_MEANING * np.sqrt(words)),
         }
 
 
@@ -68,6 +70,14 @@ def probabilities(match: Match, reading: Reading) -> Floats:
     chances = 1 / (1 + np.exp(-(log_odds + DATE_LOG_ODDS * match.date)))
     # In "what did I tell you yesterday?", the date is all that is asked.
     return np.asarray(np.maximum(chances, match.date**4) if reading.asks_when else chances, np.float32)
+
+
+def _rivals(nearness: Floats) -> Floats:
+    """A soft maximum of the nearest few others. Of several that are about its subject, a message seldom needs all."""
+    nearest = signals.best_rows(nearness, RIVALS)
+    strengths = np.zeros(len(nearness))
+    strengths[nearest] = np.exp(SHARPNESS * (nearness[nearest] - BARELY_NEAR))
+    return np.asarray(np.log1p(np.maximum(strengths.sum() - strengths, 0)), np.float32)
 
 
 def _log_odds(features: dict[str, Floats], weights: dict[str, float]) -> Floats:

@@ -4,11 +4,12 @@ import re
 import threading
 from functools import lru_cache
 from importlib.resources import files
+from itertools import pairwise
 
 import rjieba
 import Stemmer
 
-from memsift.text.normalize import HAN, fold
+from memsift.text.normalize import HAN, fold, has_han
 
 _LETTERS = rf"[^\W_{HAN}]+"
 # Joined runs (node-07, v2.1.3, a/b.txt) and the C family's suffixes make one token.
@@ -43,6 +44,13 @@ def search_terms(text: str) -> list[str]:
     for token in _TOKEN.finditer(fold(text)):
         terms += _chinese_terms(token[0]) if token["han"] else _other_terms(token[0])
     return terms
+
+
+def word_features(text: str) -> set[str]:
+    """Its words, their pairs and its Chinese characters, for a linear classifier. All numbers are one word."""
+    words = ["0" if word.isdigit() else word for word in tokens(text)]
+    characters = {character for word in words if has_han(word) for character in word}
+    return {*words, *characters, *map(" ".join, pairwise(["^", *words, "$"]))}
 
 
 def is_identifier(term: str) -> bool:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
 from importlib.resources import files
-from itertools import pairwise
 from typing import Literal, get_args
 
 import numpy as np
@@ -17,8 +16,7 @@ from memsift.models.extractor import Classification
 from memsift.models.registry import Models
 from memsift.models.transformer import Floats
 from memsift.text.dates import find_dates
-from memsift.text.normalize import has_han
-from memsift.text.words import tokens
+from memsift.text.words import word_features
 
 Nature = Literal["note", "user", "progress", "timed"]
 """A lasting note on the surroundings; something about the user; work in hand; what holds only up to its date."""
@@ -50,9 +48,7 @@ def cues(text: str, now: datetime) -> set[str]:
     for mention in reversed(find_dates(text, now)):
         start, end = mention.span
         text = text if mention.relative else f"{text[:start]} {DATE} {text[end:]}"
-    words = ["0" if word.isdigit() else word for word in tokens(text)]
-    characters = {character for word in words if has_han(word) for character in word}
-    return {*words, *characters, *map(" ".join, pairwise(["^", *words, "$"]))}
+    return word_features(text)
 
 
 def _shares(found: Classification) -> Floats:
