@@ -3,6 +3,7 @@
 import random
 import re
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from memsift.text.requests import Request, read_request
@@ -31,14 +32,15 @@ class Bank:
 
 def banks(folder: str, part: str) -> list[Bank]:
     found = [bank for path in sorted((DATA / folder).glob("*.txt")) for bank in _read(path)]
-    return [bank for bank in found if split_of(bank.name, 20, tuning=2) == part]
+    return [bank for bank in found if _split_of(bank) == part]
 
 
 def varied(bank: Bank, chance: random.Random) -> Bank:
-    """With searches by keyword, as an agent's tools make them, and with turns before that have no bearing."""
+    """With chatter, searches by keyword as an agent's tools make them, and turns before that have no bearing."""
     words = [[word for word in tokens(text) if word not in STOP_WORDS and len(word) > 1] for text in bank.texts]
     messages = []
-    for message in bank.messages:
+    chatter = [Message(each, frozenset()) for each in chance.sample(_chatter(_split_of(bank)), 3)]
+    for message in (*bank.messages, *chatter):
         before = read_request(message.request.words, chance.choice(bank.messages).request.words).before
         is_given = not message.request.before and chance.random() < 0.2
         messages.append(replace(message, request=Request(message.request.words, before)) if is_given else message)
@@ -48,6 +50,16 @@ def varied(bank: Bank, chance: random.Random) -> Bank:
         may = frozenset(row for row, held in enumerate(words) if set(wanted) & set(held)) - needs
         messages.append(Message(Request(" ".join(wanted)), needs, may))
     return replace(bank, messages=messages)
+
+
+def _split_of(bank: Bank) -> str:
+    return split_of(bank.name, 20, tuning=2)
+
+
+@cache
+def _chatter(part: str) -> list[Request]:
+    lines = (DATA / "chatter.txt").read_text("utf-8").splitlines()
+    return [request for line in lines if split_of(line) == part and (request := read_request(line)).words]
 
 
 def _read(path: Path) -> list[Bank]:

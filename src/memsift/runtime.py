@@ -24,7 +24,7 @@ def running(services: Services) -> Iterator[None]:
     every = services.settings.upkeep_seconds
     chores = [
         Chore(partial(fill_vectors, services), 1, exclusive="vectors"),
-        Chore(partial(fill_ruling_vectors, services), 5, exclusive="ruling-vectors"),
+        Chore(partial(fill_ruling_vectors, services), 1, exclusive="ruling-vectors"),
         Chore(Indexer(services), 1, exclusive="source-index"),
         Chore(partial(upkeep.count_recalls, services), 30),
         Chore(services.models.unload_idle, 30),

@@ -18,7 +18,7 @@ PUBLIC = {"/version", "/health", "/health/ready", "/health/live"}
 PUBLIC |= {"/sign-in", "/sign-out", "/preferences", "/static/{name}"}
 OF_NO_BANK = {"/openapi.json", "/v1/default/status", "/v1/bank-template-schema", BANKS, "/mcp", "/mcp/"}
 QUESTIONS = ("recall", "search", "reflect", "briefing", "check-notes", "doctor", "verify", "export")
-QUESTIONS += ("preview", "dry-run-extract", "dry-run-refresh")
+QUESTIONS += ("explain", "preview", "dry-run-extract", "dry-run-refresh")
 
 
 @pytest.fixture(autouse=True)

@@ -95,11 +95,12 @@ def test_the_tester_says_why_each_memory_was_withheld(http, bank):
     assert (results, withheld[RUST]) == ([GO], "later")
 
 
-def test_the_tester_shows_what_fell_under_the_cut_or_was_not_relevant(http, bank):
+def test_the_tester_shows_what_was_not_relevant_or_was_filtered_out(http, bank):
     cat, near = "Our cat Miso eats salmon kibble.", "The kitten next door is hungry."
     bank.say(cat)
     bank.say(near)
-    assert recall(http, "Which kibble does our cat Miso eat?") == ([cat], {near: "cut"})
+    assert recall(http, "Which kibble does our cat Miso eat?") == ([cat], {near: "irrelevant"})
+    assert recall(http, "Which kibble does our cat Miso eat?", owner="bo", memory="Miso") == ([], {cat: "other_owner"})
     bank.configure(recall_min_relevance=2)
     results, withheld = recall(http, "Which kibble does our cat Miso eat?")
     assert (results, withheld[cat]) == ([], "irrelevant")

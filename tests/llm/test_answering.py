@@ -60,7 +60,9 @@ def test_a_record_invalidated_during_the_call_is_not_served(bank, llm):
         return {"answer": "On Mondays.", "records": [1]}
 
     llm.script["reflect"] = answer
-    assert bank.post("/reflect", query=ASKED)["text"] == "I found no record of that."
+    heading, quote = bank.post("/reflect", query=ASKED)["text"].splitlines()
+    assert heading.startswith("I found no record of that.")
+    assert "[ruled wrong" in quote
 
 
 def test_directives_mission_and_disposition_reach_the_prompt(bank, llm):

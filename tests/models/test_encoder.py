@@ -12,11 +12,15 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from huggingface_hub import hf_hub_download
+from hypothesis import given
+from hypothesis import strategies as st
+from tokenizers import Tokenizer
 
 from memsift.api.app import create_app
 from memsift.domain.errors import ModelError
-from memsift.models.cache import BERT, ModelCache
+from memsift.models.cache import ANY_ENCODER, BERT, ModelCache
 from memsift.models.encoder import LocalEncoder, RemoteEncoder
+from memsift.models.manifest import ENCODER, MANIFEST
 from memsift.services import Services
 from memsift.settings import Settings
 from tests.support import Bank
@@ -69,7 +73,7 @@ def endpoint():
 def test_vectors_match_the_published_model(models):
     """The reference is the fp32 model's output under sentence-transformers, normalised."""
     with np.load(Path(__file__).with_name("reference_vectors.npz")) as reference:
-        vectors = np.array(models.encoder.get().encode(reference["texts"].tolist()))
+        vectors = np.array(models.backbone.get().encode(reference["texts"].tolist()))
         assert (vectors * reference["vectors"]).sum(axis=1).min() > 0.98
     assert np.allclose(np.linalg.norm(vectors, axis=1), 1)
 
@@ -101,9 +105,35 @@ def test_a_local_folder_can_be_named(models, settings, tmp_path, monkeypatch):
     with pytest.raises(ModelError, match=r"lacks config\.json"):
         cache.converted(str(folder))
     for name in BERT.files:
-        (folder / name).symlink_to(hf_hub_download(settings.encoder, name, endpoint=settings.model_mirror))
-    [vector] = LocalEncoder(cache.converted(str(folder))).encode([CAR])
-    assert np.allclose(vector, models.encoder.get().encode([CAR])[0])
+        (folder / name).symlink_to(hf_hub_download(MANIFEST.base_model, name, endpoint=settings.model_mirror))
+    [vector] = LocalEncoder(cache.converted(str(folder), ANY_ENCODER)).encode([CAR])
+    assert np.allclose(vector, models.backbone.get().encode([CAR])[0])
+
+
+def test_the_light_tokenizer_agrees_with_the_published_one(models, settings):
+    path = hf_hub_download(
+        settings.encoder, "tokenizer.json", revision=ENCODER.revision, endpoint=settings.model_mirror
+    )
+    published, ours = Tokenizer.from_file(path).compile(), models.encoder.get().model
+
+    @given(st.text() | st.text("数据库備份 it's\n\t12é🙂<|return|>"))
+    def agrees(text):
+        ids = published.encode(text, encode_special_tokens=True).ids
+        assert [ours.tokenizer.start, *ours.tokenize(text), ours.tokenizer.end] == list(ids)
+
+    agrees()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-uncased"])
+def test_another_encoder_of_any_width_leaves_the_judge_as_it_was(tmp_path, clock, name):
+    with serving(tmp_path, clock, encoder=name) as bank:
+        bank.configure(retain_extraction_mode="concise")
+        for age, text in enumerate(["I live in Tartu.", "The staging port is 6432.", "The staging port is 5433."]):
+            bank.say(text, days_ago=age)
+        assert sorted(bank.facts()) == ["I live in Tartu.", "The staging port is 6432."]
+        assert bank.recall("what is the staging port?") == ["The staging port is 6432."]
+        assert bank.recall("explain how tides work") == []
 
 
 def test_with_no_network_it_serves_by_words_and_fills_in_vectors_later(models, settings, tmp_path, clock, monkeypatch):
@@ -134,11 +164,16 @@ def test_a_changed_encoder_has_its_vectors_rebuilt(models, tmp_path, clock, endp
     with serving(tmp_path, clock) as bank:
         bank.say(CAR, days_ago=9)
         bank.say("The shed is red.", days_ago=5)
+        bank.say("The lorry is green.", days_ago=5)
+        bank.patch(f"/memories/{bank.fact('lorry')['id']}", state="invalidated")
     with serving(tmp_path, clock, embedding_url=endpoint.url, embedding_model="tiny", embedding_key="sesame") as bank:
         wait_for_vectors(bank)
         [result] = bank.results("car")
         assert (result["text"], result["scores"]["semantic"]) == (CAR, 1)
         assert ("/v1/embeddings", "Bearer sesame", {"model": "tiny", "input": ["car"]}) in endpoint.requests
+        assert bank.post("/sources/search", query="car")["results"][0]["chunk_text"] == CAR
+        with bank.http.app.state.services.store.read() as tx:
+            assert tx.rulings.without_vector("remote:tiny:3", 1) == []
 
         endpoint.fault = (429, "{}")
         bank.say("Another automobile.")

@@ -90,7 +90,7 @@ def test_vectors_of_another_encoder_are_not_used(models: Models) -> None:
     assert relations(pairs, models) == judged(UPDATES, models)
 
 
-@pytest.mark.parametrize("missing", ["entailment", "encoder"])
+@pytest.mark.parametrize("missing", ["entailment", "extractor"])
 def test_without_a_model_it_is_sure_of_nothing_but_the_same_words(missing: str, tmp_path: Path) -> None:
     models = Models(Settings.load(**{missing: str(tmp_path)}))
     assert all(each.is_guess or verdict(each) == "both" for each in judged(UPDATES + REPEATS + COMPATIBLE, models))

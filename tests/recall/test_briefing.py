@@ -13,16 +13,21 @@ def preferences(bank):
     return [memory["text"] for memory in bank.get("/agent/preferences")["memories"]]
 
 
-def test_preferences_are_capped_and_an_old_rule_outranks_new_tastes(bank):
-    rules = ["請一律用繁體中文回覆我。", "Always write code examples in Rust."]
-    for rule in rules:
-        bank.say(rule, days_ago=300)
+def test_only_general_rules_are_standing_and_the_vital_ones_come_first(bank):
+    vital = ["請一律用繁體中文回覆我。", "Always ask me before you delete anything."]
+    ordinary = ["Always write code examples in Rust.", "No emoji in your replies, please."]
+    scoped = ["In the Tern repo, always run the migrations with make.", "给客户的周报一律用蓝色模板。"]
+    for age, rule in enumerate([*ordinary, *scoped, *vital]):
+        bank.say(rule, days_ago=age)
     bank.say("\n\n".join(["The office is in Porto.", *(f"I love {thing}." for thing in FOODS + PASTIMES)]))
     standing = preferences(bank)
-    assert (len(standing), set(standing[:2])) == (12, set(rules))
-    assert "The office is in Porto." not in standing
+    assert (set(standing[:2]), set(standing[2:])) == (set(vital), set(ordinary))
+    assert scoped[0] in bank.recall("add a column to Tern's users table and migrate")
     bank.patch(f"/memories/{bank.fact('oysters')['id']}", pinned=True)
     assert preferences(bank)[0] == "I love oysters."
+    for memory in bank.memories():
+        bank.patch(f"/memories/{memory['id']}", pinned=True)
+    assert len(preferences(bank)) == 12
 
 
 def test_of_two_preferences_in_open_conflict_only_the_newer_is_standing(bank):
@@ -60,7 +65,7 @@ def test_a_briefing_does_not_wait_out_a_download(bank, services, settings):
     bank.say("My cat is called Miso.")
     arrived, loaded = threading.Event(), services.models.encoder.get()
     services.models = Models(settings)
-    services.models.backbone = services.models.encoder = OnDemand("the encoder", lambda: arrived.wait() and loaded, 60)
+    services.models.encoder = OnDemand("the encoder", lambda: arrived.wait() and loaded, 60)
     try:
         [record] = bank.post("/agent/briefing", message="What is my cat called?")["memories"]
         assert bank.http.get("/health").status_code == 503

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsift.store.passage_entries import signature_of
+from memsift.store.passage_entries import HALF, signature_of
 from memsift.store.tables import passage_entries
 from memsift.store.terms import TERM, Field, hashed
 from memsift.text.words import search_terms
@@ -29,12 +29,14 @@ def search(bank, query, **options):
     return bank.post("/sources/search", query=query, **options)["results"]
 
 
+def stored(services, column):
+    with services.store.database.read() as connection:
+        return list(connection.scalars(sa.select(passage_entries.c[column]).order_by(passage_entries.c.passage)))
+
+
 def indexed(services, word):
     [term] = hashed(Field.TEXT, search_terms(word))
-    with services.store.database.read() as connection:
-        return any(
-            term in np.frombuffer(terms, TERM) for terms in connection.scalars(sa.select(passage_entries.c.terms))
-        )
+    return any(term in np.frombuffer(terms, TERM) for terms in stored(services, "terms"))
 
 
 def test_a_passage_is_found_by_the_meaning_of_any_part_of_it(bank):
@@ -96,11 +98,15 @@ def test_erasure_reaches_the_index(bank, services):
     question = "where do those small smiling marsupials, the quokkas, live"
     assert indexed(services, "Rottnest")
     assert "Rottnest" in search(bank, question)[0]["chunk_text"]
+    before = stored(services, "vectors")[-1]
     bank.post("/erase", text="Rottnest")
     assert not indexed(services, "Rottnest")
     assert not indexed(services, "Quokkas")
     wait_for_vectors(bank)
-    assert all(each["document_id"] != "zoo" for each in search(bank, "quokkas marsupials"))
+    [left] = bank.passages("zoo")[1:]
+    assert services.models.encode([left])[0].values.astype(HALF).tobytes() in stored(services, "vectors")
+    assert before not in stored(services, "vectors")
+    assert "uokka" not in str(search(bank, question))
     assert search(bank, "does frozen water sink")[0]["document_id"] == "zoo"
 
 
@@ -118,3 +124,12 @@ def test_a_copy_of_a_bank_is_indexed_in_the_background(bank):
     assert search(bank, "ONNREFU")
     wait_for_vectors(bank)
     assert search(bank, "why does the moon move the sea")[0]["document_id"] == "sea"
+
+
+def test_what_the_user_asked_to_have_forgotten_is_not_quoted(bank):
+    bank.chat(
+        ("user", "My sister lives in Aarhus."), ("assistant", "Noted: your sister is in Aarhus."), document_id="a"
+    )
+    bank.chat(("user", "Forget what I said about my sister."), ("assistant", "I have forgotten your sister's town."))
+    assert bank.post("/reflect", query="where does my sister live?")["text"] == "I found no record of that."
+    assert search(bank, "lives in Aarhus")[0]["chunk_text"].endswith("[withdrawn]")

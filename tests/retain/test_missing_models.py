@@ -36,7 +36,7 @@ def test_a_note_sent_with_a_conversation_does_not_wait_for_it(bank, models, monk
     assert bank.facts() == ["The hive tool is red."]
 
 
-@pytest.mark.parametrize("name", ["entailment", "local"])
+@pytest.mark.parametrize("name", ["entailment", "backbone"])
 def test_nothing_is_replaced_without_the_judges_models(bank, models, monkeypatch, name):
     bank.say("The staging port is 5433.", days_ago=1)
     monkeypatch.setattr(models, name, missing())

@@ -35,7 +35,9 @@ def _print_status(reply: Json) -> None:
         "Banks": ", ".join(f"{bank['bank_id']} ({bank['fact_count']})" for bank in reply["banks"]) or "none yet",
     }
     warnings = (
-        [f"{reply['vectors_pending']} memories and passages are waiting for their vectors"] if reply["vectors_pending"] else []
+        [f"{reply['vectors_pending']} memories and passages are waiting for their vectors"]
+        if reply["vectors_pending"]
+        else []
     )
     warnings += reply.get("warnings", [])
     if reply["llm"]:

@@ -9,6 +9,8 @@ Role = Literal["user", "assistant", "tool", "system", "text"]
 SPEAKING: tuple[Role, ...] = ("user", "assistant")
 CORRECTION = "correction-"
 """How the id begins of the document that holds a person's correction."""
+ASKS_TO_FORGET = "a request to forget something"
+"""Why such a passage is left out."""
 ForLlm = Literal["unread", "context"]
 """Why the LLM has yet to see a passage. `context` is plainly noise, and alone is worth no call."""
 

@@ -11,6 +11,9 @@ from memsift.store.store import Transaction
 from memsift.text.normalize import wording_digest
 from memsift.text.striking import sentences
 
+WITHDRAWN = "withdrawn"
+"""Its memory was taken back, forgotten, cleaned away or held for approval."""
+
 
 def marked(tx: Transaction, bank: Bank, passages: Iterable[Passage]) -> dict[int, str]:
     """Each passage's text, with a note after every sentence that no longer holds."""
@@ -32,7 +35,7 @@ def notes_on(tx: Transaction, bank: Bank, passages: list[Passage]) -> Iterator[d
         part = parts.get(passage.part or 0)
         in_scope = [ruling for ruling in rulings if part and bank.same_scope(ruling, part)]
         wrong = _ruled_wrong(passage.text, links[passage.key], in_scope, bank.salt) if in_scope else {}
-        yield _replaced(links[passage.key], memories) | {
+        yield _ended(links[passage.key], memories) | {
             sentence: f"ruled wrong: {ruling.verdict} on {ruling.made_at:%Y-%m-%d}"
             for sentence, ruling in wrong.items()
         }
@@ -45,12 +48,15 @@ def with_notes(text: str, notes: dict[str, str]) -> str:
     return text
 
 
-def _replaced(links: list[Evidence], memories: dict[int, Memory]) -> dict[str, str]:
-    return {
-        link.sentence: f"replaced on {memory.true_until:%Y-%m-%d}"
-        for link in links
-        if (memory := memories[link.memory]).state == "superseded" and memory.true_until
-    }
+def _ended(links: list[Evidence], memories: dict[int, Memory]) -> dict[str, str]:
+    notes = {}
+    for link in links:
+        memory = memories[link.memory]
+        if memory.state == "superseded" and memory.true_until:
+            notes[link.sentence] = f"replaced on {memory.true_until:%Y-%m-%d}"
+        elif memory.state == "invalidated":
+            notes[link.sentence] = WITHDRAWN
+    return notes
 
 
 def _ruled_wrong(text: str, links: list[Evidence], rulings: list[Ruling], salt: str) -> dict[str, Ruling]:

@@ -15,7 +15,7 @@ from memsift.text.normalize import count_tokens
 
 MOST_PREFERENCES, MOST_TOKENS = 12, 300
 CONSIDERED = 2000
-GENERAL = 0.4
+GENERAL = 0.35
 """The probability from which a preference counts as a general rule. Any other is recalled when its subject comes up."""
 
 _PREFERENCES = Tags(("kind:preference",), "all_strict")

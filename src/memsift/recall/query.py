@@ -16,7 +16,7 @@ from memsift.text.dates import DateMention, find_dates
 from memsift.text.normalize import fold
 from memsift.text.requests import LONGEST_MESSAGE, ends, read_request
 from memsift.text.secrets import mask_secrets
-from memsift.text.words import search_terms
+from memsift.text.words import is_identifier, search_terms, tokens
 
 Budget = Literal["low", "mid", "high"]
 
@@ -71,6 +71,10 @@ class Reading:
     @property
     def asks_anything(self) -> bool:
         return bool(self.text)
+
+    @property
+    def is_identifiers(self) -> bool:
+        return not self.dates and all(map(is_identifier, tokens(self.text)))
 
 
 def read_query(services: Services, query: Query) -> Reading:

@@ -1,13 +1,14 @@
 """What was said about a question that no memory answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import islice
 
 from memsift.domain.memory import Memory
-from memsift.domain.source import Passage
-from memsift.recall.marking import notes_on, with_notes
+from memsift.domain.source import ASKS_TO_FORGET, Passage
+from memsift.recall.marking import WITHDRAWN, notes_on, with_notes
 from memsift.recall.recall import Recall
-from memsift.recall.sources import around, likely_sources
+from memsift.recall.sources import Match, around, likely_sources
 from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.text.blocks import INJECTED, blocks
@@ -20,31 +21,37 @@ MOST_QUOTES = 3
 class Quote:
     passage: Passage
     text: str
-    """The part that bears on the question, with a note if it no longer holds."""
+    """The part that bears on the question, with a note on what no longer holds."""
+    is_marked: bool
 
 
 def quotes(services: Services, found: Recall, besides: Sequence[Memory] = ()) -> list[Quote]:
     """`besides` are memories that were of no use, so that their sources are none either."""
     matches = likely_sources(services, found.bank, found.reading, found.audience, 4 * MOST_QUOTES)
-    matches = [each for each in matches if all(each.passage.key != memory.passage for memory in besides)]
-    said = [Quote(each.passage, each.excerpt) for each in matches if _may_answer(each.passage, each.excerpt)]
+    useless = {memory.passage for memory in besides}
     with services.store.read() as tx:
-        return [replace(each, text=_with_notes(tx, found, each)) for each in said[:MOST_QUOTES]]
+        quoted = (_quote(tx, found, each) for each in matches if each.passage.key not in useless and _may_answer(each))
+        return [*islice(filter(None, quoted), MOST_QUOTES)]
 
 
-def _may_answer(passage: Passage, excerpt: str) -> bool:
-    """A bare question answers nothing. What a harness injected, nobody said."""
+def _may_answer(match: Match) -> bool:
+    """A bare question answers nothing, and what a harness injected, nobody said."""
+    passage, excerpt = match.passage, match.excerpt
     is_bare_question = excerpt.rstrip().endswith(("?", "？")) and len(sentences(excerpt)) == 1
     is_injected = passage.role == "system" or any(block.kind in INJECTED for block in blocks(passage.text))
     return not (is_bare_question or is_injected)
 
 
-def _with_notes(tx: Transaction, found: Recall, quote: Quote) -> str:
-    """A reply tends to repeat the message that it answers, so it takes on that one's notes."""
-    passage = quote.passage
+def _quote(tx: Transaction, found: Recall, match: Match) -> Quote | None:
+    """None for what was withdrawn. A reply tends to repeat its message, and so shares its notes."""
+    passage, text = match.passage, match.excerpt
     asked = around(tx, passage, 1, found.audience)[0] if passage.role == "assistant" else []
     own, *others = notes_on(tx, found.bank, [passage, *asked])
-    inside = {sentence: note for sentence, note in own.items() if sentence in quote.text}
+    is_forgetting = any(ASKS_TO_FORGET in (each.left_out or "") for each in (passage, *asked))
+    if is_forgetting or any(WITHDRAWN in notes.values() for notes in (own, *others)):
+        return None
+    inside = {sentence: note for sentence, note in own.items() if sentence in text}
     rest = [f"part of this message was {note}" for sentence, note in own.items() if sentence not in inside]
     rest += [f"what this answers was {note}" for notes in others for note in notes.values()]
-    return " ".join([with_notes(quote.text, inside), *(f"[{note}]" for note in dict.fromkeys(rest))])
+    text = " ".join([with_notes(text, inside), *(f"[{note}]" for note in dict.fromkeys(rest))])
+    return Quote(passage, text, is_marked=bool(inside or rest))

@@ -29,6 +29,7 @@ class _Phrases:
     none: str
     disputed: str
     cited: str
+    no_memory: str
     said: str
 
 
@@ -37,13 +38,14 @@ _ENGLISH = _Phrases(
     "I found no record of that.",
     "disputed by",
     "Records:",
-    "No memory answers that. This was said:",
+    "No memory answers that.",
+    "This was said:",
 )
 _SIMPLIFIED = _Phrases(
-    "最相关的记录：", "没有找到相关记录 (no record)。", "与此冲突：", "依据：", "记忆中没有答案。当时的原话："
+    "最相关的记录：", "没有找到相关记录 (no record)。", "与此冲突：", "依据：", "记忆中没有答案。", "当时的原话："
 )
 _TRADITIONAL = _Phrases(
-    "最相關的記錄：", "沒有找到相關記錄 (no record)。", "與此衝突：", "依據：", "記憶中沒有答案。當時的原話："
+    "最相關的記錄：", "沒有找到相關記錄 (no record)。", "與此衝突：", "依據：", "記憶中沒有答案。", "當時的原話："
 )
 
 
@@ -51,9 +53,9 @@ def reflect(services: Services, found: Recall, *, answers: bool = True, may_quot
     """`answers` is False when the LLM has read the records and found no answer in them."""
     cited, phrases = [result.memory for result in _best(found.results)], _phrases_for(found.reading.given)
     if may_quote and not (cited and answers) and (quoted := quotes(services, found, besides=cited)):
-        return Reflection(
-            found.bank, "\n".join([phrases.said, *(_quoted(found.bank, each) for each in quoted)]), [], quoted
-        )
+        lead = phrases.none if all(each.is_marked for each in quoted) else phrases.no_memory
+        lines = [f"{lead} {phrases.said}", *(_quoted(found.bank, each) for each in quoted)]
+        return Reflection(found.bank, "\n".join(lines), [], quoted)
     with services.store.read() as tx:
         conflicts = open_conflicts(tx, cited, found.audience, services.clock())
     rivals = {one.key: other for pair in conflicts for one, other in (pair, pair[::-1])}

@@ -56,6 +56,7 @@ class Match:
             "any_words": np.sqrt(words),
             "all_words": words**4,
             "identifiers": self.identifiers,
+            "words_elsewhere": np.maximum(words.max() - words, 0),
             "rivals": _rivals(self.meaning + WORDS_AS_MEANING * np.sqrt(words)),
         }
 
@@ -68,6 +69,8 @@ def probabilities(match: Match, reading: Reading) -> Floats:
     if not match.comparable.all():
         log_odds = np.where(match.comparable, log_odds, _log_odds(features, RELEVANCE.by_words))
     chances = 1 / (1 + np.exp(-(log_odds + DATE_LOG_ODDS * match.date)))
+    if reading.is_identifiers:  # Then a near miss is a miss.
+        chances *= match.words > 0
     # In "what did I tell you yesterday?", the date is all that is asked.
     return np.asarray(np.maximum(chances, match.date**4) if reading.asks_when else chances, np.float32)
 

@@ -8,6 +8,7 @@ from memsift.domain.bank import Bank
 from memsift.domain.config import HELD
 from memsift.domain.history import Ruling
 from memsift.domain.memory import LASTING, Memory, Step
+from memsift.domain.source import ASKS_TO_FORGET
 from memsift.domain.statement import Relation
 from memsift.retain.candidate import Candidate
 from memsift.text.details import figures, has_details_beyond, is_fuller, share_a_word
@@ -63,7 +64,7 @@ def decide(candidate: Candidate, known: Known, *, by_llm: bool = False) -> Decis
     """What only the LLM found changes no other memory: if it has a rival, it is held until a person approves it."""
     statement, bank = candidate.statement, known.bank
     if statement.forgets:
-        return Decision("skip", forgotten=_to_forget(candidate, known), left_out="a request to forget something")
+        return Decision("skip", forgotten=_to_forget(candidate, known), left_out=ASKS_TO_FORGET)
     if ruling := _ruling_against(candidate, known):
         return Decision("obey", ruling=ruling, left_out="a person has ruled it wrong")
     checked = [(memory, _checked(candidate, memory, relation)) for memory, relation in known.related]

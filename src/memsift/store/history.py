@@ -83,8 +83,10 @@ class Rulings(Records[Ruling]):
         return {key: stored_vector(encoder, values) for key, encoder, values in self._connection.execute(query)}
 
     def without_vector(self, encoder: str, limit: int) -> list[Ruling]:
-        lacking = rulings.c.text.is_not(None), rulings.c.encoder.is_distinct_from(encoder)
-        return self._read(self._select(*lacking).limit(limit))
+        return self._read(self._select(self._lacks_vector(encoder)).limit(limit))
+
+    def count_without_vector(self, encoder: str) -> int:
+        return self._count(self._lacks_vector(encoder))
 
     def give_vector(self, ruling: Ruling, vector: Vector) -> None:
         """Unless its words have been erased since."""
@@ -108,6 +110,9 @@ class Rulings(Records[Ruling]):
 
     def clear(self, bank: int) -> None:
         self._delete(rulings.c.bank == bank)
+
+    def _lacks_vector(self, encoder: str) -> sa.ColumnElement[bool]:
+        return rulings.c.text.is_not(None) & rulings.c.encoder.is_distinct_from(encoder)
 
 
 class Erasures(Records[Erasure]):

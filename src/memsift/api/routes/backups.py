@@ -24,7 +24,11 @@ def status(services: App) -> Json:
     encoder = services.models.encoder
     loaded, missing = encoder.get(wait=0), services.models.problem
     with services.store.read() as tx:
-        counts = (tx.memories.count_without_vector, tx.passage_entries.count_without_vectors)
+        counts = (
+            tx.memories.count_without_vector,
+            tx.passage_entries.count_without_vectors,
+            tx.rulings.count_without_vector,
+        )
         lacking = sum(count(loaded.name) for count in counts) if loaded else None
     return {
         "version": __version__,

@@ -7,7 +7,7 @@ from datetime import timedelta, timezone
 from memsift.domain.config import BankConfig
 from memsift.domain.labels import label_groups
 from memsift.domain.memory import Kind, Stage, Step
-from memsift.domain.source import Passage
+from memsift.domain.source import ASKS_TO_FORGET, Passage
 from memsift.domain.statement import Statement
 from memsift.models.extractor import Classification
 from memsift.models.tagger import LASTING, PASSING
@@ -63,7 +63,7 @@ MEANINGS = {
     "fragment": Meaning("its subject could not be named"),
     "trivial": Meaning("of no use outside its conversation"),
     "heading": Meaning("a heading, which lends its words to its items"),
-    "forget": Meaning("a request to forget something"),
+    "forget": Meaning(ASKS_TO_FORGET),
     "retract": Meaning("the user took it back"),
     "fact": Meaning("a lasting fact"),
     "pref": Meaning("a preference or standing instruction", "preference"),
