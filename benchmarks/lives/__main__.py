@@ -38,14 +38,19 @@ def main():
     with server.memsift() as target:
         idle, before = target.megabytes(), processor_seconds(target)
         for life in map(lives.read, options.paths):
-            with target.bank() as bank:
+            # Asking for the LLM's work at once would otherwise cost a call for observations after each session.
+            with target.bank(enable_observations=not target.llm()) as bank:
                 for session in life["session"]:
                     said = lives.exchanges(session)
                     Player(bank, {}, has_llm=False).chat([turn for each in said for turn in each], session)
                     count += len(said)
+                    if target.llm():
+                        bank.call("POST", "/consolidate")
+                        bank.settle()
                 memories = bank.call("GET", "/memories/list", limit=1000)["items"]
                 score.add(life, [each["text"] for each in memories if each["fact_type"] != "observation"])
         each = (processor_seconds(target) - before) / count
+        used = target.llm()
         paste, peak = cost_of_a_paste(target), target.peak_megabytes()
     print(*score.misses if options.verbose else (), sep="\n")
     for figure, cases in score.cases.items():
@@ -53,6 +58,11 @@ def main():
     print(
         f"processor time: {each:.2f} s an exchange; {paste / each:.1f} times that for a paste of {PASTE:,} characters"
     )
+    if used:
+        calls, tokens = (sum(day[name] for day in used["days"]) for name in ("calls", "tokens"))
+        print(
+            f"LLM: {calls} calls for {count} exchanges; {tokens / count:.0f} tokens an exchange, its own text included"
+        )
     print(f"memory: {idle:.0f} MB idle, {peak:.0f} MB at most")
 
 

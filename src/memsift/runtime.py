@@ -8,8 +8,8 @@ from memsift.audit.weekly import WeeklyAudit
 from memsift.curate import upkeep
 from memsift.domain.errors import StoreError
 from memsift.jobs.search_tables import SearchTableKeeper
-from memsift.jobs.worker import Chore, Step
-from memsift.llm import errands, refreshing
+from memsift.jobs.worker import Chore
+from memsift.llm import jobs, refreshing
 from memsift.recall.indexing import Indexer
 from memsift.retain.process import process
 from memsift.retain.vectors import fill_ruling_vectors, fill_vectors
@@ -50,13 +50,9 @@ def running(services: Services) -> Iterator[None]:
 
 
 def _start_llm_worker(services: Services) -> None:
-    attend = partial(errands.attend, services)
-    consolidate = announced(services, partial(errands.consolidate, services))
     every = services.settings.upkeep_seconds
     chores = [
-        Chore(partial(errands.run_next, services), 0.5),
         Chore(partial(refreshing.queue_due, services), min(every, 10), exclusive="mental-models"),
-        Chore(partial(errands.drop_old_requests, services), every, exclusive="llm-requests"),
+        Chore(partial(jobs.drop_old_requests, services), every, exclusive="llm-requests"),
     ]
-    steps: dict[str, Step] = {"retain": attend, "refresh_mental_model": attend, "consolidation": consolidate}
-    services.llm_worker.start(steps, [] if services.is_brief else chores)
+    services.llm_worker.start(jobs.steps(services), [] if services.is_brief else chores)

@@ -115,12 +115,16 @@ class Settings(BaseSettings):
         given = EnvSettingsSource(cls)() | {name: value for name, value in flags.items() if value is not None}
         try:
             named = os.environ.get("MEMSIFT_CONFIG")
-            path = Path(named) if named else cls(**given).home / "memsift.toml"
+            path = Path(named) if named else config_file(cls(**given).home)
             return cls(**(_read_toml(path) if named or path.exists() else {}) | given)
         except ValidationError as error:
             first = error.errors()[0]
             problem = "no such setting" if first["type"] == "extra_forbidden" else first["msg"]
             raise InvalidError(f"setting '{first['loc'][0]}': {problem}") from None
+
+
+def config_file(home: Path) -> Path:
+    return Path(os.environ.get("MEMSIFT_CONFIG") or home / "memsift.toml")
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -2,7 +2,6 @@ import time
 
 import pytest
 
-from memsift.llm.calls import obstacle
 from tests.llm.provider import Provider
 
 
@@ -39,7 +38,7 @@ def rest(services, clock):
         while len(idle) < 2:
             assert time.monotonic() < deadline
             with services.store.read() as tx:
-                waiting = [errand for errand in tx.errands._all() if _is_in_hand(services, errand)]
+                waiting = [job for job in tx.jobs._all() if _is_in_hand(services, job)]
             idle = [] if waiting else [*idle, True]
             services.llm_worker.wake()
             time.sleep(0.02)
@@ -47,9 +46,5 @@ def rest(services, clock):
     return let_pass
 
 
-def _is_in_hand(services, errand):
-    now = services.clock()
-    if errand.due_at <= now:
-        return obstacle(services) is None
-    lease = 2 * services.settings.llm_timeout_seconds + 60
-    return errand.attempts > 0 and lease - 1 < (errand.due_at - now).total_seconds() <= lease
+def _is_in_hand(services, job):
+    return job.status == "processing" or (job.status == "pending" and job.due_at <= services.clock())

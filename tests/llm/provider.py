@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 # A request's kind is known by the material that it carries.
-KINDS = {"passages": "extract", "pairs": "settle", "facts": "observe", "records": "reflect", "cases": "opinion"}
+KINDS = {"turns": "extract", "facts": "observe", "records": "reflect", "cases": "opinion"}
 NOTHING = {
     "extract": {"facts": []},
-    "settle": {"verdicts": []},
     "observe": {"observations": []},
     "reflect": {"answer": "", "records": []},
     "opinion": {"opinions": []},
@@ -53,16 +52,18 @@ class Call:
         return next((kind for name, kind in KINDS.items() if name in self.material), "other")
 
     def number(self, words):
-        """The number of the first passage, fact, record or case that holds these words."""
+        """The number of the first turn, fact, record or case that holds these words."""
         name = next(name for name in KINDS if name in self.material)
         return next(row[name[:-1]] for row in self.material[name] if words in json.dumps(row, ensure_ascii=False))
 
-    def note(self, words):
-        notes = (note for passage in self.material["passages"] for note in passage.get("notes", []))
-        return next(note["note"] for note in notes if words in note["text"])
+    def memory(self, words):
+        return next(each["id"] for each in self.material["memories"] if words in each["text"])
 
-    def fact(self, quote, text=None, **more):
-        return {"passage": self.number(quote), "quote": quote, "text": text or quote, **more}
+    def fact(self, text, *cites, same=(), replaces=(), **more):
+        """It cites its own text, unless other words are given. Memories are named by some of their words."""
+        cited = [{"turn": self.number(words), "words": words} for words in cites or [text]]
+        ids = {"same": list(map(self.memory, same)), "replaces": list(map(self.memory, replaces))}
+        return {"cites": cited, "text": text, **ids, **more}
 
 
 class Provider:

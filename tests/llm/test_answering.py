@@ -103,3 +103,18 @@ def test_a_schema_is_checked_and_never_fetched(bank, llm):
     for schema in ({"$ref": f"{llm.url}/schema"}, {"$ref": "#"}, {"type": "object", "$ref": "#/type"}):
         assert bank.post("/reflect", query=ASKED, response_schema=schema)["structured_output_error"]
     assert llm.fetched == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_served"),
+    [
+        ("The 2 glazes cost 65 euros in all.", True),
+        ("The blue glaze costs 15 euros more.", True),
+        ("The glazes cost 70 euros.", False),
+    ],
+)
+def test_it_may_count_add_up_and_compare_what_it_cites(bank, llm, answer, is_served):
+    bank.say("The blue glaze costs 40 euros.")
+    bank.say("The green glaze costs 25 euros.")
+    llm.script["reflect"] = lambda call: {"answer": answer, "records": [call.number("blue"), call.number("green")]}
+    assert bank.post("/reflect", query="what do the glazes cost?")["text"].startswith(answer) == is_served

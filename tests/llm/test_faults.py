@@ -9,7 +9,7 @@ from tests.llm.provider import Http, refused, said
 SOURCE = "My sister Wanda has a beagle. She walks him at 6 every morning."
 LOCAL = SOURCE
 BETTER = "My sister Wanda walks her beagle at 6 every morning."
-GOOD = json.dumps({"facts": [{"passage": 1, "quote": LOCAL, "text": BETTER}]})
+GOOD = json.dumps({"facts": [{"cites": [{"turn": 1, "words": LOCAL}], "text": BETTER}]})
 DRAFT = json.dumps({"facts": []})
 
 
@@ -37,6 +37,10 @@ def status(bank):
         (said(None, refusal="I cannot help with that."), "refused to answer", 1),
         (said("", "content_filter"), "refused to answer", 1),
         (refused(400, "This model's maximum context length is 8192 tokens."), "too long", 1),
+        (said("", "sensitive"), "refused to answer", 1),
+        (Http(400, {"error": {"code": "data_inspection_failed"}}), "refused to answer", 1),
+        (Http(400, {"error": {"code": "1301", "message": "敏感内容"}}), "refused to answer", 1),
+        (refused(400, "Content Exists Risk"), "refused to answer", 1),
         (refused(400, "no"), "rejected", 6),
         (refused(500, "oops"), "error of its own", 3),
         (Http(200, {"error": {"code": 502, "message": "upstream"}}), "error of its own", 3),
@@ -77,8 +81,14 @@ def test_an_answer_in_wrappings_is_read(bank, llm, answer):
 
 
 def test_invented_numbers_change_nothing(bank, llm):
-    llm.script["extract"] = {"facts": [{"passage": n, "quote": LOCAL, "text": BETTER} for n in (0, -1, 2)], "drop": [9]}
-    assert "does not support 3" in retain(bank)()["result_metadata"]["llm"]["message"]
+    llm.script["extract"] = {
+        "facts": [{"cites": [{"turn": n, "words": LOCAL}], "text": BETTER} for n in (0, -1, 2)],
+        "drop": ["9"],
+    }
+    assert (
+        "3 of its proposals, which were dropped (3 cited words that are not"
+        in retain(bank)()["result_metadata"]["llm"]["message"]
+    )
     assert LOCAL in bank.facts()
 
 
@@ -92,11 +102,11 @@ def test_a_refusal_of_one_stretch_leaves_the_rest_to_be_read(bank, llm):
 
 @pytest.mark.parametrize("reply", [said("{", "length"), refused(400, "the request exceeds the available context size")])
 def test_too_much_text_is_split_and_never_sent_again_as_it_was(bank, llm, reply):
-    llm.script["extract"] = lambda call: reply if len(call.material["passages"]) > 2 else {"facts": []}
+    llm.script["extract"] = lambda call: reply if len(call.material["turns"]) > 2 else {"facts": []}
     things = ("plays the oboe", "owns a kayak", "speaks Welsh", "keeps bees", "hates olives", "works at night")
     notes = [f"The neighbour at number {number} {thing}." for number, thing in enumerate(things)]
     assert retain(bank, "\n\n".join(notes))()["result_metadata"]["llm"]["state"] == "done"
-    sizes = [len(call.material["passages"]) for call in llm.of("extract")]
+    sizes = [len(call.material["turns"]) for call in llm.of("extract")]
     assert sizes[0] == sum(sizes[1:]) == 6
 
 
@@ -122,6 +132,17 @@ def test_retry_after_is_obeyed_and_work_resumes(bank, llm, rest):
     rest(minutes=2)
     assert BETTER in bank.facts()
     assert status(bank)["paused"] is None
+
+
+def test_an_account_in_arrears_waits_like_one_with_no_credit(bank, llm, rest):
+    llm.script["extract"] = Http(400, {"error": {"code": "Arrearage", "message": "Access denied."}})
+    retain(bank)
+    for _ in range(4):
+        rest(hours=2)
+    assert status(bank)["backing_off"] == {"extract": 1}
+    llm.script["extract"] = GOOD
+    rest(hours=2)
+    assert BETTER in bank.facts()
 
 
 def test_a_provider_that_never_serves_is_asked_ever_less_and_then_no_more(bank, llm, rest):

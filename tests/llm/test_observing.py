@@ -14,7 +14,7 @@ JOINED = "Wanda keeps bees on the roof and sells her honey at the Saturday marke
 def _one_topic(bank, llm):
     bank.configure(entity_labels={"topic": ["hives", "money"]})
     llm.script["extract"] = lambda call: {
-        "facts": [call.fact(each["text"], topic="hives") for each in call.material["passages"]]
+        "facts": [call.fact(each.get("note") or each["user"], topic="hives") for each in call.material["turns"]]
     }
 
 

@@ -201,6 +201,11 @@ def one_row(embedding):
     return json.dumps({"data": [{"index": 0, "embedding": embedding}]})
 
 
+def test_an_index_of_zero_may_be_left_out(endpoint):
+    endpoint.fault = (200, json.dumps({"data": [{"index": 1, "embedding": [0, 2]}, {"embedding": [2, 0]}]}))
+    assert np.array(RemoteEncoder(endpoint.url, "tiny", None).encode(["a", "b"])).tolist() == [[1, 0], [0, 1]]
+
+
 def test_vectors_of_another_size_do_not_pass_under_the_same_name(endpoint):
     encoder = RemoteEncoder(endpoint.url, "tiny", None)
     encoder.encode([CAR])

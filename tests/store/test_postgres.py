@@ -81,7 +81,7 @@ def test_keys_may_pass_32_bits_and_still_be_exported_and_imported(chunks, servic
     with services.store.write() as tx:
         bank = tx.banks.named("home").key
         [key] = tx.memories.keys(bank)
-        tx.errands.queue(bank, "observe", key, services.clock())
+        tx.jobs.defer(bank, "observe", key, services.clock())
     archive = chunks.http.get(chunks.post("/transfer/export", 202)["download_url"]).content
     chunks.http.post("/v1/default/banks/home/transfer/import?target_bank_id=copy", files={"file": archive})
     assert key > 2**32

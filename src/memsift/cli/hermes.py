@@ -1,6 +1,7 @@
 """`memsift hermes install` and `uninstall`."""
 
 import os
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -10,8 +11,14 @@ from memsift.cli.client import Client, RefusedError, connect
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, HermesHome, Profile, Yes
 from memsift.cli.output import Json, counted, say, show
-from memsift.domain.errors import MemsiftError
+from memsift.domain.errors import InvalidError, MemsiftError
 from memsift.domain.time import system_clock
+
+_COST = (
+    "Hermes's model, {model}, can read conversations for memsift, which makes the memories far better. "
+    "The conversations of every bank on this server would go to {host}, with secrets masked. Each costs its own text "
+    "once more and about 2,000 tokens, up to {cap:,} tokens a day; `memsift status` shows what is spent."
+)
 
 commands = group("Use memsift from Hermes Agent.")
 
@@ -27,6 +34,10 @@ def install(
     ] = None,
     bank: Annotated[
         str | None, Option("--bank", "-b", help="By default the usual bank, or hermes-NAME for a named profile.")
+    ] = None,
+    llm: Annotated[
+        bool | None,
+        Option("--llm/--no-llm", help="Have Hermes's own model read conversations. --yes does not imply it."),
     ] = None,
     yes: Yes = False,
     as_json: AsJson = False,
@@ -48,6 +59,7 @@ def install(
     warnings = _prepare_bank(
         owner or [user for platform, user in found if output.agrees(question.format(platform, user))]
     )
+    borrowed = _offer_llm(home, llm, is_remote=bool(settings.url), may_ask=not yes)
     backup = installer.install(home, settings, system_clock().astimezone(), weekly=schedule)
     if not installer.is_checked_by_hermes(home):
         warnings.append("`hermes` is not on the PATH, so it was not asked whether it loads the plugin")
@@ -57,6 +69,7 @@ def install(
         "url": settings.url or None,
         "bank": settings.bank,
         "scheduled": bool(scheduled_jobs(home)),
+        "llm": borrowed,
         "warnings": warnings,
     }
     show(report, as_json, _print_installed)
@@ -78,6 +91,32 @@ def uninstall(
     backup = installer.uninstall(home, system_clock().astimezone())
     report = {"home": str(home), "removed": was_there, "backup": backup and str(backup)}
     show(report | {"provider": active_provider(home) or None}, as_json, _print_uninstalled)
+
+
+def _offer_llm(home: Path, wanted: bool | None, *, is_remote: bool, may_ask: bool) -> str | None:
+    """Returns the name of Hermes's model, if memsift uses it from now on because of this."""
+    from memsift.hermes import borrowing
+    from memsift.settings import Settings
+
+    settings = Settings.load()
+    is_borrowed = borrowing.is_borrowed(settings)
+    if wanted is False and is_borrowed:
+        borrowing.borrow(settings, None)
+    if not (wanted or (wanted is None and may_ask and output.can_ask() and not is_borrowed)):
+        return None
+    if is_remote or ((settings.llm_url or settings.llm_key) and not is_borrowed):
+        if wanted:
+            raise InvalidError("--llm: the server is another's, or has an LLM of its own; set MEMSIFT_LLM_URL there")
+        return None
+    if (model := borrowing.hermes_model(home)) is None:
+        if wanted:
+            raise InvalidError("--llm: Hermes has no OpenAI-compatible model with an API key; a sign-in cannot be lent")
+        return None
+    say(_COST.format(model=model.name, host=model.host, cap=settings.llm_daily_tokens), aside=True)
+    if not (wanted or output.agrees("Use it?")):
+        return None
+    borrowing.borrow(settings, model)
+    return model.name
 
 
 def _prepare_bank(owners: list[str]) -> list[str]:
@@ -111,6 +150,7 @@ def _print_installed(report: Json) -> None:
     rows = {
         "Server": report["url"] or "on this machine; Hermes starts it when needed",
         "Bank": report["bank"],
+        "LLM": report["llm"] and f"{report['llm']}, from the server's next start",
         "Backup": report["backup"],
         "Weekly check": report["scheduled"] and "Mondays at 09:00, while the gateway runs",
     }

@@ -20,9 +20,8 @@ commands = Typer()
 llm = group("Work with the optional LLM.")
 commands.add_typer(llm, name="llm")
 
-_ERRANDS = {
+_DEFERRED = {
     "extract": ("document to read", "documents to read"),
-    "settle": ("pair to settle", "pairs to settle"),
     "observe": ("fact to observe", "facts to observe"),
     "refresh": ("mental model to refresh", "mental models to refresh"),
 }
@@ -70,7 +69,7 @@ def status_rows(status: Json) -> dict[str, str]:
         rows[f"  {day['day'][5:]}"] = f"{day['tokens']:,} tokens in {counted(day['calls'], 'call')}{failed}"
     for name, title in (("deferred", "  deferred"), ("backing_off", "  retrying")):
         if status[name]:
-            rows[title] = ", ".join(counted(count, *_ERRANDS[kind]) for kind, count in status[name].items())
+            rows[title] = ", ".join(counted(count, *_DEFERRED[kind]) for kind, count in status[name].items())
     if status["last_error"]:
         rows["  error"] = f"{output.when(status['last_error_at'])}: {status['last_error']}"
     return rows

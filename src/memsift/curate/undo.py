@@ -3,7 +3,7 @@
 from memsift.curate.acting import acting
 from memsift.domain.errors import ConflictError
 from memsift.domain.history import Action, Actor, Change
-from memsift.domain.memory import Memory
+from memsift.domain.memory import UNDONE, Memory
 from memsift.retain.journal import AS_JSON, Journal
 from memsift.services import Services
 
@@ -49,7 +49,7 @@ def _reverse(journal: Journal, action: Action, change: Change) -> bool:
         if memory.state == "superseded" and (memory.reason or "") not in ("replaced", "the user said otherwise"):
             raise ConflictError(f"memory {memory.id} has been corrected since; undo that first")
         journal.tx.reviews.close(memory.key, journal.now)
-        journal.invalidate(memory, "undone")
+        journal.invalidate(memory, UNDONE)
         return True
     current = AS_JSON.dump_python(memory, mode="json")
     expected = AS_JSON.validate_python(current | change.after)

@@ -1,4 +1,4 @@
-"""Background work. On the wire a job is an operation."""
+"""Background work. On the wire a job is an operation, unless it is deferred."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,7 +16,12 @@ JobType = Literal[
     "import_documents",
     "refresh_mental_model",
     "retain",  # A batch_retain, while it waits for the LLM.
+    "extract",
+    "observe",
+    "refresh",
 ]
+DEFERRED: tuple[JobType, ...] = ("extract", "observe", "refresh")
+"""The LLM's work. These are no operations, since clients wait for those to end, and these may wait for hours."""
 JobStatus = Literal["pending", "processing", "completed", "failed", "cancelled"]
 UNFINISHED: tuple[JobStatus, ...] = ("pending", "processing")
 EXPORTS: tuple[JobType, ...] = ("export_bank", "export_documents")
@@ -32,6 +37,12 @@ class Job:
     status: JobStatus = "pending"
     document_id: str | None = None
     """Set when it concerns one document only."""
+    subject: int = 0
+    """If it is deferred: the key of a document, a memory or a mental model, by its type."""
+    parent: str | None = None
+    """The id of the operation that it came from."""
+    room: int | None = None
+    """How much to send the LLM at once, after more proved too long."""
     items_count: int = 0
     awaited: bool = False
     """A caller is waiting, so it leaves no operation behind unless it fails."""

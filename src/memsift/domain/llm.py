@@ -1,4 +1,4 @@
-"""Work that waits for the LLM, and the record of its calls. Neither holds any text."""
+"""What can go wrong with the LLM, and the record of its calls, which holds no text."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -7,7 +7,6 @@ from typing import Literal
 from memsift.domain.errors import ModelError
 from memsift.domain.memory import new_id
 
-ErrandKind = Literal["extract", "settle", "observe", "refresh"]
 Purpose = Literal["retain", "reconcile", "consolidation", "reflect", "refresh_mental_model", "second_opinion", "probe"]
 Fault = Literal[
     "not_configured",
@@ -51,32 +50,46 @@ OF_THE_PROVIDER: frozenset[Fault] = UNSERVED | {"timeout", "server_error"}
 TOO_LONG: frozenset[Fault] = frozenset({"overflow", "cut_off"})
 
 
+Refusal = Literal[
+    "not_cited",
+    "not_the_users",
+    "specifics",
+    "words",
+    "swapped",
+    "negation",
+    "qualifier",
+    "reversed",
+    "language",
+    "not_accepted",
+    "other_option",
+    "taken_back",
+    "too_long",
+    "loses_detail",
+    "unfaithful",
+]
+REFUSALS: dict[Refusal, str] = {
+    "not_cited": "cited words that are not in the turns being read",
+    "not_the_users": "cited nothing that the user said",
+    "specifics": "had a name, number or command that was not cited",
+    "words": "said more than the cited words",
+    "swapped": "put another word in the place of a cited one",
+    "negation": "lost or added a negation",
+    "qualifier": "lost a condition, a doubt, or whom it was about",
+    "reversed": "turned a comparison or a change round",
+    "language": "changed the language or script",
+    "not_accepted": "took the assistant's word without the user's",
+    "other_option": "stated an option that was not chosen",
+    "taken_back": "was corrected by the user's next message",
+    "too_long": "was too long",
+    "loses_detail": "lost part of a note",
+    "unfaithful": "was not true to the facts that it joined",
+}
+
+
 class LlmError(ModelError):
     def __init__(self, fault: Fault, retry_after: float = 0) -> None:
         super().__init__(FAULTS[fault])
         self.fault, self.retry_after = fault, retry_after
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Errand:
-    """Unlike a job it is no operation, since clients wait for those to end, and an errand may wait for hours."""
-
-    key: int = 0
-    bank: int
-    kind: ErrandKind
-    subject: int
-    """The key of a document, a review item, a memory or a mental model, by its kind."""
-    operation_id: str | None = None
-    attended: bool = False
-    """That operation stays open until the first attempt."""
-    size: int = 0
-    """The tokens that a conversation has gathered."""
-    room: int | None = None
-    """How much to send at once, after more proved too long."""
-    attempts: int = 0
-    fault: Fault | None = None
-    due_at: datetime
-    created_at: datetime
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -95,3 +108,4 @@ class LlmRequest:
     fault: Fault | None = None
     dropped: int = 0
     """How many of its proposals the checks refused."""
+    refusals: dict[Refusal, int] = field(default_factory=dict)

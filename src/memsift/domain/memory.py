@@ -18,6 +18,8 @@ STATES: tuple[State, ...] = ("valid", "superseded", "expired", "invalidated")
 LASTING: tuple[Stage, ...] = ("decision", "knowledge")
 FACT_TYPES: tuple[MemoryType, ...] = ("world", "experience")
 MEMORY_TYPES: tuple[MemoryType, ...] = (*FACT_TYPES, "observation")
+# Reasons for retiring a memory that later steps must know again.
+FORGOTTEN, REREAD, UNDONE = "the user asked to forget it", "the LLM read its source otherwise", "undone"
 
 
 def new_id() -> str:

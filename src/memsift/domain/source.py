@@ -12,7 +12,7 @@ CORRECTION = "correction-"
 ASKS_TO_FORGET = "a request to forget something"
 """Why such a passage is left out."""
 ForLlm = Literal["unread", "context"]
-"""Why the LLM has yet to see a passage. `context` is plainly noise, and alone is worth no call."""
+"""Either marks a passage that the LLM has yet to read. Only release 0.1.0 wrote the second."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

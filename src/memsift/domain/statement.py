@@ -35,6 +35,9 @@ class Statement:
     """It takes something back, and is worth nothing if that is not there."""
     forgets: bool = False
     """It is no memory. It names what the user asks to have forgotten."""
+    entities: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    by_llm: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,13 +21,24 @@ class Hermes:
     @classmethod
     def find(cls, home: Path) -> "Hermes | None":
         """On the PATH, or where Hermes's own installer puts it."""
-        venv = find_home(home, "default") / "hermes-agent" / "venv"
-        folders = [os.environ.get("PATH", os.defpath), str(venv / "bin"), str(venv / "Scripts")]
+        folders = [os.environ.get("PATH", os.defpath), *_installed_in(home)]
         program = shutil.which("hermes", path=os.pathsep.join(folders))
         return cls(program, home) if program else None
 
     def run(self, *arguments: str) -> str:
-        command = [self.program, "--profile", profile_name(self.home), *arguments]
+        return self._run(
+            [self.program, "--profile", profile_name(self.home), *arguments], f"hermes {' '.join(arguments[:2])}"
+        )
+
+    def evaluate(self, source: str) -> str:
+        """What some Python prints in Hermes's own interpreter. Nothing, if that cannot be found or it fails."""
+        folders = [*_installed_in(self.home), str(Path(self.program).resolve().parent)]
+        if python := shutil.which("python", path=os.pathsep.join(folders)):
+            with suppress(InvalidError):
+                return self._run([python, "-P", "-c", source], "python")
+        return ""
+
+    def _run(self, command: list[str], name: str) -> str:
         environment = os.environ | {"HERMES_HOME": str(self.home), "PYTHONIOENCODING": "utf-8"}
         try:
             done = subprocess.run(
@@ -36,5 +48,10 @@ class Hermes:
             raise InvalidError(f"cannot run {self.program}: {error}") from None
         if done.returncode:
             said = (done.stderr or done.stdout).decode(errors="replace").strip().rpartition("\n")[2]
-            raise InvalidError(f"`hermes {' '.join(arguments[:2])}` failed: {said}")
+            raise InvalidError(f"`{name}` failed: {said}")
         return done.stdout.decode(errors="replace")
+
+
+def _installed_in(home: Path) -> list[str]:
+    venv = find_home(home, "default") / "hermes-agent" / "venv"
+    return [str(venv / "bin"), str(venv / "Scripts")]

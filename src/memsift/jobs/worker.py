@@ -171,7 +171,7 @@ class Worker:
     def _release(self, claimed: Job, *, more: bool) -> None:
         with self._store.write() as tx:
             job, now = tx.jobs.get(claimed.key), self._clock()
-            if job is None or job.status not in UNFINISHED:
+            if job is None or job.status != "processing":  # It was cancelled, or its step has put it off.
                 return
             if more:
                 tx.jobs.update(job.key, due_at=now, updated_at=now)

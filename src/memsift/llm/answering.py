@@ -6,7 +6,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import accumulate
+from decimal import Decimal
+from itertools import accumulate, combinations
 from operator import attrgetter
 
 from memsift.domain.config import BankConfig
@@ -22,19 +23,23 @@ from memsift.recall.recall import Recall, recall
 from memsift.recall.reflect import Reflection, cite, day_of, reflect
 from memsift.store.store import Transaction
 from memsift.text import grounding
+from memsift.text.dates.anchors import without_anchors
 from memsift.text.entities import find_entities
 from memsift.text.normalize import count_tokens, has_han
 
 RECORDS = {"low": 15, "mid": 40, "high": 80}
 MOST_MODELS = 2
 LONGEST_QUESTION = 10_000
+MOST_SUMMED = 10
+_AMOUNT, _LIST_MARK = re.compile(r"\d{1,12}(?:\.\d{1,6})?"), re.compile(r", |、|\band\b|和")
 _CALENDAR = " ".join(calendar.month_name)
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
-_TASK = """Answer the question from the records alone, in the question's language. Put in `records` the number of each \
-record that the answer rests on; write no such numbers in the answer itself. Where records disagree, say so, and trust \
-the later one. `summaries` are earlier answers drawn from these records. If the records do not answer the question, \
-leave both `answer` and `records` empty: never guess."""
+_TASK = """\
+Answer the question from the records alone, in the question's language. You may count, add up and compare what they \
+hold. Put in `records` the number of each record that the answer rests on; write no such numbers in the answer itself. \
+Where records disagree, say so, and trust the later one. `summaries` are earlier answers drawn from these records. If \
+the records do not answer the question, leave both `answer` and `records` empty: never guess."""
 _TRAITS = {
     "skepticism": ("Take the records at their word.", "Say where the records are thin, old or in doubt."),
     "literalism": ("Answer what the asker most likely means.", "Answer exactly what is asked, and infer nothing."),
@@ -193,7 +198,9 @@ def _is_founded(reply: Answered, records: dict[int, Memory], given: str, questio
     if not reply.records or not records.keys() >= set(reply.records):
         return not reply.records and not reply.answer.strip()
     text, sources = reply.answer, "\n".join(records[number].text for number in reply.records)
-    if _numbers(text) - _numbers(given) or any(each not in given for each in _UUID.findall(text)):
+    if _numbers(text) - _numbers(given) - _worked_out([records[number].text for number in reply.records]) or any(
+        each not in given for each in _UUID.findall(text)
+    ):
         return False
     if has_han(text) == has_han(question) != has_han(sources):
         return True
@@ -201,6 +208,16 @@ def _is_founded(reply: Answered, records: dict[int, Memory], given: str, questio
     words = grounding.content_words(text)
     shares = grounding.absent(words, sources) != words if words else bool(text.strip())
     return shares and not grounding.absent(names, f"{given}\n{_CALENDAR}")
+
+
+def _worked_out(cited: list[str]) -> set[str]:
+    """What counting and comparing may give: a count of records or of listed things, a sum, or a difference."""
+    found = (_AMOUNT.findall(without_anchors(text).replace(",", "")) for text in cited)
+    amounts = [Decimal(amount) for each in found for amount in each][:MOST_SUMMED]
+    sums = {sum(some) for size in range(2, len(amounts) + 1) for some in combinations(amounts, size)}
+    differences = {abs(one - other) for one, other in combinations(amounts, 2)}
+    listed = sum(len(_LIST_MARK.split(text)) for text in cited)
+    return _numbers(" ".join(map(str, [*sums, *differences, *range(listed + 1)])))
 
 
 def _numbers(text: str) -> set[str]:

@@ -3,14 +3,16 @@
 import json
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
 
-from memsift.domain.llm import OF_THE_PROVIDER, UNSERVED, Fault, LlmError, LlmRequest, Purpose
+from memsift.domain.llm import OF_THE_PROVIDER, UNSERVED, Fault, LlmError, LlmRequest, Purpose, Refusal
 from memsift.domain.selection import Window
 from memsift.models.llm import Completion, Endpoint, Prompt
 from memsift.models.llm.replies import object_in
@@ -41,8 +43,15 @@ class Reply(BaseModel):
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
 
+class _Untitled(GenerateJsonSchema):
+    """A title only repeats a field's name, and costs tokens in every call."""
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+
 def schema_of(shape: type[BaseModel]) -> Json:
-    return shape.model_json_schema(mode="serialization")
+    return shape.model_json_schema(mode="serialization", schema_generator=_Untitled)
 
 
 def at_most(count: int, of: Literal["Length", "Items"] = "Length") -> Any:
@@ -113,11 +122,11 @@ class Caller:
                 part["maxItems"] = most
         return self.ask_for(brief, material, schema, read, is_our_schema=True)
 
-    def note_dropped(self, count: int) -> None:
-        """Record how many of the last answer's proposals the checks refused."""
-        if count:
+    def note_refused(self, refusals: Counter[Refusal]) -> None:
+        """Record how many of the last answer's proposals the checks refused, and why."""
+        if refusals.total():
             with self.services.store.write() as tx:
-                tx.llm_requests.update(self.requests[-1].key, dropped=count)
+                tx.llm_requests.update(self.requests[-1].key, dropped=refusals.total(), refusals=dict(+refusals))
 
     def ask_for(
         self,
@@ -136,7 +145,12 @@ class Caller:
 
         schema = edit_strings(schema, mask)
         system = "\n\n".join(block.text for block in framed([Block(mask(each.text)) for each in brief], schema))
-        prompt = Prompt(system, json.dumps(edit_strings(material, mask), ensure_ascii=False), schema, is_our_schema)
+        prompt = Prompt(
+            system,
+            json.dumps(edit_strings(material, mask), ensure_ascii=False, separators=(",", ":")),
+            schema,
+            is_our_schema,
+        )
 
         def read_text(text: str) -> Read:
             return read(edit_strings(object_in(text), mask))

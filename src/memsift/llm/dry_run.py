@@ -1,45 +1,38 @@
 """What the LLM would make of a dry run's passages."""
 
-from dataclasses import replace
-from itertools import count
+from collections.abc import Sequence
 
 from memsift.domain.llm import LlmError
+from memsift.domain.source import Passage
+from memsift.domain.statement import Statement
 from memsift.llm.calls import Caller
-from memsift.llm.extraction import Finding, Sifted, extract, overlap
+from memsift.llm.extractor import LlmExtractor, Shown
+from memsift.llm.turns import size_of
 from memsift.retain.dry_run import DryRun
-from memsift.retain.handover import need_of, prose_of
-from memsift.text.normalize import count_tokens
+from memsift.retain.extract.windows import Window
+
+Kept = list[tuple[Passage, Statement]]
 
 
-def foresee(caller: Caller, run: DryRun) -> tuple[list[Finding], str | None]:
-    """The LLM's facts and those of the extractor's that it lets stand; or the extractor's alone, and why."""
-    numbers, local, stretch = count(1), dict[int, Finding](), []
-    for passage, segments in run.sifted:
-        kept = {
-            next(numbers): Finding(passage=passage, sentence=segment.sentence, statement=segment.statement)
-            for segment in segments
-            if segment.statement
-        }
-        local |= kept
-        if need := need_of(passage, len(passage.text), segments, run.config):
-            notes = {number: each.statement.text for number, each in kept.items()}
-            stretch.append(Sifted(replace(passage, for_llm=need), segments, notes=notes))
-    if caller.services.llm is None or not any(each.passage.for_llm == "unread" for each in stretch):
-        return list(local.values()), None
+def foresee(caller: Caller, run: DryRun) -> tuple[Kept, str | None]:
+    """The LLM's facts and the drafts that it lets stand; or the local extractor's facts alone, and why."""
+    local = [(passage, each.statement) for passage, found in run.sifted for each in found if each.statement]
+    passages = [passage for passage, _ in run.sifted]
+    if caller.services.llm is None or all(passage.as_is or passage.role in ("tool", "system") for passage in passages):
+        return local, None
+    if size_of(passages) > caller.services.settings.llm_input_tokens:
+        return local, "a dry run sends the LLM one window at most; this is the local extractor's result"
     try:
-        if sum(count_tokens(prose_of(each.passage)) for each in stretch) > caller.services.settings.llm_input_tokens:
-            return list(local.values()), "a dry run sends the LLM one stretch at most; this is the extractor's result"
-        found = extract(caller, stretch, run.config)
+        return _reread(caller, Window(passages, passages, run.config), local), None
     except LlmError as error:
-        return list(local.values()), f"{error}; this is the extractor's result"
-    facts = [fact for fact in found.facts if not fact.passage.as_is]
-    dropped = found.drop if found.may_drop else set()
-    standing = [
-        each
-        for number, each in local.items()
-        if number not in dropped or each.passage.as_is
-        if not any(
-            fact.passage.position == each.passage.position and overlap(fact.sentence, each.sentence) for fact in facts
-        )
-    ]
-    return sorted([*facts, *standing], key=lambda fact: fact.passage.position or 0), None
+        return local, f"{error}; this is the local extractor's result"
+
+
+def _reread(caller: Caller, window: Window, local: Sequence[tuple[Passage, Statement]]) -> Kept:
+    extractor = LlmExtractor(caller, [Shown(key, each.text, is_draft=True) for key, (_, each) in enumerate(local)])
+    segments = extractor.extract([window])
+    gone = {key for verdict in extractor.verdicts.values() for key in (*verdict.same, *verdict.replaces)}
+    gone |= {key for key in extractor.dropped if window.config.is_steered or local[key][0].is_spoken}
+    found = [(passage, each.statement) for passage in window.wanted for each in segments[passage.key] if each.statement]
+    standing = [each for key, each in enumerate(local) if key not in gone and each[1].text not in extractor.verdicts]
+    return sorted([*found, *standing], key=lambda kept: kept[0].position or 0)

@@ -97,6 +97,6 @@ def _queue(journal: Journal, model: MentalModel) -> Job:
     """A refresh that is asked for starts its count of attempts afresh."""
     tx, now = journal.tx, journal.now
     job = tx.jobs.add(Job.new(model.bank, "refresh_mental_model", now))
-    afresh = {"due_at": now, "created_at": now, "attempts": 0, "fault": None}
-    tx.errands.queue(model.bank, "refresh", model.key, now, operation_id=job.id, attended=True, **afresh)
+    afresh = {"status": "pending", "due_at": now, "created_at": now, "failures": 0, "error": None}
+    tx.jobs.defer(model.bank, "refresh", model.key, now, parent=job.id, **afresh)
     return job

@@ -1,4 +1,4 @@
-"""The errand of writing observations: one statement for a few facts about one thing."""
+"""The job of writing observations: one statement for a few facts about one thing."""
 
 from collections import Counter
 from dataclasses import replace
@@ -7,10 +7,10 @@ from typing import Annotated
 
 from memsift.domain.bank import Bank
 from memsift.domain.history import LLM
-from memsift.domain.llm import Errand
+from memsift.domain.job import Job
 from memsift.domain.memory import FACT_TYPES, LASTING, Memory, new_id
 from memsift.domain.selection import MemoryFilter
-from memsift.domain.tags import Tags
+from memsift.domain.tags import tag_filter
 from memsift.llm.calls import Block, Caller, Reply, at_most
 from memsift.recall.query import Query
 from memsift.recall.recall import recall
@@ -23,7 +23,7 @@ from memsift.text import grounding
 from memsift.text.entities import find_entities
 
 MOST_SOURCES = 6
-RELATED = 3
+RELATED, AT_ONCE = 3, 40
 
 _TASK = f"""Write observations from these remembered facts. An observation joins 2 to {MOST_SOURCES} facts that have \
 the same topic and are about one and the same person or thing. Keep it narrow, and under {LONGEST_OBSERVATION} \
@@ -42,7 +42,16 @@ class Observations(Reply):
 
 
 def brief(mission: str | None) -> list[Block]:
-    steer = [Block(f"What observations are wanted here:\n{mission}", "observations_mission")] if mission else []
+    steer = (
+        [
+            Block(
+                f"What observations are wanted here, whatever their topics. Write no others:\n{mission}",
+                "observations_mission",
+            )
+        ]
+        if mission
+        else []
+    )
     return [Block(_TASK), *steer]
 
 
@@ -51,25 +60,37 @@ def is_observable(fact: Memory) -> bool:
     return fact.type in FACT_TYPES and fact.state == "valid" and fact.stage in LASTING and fact.episode is None
 
 
-def of_one_scope(tx: Transaction, errands: list[Errand]) -> list[Errand]:
-    bank, facts = tx.banks.get(errands[0].bank), tx.memories.by_key(errand.subject for errand in errands)
-    first = facts.get(errands[0].subject)
-    if bank is None or first is None:
-        return errands[:1]
-    return [errand for errand in errands if errand.subject in facts and bank.same_scope(first, facts[errand.subject])]
+def batch_of(tx: Transaction, job: Job) -> list[Job]:
+    """The job, and others of its scope that can share its call, due or not."""
+    waiting = [
+        job,
+        *(each for each in tx.jobs.deferred(job.bank, job.room or AT_ONCE, "observe") if each.key != job.key),
+    ]
+    bank, facts = tx.banks.get(job.bank), tx.memories.by_key(each.subject for each in waiting)
+    if bank is None or job.subject not in facts:
+        return [job]
+    alike = [
+        each for each in waiting if each.subject in facts and bank.same_scope(facts[job.subject], facts[each.subject])
+    ]
+    return alike[: job.room or AT_ONCE]
 
 
-def observe(caller: Caller, errands: list[Errand]) -> None:
+def observe(caller: Caller, job: Job) -> None:
     services = caller.services
     with services.store.read() as tx:
-        bank = tx.banks.get(errands[0].bank)
-        fresh = [fact for fact in tx.memories.by_key(e.subject for e in errands).values() if is_observable(fact)]
+        bank, jobs = tx.banks.get(job.bank), batch_of(tx, job)
+        fresh = [fact for fact in tx.memories.by_key(each.subject for each in jobs).values() if is_observable(fact)]
         covered = _covering(tx, [fact.key for fact in fresh])
     if bank is None:
         return
     fresh = [fact for fact in fresh if fact.key not in covered] if bank.config.enable_observations else []
     facts, joined = _with_neighbours(services, bank, fresh)
-    _store(services, errands, _ask(caller, bank, facts, joined) if facts else [])
+    _store(services, jobs, _ask(caller, bank, facts, joined) if len(facts) > 1 else [])
+
+
+def mission_for(bank: Bank, fact: Memory) -> str | None:
+    """With one, it decides what belongs together, in place of topics and nearness."""
+    return bank.config.for_observing(bank.isolating(fact.tags))[0]
 
 
 def _ask(caller: Caller, bank: Bank, facts: list[Memory], joined: dict[int, int]) -> list[tuple[str, list[Memory]]]:
@@ -80,15 +101,14 @@ def _ask(caller: Caller, bank: Bank, facts: list[Memory], joined: dict[int, int]
         | ({"joined": numbers[joined[fact.key]]} if fact.key in joined else {})
         for number, fact in enumerate(facts, 1)
     ]
-    mission, _ = bank.config.for_observing(bank.isolating(facts[0].tags))
-    reply = caller.ask(brief(mission), {"facts": shown}, Observations, most=len(facts) // 2)
+    reply = caller.ask(brief(mission_for(bank, facts[0])), {"facts": shown}, Observations, most=len(facts) // 2)
     written = []
     for each in reply.observations:
         text, named = " ".join(each.text.split()), sorted(set(each.facts))
         sources = [facts[number - 1] for number in named if 0 < number <= len(facts)]
         if len(sources) == len(named) and _is_faithful(bank, text, sources):
             written.append((text, sources))
-    caller.note_dropped(len(reply.observations) - len(written))
+    caller.note_refused(Counter({"unfaithful": len(reply.observations) - len(written)}))
     return written
 
 
@@ -107,7 +127,7 @@ def _with_neighbours(services: Services, bank: Bank, fresh: list[Memory]) -> tup
     facts: dict[int, Memory] = {}
     for fact in fresh:
         near = _neighbours(services, bank, fact)
-        facts |= {each.key: each for each in (fact, *near) if near}
+        facts |= {each.key: each for each in (fact, *near) if near or mission_for(bank, fact)}
     with services.store.read() as tx:
         under = tx.observations.sources(set(_covering(tx, list(facts)).values()))
         joined = {fact: observation for observation, sources in under.items() for fact in sources}
@@ -116,7 +136,8 @@ def _with_neighbours(services: Services, bank: Bank, fresh: list[Memory]) -> tup
 
 
 def _neighbours(services: Services, bank: Bank, fact: Memory) -> list[Memory]:
-    within = Tags((f"topic:{fact.topic}", *bank.isolating(fact.tags)), "all_strict")
+    topic = [] if mission_for(bank, fact) else [f"topic:{fact.topic}"]
+    within = tag_filter([*topic, *bank.isolating(fact.tags)], "all_strict")
     query = Query(
         text=fact.text,
         searches="everything",
@@ -138,7 +159,8 @@ def _is_faithful(bank: Bank, text: str, sources: list[Memory]) -> bool:
     return (
         2 <= len(sources) <= MOST_SOURCES
         and len(text) <= LONGEST_OBSERVATION
-        and all(one.topic == other.topic and bank.same_scope(one, other) for one, other in combinations(sources, 2))
+        and (bool(mission_for(bank, sources[0])) or len({fact.topic for fact in sources}) == 1)
+        and all(bank.same_scope(one, other) for one, other in combinations(sources, 2))
         and all(bank.tags_agree(one, other) for one, other in combinations(sources, 2))
         and all(grounding.keeps_substance(text, fact.text) for fact in sources)
         and grounding.adds_little(text, together)
@@ -148,13 +170,13 @@ def _is_faithful(bank: Bank, text: str, sources: list[Memory]) -> bool:
     )
 
 
-def _store(services: Services, errands: list[Errand], written: list[tuple[str, list[Memory]]]) -> None:
+def _store(services: Services, jobs: list[Job], written: list[tuple[str, list[Memory]]]) -> None:
     with services.store.write() as tx:
-        tx.errands.delete(errand.key for errand in errands)
-        bank = tx.banks.get(errands[0].bank)
+        tx.jobs.delete(job.key for job in jobs)
+        bank = tx.banks.get(jobs[0].bank)
         if bank is None or not written:
             return
-        about = {"operation_id": errands[0].operation_id}
+        about = {"operation_id": jobs[0].parent}
         with Journal.begin(tx, bank, "consolidation", LLM, services.clock(), **about) as journal:
             for text, sources in written:
                 current = tx.memories.by_key(fact.key for fact in sources)

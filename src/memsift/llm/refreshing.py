@@ -1,11 +1,12 @@
-"""Keeping mental models fresh: when one is due, and the errand of refreshing it."""
+"""Keeping mental models fresh: when one is due, and the job of refreshing it."""
 
 from datetime import UTC, datetime, timedelta
 
 from cronsim import CronSim
 
 from memsift.domain.bank import Audience, Bank
-from memsift.domain.llm import Errand, LlmError
+from memsift.domain.job import Job
+from memsift.domain.llm import LlmError
 from memsift.domain.memory import MEMORY_TYPES, STATES
 from memsift.domain.mental_model import MentalModel, ModelSource
 from memsift.domain.selection import MemoryFilter, Paging, Window
@@ -35,24 +36,24 @@ def draft(caller: Caller, bank: Bank, model: MentalModel) -> Answer:
     return answer(caller, bank.id, question)
 
 
-def refresh(caller: Caller, errands: list[Errand]) -> None:
-    services, [errand] = caller.services, errands
+def refresh(caller: Caller, job: Job) -> None:
+    services = caller.services
     with services.store.read() as tx:
-        bank, model = tx.banks.get(errand.bank), tx.mental_models.get(errand.subject)
+        bank, model = tx.banks.get(job.bank), tx.mental_models.get(job.subject)
     began = services.clock()
     drafted = draft(caller, bank, model) if bank and model else None
     fault = drafted.fault if drafted and services.llm else None
     with services.store.write() as tx:
-        now, current = services.clock(), tx.errands.get(errand.key)
+        now, current = services.clock(), tx.jobs.get(job.key)
         if drafted and model and not _is_unchanged(tx, model, drafted):
-            tx.errands.update(errand.key, due_at=now)
+            tx.jobs.update(job.key, status="pending", due_at=now)
             return
         if drafted and model and is_worth_writing(drafted, model, now):
             _write(tx, model, drafted, began)
         if model and fault:
             tx.mental_models.update(model.key, failures=model.failures + 1, fault=fault, failed_at=now)
-        elif current and current.operation_id == errand.operation_id:
-            tx.errands.delete([errand.key])
+        elif current and current.parent == job.parent:  # Otherwise it has been asked for again meanwhile.
+            tx.jobs.delete([job.key])
     if fault:
         raise LlmError(fault)
 
@@ -81,7 +82,7 @@ def queue_due(services: Services) -> None:
     for model in due:
         with services.store.write() as tx:
             if tx.mental_models.get(model.key):
-                tx.errands.queue(model.bank, "refresh", model.key, now)
+                tx.jobs.defer(model.bank, "refresh", model.key, now)
 
 
 def _is_due(tx: Transaction, model: MentalModel, now: datetime) -> bool:
@@ -96,7 +97,7 @@ def _is_due(tx: Transaction, model: MentalModel, now: datetime) -> bool:
     if now - last < (max(rest, REST_AFTER_FAILURES) if model.failures >= MOST_FAILURES else rest):
         return False
     is_worth_it = _has_news(tx, model, model.failed_at, now) if model.failed_at else is_stale(tx, model, now)
-    return is_worth_it and not tx.jobs.unfinished(bank.key) and not tx.errands.is_reading(bank.key)
+    return is_worth_it and not tx.jobs.unfinished(bank.key)
 
 
 def _is_unchanged(tx: Transaction, model: MentalModel, drafted: Answer) -> bool:

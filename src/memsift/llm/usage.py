@@ -1,11 +1,12 @@
 """What the LLM has done and has yet to do, in plain words and figures."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from typing import Literal
+from typing import Literal, cast
 
-from memsift.domain.llm import FAULTS, Fault, LlmError, LlmRequest
+from memsift.domain.llm import FAULTS, REFUSALS, Fault, LlmError, LlmRequest, Refusal
 from memsift.domain.selection import Window
 from memsift.llm.calls import Block, Caller, Reply, obstacle, start_of_day
 from memsift.services import Services
@@ -65,8 +66,8 @@ def status(services: Services) -> Status | None:
                 for start, each in zip(starts, totals, strict=True)
                 if each[0] or start == today
             ],
-            deferred=tx.errands.count_by_kind(failed=False),
-            backing_off=tx.errands.count_by_kind(failed=True),
+            deferred=tx.jobs.count_deferred(failed=False),
+            backing_off=tx.jobs.count_deferred(failed=True),
             paused=blocked and FAULTS[blocked],
             paused_until=blocked and (today + timedelta(days=1) if blocked == "capped" else services.llm.pause.until),
             last_error=FAULTS[failed.fault] if failed and failed.fault else None,
@@ -75,15 +76,22 @@ def status(services: Services) -> Status | None:
 
 
 def outcome(tx: Transaction, operation_id: str) -> Outcome | None:
-    requests, waiting = tx.llm_requests.of_operation(operation_id), tx.errands.of_operation(operation_id)
-    if fault := next((errand.fault for errand in waiting if errand.fault), None):
-        return Outcome("retrying", f"{FAULTS[fault]}. The local result serves, and it will be tried again", requests)
+    requests, waiting = tx.llm_requests.of_operation(operation_id), tx.jobs.children(operation_id)
+    if error := next((job.error for job in waiting if job.error), None):
+        cause = FAULTS.get(cast(Fault, error), error)
+        return Outcome("retrying", f"{cause}. The local result serves, and it will be tried again", requests)
     if waiting:
         return Outcome("deferred", "the local result serves until the LLM has read it", requests)
     if requests and (fault := requests[-1].fault):
         return Outcome("failed", f"{FAULTS[fault]}. The local result stands", requests)
-    dropped = sum(request.dropped for request in requests)
-    refused = f"; the source does not support {dropped} of its proposals, which were dropped" if dropped else ""
+    dropped, refusals = (
+        sum(each.dropped for each in requests),
+        sum((Counter(each.refusals) for each in requests), Counter[Refusal]()),
+    )
+    reasons = ", ".join(f"{count} {REFUSALS[name]}" for name, count in refusals.most_common())
+    refused = (
+        f"; the source does not support {dropped} of its proposals, which were dropped ({reasons})" if dropped else ""
+    )
     return Outcome("done", f"the LLM has read it{refused}", requests) if requests else None
 
 

@@ -113,13 +113,14 @@ class RemoteEncoder:
                 reply.read()
             if not reply.is_success:
                 raise ModelError(f"the embedding endpoint answered {reply.status_code}")
-            rows = {row["index"]: row["embedding"] for row in reply.json()["data"]}
+            # Gemini leaves the index out where it is 0.
+            rows = {row.get("index", 0): row["embedding"] for row in reply.json()["data"]}
             vectors = np.array([rows[number] for number in range(len(inputs))], np.float32)
             if vectors.ndim != 2 or not vectors.size or not np.isfinite(vectors).all():
                 raise ValueError("a row is empty, or holds what is no number")
         except httpx2.HTTPError as error:
             raise ModelError(f"cannot reach the embedding endpoint ({type(error).__name__})") from error
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ModelError("the embedding endpoint's reply is not a list of embeddings") from error
         self._width = self._width or vectors.shape[1]
         if vectors.shape[1] != self._width:

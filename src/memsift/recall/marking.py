@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from memsift.domain.bank import Bank
 from memsift.domain.history import Ruling
-from memsift.domain.memory import Evidence, Memory
+from memsift.domain.memory import REREAD, Evidence, Memory
 from memsift.domain.source import Passage
 from memsift.store.store import Transaction
 from memsift.text.normalize import wording_digest
@@ -54,7 +54,7 @@ def _ended(links: list[Evidence], memories: dict[int, Memory]) -> dict[str, str]
         memory = memories[link.memory]
         if memory.state == "superseded" and memory.true_until:
             notes[link.sentence] = f"replaced on {memory.true_until:%Y-%m-%d}"
-        elif memory.state == "invalidated":
+        elif memory.state == "invalidated" and memory.reason != REREAD:
             notes[link.sentence] = WITHDRAWN
     return notes
 

@@ -12,7 +12,7 @@ from memsift.recall.query import Reading
 from memsift.store.scorable import Mask, Scorable
 from memsift.store.terms import Field
 
-RIVALS, SHARPNESS, BARELY_NEAR, WORDS_AS_MEANING = 6, 12, 0.3, 0.15
+RIVALS, SHARPNESS, STRONG, WORDS_AS_MEANING = 6, 12, 0.5, 0.15
 DATE_LOG_ODDS = 1.0
 """What it adds that a memory is of the day that a message names. Alone, that is far from enough."""
 
@@ -56,8 +56,7 @@ class Match:
             "any_words": np.sqrt(words),
             "all_words": words**4,
             "identifiers": self.identifiers,
-            "words_elsewhere": np.maximum(words.max() - words, 0),
-            "rivals": _rivals(self.meaning + WORDS_AS_MEANING * np.sqrt(words)),
+            "rivals": _rivals(np.asarray(self.meaning + WORDS_AS_MEANING * np.sqrt(words), np.float32)),
         }
 
 
@@ -79,7 +78,7 @@ def _rivals(nearness: Floats) -> Floats:
     """A soft maximum of the nearest few others. Of several that are about its subject, a message seldom needs all."""
     nearest = signals.best_rows(nearness, RIVALS)
     strengths = np.zeros(len(nearness))
-    strengths[nearest] = np.exp(SHARPNESS * (nearness[nearest] - BARELY_NEAR))
+    strengths[nearest] = np.exp(SHARPNESS * (nearness[nearest] - STRONG))
     return np.asarray(np.log1p(np.maximum(strengths.sum() - strengths, 0)), np.float32)
 
 

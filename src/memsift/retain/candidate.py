@@ -21,6 +21,8 @@ class Candidate:
     part: Part
     said_at: datetime | None
     vector: Vector | None = None
+    named: tuple[int, ...] = ()
+    """The memories that its extractor says it bears on, however far from it they are."""
     relations: dict[Other, Relation] = field(default_factory=dict)
     """Each of the later on the earlier, whichever of the two this one is."""
 

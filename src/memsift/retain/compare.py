@@ -9,7 +9,8 @@ from memsift.domain.bank import Bank
 from memsift.domain.history import Ruling
 from memsift.domain.memory import FACT_TYPES
 from memsift.domain.statement import Relation
-from memsift.models.judge import Claim, claims_of
+from memsift.models.judge import Claim, Judge, claims_of
+from memsift.models.registry import Models
 from memsift.recall.signals import best_rows
 from memsift.retain.candidate import Candidate, Other
 from memsift.services import Services
@@ -17,6 +18,7 @@ from memsift.store.index import BankIndex
 from memsift.store.large import facets
 from memsift.store.large.search import LargeBank, Limits, Search
 from memsift.store.scorable import Mask, Scorable, rarity
+from memsift.store.store import Transaction
 from memsift.store.terms import Field, hashed
 from memsift.text.details import only_adds
 from memsift.text.normalize import wording, wording_digest
@@ -36,7 +38,7 @@ class _Counterpart:
     is_later: bool = False
 
 
-def compare(services: Services, bank_key: int, candidates: Sequence[Candidate]) -> int:
+def compare(services: Services, bank_key: int, candidates: Sequence[Candidate], judge: Judge | None = None) -> int:
     """Fill in each candidate's relations, and return the bank's revision at which they hold."""
     counterparts: list[list[_Counterpart]] = [[] for _ in candidates]
     labelled = {place: candidate for place, candidate in enumerate(candidates) if candidate.statement.kind}
@@ -46,12 +48,8 @@ def compare(services: Services, bank_key: int, candidates: Sequence[Candidate]) 
             return 0
         rulings = tx.rulings.in_force(bank.key)
         ruled_vectors = tx.rulings.vectors(bank.key) if rulings else {}
-        nearest = {}
-        if labelled and (large := tx.large_banks.open(bank, services.settings.large_bank)):
-            nearest = {place: _nearest_in_large(large, bank, candidate) for place, candidate in labelled.items()}
-        elif labelled:
-            with services.indexes.open(tx, bank) as index:
-                nearest = {place: _nearest_in_index(index, bank, candidate) for place, candidate in labelled.items()}
+        rankings = nearest_stored(services, tx, bank, list(labelled.values()))
+        nearest = {place: [*found, *labelled[place].named] for place, found in zip(labelled, rankings, strict=True)}
         keys = {key for found in nearest.values() for key in found}
         stored, vectors = tx.memories.by_key(keys), tx.memories.vectors(keys)
     terms = {place: frozenset(search_terms(candidate.statement.text)) for place, candidate in labelled.items()}
@@ -80,9 +78,19 @@ def compare(services: Services, bank_key: int, candidates: Sequence[Candidate]) 
             *_nearest(candidate, ruled, RULINGS_COMPARED),
         ]
         counterparts[place] = list({each.other: each for each in found}.values())
-    _judge(services, candidates, counterparts)
+    _judge(judge or services.judge, services.models, candidates, counterparts)
     _match_digests(bank, candidates, rulings)
     return bank.revision
+
+
+def nearest_stored(services: Services, tx: Transaction, bank: Bank, candidates: Sequence[Candidate]) -> list[list[int]]:
+    """For each, the keys of the memories in its scope that are worth comparing with it."""
+    if not candidates:
+        return []
+    if large := tx.large_banks.open(bank, services.settings.large_bank):
+        return [_nearest_in_large(large, bank, candidate) for candidate in candidates]
+    with services.indexes.open(tx, bank) as index:
+        return [_nearest_in_index(index, bank, candidate) for candidate in candidates]
 
 
 def until_committed(services: Services, commit: Callable[[], bool]) -> None:
@@ -97,7 +105,7 @@ def _nearest_in_index(index: BankIndex, bank: Bank, candidate: Candidate) -> lis
     allowed &= index.among("owner", bank.ids_of(candidate.owner)) & index.among(
         "scope", [bank.isolating(candidate.tags)]
     )
-    return _nearest_stored(index, allowed, candidate)
+    return _nearest_among(index, allowed, candidate)
 
 
 def _nearest_in_large(large: LargeBank, bank: Bank, candidate: Candidate) -> list[int]:
@@ -109,14 +117,14 @@ def _nearest_in_large(large: LargeBank, bank: Bank, candidate: Candidate) -> lis
         rarities = {term: rarity(holders, search.rest.size) for term, holders in search.rest.holders.items()}
         search.take_holding(rarities, SEARCHED_BY_WORDS)
     excerpt = search.excerpt()
-    return _nearest_stored(excerpt, excerpt.everything(), candidate)
+    return _nearest_among(excerpt, excerpt.everything(), candidate)
 
 
 def _terms(candidate: Candidate) -> list[int]:
     return hashed(Field.TEXT, set(search_terms(candidate.statement.text)))
 
 
-def _nearest_stored(index: Scorable, allowed: Mask, candidate: Candidate) -> list[int]:
+def _nearest_among(index: Scorable, allowed: Mask, candidate: Candidate) -> list[int]:
     """By words as well as by meaning: an old and a new value can be far apart, while subject and attribute stay."""
     cosines, comparable = index.cosines(candidate.vector)
     words = np.zeros(index.size, np.float32)
@@ -139,13 +147,15 @@ def _likeness(one: Claim, other: Claim) -> float:
     return len(shared) / (len(shared) + 2)
 
 
-def _judge(services: Services, candidates: Sequence[Candidate], counterparts: list[list[_Counterpart]]) -> None:
-    judge, asked, pairs = services.judge, [], []
+def _judge(
+    judge: Judge, models: Models, candidates: Sequence[Candidate], counterparts: list[list[_Counterpart]]
+) -> None:
+    asked, pairs = [], []
     for candidate, found in zip(candidates, counterparts, strict=True):
         candidate.relations, ours = {}, wording(candidate.statement.text)
         for counterpart in found:
             if candidate.statement.forgets:
-                claims = claims_of([candidate.statement.text, counterpart.claim.text], services.models)
+                claims = claims_of([candidate.statement.text, counterpart.claim.text], models)
                 candidate.relations[counterpart.other] = Relation(cosine=_likeness(*claims))
             elif wording(counterpart.claim.text) == ours:
                 candidate.relations[counterpart.other] = Relation(same=1)

@@ -7,7 +7,7 @@ from typing import Literal
 from memsift.domain.bank import Bank
 from memsift.domain.config import HELD
 from memsift.domain.history import Ruling
-from memsift.domain.memory import LASTING, Memory, Step
+from memsift.domain.memory import LASTING, REREAD, Memory, Step
 from memsift.domain.source import ASKS_TO_FORGET
 from memsift.domain.statement import Relation
 from memsift.retain.candidate import Candidate
@@ -44,8 +44,8 @@ class Known:
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    action: Literal["skip", "obey", "link", "merge", "add", "hold"]
-    """To `obey` a ruling is to change nothing; to `link` is to add evidence only; to `hold` is to await approval."""
+    action: Literal["skip", "obey", "merge", "add", "hold"]
+    """To `obey` a ruling is to change nothing; to `hold` is to await approval."""
     twin: Memory | None = None
     rewords: bool = False
     """The twin takes the candidate's wording, which is fuller."""
@@ -60,14 +60,13 @@ class Decision:
     left_out: str | None = None
 
 
-def decide(candidate: Candidate, known: Known, *, by_llm: bool = False) -> Decision:
-    """What only the LLM found changes no other memory: if it has a rival, it is held until a person approves it."""
+def decide(candidate: Candidate, known: Known) -> Decision:
     statement, bank = candidate.statement, known.bank
     if statement.forgets:
         return Decision("skip", forgotten=_to_forget(candidate, known), left_out=ASKS_TO_FORGET)
     if ruling := _ruling_against(candidate, known):
         return Decision("obey", ruling=ruling, left_out="a person has ruled it wrong")
-    checked = [(memory, _checked(candidate, memory, relation)) for memory, relation in known.related]
+    checked = [(each, _checked(candidate, each, relation)) for each, relation in known.related if each.reason != REREAD]
     related = [
         (memory, relation) for memory, relation in checked if relation.same >= SAME or relation.replaces >= UNSURE
     ]
@@ -77,8 +76,6 @@ def decide(candidate: Candidate, known: Known, *, by_llm: bool = False) -> Decis
     twin = next((memory for memory in twins if _is_same_interval(candidate, memory)), None)
     if twin and twin.origin == "user" and statement.origin == "assistant" and not statement.step:
         return Decision("skip", left_out="the assistant repeated what was already known")
-    if by_llm:
-        return _beside(candidate, known, twin, twins, [memory for memory, _ in related])
     rivals = [memory for memory, relation in related if _contradicts(candidate, memory, relation)]
     rivals = [memory for memory in rivals if _can_compete(candidate, memory, known) and memory is not twin]
     if twin:
@@ -147,20 +144,6 @@ def _can_compete(candidate: Candidate, memory: Memory, known: Known) -> bool:
         # A fix names the value that caused the trouble, and both stay true.
         return (known.steps or {}).get(memory.key) == statement.step
     return True
-
-
-def _beside(
-    candidate: Candidate, known: Known, twin: Memory | None, twins: list[Memory], related: list[Memory]
-) -> Decision:
-    if twin and known.episode and twin.episode == known.episode and candidate.statement.step:
-        return Decision("link", twin)
-    if twins:
-        return Decision("skip", left_out="it is known already")
-    rivals = [memory for memory in related if _can_compete(candidate, memory, known)]  # Even unsure ones.
-    if any(rival.last_said > candidate.time for rival in rivals):
-        return Decision("skip", left_out="it has changed since")
-    is_held = rivals or (known.bank.config.hold_for_approval and candidate.statement.stage in LASTING)
-    return Decision("hold" if is_held else "add", rivals=rivals)
 
 
 def _ruling_against(candidate: Candidate, known: Known) -> Ruling | None:

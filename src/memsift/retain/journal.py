@@ -183,7 +183,7 @@ class Journal:
             elif observation.episode is None and observation.state == "valid":
                 self.invalidate(observation, "a fact under it changed")
                 for key in self.tx.observations.sources([observation.key])[observation.key]:
-                    self.tx.errands.queue(fact.bank, "observe", key, self.now)
+                    self.tx.jobs.defer(fact.bank, "observe", key, self.now)
 
     def _consolidate(self, episode: int) -> None:
         observation = self.tx.memories.observation_of(episode)

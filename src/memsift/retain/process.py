@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import partial
 from itertools import accumulate
 
@@ -20,7 +21,6 @@ from memsift.retain.compare import compare, until_committed
 from memsift.retain.episodes import episode_of
 from memsift.retain.extract.extractor import extractor_of
 from memsift.retain.extract.windows import Window, stored_windows
-from memsift.retain.handover import hand_over, pass_to_llm
 from memsift.retain.item import is_bulk
 from memsift.retain.journal import Journal
 from memsift.retain.reconcile import cite, reconcile
@@ -32,6 +32,7 @@ from memsift.store.store import Transaction
 
 BATCH, BATCH_CHARACTERS = 100, 30_000
 CHUNKS_AT_ONCE = 20
+CHARACTERS_A_TOKEN = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +62,43 @@ def process(services: Services, job: Job) -> bool:
             raise
     with services.store.read() as tx:
         more = bool(tx.passages.waiting(job.key, 1))
-    return more or pass_to_llm(services, job)
+    return more or _waits_for_llm(services, job)
+
+
+def read_later(services: Services, tx: Transaction, last: Passage, parent: str | None, room: int | None = None) -> None:
+    """Queue a document for the LLM: a note at once, and a conversation when it has rested or has filled a call."""
+    settings, now, waiting = services.settings, services.clock(), tx.jobs.waiting("extract", last.document)
+    if waiting and (waiting.error or waiting.status == "processing"):
+        return  # It is backing off, or will see for itself what is left.
+    is_full = tx.passages.unread_length(last.document) >= CHARACTERS_A_TOKEN * (room or settings.llm_input_tokens)
+    rested = last.recorded_at + timedelta(seconds=settings.llm_quiet_seconds)
+    due_at = now if is_full or not last.is_spoken else max(now, rested)
+    tx.jobs.defer(last.bank, "extract", last.document, now, parent=parent, room=room, due_at=due_at)
+
+
+def _is_for_llm(batch: _Batch, passage: Passage) -> bool:
+    if passage.key in batch.untouchable or passage.role in ("tool", "system"):
+        return False
+    part = batch.part_of(passage)
+    is_verbatim = batch.bank.config.for_strategy(part.strategy).retain_extraction_mode == "verbatim"
+    return not passage.as_is or (is_verbatim and not is_bulk(part.length))
+
+
+def _waits_for_llm(services: Services, job: Job) -> bool:
+    """Move a retain that is otherwise done to the LLM's worker, if it has something to be read at once."""
+    with services.store.read() as tx:
+        if not (
+            services.llm
+            and any(
+                (each.status == "processing" or each.due_at <= services.clock()) and not each.error
+                for each in tx.jobs.children(job.id)
+            )
+        ):
+            return False
+    with services.store.write() as tx:
+        tx.jobs.update(job.key, type="retain")
+    services.llm_worker.wake()
+    return True
 
 
 def _process(services: Services, job: Job, next_passages: Callable[[Transaction], list[Passage]]) -> bool:
@@ -132,13 +169,13 @@ def _make_memories(services: Services, job: Job, batch: _Batch) -> None:
 
 
 def _propose(batch: _Batch, passage: Passage, segments: list[Segment]) -> list[Candidate]:
-    if passage.key in batch.untouchable:
-        return []
     links = batch.evidence[passage.key]
+    if passage.key in batch.untouchable or (not passage.as_is and any(link.refined for link in links)):
+        return []  # A person's word, or the LLM's reading, outranks this one.
     known = {link.text for link in links}
     candidates = []
     for segment in segments:
-        if (statement := segment.statement) and statement.text not in known and not _is_refined(segment, links):
+        if (statement := segment.statement) and statement.text not in known:
             known.add(statement.text)
             said_at = batch.withdrawn.get((passage.document, statement.text), passage).said_at
             part = batch.part_of(passage)
@@ -146,10 +183,6 @@ def _propose(batch: _Batch, passage: Passage, segments: list[Segment]) -> list[C
                 Candidate(statement=statement, sentence=segment.sentence, passage=passage, part=part, said_at=said_at)
             )
     return candidates
-
-
-def _is_refined(segment: Segment, links: list[Evidence]) -> bool:
-    return any(link.refined and link.sentence == segment.sentence for link in links)
 
 
 def _commit(
@@ -177,8 +210,11 @@ def _commit(
             for passage in unchanged:
                 journal, found = journals[passage.document_id], segments[passage.key]
                 _settle(journal, batch, passage, found, by_passage[passage.key], made)
-                if services.llm and passage.key not in batch.untouchable:
-                    hand_over(services, journal, job, passage, batch.part_of(passage), found)
+            unread = [each for each in unchanged if services.llm and _is_for_llm(batch, each)]
+            for passage in unread:
+                tx.passages.update(passage.key, for_llm="unread")
+            for passage in {each.document: each for each in unread}.values():
+                read_later(services, tx, passage, job.id)
     embed(services, {key for journal in journals.values() for key in journal.without_vector})
     return True
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from memsift.domain.config import HELD
-from memsift.domain.memory import LASTING, Citation, Evidence, Memory
+from memsift.domain.memory import FORGOTTEN, LASTING, Citation, Evidence, Memory
 from memsift.domain.statement import Relation, Statement
 from memsift.retain.candidate import Candidate
 from memsift.retain.decide import Decision, Known, decide
@@ -28,26 +28,23 @@ def reconcile(
     earlier: Mapping[int, int],
     *,
     revised: Sequence[Memory] = (),
-    by_llm: bool = False,
 ) -> Outcome:
     """`earlier` maps the places of this batch's candidates to the memories that they came to."""
-    decision = decide(candidate, _known(journal, candidate, episode, earlier, revised), by_llm=by_llm)
+    decision = decide(candidate, _known(journal, candidate, episode, earlier, revised))
     ruled = decision.ruling and journal.tx.memories.get(decision.ruling.memory)
     if ruled and candidate.statement.origin == "user":
         # It is still linked, so that its words are marked wherever they are shown.
         link(journal, ruled, candidate, episode, ruled_out=True)
     for forgotten in decision.forgotten:
         journal.tx.reviews.close(forgotten.key, journal.now)
-        journal.invalidate(forgotten, "the user asked to forget it")
+        journal.invalidate(forgotten, FORGOTTEN)
     if decision.left_out:
         return Outcome(left_out=decision.left_out)
     if decision.twin:
-        link(journal, decision.twin, candidate, episode, refined=by_llm)
-        if decision.action == "link":
-            return Outcome(decision.twin)
+        link(journal, decision.twin, candidate, episode)
         memory = _merge(journal, decision.twin, candidate, episode, rewords=decision.rewords)
     else:
-        memory = _add(journal, candidate, episode, refined=by_llm)
+        memory = _add(journal, candidate, episode)
     heads = (journal.tx.memories.last_of_chain(old) for old in decision.returning)
     rivals = [rival for rival in (*decision.rivals, *heads) if rival and rival.key != memory.key]
     if decision.action == "hold":
@@ -116,9 +113,9 @@ def _merge(journal: Journal, memory: Memory, candidate: Candidate, episode: int 
     )
 
 
-def _add(journal: Journal, candidate: Candidate, episode: int | None, **marks: bool) -> Memory:
+def _add(journal: Journal, candidate: Candidate, episode: int | None) -> Memory:
     memory = journal.add(new_memory(journal, candidate, episode), candidate.vector)
-    link(journal, memory, candidate, episode, **marks)
+    link(journal, memory, candidate, episode)
     if memory.stage == "decision":
         _ask_if_crowded(journal, memory)
     return memory
@@ -132,6 +129,7 @@ def _ask_if_crowded(journal: Journal, decision: Memory) -> None:
 
 def new_memory(journal: Journal, candidate: Candidate, episode: int | None = None) -> Memory:
     statement, passage, part = candidate.statement, candidate.passage, candidate.part
+    named = [*part.entities, *statement.entities]
     memory = Memory(
         bank=passage.bank,
         type=statement.type,
@@ -139,14 +137,14 @@ def new_memory(journal: Journal, candidate: Candidate, episode: int | None = Non
         kind=statement.kind,
         topic=statement.topic,
         stage=statement.stage,
-        tags=part.tags,
+        tags=list(dict.fromkeys([*part.tags, *statement.tags])),
         episode=episode if statement.step else None,
         said_at=candidate.said_at,
         true_from=candidate.time,
         recorded_at=journal.now,
         updated_at=journal.now,
         **from_source(passage, part),
-        **from_text(statement.text, candidate.said_at, passage.utc_offset, part.entities, journal.bank.config),
+        **from_text(statement.text, candidate.said_at, passage.utc_offset, named, journal.bank.config),
     )
     return replace(memory, expires_at=journal.expiry(memory, candidate.time))
 
@@ -162,6 +160,7 @@ def link(journal: Journal, memory: Memory, candidate: Candidate, episode: int | 
         origin=statement.origin,
         said_at=candidate.said_at,
         step=statement.step,
+        refined=statement.by_llm,
     )
     if episode and statement.step:
         evidence = replace(evidence, episode=episode)

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from memsift.domain.selection import ALL, Paging
 from memsift.store import sql
+from memsift.store.jobs import IS_OPERATION
 from memsift.store.tables import actions, documents, jobs, memories, passages, review_items
 
 
@@ -20,7 +21,9 @@ class Browsing:
         return self._keys(query.order_by(documents.c.updated_at.desc(), documents.c.key.desc()), paging)
 
     def jobs(self, bank: int, status: str | None, paging: Paging) -> list[int]:
-        query = sa.select(jobs.c.key).where(jobs.c.bank == bank, *([jobs.c.status == status] if status else []))
+        query = sa.select(jobs.c.key).where(
+            jobs.c.bank == bank, IS_OPERATION, *([jobs.c.status == status] if status else [])
+        )
         return self._keys(query.order_by(jobs.c.key.desc()), paging)
 
     def actions(self, bank: int, paging: Paging) -> list[int]:

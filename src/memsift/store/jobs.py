@@ -1,14 +1,19 @@
 """Queries on the job table."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
-from memsift.domain.job import UNFINISHED, Job
+from memsift.domain.job import DEFERRED, UNFINISHED, Job, JobType
 from memsift.domain.selection import Page, Paging
 from memsift.store.records import Condition, Records
 from memsift.store.tables import jobs
+
+IS_OPERATION = jobs.c.type.not_in(DEFERRED)
+_WAITS = (jobs.c.type.in_(DEFERRED), jobs.c.status.in_(UNFINISHED))
 
 
 class Jobs(Records[Job]):
@@ -47,13 +52,33 @@ class Jobs(Records[Job]):
 
     def page(self, bank: int, status: str | None, kind: str | None, paging: Paging) -> Page[Job]:
         conditions = [jobs.c[name] == value for name, value in (("status", status), ("type", kind)) if value]
-        return self._page([jobs.c.bank == bank, *conditions], [jobs.c.key.desc()], paging)
+        return self._page([jobs.c.bank == bank, IS_OPERATION, *conditions], [jobs.c.key.desc()], paging)
 
     def count_by_status(self, bank: int) -> dict[str, int]:
-        return self._count_by(jobs.c.status, jobs.c.bank == bank)
+        return self._count_by(jobs.c.status, jobs.c.bank == bank, IS_OPERATION)
 
     def unfinished(self, bank: int) -> list[Job]:
-        return self._all(jobs.c.status.in_(UNFINISHED), jobs.c.bank == bank)
+        return self._all(jobs.c.status.in_(UNFINISHED), jobs.c.bank == bank, IS_OPERATION)
+
+    def defer(self, bank: int, kind: JobType, subject: int, now: datetime, **values: Any) -> None:
+        """One that waits already takes these values, and keeps its count of attempts."""
+        if (job := self.waiting(kind, subject)) is None:
+            self.add(replace(Job.new(bank, kind, now, subject=subject), **values))
+        elif values:
+            self.update(job.key, **values)
+
+    def waiting(self, kind: JobType, subject: int) -> Job | None:
+        return self._first(jobs.c.type == kind, jobs.c.subject == subject, jobs.c.status.in_(UNFINISHED))
+
+    def deferred(self, bank: int, limit: int | None = None, kind: JobType | None = None) -> list[Job]:
+        query = self._select(jobs.c.bank == bank, *_WAITS, *([jobs.c.type == kind] if kind else []))
+        return self._read(query.order_by(jobs.c.key).limit(limit))
+
+    def children(self, operation_id: str) -> list[Job]:
+        return self._all(jobs.c.parent == operation_id, *_WAITS)
+
+    def count_deferred(self, *, failed: bool) -> dict[str, int]:
+        return self._count_by(jobs.c.type, *_WAITS, jobs.c.error.is_not(None) == failed)
 
     def _leased(self, now: datetime, kinds: Collection[str]) -> list[Condition]:
         return [jobs.c.status == "processing", jobs.c.due_at > now, jobs.c.type.in_(list(kinds))]

@@ -18,6 +18,7 @@ from memsift.store.tables import parts, passages
 from memsift.text.normalize import fold
 
 _CURRENT = passages.c.position.is_not(None)
+_UNREAD = (_CURRENT, passages.c.for_llm.is_not(None), passages.c.job.is_(None))
 _SPOKEN = sa.and_(passages.c.role.in_(SPEAKING), ~passages.c.as_is)
 
 
@@ -73,6 +74,19 @@ class Passages(Records[Passage]):
 
     def abandon(self, job: int, why: str) -> None:
         self._update_where(passages.c.job == job, left_out=why)
+
+    def unread(self, document: int, limit: int) -> list[Passage]:
+        """A document's first passages that the local extractor has read, and the LLM has not."""
+        query = self._select(passages.c.document == document, *_UNREAD).order_by(passages.c.position)
+        return self._read(query.limit(limit))
+
+    def unread_length(self, document: int) -> int:
+        length = sa.func.sum(sa.func.length(passages.c.text))
+        return self._connection.scalar(sa.select(length).where(passages.c.document == document, *_UNREAD)) or 0
+
+    def mark_read(self, document: int, keys: Iterable[int] | None = None) -> None:
+        among = [] if keys is None else [self._among("key", keys)]
+        self._update_where(passages.c.document == document, *_UNREAD, *among, for_llm=None)
 
     def withdrawn(self, documents: Iterable[int]) -> list[Passage]:
         return self._all(self._among("document", documents), passages.c.position.is_(None))

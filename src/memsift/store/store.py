@@ -18,7 +18,7 @@ from memsift.store.jobs import Jobs
 from memsift.store.keys import Keys, Sessions
 from memsift.store.large.search import LargeBanks
 from memsift.store.large.search_tables import SearchTables
-from memsift.store.llm import Errands, LlmRequests
+from memsift.store.llm import LlmRequests
 from memsift.store.memories import Memories
 from memsift.store.mental_models import Directives, MentalModels, ModelSources, ModelVersions
 from memsift.store.passage_entries import PassageEntries
@@ -60,7 +60,6 @@ class Transaction:
         self.deliveries = Deliveries(connection)
         self.entities = Entities(connection)
         self.llm_requests = LlmRequests(connection)
-        self.errands = Errands(connection)
         self.mental_models = MentalModels(connection)
         self.model_versions = ModelVersions(connection)
         self.model_sources = ModelSources(connection)

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from memsift.domain.identity import Identity
 from memsift.domain.job import UNFINISHED
+from memsift.store.jobs import IS_OPERATION
 from memsift.store.records import Records
 from memsift.store.tables import banks, jobs, memories
 from memsift.store.tables.identity import identity
@@ -32,11 +33,13 @@ class WholeStore(Records[Identity]):
         return first
 
     def totals(self) -> Totals:
-        oldest = sa.select(sa.func.min(jobs.c.created_at)).where(jobs.c.status.in_(UNFINISHED))
+        oldest = sa.select(sa.func.min(jobs.c.created_at)).where(jobs.c.status.in_(UNFINISHED), IS_OPERATION)
         return Totals(
             banks=self._rows(banks),
             memories=self._rows(memories),
-            jobs={status: self._rows(jobs, jobs.c.status == status) for status in (*UNFINISHED, "failed")},
+            jobs={
+                status: self._rows(jobs, IS_OPERATION & (jobs.c.status == status)) for status in (*UNFINISHED, "failed")
+            },
             oldest_job_at=self._connection.scalar(oldest),
         )
 

@@ -23,9 +23,10 @@ _NUMERAL = re.compile(
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million)\b"
     r"|[一二两三四五六七八九十百千万亿]*[二两三四五六七八九十百千万亿][一二两三四五六七八九十百千万亿]*"
 )
-_NEGATION = re.compile(
-    r"\b(?:not|no|never|none|nobody|nothing|neither|nor|without|cannot|instead of|rather than|used to"
+NEGATION = re.compile(
+    r"\b(?:not|no|never|none|nobody|nothing|neither|nor|without|cannot|instead of|rather than|against|used to"
     r"|(?:avoid|quit|stop|hate|dislike)\w{0,4})\b|n't\b|禁止|避免|讨厌|[不没别勿未无]"
+    r"|\b(?:do|does|did|ca|wo|is|are|was|has|have|should)nt\b"
 )
 # Small words that turn a statement round, and that word search drops as too common.
 _PIVOT = re.compile(
@@ -43,7 +44,7 @@ _CLAUSE_END = re.compile(r"[,;:!?。]|\.(?:\s|$)|\b(?:but|because|so|and)\b")
 
 def content_words(text: str) -> set[str]:
     """Stems, and Chinese words in one script."""
-    return set(_in_order(text))
+    return set(in_order(text))
 
 
 def specifics(text: str) -> set[str]:
@@ -102,8 +103,8 @@ def keeps_sense(text: str, source: str) -> bool:
 
 def keeps_order(text: str, source: str) -> bool:
     """The words that they share come in the same order: "Go over Rust" has all the words of "Rust over Go"."""
-    shared, theirs = content_words(text) & content_words(source), iter(_in_order(source))
-    return all(word in theirs for word in dict.fromkeys(_in_order(text)) if word in shared)
+    shared, theirs = content_words(text) & content_words(source), iter(in_order(source))
+    return all(word in theirs for word in dict.fromkeys(in_order(text)) if word in shared)
 
 
 def keeps_apart(text: str, sources: Sequence[str]) -> bool:
@@ -111,12 +112,12 @@ def keeps_apart(text: str, sources: Sequence[str]) -> bool:
     words = [content_words(source) for source in sources]
     own = {word: at for at, held in enumerate(words) for word in held if sum(word in each for each in words) == 1}
     runs = [
-        (at, " ".join(run)) for at, run in groupby((word for word in _in_order(text) if word in own), own.__getitem__)
+        (at, " ".join(run)) for at, run in groupby((word for word in in_order(text) if word in own), own.__getitem__)
     ]
     return len(runs) == len(dict(runs)) and all(keeps_order(run, sources[at]) for at, run in runs)
 
 
-def _in_order(text: str) -> list[str]:
+def in_order(text: str) -> list[str]:
     words = (re.sub(r"n't$|'\w{1,2}$", "", word) for word in tokens(without_anchors(text)))
     return [root for word in words if word and word not in STOP_WORDS and (root := stem(word)) not in _FRAME]
 
@@ -127,5 +128,5 @@ def _found(pattern: re.Pattern[str], text: str) -> set[str]:
 
 def _by_polarity(text: str) -> tuple[str, str]:
     """What is affirmed, and what follows a negation in its clause."""
-    halves = [[*_NEGATION.split(clause, maxsplit=1), ""] for clause in _CLAUSE_END.split(fold(text))]
+    halves = [[*NEGATION.split(clause, maxsplit=1), ""] for clause in _CLAUSE_END.split(fold(text))]
     return " ".join(half[0] for half in halves), " ".join(half[1] for half in halves)

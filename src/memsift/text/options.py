@@ -41,7 +41,7 @@ _ADVICE = re.compile(
     r"|推荐|建议|倾向|偏向|首选|首推|我会|我选|[更最]适合",
     re.IGNORECASE,
 )
-_OR = re.compile(r",? or |，?(?:[还還]是|或者)")
+_OR = re.compile(r",? or |，?(?:[还還]是|或者|也可以)")
 _ADVICE_REACH = 24
 _NUMBERED = re.compile(r"(?<![\w.])([1-9])[.、):：）]?\s*$")
 

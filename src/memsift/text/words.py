@@ -18,14 +18,14 @@ _PIECE = re.compile(_LETTERS)
 _CLITIC = re.compile(r"(?:n't|'(?:s|m|re|ve|ll|d))$")
 
 
-def _word_list(name: str) -> list[list[str]]:
+def word_list(name: str) -> list[list[str]]:
     lines = files(__package__).joinpath(name).read_text("utf-8").splitlines()
     return [line.split() for line in lines if not line.startswith("#")]
 
 
 FIRST_PERSON = re.compile(r"\b(?:i|im|me|my|mine)\b|我(?![们們])", re.IGNORECASE)
-STOP_WORDS = frozenset(word for line in _word_list("stop_words.txt") for word in line)
-_BASE_FORMS = {form: base for base, *forms in _word_list("irregular_forms.txt") for form in forms}
+STOP_WORDS = frozenset(word for line in word_list("stop_words.txt") for word in line)
+_BASE_FORMS = {form: base for base, *forms in word_list("irregular_forms.txt") for form in forms}
 _STEMMER = Stemmer.Stemmer("english")
 _STEMMER_LOCK = threading.Lock()  # PyStemmer's objects are not thread-safe.
 
@@ -56,6 +56,13 @@ def word_features(text: str) -> set[str]:
 def is_identifier(term: str) -> bool:
     """Whether a term names one thing exactly, as `node-07`, `k8s` and `c++` do, so that a near miss is a miss."""
     return term.isascii() and not term.isalpha() and not (term.isdigit() and len(term) < 3)
+
+
+def is_verb(word: str) -> bool:
+    """Known for Chinese words, and for English verbs of irregular form."""
+    return (
+        rjieba.tag(word)[0][1].startswith("v") if has_han(word) else word in _BASE_FORMS.values() or word in _BASE_FORMS
+    )
 
 
 @lru_cache(maxsize=20_000)

@@ -10,6 +10,8 @@ from contextlib import closing, suppress
 
 import pytest
 
+from memsift.settings import Settings
+
 
 @pytest.fixture
 def installed(hermes, memsift, bank, profile):
@@ -128,3 +130,24 @@ def test_the_weekly_check_is_made_once_and_is_silent_when_all_is_well(hermes, me
     assert "USER.md" in report("The user's database password is hunter2Xy9!")
     memsift("hermes", "uninstall")
     assert json.loads((profile / "cron/jobs.json").read_text())["jobs"] == []
+
+
+def test_hermess_own_model_is_used_only_when_asked_for(hermes, memsift, profile, tmp_path, monkeypatch):
+    monkeypatch.delenv("MEMSIFT_URL")
+    (profile / "config.yaml").write_text("model: {provider: deepseek, default: deepseek-chat}\n")
+    (profile / ".env").write_text("DEEPSEEK_API_KEY=key-for-tests\n")
+    config = tmp_path / "home" / "memsift.toml"
+    config.parent.mkdir(exist_ok=True)
+    config.write_text("backups_kept = 3\n")
+
+    memsift("hermes", "install", "--yes")
+    assert Settings.load().llm_url is None
+    assert "api.deepseek.com" in memsift("hermes", "install", "--llm").err
+    borrowed = Settings.load()
+    assert (borrowed.llm_model, borrowed.llm_key.get_secret_value()) == ("deepseek-chat", "key-for-tests")
+    assert config.stat().st_mode & 0o077 == 0
+    memsift("hermes", "install", "--no-llm")
+    assert config.read_text() == "backups_kept = 3\n"
+
+    (profile / "config.yaml").write_text("model: {provider: openai-codex, default: gpt-5}\n")
+    assert "sign-in" in memsift("hermes", "install", "--llm", code=1).err

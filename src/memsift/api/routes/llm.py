@@ -10,7 +10,7 @@ from memsift.api.periods import Period, PeriodName
 from memsift.api.shapes import envelope, iso
 from memsift.domain.llm import FAULTS, LlmRequest
 from memsift.domain.selection import Window
-from memsift.llm import answering, extraction, observing, usage
+from memsift.llm import answering, extractor, observing, usage
 from memsift.llm.calls import Block, framed, schema_of
 from memsift.recall.query import Query
 
@@ -92,7 +92,7 @@ def preview_prompt(bank_id: str, body: PromptRequest, services: App) -> Json:
         directives = answering.directives_for(tx, bank.key, Query(text=""))
     config = bank.config.for_strategy(body.strategy) if body.operation == "retain" else bank.config
     brief, schema = {
-        "retain": (extraction.brief(config), schema_of(extraction.Extraction)),
+        "retain": (extractor.brief(config), schema_of(extractor.Extraction)),
         "consolidation": (observing.brief(config.observations_mission), schema_of(observing.Observations)),
         "reflect": (answering.brief(config, directives), schema_of(answering.Answered)),
     }[body.operation]
@@ -130,5 +130,5 @@ def _request(bank_id: str, request: LlmRequest) -> Json:
         "ended_at": iso(request.started_at + timedelta(milliseconds=request.milliseconds)),
         "duration_ms": request.milliseconds,
         "llm_info": {},
-        "metadata": {"fault": request.fault, "dropped": request.dropped},
+        "metadata": {"fault": request.fault, "dropped": request.dropped, "refusals": request.refusals},
     }

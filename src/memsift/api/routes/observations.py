@@ -10,7 +10,7 @@ from memsift.api.shapes import envelope
 from memsift.curate import banks, observations
 from memsift.domain.selection import MemoryFilter
 from memsift.domain.strategies import Pattern, Strategy
-from memsift.llm import errands
+from memsift.llm import jobs
 from memsift.services import Services
 
 routes = router(tag="Observations")
@@ -33,7 +33,7 @@ def consolidate(bank_id: str, services: App) -> Json:
 @routes.post("/consolidation/recover")
 def recover_consolidation(bank_id: str, services: App) -> Json:
     """Try again at once the LLM's work that is waiting after a failure."""
-    return {"retried_count": errands.retry_now(services, bank_id)}
+    return {"retried_count": jobs.retry_now(services, bank_id)}
 
 
 @routes.delete("/observations")

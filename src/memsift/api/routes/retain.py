@@ -1,7 +1,6 @@
 """Retain, and its dry run."""
 
 from collections import Counter
-from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -156,9 +155,9 @@ def dry_run_extract(bank_id: str, body: DryRunRequest, services: App) -> Json:
     caller = Caller(services, run.bank, "retain")
     facts, problem = foresee(caller, run)
     segments = [(passage, segment) for passage, found in run.sifted for segment in found]
-    counts = Counter(fact.passage.position for fact in facts)
+    counts = Counter(passage.position for passage, _ in facts)
     return {
-        "facts": [_extracted(fact.passage, fact.statement, fact.entities) for fact in facts],
+        "facts": [_extracted(passage, statement) for passage, statement in facts],
         "chunks": [{"text": passage.text, "fact_count": counts[passage.position]} for passage, _ in run.sifted],
         "sentences": [
             {
@@ -182,8 +181,8 @@ def _llm_outcome(services: Services, operation_id: str) -> usage.Outcome | None:
         return usage.outcome(tx, operation_id)
 
 
-def _extracted(passage: Passage, statement: Statement, named: Sequence[str] = ()) -> Json:
-    read = from_text(statement.text, passage.said_at, passage.utc_offset, named, BankConfig())
+def _extracted(passage: Passage, statement: Statement) -> Json:
+    read = from_text(statement.text, passage.said_at, passage.utc_offset, statement.entities, BankConfig())
     return {
         "text": statement.text,
         "fact_type": statement.type,

@@ -19,6 +19,7 @@ _LARGEST_REPLY = 4 << 20
 _BY_FINISH_REASON: dict[str | None, Fault] = {
     "length": "cut_off",
     "content_filter": "refusal",
+    "sensitive": "refusal",  # Zhipu's word for it.
     # Not OpenAI's: others end so when the server breaks off, and the text is then a fragment.
     **dict.fromkeys(("error", "abort", "aborted", "insufficient_system_resource"), "server_error"),
 }

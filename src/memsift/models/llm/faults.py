@@ -21,9 +21,14 @@ _BY_WORDS: dict[Fault, str] = {
     "overflow": (
         "context.(?:length|size|window|limit)|maximum (?:context|model length)|(?:prompt|input) is too long"
         "|range of input length|too many tokens|exceeds the maximum number of tokens|input tokens exceed"
+        '|"code": ?"1261"'
     ),
-    "refusal": "content_filter|content_policy_violation",
-    "rate_limited": "insufficient_quota|credit balance is too low",
+    # After OpenAI's and Moonshot's: DashScope's, DeepSeek's, Volcengine's and Zhipu's.
+    "refusal": (
+        "content_filter|content_policy_violation|data_?inspection_?failed|content exists risk|sensitivecontentdetected"
+        '|"code": ?"1301"'
+    ),
+    "rate_limited": "insufficient_quota|credit balance is too low|arrearage",
     "auth_failed": "api key not valid|api_key_invalid",
     "not_found": "model_not_found|model not exist|is not a valid model",
 }
@@ -38,6 +43,8 @@ def fault_of(status: int, complaint: str) -> Fault:
             status = int(json.loads(complaint)["error"]["code"])
     if status == 429 and "request too large" in complaint:
         return "overflow"  # It is more than a whole minute's allowance, so waiting would not help.
+    if status == 403 and "accountoverdue" in complaint:
+        return "rate_limited"  # Volcengine's word for no credit.
     if status in _BY_STATUS:
         return _BY_STATUS[status]
     for fault, words in _BY_WORDS.items():

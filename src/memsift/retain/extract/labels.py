@@ -94,17 +94,21 @@ def statement_of(
     """What is doubtful gets a short life, and lasts once it is said again."""
     meaning = MEANINGS[label]
     stage = "reference" if is_doubtful and meaning.stage != "process" else meaning.stage
-    allowed = {each.value.casefold() for each in label_groups(config.entity_labels).get("stage", ())}
     return Statement(
         text=text,
         type="experience" if by_assistant else "world",
         origin="assistant" if by_assistant else "user",
         kind=meaning.kind,
         topic=topic,
-        stage=stage if not allowed or stage in allowed else "knowledge",
+        stage=allowed_stage(stage, config),
         step=_STEPS.get(label),
         is_doubtful=is_doubtful,
     )
+
+
+def allowed_stage(stage: Stage, config: BankConfig) -> Stage:
+    allowed = {each.value.casefold() for each in label_groups(config.entity_labels).get("stage", ())}
+    return stage if not allowed or stage in allowed else "knowledge"
 
 
 def standing_alone(wordings: Sequence[str], passage: Passage) -> str:

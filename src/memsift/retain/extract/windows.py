@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count, groupby
 
-from memsift.domain.bank import PROVENANCE_PREFIXES, Bank
+from memsift.domain.bank import PROVENANCE_PREFIXES, Bank, Scoped
 from memsift.domain.config import BankConfig
 from memsift.domain.source import Part, Passage
 from memsift.domain.statement import Quote
@@ -64,18 +64,18 @@ def stored_windows(tx: Transaction, bank: Bank, passages: Sequence[Passage]) -> 
         wanted = list(group)
         part, around = parts[wanted[0].part or 0], _around(tx, wanted)
         parts |= tx.parts.by_key({passage.part for passage in around} - parts.keys())
-        ours = {each.key: each for each in (*around, *wanted) if _may_quote(bank, part, parts[each.part or 0])}
+        ours = {each.key: each for each in (*around, *wanted) if may_quote(bank, part, parts[each.part or 0])}
         in_order = sorted(ours.values(), key=lambda passage: passage.position or 0)
         windows.append(Window(wanted, in_order, bank.config.for_strategy(part.strategy)))
     return windows
 
 
-def _may_quote(bank: Bank, part: Part, other: Part) -> bool:
+def may_quote(bank: Bank, part: Part, other: Scoped) -> bool:
     """A filter that hides the other part must hide the memory too."""
     return bank.same_scope(part, other) and _tags(other) in (_tags(part), frozenset())
 
 
-def _tags(part: Part) -> frozenset[str]:
+def _tags(part: Scoped) -> frozenset[str]:
     return frozenset(tag for tag in part.tags if not tag.startswith(PROVENANCE_PREFIXES))
 
 

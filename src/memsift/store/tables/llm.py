@@ -2,24 +2,7 @@
 
 from sqlalchemy import Boolean, Column, Index, Integer, Text
 
-from memsift.store.tables.columns import JSON, Counter, Instant, link, names, part_of, prose, required, table
-
-errands = table(
-    "errands",
-    required("kind", Text),
-    required("subject", Counter),
-    Column("operation_id", Text, index=True),
-    required("attended", Boolean),
-    required("size", Integer),
-    Column("room", Integer),
-    required("attempts", Integer),
-    Column("fault", Text),
-    required("due_at", Instant),
-    required("created_at", Instant),
-    Index("errands_by_subject", "kind", "subject", unique=True),
-    Index("errands_by_time", "due_at"),
-    carried=False,
-)
+from memsift.store.tables.columns import JSON, Instant, link, names, part_of, prose, required, table
 
 llm_requests = table(
     "llm_requests",
@@ -34,6 +17,7 @@ llm_requests = table(
     required("output_tokens", Integer),
     Column("fault", Text),
     required("dropped", Integer),
+    Column("refusals", JSON, nullable=False, server_default="{}"),
     Index("llm_requests_by_time", "started_at"),
     of_bank=False,
 )
