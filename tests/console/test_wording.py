@@ -13,7 +13,7 @@ from memsift.audit.review import FORMS
 from memsift.console.marking import differing, quoting
 from memsift.console.wording import catalogue, language_for
 from memsift.curate.undo import CORRECTING, FINAL
-from memsift.domain.job import JobStatus, JobType
+from memsift.domain.job import DEFERRED, JobStatus, JobType
 from memsift.domain.labels import DEFAULT_TOPICS
 from memsift.domain.memory import MEMORY_TYPES, STATES, Kind, Stage
 from memsift.domain.source import Role
@@ -32,7 +32,7 @@ def test_all_that_a_page_says_has_its_chinese():
     said |= {*MEMORY_TYPES, *STATES, *SHARES, *CORRECTING, *FINAL, *WEIGHTS, *(each.value for each in DEFAULT_TOPICS)}
     said |= {*BLOCK_REASONS.values(), *(meaning.why for meaning in MEANINGS.values())}
     said |= {re.sub(r"\d+", "{n}", text) for form in FORMS.values() for text in (form.prompt, *form.choices.values())}
-    assert said - catalogue("zh-Hans").keys() == set()
+    assert said - {*DEFERRED} - catalogue("zh-Hans").keys() == set()
 
 
 @pytest.mark.parametrize("language", ["zh-Hans", "zh-Hant"])

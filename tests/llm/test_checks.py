@@ -41,7 +41,7 @@ def refusals(bank, llm, rest, turns, text, cites, **more):
         ("I don't like writing Go at work.", "like writing Go", "I like writing Go at work.", "negation"),
         ("I like writing Go at work.", "like writing Go", "I do not like writing Go at work.", "negation"),
         ("I prefer Rust over Go.", "I prefer Rust over Go", "I prefer Go over Rust.", "reversed"),
-        ("I keep the firewall on.", "I keep the firewall", "I keep the firewall off.", "reversed"),
+        ("I always keep the firewall on.", "keep the firewall", "I always keep the firewall off.", "reversed"),
         ("My budget is under 500 dollars.", "500 dollars", "My budget is over 500 dollars.", "reversed"),
         ("I raised the timeout from 30 to 45.", "timeout from 30", "The timeout is 30.", "reversed"),
         ("I might move to Lisbon.", "move to Lisbon", "I moved to Lisbon.", "qualifier"),

@@ -41,15 +41,15 @@ def test_a_conversation_serves_at_once_and_is_read_when_quiet_keeping_ids(bank, 
 @pytest.mark.settings(llm_input_tokens=200)
 def test_a_conversation_that_never_rests_is_read_when_it_reaches_a_size(bank, llm, rest):
     bank.chat(("user", "I play the oboe."))
-    for number in range(12):
+    for number in range(18):
         bank.chat(("user", f"Could you please tell me what the capital of the country in question {number} is?"))
     rest()
     [call] = llm.of("extract")
-    assert 5 < len(call.material["turns"]) < 13
+    assert 5 < len(call.material["turns"]) < 19
 
 
 def test_it_adds_splits_drops_relabels_and_sets_lifetimes_as_one_change_that_can_be_undone(bank, llm, rest):
-    both, junk = "I play the oboe and I keep bees.", "My desk is by the window."
+    both, junk = "I play the oboe and I keep bees.", "The meeting room is on floor 2."
     offer = "Two good tools:\n\n1. Borg to a local disk\n2. Kopia to the attic server\n\nWhich one?"
     llm.script["extract"] = lambda call: {
         "facts": [

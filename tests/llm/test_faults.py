@@ -94,7 +94,8 @@ def test_invented_numbers_change_nothing(bank, llm):
 
 @pytest.mark.settings(llm_input_tokens=200)
 def test_a_refusal_of_one_stretch_leaves_the_rest_to_be_read(bank, llm):
-    llm.script["extract"] = lambda call: said(None, refusal="No.") if "poison" in str(call.material) else GOOD
+    refusal = said(None, refusal="No.")
+    llm.script["extract"] = lambda call: refusal if "poison" in str(call.material["turns"]) else GOOD
     retain(bank, f"The shed holds rat poison{', and a rake' * 60}.\n\n{SOURCE}")
     assert len(llm.of("extract")) == 2
     assert BETTER in bank.facts()

@@ -116,12 +116,16 @@ def test_the_light_tokenizer_agrees_with_the_published_one(models, settings):
     )
     published, ours = Tokenizer.from_file(path).compile(), models.encoder.get().model
 
-    @given(st.text() | st.text("数据库備份 it's\n\t12é🙂<|return|>"))
+    @given(
+        st.text(st.characters(max_codepoint=0x3FFFF, exclude_categories=["Cc", "Cs"]))
+        | st.text("数据库備份 it's\n\t12é🙂<|return|>")
+    )
     def agrees(text):
         ids = published.encode(text, encode_special_tokens=True).ids
         assert [ours.tokenizer.start, *ours.tokenize(text), ours.tokenizer.end] == list(ids)
 
     agrees()
+    assert ours.tokenize("bell\x07\x00\U00100000")[:1] == ours.tokenize("bell")
 
 
 @pytest.mark.slow

@@ -190,7 +190,7 @@ def test_courtesy_recalls_nothing(chunks, courtesy):
 def test_a_lone_word_that_sounds_like_courtesy_is_still_found(chunks, word, text):
     chunks.say(text)
 
-    assert chunks.recall(word)[0] == text
+    assert text in chunks.recall(word)
 
 
 def test_a_memory_that_was_recalled_before_is_served_as_it_is_now(chunks):

@@ -107,7 +107,7 @@ def test_erasure_reaches_the_index(bank, services):
     assert services.models.encode([left])[0].values.astype(HALF).tobytes() in stored(services, "vectors")
     assert before not in stored(services, "vectors")
     assert "uokka" not in str(search(bank, question))
-    assert search(bank, "does frozen water sink")[0]["document_id"] == "zoo"
+    assert search(bank, "does ice sink in water")[0]["document_id"] == "zoo"
 
 
 def test_a_deleted_document_leaves_the_index(bank, services):

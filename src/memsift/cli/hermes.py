@@ -15,7 +15,7 @@ from memsift.domain.errors import InvalidError, MemsiftError
 from memsift.domain.time import system_clock
 
 _COST = (
-    "Hermes's model, {model}, can read conversations for memsift, which makes the memories far better. "
+    "Hermes's model, {model}, can read conversations for memsift, to keep more of what matters. "
     "The conversations of every bank on this server would go to {host}, with secrets masked. Each costs its own text "
     "once more and about 2,000 tokens, up to {cap:,} tokens a day; `memsift status` shows what is spent."
 )
@@ -89,6 +89,7 @@ def uninstall(
     if was_there and (waiting := installer.undelivered(home)):
         output.confirm(f"{counted(waiting, 'turn')} will stay undelivered until you install again. Go on?", yes=yes)
     backup = installer.uninstall(home, system_clock().astimezone())
+    _offer_llm(home, wanted=False, is_remote=False, may_ask=False)  # Hermes's key goes with it.
     report = {"home": str(home), "removed": was_there, "backup": backup and str(backup)}
     show(report | {"provider": active_provider(home) or None}, as_json, _print_uninstalled)
 

@@ -4,7 +4,7 @@ import re
 
 from memsift.domain.llm import Refusal
 from memsift.llm.turns import Citation, Claimed, Turn
-from memsift.text.grounding import NEGATION, absent, content_words
+from memsift.text.grounding import NEGATION, absent, content_words, specifics
 from memsift.text.normalize import fold
 from memsift.text.options import (
     LONGEST_REPLY,
@@ -43,10 +43,10 @@ _UNSOLVED = re.compile(
 _GUESS = re.compile(
     r"\b(?:probably|likely|might|may|maybe|perhaps|seems?|must be|take it|(?:sounds|looks) like|guess|assum\w+"
     r"|suspect|presum\w+)\b"
-    r"|可能|大概|也许|应该是|估计|看来|看起来|猜|想必"
+    r"|可能|多半|的话|大概|也许|应该是|估计|看来|看起来|猜|想必"
 )
 _LEADING = re.compile(r"(?:\bright|take it|assume|吧)\?")
-_ASKS = re.compile(r"\?|\b(?:which|what|where|how)\b|哪|怎么|什么|啥|咋")
+_ASKS = re.compile(r"\?|\b(?:which|what|where|how)\b|哪|多少|怎么|什么|啥|咋")
 _OF_THE_USER = re.compile(r"\byou(?:r|'\w+)?(?![\w-])|[你您]")
 _IS_A_CLAIM = re.compile(
     r"\byou(?:'re| are| live| work| like| prefer)\b|\A\W*as (?:an?|the) |[你您](?:是|在|有|平时|喜欢)|作为"
@@ -72,7 +72,10 @@ def unaccepted(claimed: Claimed) -> Refusal | None:
     """The assistant's words count as what the user then chose or answered, or as detail on what they had just said."""
     replies = {each: [one for one in claimed.users if one.turn.number > each.turn.number] for each in claimed.borrowed}
     taken = [each for each, after in replies.items() if any(_takes_up(claimed, each, reply) for reply in after)]
-    if claimed.users[-1].is_question and len(content_words(claimed.users[-1].words)) == 1:
+    last = claimed.users[-1]
+    if (last.is_question or _ASKS.search(fold(last.clause.replace(last.words, "")))) and len(
+        content_words(last.words)
+    ) <= 2:
         return "not_accepted"  # To ask about an option is not to take it.
     if _is_corrected(claimed):
         return "taken_back"
@@ -93,13 +96,15 @@ def _takes_up(claimed: Claimed, offered: Citation, reply: Citation) -> bool:
     """An "ok" accepts a proposal. It does not confirm a claim about the user, or a remark."""
     said, offer, whole = fold(reply.clause), fold(offered.sentence).rstrip("*"), fold(offered.turn.shown)
     is_question = offered.is_question
-    is_guess = _LEADING.search(offer) if is_question else _GUESS.search(offer)
+    is_claim = _IS_A_CLAIM.search(offer if not is_question else fold(offered.words))
+    is_guess = (_LEADING.search(offer) or (is_claim and _GUESS.search(offer))) if is_question else _GUESS.search(offer)
     if said.endswith("?") or _NONE.search(fold(reply.sentence)):
         return False
+    if is_guess or (is_claim and not is_question):
+        # Where another question follows the claim, a "yes" answers that.
+        return bool(_YES.search(said)) and not _NO.search(said) and (is_question or "?" not in whole)
     if _YES.search(said) and not _NO.search(said):
         return True
-    if is_guess or (_IS_A_CLAIM.search(offer) and not is_question):
-        return False
     if is_question and (_NO.search(said) or said.endswith(" no")) and NEGATION.search(fold(claimed.text)):
         return True
     is_proposal = "?" in whole or _ADVICE.search(whole) or offers(read_prose(offered.turn.citable, by_assistant=True))
@@ -107,7 +112,12 @@ def _takes_up(claimed: Claimed, offered: Citation, reply: Citation) -> bool:
         return True
     # Or it gives a value of its own. After a question, a bare answer that comes first is that value.
     ours, first = content_words(reply.words), Citation(reply.turn, (0, 0)).clause
-    is_passed_over = is_question and 0 < len(bare := content_words(first)) <= 1 and absent(bare, claimed.text)
+    is_passed_over = (
+        is_question
+        and not ordinal_in(first)
+        and 0 < len(bare := content_words(first)) <= 1
+        and absent(bare, claimed.text)
+    )
     return not ours.isdisjoint(content_words(f"{claimed.text}\n{offered.words}")) and not is_passed_over
 
 
@@ -120,6 +130,8 @@ def _spells_out(claimed: Claimed, detail: Citation, taken: list[Citation]) -> bo
         return False
     if said.endswith("?") or any(kind.search(said) for kind in (_GUESS, _OF_THE_USER, _ADVICE, _RULE)):
         return False
+    if not (specifics(detail.words) or taken):
+        return False  # A detail is a name, a number or the like. Anything else is the assistant's opinion.
     agreed = [*(each.words for each in (*claimed.users, *taken)), claimed.carried]
     return 4 * len(new_words(claimed.text, "\n".join(agreed))) <= 3 * len(content_words(claimed.text))
 
@@ -139,7 +151,7 @@ def _is_another_option(claimed: Claimed, reply: Citation) -> bool:
         return False  # It is a statement of the user's own, and no pick.
     # Of several that it speaks of, it means the one that it says to go with, or else the last.
     clauses = [each for each in re.split(r"[,;，。；]|\. ", words) if each.strip()]
-    decisive = [each for each in clauses if _GO_AHEAD.search(fold(each))]
+    decisive = [each for each in clauses if _GO_AHEAD.search(fold(each)) or len(each.strip()) <= 2]
     for sentence in prose.sentences():
         sides = [one_side(each, prose.text, sentence) for each in (words, "first", "last")]
         if sides[0] and all(sides):
@@ -162,15 +174,18 @@ def _agrees(text: str, offer: Offer, prose: Prose, clauses: list[str]) -> bool |
     """None if the text states none of these options, or no clause of the reply picks one."""
     names = [content_words(prose.text[slice(*each.name)]) for each in offer.options]
     own = {each: names[at].difference(*names[:at], *names[at + 1 :]) for at, each in enumerate(offer.options)}
-    stated, reply = {each for each, words in own.items() if _is_stated(words, text)}, fold(" ".join(clauses))
+    shares = {each: 1 - len(absent(words, text)) / len(words) for each, words in own.items() if words}
+    stated = {each for each, share in shares.items() if share >= max(*shares.values(), 0.5)}
+    reply = fold(" ".join(clauses))
     if not stated or _NONE.search(reply):
         return False if stated else None
     for clause in clauses:
         named = {
             each for each, words in own.items() if new_words(" ".join(words), clause) != content_words(" ".join(words))
         }
-        if chosen := named | {*filter(None, [offer.at(ordinal_in(clause))])}:
-            return stated.isdisjoint(chosen) == bool(_EXCEPT.search(fold(clause)))
+        counted = (offer.at(ordinal_in(part)) for part in re.split(r"\band\b|[和跟、&+]", clause))
+        if chosen := {*filter(None, counted)} or named:
+            return stated.isdisjoint(chosen) if _EXCEPT.search(fold(clause)) else stated <= chosen
     advised = recommended(prose, offer) if _YES.search(reply) or _GO_AHEAD.search(reply) else None
     return advised in stated if advised else None
 

@@ -1,12 +1,16 @@
 """Whether the words that a fact cites bear it out. A check names what is wrong, or nothing."""
 
+from collections.abc import Sequence
+
 from memsift.domain.llm import Refusal
 from memsift.llm.acceptance import unaccepted, unsettled
 from memsift.llm.turns import Claimed
+from memsift.models.judge import Claim, Judge
 from memsift.text import grounding, rewording
 from memsift.text.normalize import has_han
 
 ONE_NEW_WORD_IN = 5
+CONTRADICTS = 0.5
 
 
 def refusal_of(claimed: Claimed) -> Refusal | None:
@@ -23,7 +27,11 @@ def refusal_of(claimed: Claimed) -> Refusal | None:
         return "words"
     if _swaps_a_word(claimed):
         return "swapped"
-    said = "\n".join([users, *(each.lead for each in claimed.borrowed if not each.is_question)])
+    # "Why can't I log in?" denies nothing.
+    asserted = [
+        each.clause for each in claimed.users if not each.is_question and not each.clause.lower().startswith("why")
+    ]
+    said = "\n".join([*asserted, *(each.lead for each in claimed.borrowed if not each.is_question)])
     if rewording.loses_negation(text, said) or rewording.adds_negation(text, source):
         return "negation"
     if rewording.loses_qualifier(text, users):
@@ -33,13 +41,21 @@ def refusal_of(claimed: Claimed) -> Refusal | None:
     return unsettled(claimed) if claimed.is_outcome else unaccepted(claimed)
 
 
+def contradicted(facts: Sequence[Claimed], judge: Judge) -> list[bool]:
+    """Whether the local judge finds that each cannot be true beside its sentences. It can tell within one turn only."""
+    simple = [fact for fact in facts if len({each.turn for each in fact.citations}) == 1 and not fact.carried.strip()]
+    premises = (" ".join(dict.fromkeys(each.sentence for each in fact.citations)) for fact in simple)
+    pairs = [(Claim(premise, None), Claim(fact.text, None)) for premise, fact in zip(premises, simple, strict=True)]
+    false = [fact for fact, relation in zip(simple, judge(pairs), strict=True) if relation.replaces >= CONTRADICTS]
+    return [fact in false for fact in facts]
+
+
 def _swaps_a_word(claimed: Claimed) -> bool:
     for citation in claimed.users:
-        later = (each.words for each in claimed.citations if each.turn.number > citation.turn.number)
-        cited = "\n".join(each.words for each in claimed.users if each.turn == citation.turn)
-        since = "\n".join(
-            [*(later if claimed.users[-1].turn != citation.turn or claimed.is_outcome else ()), claimed.carried]
-        )
+        cited = "\n".join(each.words for each in claimed.citations if each.turn == citation.turn)
+        is_last = claimed.users[-1].turn == citation.turn and not claimed.is_outcome
+        later = [each.words for each in claimed.citations if each.turn.number > citation.turn.number and not is_last]
+        since = "\n".join([*later, claimed.carried]).strip()
         if rewording.swaps_a_word(claimed.text, citation.clause, cited=cited, since=since):
             return True
     return False

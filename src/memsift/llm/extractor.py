@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Annotated, Literal
 
 from memsift.domain.config import BankConfig
@@ -12,7 +13,7 @@ from memsift.domain.memory import Stage
 from memsift.domain.statement import Segment, Statement
 from memsift.llm import labels
 from memsift.llm.calls import Block, Caller, Json, Reply, at_most
-from memsift.llm.checks import refusal_of
+from memsift.llm.checks import contradicted, refusal_of
 from memsift.llm.turns import Citation, Claimed, Turn, turns_of
 from memsift.retain.extract.labels import LONGEST_STATEMENT, MEANINGS, allowed_stage, standing_alone, statement_of
 from memsift.retain.extract.windows import Window
@@ -85,11 +86,22 @@ class Shown:
     """The local extractor made it from the turns that are being read."""
     may_lend: bool = True
     """Whoever may see these turns may see it too, so a new fact may take its words."""
+    salt: str = ""
 
     @property
     def id(self) -> str:
         """A model that has not read the list cannot hit on it."""
-        return digest(self.text)[:4]
+        return digest(self.text + self.salt)[:4]
+
+
+def _by_id(memories: Sequence[Shown]) -> dict[str, Shown]:
+    """Ids are short, and two memories may have one text, so a clash is salted away."""
+    by_id: dict[str, Shown] = {}
+    for memory in memories:
+        salted = (replace(memory, salt="+" * times) for times in count())
+        unique = next(each for each in salted if each.id not in by_id)
+        by_id[unique.id] = unique
+    return by_id
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,13 +129,16 @@ class LlmExtractor:
         return found
 
     def _read(self, window: Window) -> list[tuple[int, Segment]]:
-        turns, by_id = turns_of(window), {each.id: each for each in self.memories}
-        material = {"turns": list(map(_turn, turns)), "memories": list(map(_memory, self.memories))}
+        turns, by_id = turns_of(window), _by_id(self.memories)
+        material = {"turns": list(map(_turn, turns)), "memories": list(map(_memory, by_id.values()))}
         most = len(by_id) + 2 * sum(len(sentences(turn.shown)) for turn in turns)
         reply = self.caller.ask(brief(window.config), material, Extraction, most=most)
         checked = [(fact, _checked(fact, turns, by_id)) for fact in reply.facts]
         refusals = Counter(each for _, each in checked if not isinstance(each, Claimed))
-        borne_out = [(fact, claimed) for fact, claimed in checked if isinstance(claimed, Claimed)]
+        worded = [(fact, claimed) for fact, claimed in checked if isinstance(claimed, Claimed)]
+        verdicts = contradicted([claimed for _, claimed in worded], self.caller.services.judge)
+        borne_out = [each for each, is_false in zip(worded, verdicts, strict=True) if not is_false]
+        refusals["contradicted"] += len(worded) - len(borne_out)
         self.refusals += refusals
         if refusals.total() <= len(borne_out):  # A reader who is mostly wrong may take nothing away.
             self.dropped |= {by_id[name].key for name in reply.drop if name in by_id and by_id[name].is_draft}
@@ -177,7 +192,7 @@ def _checked(fact: _Fact, turns: Sequence[Turn], memories: Mapping[str, Shown]) 
     if not citations or citations[-1].turn.is_earlier:
         return "not_cited"
     if citations[-1].turn.passage.as_is:
-        return Claimed(text, citations, turns)
+        return Claimed(citations[-1].sentence, citations[-1:], turns)
     if len(text) > LONGEST_STATEMENT:
         return "too_long"
     stored = {name: each.text for name, each in memories.items() if each.may_lend and not each.is_draft}

@@ -114,15 +114,15 @@ def drop_old_requests(services: Services) -> None:
 
 
 def _after_failure(services: Services, tx: Transaction, job: Job, fault: Fault) -> None:
-    if job.type == "extract" and fault == "refusal":  # That says nothing of the rest of the document.
-        rereading.skip(services, tx, job)
-        return
     now, attempts = services.clock(), job.failures + (fault not in UNSERVED)
     together = observing.batch_of(tx, job) if job.type == "observe" else [job]
     smaller = None
     if fault in (*TOO_LONG, "timeout"):
         smaller = rereading.smaller_room(services, tx, job) if job.type == "extract" else len(together) // 3 or None
     is_hopeless = fault == "refusal" or (fault in TOO_LONG and not smaller)  # The same request would end the same.
+    if is_hopeless and job.type == "extract":  # That says nothing of the rest of the document.
+        rereading.skip(services, tx, job)
+        return
     for each in together:
         waiting = partial(tx.jobs.update, each.key, status="pending", error=fault, room=smaller or job.room)
         if is_hopeless or attempts >= MOST_ATTEMPTS or now - each.created_at > PATIENCE:

@@ -1,7 +1,7 @@
 """The job of reading a document's next window with the LLM, whose result takes the place of the local one."""
 
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import accumulate
 
@@ -41,12 +41,18 @@ class _Next:
     """Of those that no person has ruled on. None if they are not worth a call."""
     parts: dict[int, Part]
     links: list[Evidence]
+    is_last: bool
 
 
 def reread(caller: Caller, job: Job) -> None:
     services = caller.services
     with services.store.read() as tx:
         read = _next(services, tx, job)
+        rested = read and _worth_waiting_for(services, tx, job, read)
+    if rested:
+        with services.store.write() as tx:
+            tx.jobs.update(job.key, status="pending", due_at=rested, failures=job.failures)
+        return
     if read is None or read.window is None:
         with services.store.write() as tx:
             _move_on(services, tx, job, read.passages if read else [])
@@ -112,7 +118,16 @@ def _next(services: Services, tx: Transaction, job: Job) -> _Next | None:
         replace(window, wanted=wanted, passages=around) if is_open else None,
         tx.parts.by_key({each.part for each in passages}),
         [link for link in links if link.passage in {each.key for each in wanted}],
+        is_last=len(passages) == len(unread) < MOST_PASSAGES,
     )
+
+
+def _worth_waiting_for(services: Services, tx: Transaction, job: Job, read: _Next) -> datetime | None:
+    """When a conversation will have rested, if it seemed to fill a call only with the logs that the LLM is not sent."""
+    last, parent = read.passages[-1], tx.jobs.find(job.parent) if job.parent else None
+    rested = last.recorded_at + timedelta(seconds=services.settings.llm_quiet_seconds)
+    is_hurried = parent is not None and parent.type == "consolidation"
+    return rested if read.is_last and last.is_spoken and rested > services.clock() and not is_hurried else None
 
 
 def _settled(tx: Transaction, bank: Bank, links: list[Evidence]) -> set[int]:

@@ -135,7 +135,7 @@ class Claimed:
             return set()
         words, turns = [word for word in in_order(self.text) if word in self._not_the_users], self.turns
         theirs = "\n".join([self.known, *(turn.citable for turn in turns if turn.by_user)])
-        opening = set(in_order(self.text)[:1]) & specifics(f"Of {self.text}")
+        opening = {*filter(str.isascii, in_order(self.text)[:1])} & specifics(f"Of {self.text}")
         named = opening - absent(opening, "\n".join(turn.citable for turn in turns))
         return {
             *[word for word in words if word.isalpha() and (word in named or not new_words(word, theirs))][

@@ -67,8 +67,11 @@ def _ranked(folder: Path) -> Tokenizer:
     with (folder / "tokenizer.ranks").open("rb") as lines:
         pattern, start, end = json.loads(next(lines))
         ranks = {b64decode(token): int(rank) for token, rank in map(bytes.split, lines)}
+    # A pruned vocabulary lacks some bytes, such as control characters. tiktoken needs all, and the model skips those.
+    known = max(ranks.values()) + 1
+    ranks |= {bytes([byte]): known + byte for byte in range(256) if bytes([byte]) not in ranks}
     encoding = tiktoken.Encoding(folder.name, pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
-    return Tokenizer(encoding.encode_ordinary, start, end)
+    return Tokenizer(lambda text: [token for token in encoding.encode_ordinary(text) if token < known], start, end)
 
 
 def _general(folder: Path) -> Tokenizer:

@@ -7,12 +7,13 @@ from datetime import datetime
 import numpy as np
 
 from memsift.domain.bank import Audience, Bank
+from memsift.recall.conflicts import open_conflicts
 from memsift.recall.query import Query
 from memsift.recall.results import Result
 from memsift.services import Services
 from memsift.store.store import Transaction
 
-RERANKED = 40
+RERANKED, DISPUTED = 40, 3
 _RERANKER_WEIGHT = 0.08
 
 
@@ -67,6 +68,16 @@ def reranked(services: Services, query: str, ranked: list[Result]) -> list[Resul
         score = replace(first, final=first.final + added, added=[*first.added, added], reranker=chance)
         rescored.append(replace(result, score=score))
     return [*sorted(rescored, key=lambda result: -result.score.final), *ranked[RERANKED:]]
+
+
+def with_disputers(
+    tx: Transaction, ranked: list[Result], audience: Audience, query: Query, now: datetime
+) -> list[Result]:
+    """A memory that a later one may contradict does not come alone, however much better it fits the query."""
+    best = {result.memory.key: result for result in ranked[:DISPUTED] if result.memory.kind}
+    pairs = open_conflicts(tx, (result.memory for result in best.values()), audience, now)
+    later = (replace(best[old.key], memory=new) for new, old in pairs if old.key in best)
+    return _once_each([*ranked, *(result for result in later if result.memory.type in query.served_types)])
 
 
 def newest_first(tx: Transaction, ranked: list[Result]) -> list[Result]:

@@ -23,6 +23,7 @@ WEIGHTS = {
     "words_nearby": 0.4,
     "neighbours": 0.35,
     "entities": 0.1,
+    "same_day": 0.2,
     "substance": 0.25,
 }
 _OWN = ("meaning", "words", "context", "identifiers")
@@ -63,7 +64,9 @@ def rank(index: Scorable, reading: Reading, allowed: Mask, config: BankConfig, d
         return iter(())
     parts = _parts(index, reading, match, allowed, config)
     rows = np.flatnonzero(shown | _near_the_best(index, parts, searched))
-    added = np.array([*(part[rows] for part in parts.values()), WEIGHTS["substance"] * signals.substance(index, rows)])
+    added = np.array([part[rows] for part in parts.values()])
+    same_day, substance = signals.same_day(index, rows, added.sum(axis=0)), signals.substance(index, rows)
+    added = np.vstack([added, WEIGHTS["same_day"] * same_day, WEIGHTS["substance"] * substance])
     final = added.sum(axis=0)
     best = signals.best_rows(final, depth)
     rows = rows[best]

@@ -9,7 +9,14 @@ from typing import Literal
 from memsift.domain.bank import Audience, Bank
 from memsift.domain.selection import MemoryFilter
 from memsift.domain.tags import is_fuzzy, resolve_fuzzy
-from memsift.recall.arranging import RERANKED, newest_first, reranked, with_observations, with_successors
+from memsift.recall.arranging import (
+    RERANKED,
+    newest_first,
+    reranked,
+    with_disputers,
+    with_observations,
+    with_successors,
+)
 from memsift.recall.large import search_for
 from memsift.recall.query import Query, Reading, read_query, with_dates
 from memsift.recall.ranking import Score, rank
@@ -62,6 +69,8 @@ def recall(services: Services, bank_id: str, query: Query) -> Recall:
         ranked = read_enough(read, ranking, math.inf if may_thin_out else query.max_tokens)
         if query.as_of is None and any(result.memory.state_at(now) != "valid" for result in ranked):
             ranked = with_successors(tx, ranked, audience, query, now)
+        if query.as_of is None:
+            ranked = with_disputers(tx, ranked, audience, query, now)
         dropped: dict[int, Dropped] = {}
         if has_observations:
             before, ranked = ranked, with_observations(tx, ranked, audience, query, bank, now)

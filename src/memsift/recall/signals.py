@@ -22,6 +22,7 @@ DAYS_TO_FADE = 3.0
 FADED = 45 * DAY  # Further off, what a date adds is lost in rounding.
 RAREST_WORDS = 12
 HOP_SEEDS, COMMON_ENTITY = 3, 20
+DAY_SEEDS = 5
 FULL_LENGTH = 20
 
 
@@ -108,6 +109,13 @@ def shared_entities(index: Scorable, scores: Floats, allowed: Mask) -> Floats:
             if 0 < len(rows) < COMMON_ENTITY:
                 found[rows] = np.maximum(found[rows], scores[seed] / np.sqrt(len(rows)))
     return found
+
+
+def same_day(index: Scorable, rows: NDArray[np.intp], scores: Floats) -> Floats:
+    """For these rows only: said within a day or so of the best of them, since one event leaves several records."""
+    seeds, times = best_rows(scores, DAY_SEEDS), index["true_from"][rows]
+    nearness = np.exp(-np.abs(times - times[seeds, None]) / DAY)
+    return np.asarray((scores[seeds] / scores.max(initial=1e-9)) ** 3 @ nearness, np.float32)
 
 
 def substance(index: Scorable, rows: NDArray[np.intp]) -> Floats:

@@ -16,7 +16,7 @@ GOVERNED = 2
 """How many content words a "not" or an "if" is taken to be about."""
 
 _LINKING = frozenset(stem(word) for line in word_list("linking_words.txt") for word in line)
-_LINKING_HAN = "".join(filter(has_han, _LINKING | STOP_WORDS))
+_LINKING_HAN = "".join(word for word in _LINKING | STOP_WORDS if has_han(word) and len(word) == 1)
 _CLAUSE_END = re.compile(rf"[,;:!?。、()]|\.(?:\s|$)|\b(?:but|because|so|and)\b|(?<=[{HAN}]) (?=[{HAN}])|但是?|因为")
 _NUMERALS = re.compile("[一二两三四五六七八九十百千万亿]+")
 _CAPITALISED = re.compile(r"\b[A-Z]\w*")
@@ -44,7 +44,9 @@ _OLD_VALUE = re.compile(
 def new_specifics(text: str, source: str) -> set[str]:
     """Its names, numbers and identifiers that the source lacks. A piece of a path is there if the path is."""
     folded = fold(source)
-    lacking = absent(specifics(text), source) - _pieces(source)
+    held = _pieces(source)
+    lacking = {word for word in absent(specifics(text), source) if not (_pieces(word) and _pieces(word) <= held)}
+    lacking |= {word for word in absent(specifics(text), source) if re.search(r"[^a-z\d]\d", word)}
     # The segmenter may take the character before a Chinese name for part of it.
     found = {
         word for word in lacking if has_han(word) and len(word) > 2 and not _NUMERALS.match(word) and word[1:] in folded
@@ -68,7 +70,8 @@ def new_words(text: str, source: str) -> set[str]:
     def is_near(word: str) -> bool:
         if has_han(word):
             return characters.issuperset(word)
-        return word.isalpha() and len(word) > 2 and bool(get_close_matches(word, held, 1, TYPO))
+        alike = [each for each in held if each[0] == word[0]]
+        return word.isalpha() and len(word) > 2 and bool(get_close_matches(word, alike, 1, TYPO))
 
     return {word for word in absent(content_words(text), source) - _LINKING - _pieces(source) if not is_near(word)}
 
@@ -92,7 +95,7 @@ def swaps_a_word(text: str, clause: str, *, cited: str, since: str) -> bool:
     new, cut_out = new_words(text, clause) & others, absent(left_out, cited)
     between = {(before, after): word for before, word, after in _with_neighbours(ours) if word in new}
     # The first word is often a verb of the moment, such as "set", which a statement does well to lose.
-    gone = (each for each in _with_neighbours(theirs) if each[1] in (left_out if each[0] else cut_out))
+    gone = (each for each in _with_neighbours(theirs) if each[1] in (left_out if each[0] and not since else cut_out))
     return any((before, after) in between and not is_verb(word) for before, word, after in gone)
 
 

@@ -148,6 +148,9 @@ def test_hermess_own_model_is_used_only_when_asked_for(hermes, memsift, profile,
     assert config.stat().st_mode & 0o077 == 0
     memsift("hermes", "install", "--no-llm")
     assert config.read_text() == "backups_kept = 3\n"
+    memsift("hermes", "install", "--llm")
+    memsift("hermes", "uninstall")
+    assert config.read_text() == "backups_kept = 3\n"
 
     (profile / "config.yaml").write_text("model: {provider: openai-codex, default: gpt-5}\n")
     assert "sign-in" in memsift("hermes", "install", "--llm", code=1).err
