@@ -40,8 +40,8 @@ Give one short fact for each thing, as it stands at the end:
 - cites: exact words that together hold all of it: subject, project, value, and the user's words to state or accept it.
 - text: one sentence that stands alone and names its subject and project, in the user's language and script. Call \
 the user "the user" (用户, 使用者). Build it from the cited words and plain linking words; you may mend typos. \
-Copy names, numbers, commands and dates as written, \
-and keep every negation and condition. Leave out old and rejected values.
+Copy names, numbers, commands and dates as written, and keep every negation and condition. Leave out old and \
+rejected values.
 - lasts: always, or weeks or days for what soon passes.
 - same: ids of the `memories` that say this already.
 - replaces: ids of those that can no longer be true. If only part changes, carry the rest into your text.
