@@ -96,7 +96,7 @@ def test_the_tester_says_why_each_memory_was_withheld(http, bank):
 
 
 def test_the_tester_shows_what_was_not_relevant_or_was_filtered_out(http, bank):
-    cat, near = "Our cat Miso eats salmon kibble.", "The kitten next door is hungry."
+    cat, near = "Our cat Miso eats salmon kibble.", "The cat next door eats tinned tuna."
     bank.say(cat)
     bank.say(near)
     assert recall(http, "Which kibble does our cat Miso eat?") == ([cat], {near: "irrelevant"})

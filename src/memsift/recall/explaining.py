@@ -40,7 +40,7 @@ Why = Literal[
 ]
 
 MOST_NEAR, MOST_NAMED = 10, 20
-NEAR = 0.02
+NEAR = 0.005
 
 
 @dataclass(frozen=True, slots=True)

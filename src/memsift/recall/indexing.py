@@ -51,7 +51,7 @@ class Indexer:
 
 
 def pieces_of(passage: Passage) -> list[str]:
-    """What gets a vector. A program's output, and the middle of a long paste, are found by their words alone."""
+    """What gets a vector. A program's output, and the middle of a very long passage, are found by their words alone."""
     if passage.role in ("tool", "system") and not passage.as_is:
         return []
     text, half = passage.text, LONGEST_PIECE * MOST_PIECES // 2

@@ -21,6 +21,8 @@ from memsift.text.sentences import pieces
 
 ENTERED_AT_ONCE = 500
 WORDS_WEIGHT = 0.3
+ASKED_FOR = 0.25
+"""The share of the least probability that serves in a search. There, a poor match is better than none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +84,9 @@ def _ranked(
     lenient: bool,
 ) -> list[Match]:
     allowed = index.among(visible)
-    keys = [key for key, _ in rank(index, reading, allowed, bank.config, 2 * limit, allowed & lenient)]
+    least = bank.config.recall_min_relevance * (ASKED_FOR if lenient else 1)
+    config = bank.config.model_copy(update={"recall_min_relevance": least})
+    keys = [key for key, _ in rank(index, reading, allowed, config, 2 * limit, allowed & lenient)]
     found = tx.passages.by_key(keys)
     current = [found[key] for key in keys if key in found and found[key].position is not None][:limit]
     return [Match(passage, False, _nearest_piece(index, reading, passage)) for passage in current]

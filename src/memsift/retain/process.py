@@ -33,6 +33,8 @@ from memsift.store.store import Transaction
 BATCH, BATCH_CHARACTERS = 100, 30_000
 CHUNKS_AT_ONCE = 20
 CHARACTERS_A_TOKEN = 3
+LONGEST_AWAITED = 6000
+"""In characters. Longer text gets its vectors for source search in the background, so that no caller waits."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +119,7 @@ def _process(services: Services, job: Job, next_passages: Callable[[Transaction]
         _make_memories(services, job, batch)
     if current:
         is_urgent = not any(is_bulk(part.length) for batch in batches for part in batch.parts.values())
+        is_urgent &= sum(len(passage.text) for passage in current if not passage.as_is) <= LONGEST_AWAITED
         enter(services, [passage.key for passage in current], by_meaning=is_urgent)
     if waiting and not current:
         _drop_withdrawn(services, job, waiting)
