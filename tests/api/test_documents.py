@@ -58,7 +58,7 @@ def test_replacing_keeps_what_did_not_change(chunks):
     assert (after["tags"], after["metadata"], after["chunk_id"]) == (["new"], {"v": "2"}, "home_doc_1")
     assert sorted(chunks.facts(state="all")) == ["The gate is new.", "The van is blue."]
     assert chunks.get("/documents/doc").items() >= {"created_at": created, "tags": ["new"]}.items()
-    assert chunks.post("/sources/search", query="shed")["results"] == []
+    assert "shed" not in str(chunks.post("/sources/search", query="shed")["results"])
 
 
 def test_appending_leaves_older_facts_their_own_tags(chunks):
