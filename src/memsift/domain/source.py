@@ -72,6 +72,11 @@ class Passage:
     for_llm: ForLlm | None = None
 
     @property
+    def is_from_program(self) -> bool:
+        """Whether a tool or the system wrote it."""
+        return self.role in ("tool", "system")
+
+    @property
     def is_spoken(self) -> bool:
         """Whether it is a turn of a conversation that the extractor reads."""
         return self.role in SPEAKING and not self.as_is

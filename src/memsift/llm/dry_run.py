@@ -18,7 +18,7 @@ def foresee(caller: Caller, run: DryRun) -> tuple[Kept, str | None]:
     """The LLM's facts and the drafts that it lets stand; or the local extractor's facts alone, and why."""
     local = [(passage, each.statement) for passage, found in run.sifted for each in found if each.statement]
     passages = [passage for passage, _ in run.sifted]
-    if caller.services.llm is None or all(passage.as_is or passage.role in ("tool", "system") for passage in passages):
+    if caller.services.llm is None or all(passage.as_is or passage.is_from_program for passage in passages):
         return local, None
     if size_of(passages) > caller.services.settings.llm_input_tokens:
         return local, "a dry run sends the LLM one window at most; this is the local extractor's result"

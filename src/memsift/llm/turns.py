@@ -157,12 +157,8 @@ def turns_of(window: Window) -> list[Turn]:
     """The wanted passages, after a few that came before them. Tools' and the system's are never shown."""
     first = window.wanted[0].position or 0
     earlier = [each for each in window.passages if (each.position or 0) < first][-EARLIER:]
-    passages = [each for each in (*earlier, *window.wanted) if is_for_llm(each)]
+    passages = [each for each in (*earlier, *window.wanted) if not each.is_from_program]
     return [Turn.of(number, each, is_earlier=each in earlier) for number, each in enumerate(passages, 1)]
-
-
-def is_for_llm(passage: Passage) -> bool:
-    return passage.role not in ("tool", "system")
 
 
 def size_of(passages: Sequence[Passage]) -> int:

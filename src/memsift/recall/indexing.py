@@ -52,7 +52,7 @@ class Indexer:
 
 def pieces_of(passage: Passage) -> list[str]:
     """What gets a vector. A program's output, and the middle of a very long passage, are found by their words alone."""
-    if passage.role in ("tool", "system") and not passage.as_is:
+    if passage.is_from_program and not passage.as_is:
         return []
     text, half = passage.text, LONGEST_PIECE * MOST_PIECES // 2
     return pieces(text if len(text) <= 2 * half else f"{text[:half]}\n\n{text[-half:]}", LONGEST_PIECE)

@@ -79,7 +79,7 @@ def read_later(services: Services, tx: Transaction, last: Passage, parent: str |
 
 
 def _is_for_llm(batch: _Batch, passage: Passage) -> bool:
-    if passage.key in batch.untouchable or passage.role in ("tool", "system"):
+    if passage.key in batch.untouchable or passage.is_from_program:
         return False
     part = batch.part_of(passage)
     is_verbatim = batch.bank.config.for_strategy(part.strategy).retain_extraction_mode == "verbatim"
