@@ -12,8 +12,9 @@ def open_conflicts(
     tx: Transaction, memories: Iterable[Memory], audience: Audience, now: datetime
 ) -> list[tuple[Memory, Memory]]:
     """The pairs that one of these memories is in, the newer of each first. Both hold, and the reader may see both."""
-    items = {item.key: item for memory in memories for item in tx.reviews.about(memory.key)}.values()
-    pairs = [(item.memory, item.other) for item in items if item.question == "conflict" and not item.closed_at]
+    pairs = [(item.memory, item.other) for item in tx.reviews.open_conflicts(memory.key for memory in memories)]
+    if not pairs:
+        return []
     seen = tx.memories.seen_by(audience, {key for pair in pairs for key in pair if key})
     valid = {key: memory for key, memory in seen.items() if memory.state_at(now) == "valid"}
     return [_newer_first(valid[one], valid[other]) for one, other in pairs if one in valid and other in valid]

@@ -23,6 +23,12 @@ def _conflicts(items: sa.Select[Any]) -> sa.Select[Any]:
     return items.where(among, stands, review_items.c.question == "conflict").order_by(review_items.c.key)
 
 
+@cache
+def _open_conflicts(items: sa.Select[Any]) -> sa.Select[Any]:
+    about = sql.among(review_items.c.memory, "keys") | sql.among(review_items.c.other, "keys")
+    return items.where(about, review_items.c.closed_at.is_(None), review_items.c.question == "conflict")
+
+
 class ReviewItems(Records[ReviewItem]):
     table, record = review_items, ReviewItem
 
@@ -35,6 +41,10 @@ class ReviewItems(Records[ReviewItem]):
         keys = list(memory_keys)
         found = self._read(_conflicts(self._select()), keys=keys)
         return [item for item in found if item.other in keys]
+
+    def open_conflicts(self, memory_keys: Iterable[int]) -> list[ReviewItem]:
+        keys = list(memory_keys)
+        return self._read(_open_conflicts(self._select()), keys=keys) if keys else []
 
     def about(self, memory: int) -> list[ReviewItem]:
         return self._all((review_items.c.memory == memory) | (review_items.c.other == memory))
