@@ -123,7 +123,7 @@ def scale(size: int, models: Models) -> dict[str, Any]:
         both = time.process_time() - started
     times = {"embedding": embedding, "audit": auditing, "clean": both - auditing, "times_embedding": both / embedding}
     figures = {name: round(value, 1) for name, value in times.items()}
-    return {"memories": report["total"], **figures, "before": cleaning["before"], "unread": cleaning["unread_pairs"]}
+    return {"memories": report["total"], **figures, "before": cleaning["before"]}
 
 
 def main() -> None:

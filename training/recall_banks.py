@@ -44,7 +44,8 @@ def varied(bank: Bank, chance: random.Random) -> Bank:
         before = read_request(message.request.words, chance.choice(bank.messages).request.words).before
         is_given = not message.request.before and chance.random() < 0.2
         messages.append(replace(message, request=Request(message.request.words, before)) if is_given else message)
-    for own in chance.sample([each for each in words if len(each) > 2], 3):
+    wordy = [each for each in words if len(each) > 2]
+    for own in chance.sample(wordy, min(len(wordy), 3)):
         wanted = sorted(chance.sample(own, chance.choice((1, 2, 2, 3))), key=own.index)
         needs = frozenset(row for row, held in enumerate(words) if set(wanted) <= set(held))
         may = frozenset(row for row, held in enumerate(words) if set(wanted) & set(held)) - needs

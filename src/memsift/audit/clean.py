@@ -1,29 +1,31 @@
 """Showing a cleaning's plan, and carrying it out as one action that `undo` takes back."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from memsift.audit import figures
-from memsift.audit.findings import Example, examples, sample, secret_examples
-from memsift.audit.plan import Plan, make_plan
+from memsift.audit import figures, review
+from memsift.audit.applying import carry_out, remember_spared
+from memsift.audit.findings import Example, sample, secret_examples
+from memsift.audit.plan import Plan, make_plan, read_bank
 from memsift.audit.progress import Step, Work
-from memsift.audit.review import NOISE, noting_closed_items
 from memsift.audit.second_opinion import SecondOpinion, opinion_on
 from memsift.audit.secrets import Masked, mask_stored
 from memsift.audit.snapshot import of_stored
-from memsift.audit.sparing import spare
 from memsift.curate.acting import acting
 from memsift.domain.errors import ConflictError, InvalidError
-from memsift.domain.history import Actor, ReviewItem
-from memsift.domain.memory import Memory
-from memsift.retain.journal import Journal
-from memsift.retain.succession import DUPLICATE
+from memsift.domain.history import Actor
 from memsift.services import Services
 from memsift.text.normalize import digest
-from memsift.webhooks import events
 
-_TIDIED = ("kind", "topic", "stage", "tags", "context", "said_at")
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    fold_tags: bool = True
+    reconsider: bool = False
+    """Also propose what a person has restored or spared."""
+    examples: int = 5
+    """Of each sort of change."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,6 @@ class Cleaning:
     changes: dict[str, Changes]
     before: dict[str, int]
     after: dict[str, int]
-    unread_pairs: int
     confirm: str
     """Sent back, it applies this very plan."""
     second_opinion: SecondOpinion | None = None
@@ -52,118 +53,93 @@ class Cleaning:
     backups_with_secrets: list[Path] = field(default_factory=list)
 
 
-def preview(
-    services: Services, bank_id: str, *, fold_tags: bool, shown: int, second_opinion: bool = False
-) -> Work[Cleaning]:
+def preview(services: Services, bank_id: str, options: Options, *, second_opinion: bool = False) -> Work[Cleaning]:
     yield Step("Looking for secrets")
-    plan = yield from make_plan(services, of_stored(services, bank_id), fold_tags=fold_tags)
+    readings = yield from read_bank(services, of_stored(services, bank_id, reconsider=options.reconsider))
+    plan = yield from make_plan(services, readings, fold_tags=options.fold_tags)
     if not second_opinion:
-        return _described(plan, shown)
+        return _described(plan, options.examples)
     yield Step("Asking the LLM")
-    return replace(_described(plan, shown), second_opinion=opinion_on(services, plan))
+    return replace(_described(plan, options.examples), second_opinion=opinion_on(services, plan))
 
 
 def apply(
-    services: Services,
-    bank_id: str,
-    token: str,
-    actor: Actor,
-    *,
-    fold_tags: bool,
-    shown: int,
-    spared: Collection[str] = (),
+    services: Services, bank_id: str, token: str, actor: Actor, options: Options, spared: Collection[str] = ()
 ) -> Work[Cleaning]:
     """Memories that came after the preview are left for the next cleaning, so a busy bank can be cleaned too.
 
-    The `spared` stay in recall, though the plan would retire them.
+    The `spared` stay as they are, and later plans leave them alone until this cleaning is undone.
     """
     newest = token.partition("-")[0]
     if not (newest.isascii() and newest.isdecimal() and len(newest) < 19):
         raise InvalidError("confirm: expected the token of a plan")
     yield Step("Checking the plan")
-    plan = yield from make_plan(services, of_stored(services, bank_id, int(newest)), fold_tags=fold_tags, again=True)
-    if _described(plan, 0).confirm != token:
+    readings = yield from read_bank(services, of_stored(services, bank_id, int(newest), reconsider=options.reconsider))
+    plan = shown = yield from make_plan(services, readings, fold_tags=options.fold_tags)
+    if (proposed := _described(shown, 0)).confirm != token:
         raise ConflictError("confirm: the bank is no longer as the plan showed it; make the plan again")
-    plan = spare(services, plan, spared)
-    cleaning = replace(_described(plan, shown), applied=True, confirm=token)
+    if spared:
+        plan = yield from make_plan(services, readings, fold_tags=options.fold_tags, spared=spared)
     masked = Masked()
     if plan.snapshot.exposure.masked:
         # Ahead of the backup, which would otherwise be one more copy of them.
         yield Step("Masking secrets")
         masked = mask_stored(services, bank_id, actor)
-    cleaning = replace(cleaning, backups_with_secrets=list(masked.backups))
-    if not any(each.count for name, each in cleaning.changes.items() if name != "secrets"):
+    cleaning = _described(plan, options.examples)
+    cleaning = replace(cleaning, applied=True, confirm=token, backups_with_secrets=list(masked.backups))
+    if not any(each.count for name, each in proposed.changes.items() if name != "secrets"):
         return cleaning
     yield Step("Taking a backup")
     backup = services.backups.create_automatic("bulk", services.clock())
     yield Step("Applying the plan")
-    with acting(services, bank_id, "clean", actor) as journal, noting_closed_items(journal):
-        skipped = _carry_out(journal, plan)
+    with acting(services, bank_id, "clean", actor) as journal, review.noting_closed_items(journal):
+        remember_spared(journal, shown, spared)
+        skipped = carry_out(journal, plan)
     return replace(cleaning, action_id=journal.action.id, skipped=skipped, backup=backup.path if backup else None)
 
 
-def _carry_out(journal: Journal, plan: Plan) -> int:
-    seen = {memory.key: memory for memory in plan.snapshot.valid}
-    stored = journal.tx.memories.by_key(seen)
-    memories = {key: now for key, now in stored.items() if replace(now, updated_at=seen[key].updated_at) == seen[key]}
-    for key, memory in memories.items():
-        if key in plan.noise:
-            journal.invalidate(memory, f"{NOISE}: {plan.noise[key]}")
-        else:
-            memories[key] = _tidy(journal, memory, plan.memories[key])
-    for item in plan.snapshot.waiting:
-        for key in {item.memory, item.other or 0} & plan.noise.keys() & memories.keys():
-            journal.tx.reviews.close(key, journal.now)
-    for key, heir in (plan.duplicates | plan.stale).items():
-        if key in memories and heir in memories:
-            memory, successor = memories[key], memories[heir]
-            if key in plan.duplicates:
-                journal.supersede(memory, successor, successor.true_from, DUPLICATE)
-            else:
-                journal.supersede(memory, successor, max(successor.true_from, memory.last_said))
-    for doubt in plan.doubts:
-        key, other = doubt.keys
-        if key in memories and (other is None or other in memories):
-            item = ReviewItem(bank=journal.bank.key, question=doubt.question, memory=key, created_at=journal.now)
-            item = replace(item, other=other, confidence=doubt.confidence)
-            journal.tx.reviews.ask(item, journal.action.key)
-            events.review_created(journal.tx, item, journal.action)
-    return len(seen) - len(memories)
-
-
-def _tidy(journal: Journal, memory: Memory, planned: Memory) -> Memory:
-    values = {name: getattr(planned, name) for name in _TIDIED}
-    if planned.stage != memory.stage:
-        # Counted from today: a label must not take a memory out of recall on the spot.
-        values["expires_at"] = journal.expiry(replace(memory, stage=planned.stage), journal.now)
-    return journal.change(memory, "it was labelled" if planned.kind != memory.kind else "it was tidied", **values)
-
-
 def _described(plan: Plan, shown: int) -> Cleaning:
-    snapshot, shares, folds = plan.snapshot, figures.shares_of(plan), plan.folds
-    staying = [memory for memory in snapshot.valid if memory.key not in plan.noise]
+    snapshot, folds = plan.snapshot, plan.folds
+    valid = {memory.key: memory for memory in snapshot.valid}
+    staying = [memory for key, memory in valid.items() if key not in plan.noise and key not in plan.rewritten]
     refolded = [m for m in staying if (folds.tags_of(m), folds.context_of(m)) != (m.tags, m.context)]
     renamed = folds.redundant | folds.lone_tags | folds.lone_contexts
     renamings = [
         *(Example(" + ".join(tags), other="(removed)") for tags in folds.contradictions),
         *(Example(name, other=broad) for name, broad in renamed.items() if broad),
     ]
+
+    def listed(keys: Iterable[int], heirs: Mapping[int, int] | None = None) -> Changes:
+        rows = [Example.of(plan.memories[key], plan.memories[heirs[key]] if heirs else None) for key in keys]
+        return Changes(len(rows), sample(rows, shown))
+
+    def retired(heirs: Mapping[int, int]) -> Changes:
+        return listed([key for key in valid if key in heirs], heirs)
+
+    new, questions = [key for key in plan.kept if key not in valid], review.most_harmful(plan)
     changes = {
         "secrets": Changes(len(snapshot.exposure.secrets), secret_examples(plan)),
-        "noise": Changes(len(plan.noise), examples(plan, shares, "noise", shown)),
-        "duplicates": Changes(len(plan.duplicates), examples(plan, shares, "duplicate", shown)),
-        "stale": Changes(len(plan.stale), examples(plan, shares, "stale", shown)),
+        "sources": Changes(len(plan.reread.passages)),
+        "noise": listed(key for key in valid if key in plan.noise),
+        "rewritten": retired(plan.rewritten),
+        "returned": listed(key for key in new if key in plan.returned),
+        "added": listed(key for key in new if key not in plan.returned and key not in plan.rewritten.values()),
+        "duplicates": retired(plan.duplicates),
+        "stale": retired(plan.stale),
         "labels": Changes(sum(not memory.kind for memory in staying)),
         "tags": Changes(len(refolded), renamings if refolded else []),
-        "review": Changes(len(plan.doubts), [Example.of(d.memory, d.other) for d in sample(plan.doubts, shown)]),
+        "review": Changes(
+            len(questions),
+            [Example.of(plan.memories[d.memory], plan.memories.get(d.other or 0)) for d in sample(questions, shown)],
+        ),
     }
-    outcome = repr((sorted(plan.noise), sorted(plan.duplicates.items()), sorted(plan.stale.items()), renamings))
+    heirs = plan.rewritten | plan.duplicates | plan.stale
+    outcome = repr((sorted(plan.noise), sorted(heirs.items()), [plan.memories[key].id for key in new], renamings))
     newest = max((memory.key for memory in snapshot.memories), default=0)
     return Cleaning(
         bank_id=snapshot.bank.id,
         changes=changes,
-        before=figures.count_shares(shares),
-        after=figures.count_shares({key: shares[key] for key in plan.kept}),
-        unread_pairs=plan.unread_pairs,
+        before=figures.count_shares(figures.shares_of(plan)),
+        after=figures.count_shares(figures.shares_after(plan)),
         confirm=f"{newest}-{digest(outcome, snapshot.bank.salt)}",
     )

@@ -7,14 +7,21 @@ from datetime import date, datetime, timedelta
 from typing import Literal, get_args
 
 from memsift.audit.plan import Plan
-from memsift.domain.memory import Stage
+from memsift.domain.memory import Memory, Stage
+from memsift.retain.simulation import Doubt
 
-Share = Literal["useful", "unsure", "conflicting", "stale", "duplicate", "noise"]
+Share = Literal["useful", "unsure", "conflicting", "stale", "duplicate", "fragment", "noise"]
 SHARES: tuple[Share, ...] = get_args(Share)
 
+RIGHT_WHEN_SURE = 0.9
+"""The share of the memories that the classifier has no doubt of which are good; see docs/benchmarks.md."""
+BASIS = (
+    "Useful is an estimate. It leaves out what a cleaning would retire or rewrite, and weighs each other memory by a "
+    "second model's probability that it is worth keeping. Whether a memory is true, only you can tell."
+)
 BURST_SIZE, BURST_SPAN = 40, timedelta(minutes=30)
 
-_SHARE_OF: dict[str, Share] = {"noise": "unsure", "duplicate": "unsure", "conflict": "conflicting"}
+_SHARE_OF: dict[str, Share] = {"duplicate": "unsure", "conflict": "conflicting"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,18 +42,44 @@ class Burst:
 
 def shares_of(plan: Plan) -> dict[int, Share]:
     """The one share that each valid memory counts in."""
-    shares: dict[int, Share] = dict.fromkeys(plan.memories, "useful")
-    questions = [
-        *((item.question, item.memory, item.other) for item in plan.snapshot.waiting),
-        *((doubt.question, *doubt.keys) for doubt in plan.doubts),
-    ]
-    for question, *sides in questions:
-        if question in _SHARE_OF and (keys := [key for key in sides if key]) and all(key in plan.kept for key in keys):
-            shares.update(dict.fromkeys(keys, _SHARE_OF[question]))
-    shares.update(dict.fromkeys(plan.noise, "noise"))
-    shares.update(dict.fromkeys(plan.duplicates, "duplicate"))
-    shares.update(dict.fromkeys(plan.stale, "stale"))
-    return shares
+    faults = _faults_that_stay(plan)
+    firsts = {heir: key for key, heir in reversed(plan.rewritten.items())}
+    for key, heir in plan.rewritten.items():
+        if heir in plan.stale:
+            faults[key] = "stale"
+        elif heir not in plan.candidates or firsts[heir] != key:
+            faults[key] = "duplicate"
+        elif plan.candidates[heir].statement.quotes:
+            faults[key] = "fragment"
+    faults.update(dict.fromkeys(plan.noise, "noise"))
+    faults.update(dict.fromkeys(plan.duplicates, "duplicate"))
+    faults.update(dict.fromkeys(plan.stale, "stale"))
+    return _estimated(plan, plan.snapshot.valid, faults)
+
+
+def shares_after(plan: Plan) -> dict[int, Share]:
+    return _estimated(plan, list(plan.kept.values()), _faults_that_stay(plan))
+
+
+def _faults_that_stay(plan: Plan) -> dict[int, Share]:
+    faults: dict[int, Share] = dict.fromkeys(plan.fragments, "fragment")
+    for each in [*(Doubt(item.question, item.memory, item.other) for item in plan.snapshot.waiting), *plan.doubts]:
+        if each.question in _SHARE_OF and each.other and {each.memory, each.other} <= plan.kept.keys():
+            faults.update(dict.fromkeys((each.memory, each.other), _SHARE_OF[each.question]))
+    return faults
+
+
+def _estimated(plan: Plan, memories: list[Memory], faults: dict[int, Share]) -> dict[int, Share]:
+    """Of those with no fault, as many count as useful as their probabilities add up to. The least likely are unsure."""
+    chances = {memory.key: _chance_of_use(plan, memory) for memory in memories if memory.key not in faults}
+    useful = set(sorted(chances, key=lambda key: -chances[key])[: round(sum(chances.values()))])
+    return {m.key: "useful" if m.key in useful else faults.get(m.key, "unsure") for m in memories}
+
+
+def _chance_of_use(plan: Plan, memory: Memory) -> float:
+    if memory.pinned or memory.edited_at:
+        return 1
+    return RIGHT_WHEN_SURE * (1 - plan.noise_chances.get(memory.key, 0))
 
 
 def count_shares(shares: dict[int, Share]) -> dict[str, int]:
@@ -57,7 +90,8 @@ def count_shares(shares: dict[int, Share]) -> dict[str, int]:
 def topic_by_stage(plan: Plan) -> dict[str, dict[str, int]]:
     """With the labels that the unlabelled would get. The fullest topic comes first."""
     table: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(get_args(Stage), 0))
-    for key, memory in plan.memories.items():
+    for key in (each.key for each in plan.snapshot.valid):
+        memory = plan.memories[key]
         table[memory.topic or "other"]["process" if key in plan.noise else memory.stage or "knowledge"] += 1
     return dict(sorted(table.items(), key=lambda row: -sum(row[1].values())))
 
@@ -65,7 +99,7 @@ def topic_by_stage(plan: Plan) -> dict[str, dict[str, int]]:
 def growth(plan: Plan) -> list[Day]:
     zone = plan.snapshot.bank.config.zone
     days = {memory.key: memory.true_from.astimezone(zone).date() for memory in plan.snapshot.memories}
-    noise = Counter(days[key] for key in plan.noise)
+    noise = Counter(days[key] for key in plan.noise if key in days)
     return [Day(day, added, noise[day]) for day, added in sorted(Counter(days.values()).items())]
 
 

@@ -9,13 +9,14 @@ from urllib.parse import quote
 
 from memsift.audit.figures import Burst, Share
 from memsift.audit.plan import Plan
-from memsift.domain.memory import Memory
-from memsift.retain.reconcile import MOST_DECISIONS
+from memsift.domain.memory import DUPLICATE, MISREAD, Memory
+from memsift.retain.decide import MOST_DECISIONS
 
 Item = TypeVar("Item")
 Severity = Literal["urgent", "warning", "note"]
 
-EXAMPLES = 5
+EXAMPLES, LISTED = 5, 50
+WEEK = timedelta(days=7)
 LONGEST_EXAMPLE = 300
 UNUSED_AFTER = timedelta(days=30)
 STALE_BACKUP = timedelta(days=7)
@@ -57,6 +58,7 @@ class Surroundings:
     last_backup: datetime | None = None
     waiting: int = 0
     """Review items."""
+    last_review: datetime | None = None
 
 
 def sample(items: Sequence[Item], count: int = EXAMPLES) -> list[Item]:
@@ -66,8 +68,8 @@ def sample(items: Sequence[Item], count: int = EXAMPLES) -> list[Item]:
 
 def examples(plan: Plan, shares: dict[int, Share], share: Share, count: int = EXAMPLES) -> list[Example]:
     others = {item.memory: item.other for item in plan.snapshot.waiting}
-    others |= {doubt.memory.key: doubt.other.key for doubt in plan.doubts if doubt.other}
-    others |= plan.duplicates | plan.stale
+    others |= {doubt.memory: doubt.other for doubt in plan.doubts if doubt.other}
+    others |= plan.rewritten | plan.duplicates | plan.stale
     keys = [key for key, its in shares.items() if its == share and (share != "conflicting" or others.get(key))]
     paired = share not in ("useful", "noise")
     return [
@@ -78,7 +80,7 @@ def examples(plan: Plan, shares: dict[int, Share], share: Share, count: int = EX
 
 def secret_examples(plan: Plan) -> list[Example]:
     """With the secrets masked."""
-    exposed = plan.snapshot.exposure.of_memories()
+    exposed = plan.snapshot.exposure.changes["memories"]
     shown = [Example.of(memory) for memory in plan.snapshot.memories if memory.key in exposed]
     places = dict.fromkeys(f"{cell.table}.{cell.column}" for cell, _ in plan.snapshot.exposure.masked)
     return sample(shown) or [Example(f"in {place}") for place in places]
@@ -93,7 +95,13 @@ class Examiner:
 
     def findings(self) -> list[Finding]:
         """The most pressing first."""
-        found = [*self._of_memories(), *self._of_tags(), *self._of_use(), *self._of_upkeep()]
+        found = [
+            *self._of_memories(),
+            *self._of_recent_changes(),
+            *self._of_tags(),
+            *self._of_use(),
+            *self._of_upkeep(),
+        ]
         order = ["urgent", "warning", "note"]
         return sorted((each for each in found if each.count), key=lambda each: order.index(each.severity))
 
@@ -101,8 +109,14 @@ class Examiner:
         plan, shares = self._plan, list(self._shares.values())
         secrets = len(plan.snapshot.exposure.secrets)
         yield Finding("secrets", "urgent", secrets, "Secrets in plain text", self._clean, secret_examples(plan))
+        title = "Messages that an earlier extractor read, which a cleaning reads again"
+        yield Finding("sources", "warning", len(plan.reread.passages), title, self._clean)
+        returned = [Example.of(plan.kept[key]) for key in plan.kept if key in plan.returned]
+        title = "Facts that were wrongly replaced"
+        yield Finding("wrongly_replaced", "warning", len(returned), title, self._clean, sample(returned))
         titles: dict[Share, str] = {
             "noise": "Noise: steps of work, small talk and passing states",
+            "fragment": "Fragments, which do not say what they are about",
             "duplicate": "Duplicates, in any wording or language",
             "stale": "Stale values that a later memory replaces",
             "conflicting": "Memories that may contradict each other",
@@ -110,8 +124,9 @@ class Examiner:
         }
         for share, title in titles.items():
             count = shares.count(share)
-            misleads = share in ("stale", "conflicting") or count >= MUCH * len(shares)
-            fix = self._review if share in ("conflicting", "unsure") else self._clean
+            misleads = share in ("stale", "conflicting") or (share != "unsure" and count >= MUCH * len(shares))
+            is_for_review = share in ("conflicting", "unsure") or (share == "fragment" and not plan.rewritten)
+            fix = self._review if is_for_review else self._clean
             yield Finding(
                 share, "warning" if misleads else "note", count, title, fix, examples(plan, self._shares, share)
             )
@@ -123,6 +138,22 @@ class Examiner:
             for b in self._bursts[:EXAMPLES]
         ]
         yield Finding("bursts", "note", len(self._bursts), "Bursts of memories", self._clean, shown)
+
+    def _of_recent_changes(self) -> Iterator[Finding]:
+        snapshot = self._plan.snapshot
+        since, by_id = self._around.last_review or snapshot.now - WEEK, {each.id: each for each in snapshot.memories}
+        replaced = [
+            Example.of(memory, by_id.get(memory.superseded_by or ""))
+            for memory in reversed(snapshot.memories)
+            if memory.state == "superseded" and memory.reason not in (DUPLICATE, *MISREAD)
+            if memory.retired_at and memory.retired_at > since and memory.key not in snapshot.ruled
+        ]
+        title = "Memories replaced since the last review; restore any that still hold"
+        yield Finding("replaced", "note", len(replaced), title, self._command("restore ID"), replaced[:LISTED])
+        kept = (memory for memory in snapshot.valid if memory.key in self._plan.kept)
+        expiring = [Example.of(each) for each in kept if each.expires_at and each.expires_at <= snapshot.now + WEEK]
+        title = "Memories that expire within a week; pin any that should stay"
+        yield Finding("expiring", "note", len(expiring), title, self._command("pin ID"), expiring[:LISTED])
 
     def _of_tags(self) -> Iterator[Finding]:
         folds = self._plan.folds
@@ -143,7 +174,8 @@ class Examiner:
             yield Finding(f"lone_{name}", "note", len(shown), title, self._clean, sample(shown))
 
     def _of_use(self) -> Iterator[Finding]:
-        snapshot, kept = self._plan.snapshot, self._plan.kept.values()
+        snapshot = self._plan.snapshot
+        kept = [memory for memory in snapshot.valid if memory.key in self._plan.kept]
         decisions = [memory for memory in kept if memory.stage == "decision"]
         if len(decisions) > MOST_DECISIONS:
             shown = [Example.of(memory) for memory in decisions[:EXAMPLES]]

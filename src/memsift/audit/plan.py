@@ -1,169 +1,226 @@
-"""Deciding, from what the models propose, what a cleaning would do. Unsure means keep it, and ask."""
+"""What a cleaning would do: a dry run of the retain pipeline over a bank's sources and memories."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from uuid import NAMESPACE_OID, uuid5
 
-from memsift.audit import worth
-from memsift.audit.appraisals import Appraisals
-from memsift.audit.pairs import Pair, budget_for, compare_all
-from memsift.audit.progress import Work
+from memsift.audit.cache import Cache
+from memsift.audit.progress import Step, Work
+from memsift.audit.rereading import Reread, reread
 from memsift.audit.snapshot import Snapshot, asked
 from memsift.audit.tags import Folds, find_folds
-from memsift.domain.history import Question
-from memsift.domain.memory import LASTING, Memory
-from memsift.retain.reconcile import MOST_DECISIONS
-from memsift.retain.succession import united
+from memsift.domain.memory import LASTING, MISREAD, NOT_IN_SOURCE, Memory
+from memsift.models.manifest import MANIFEST
+from memsift.models.registry import Vector
+from memsift.retain.candidate import Candidate
+from memsift.retain.decide import MOST_DECISIONS, expiry
+from memsift.retain.extract.labels import STEPS_OF_WORK, statement_of
+from memsift.retain.extract.stored import Appraisal, is_over
+from memsift.retain.reconcile import new_memory
+from memsift.retain.simulation import Doubt, Simulation
+from memsift.retain.succession import DISPUTED
 from memsift.services import Services
-from memsift.text.normalize import count_tokens
+from memsift.text.normalize import wording
 
-SAME, REPLACES, UNSURE = 0.6, 0.7, 0.3
+AT_ONCE = 128
+LARGE = 1000
+"""Memories. In a larger bank the judge reads only the likelier pairs, as it does in a bulk load."""
 
 
 @dataclass(frozen=True, slots=True)
-class Doubt:
-    question: Question
-    memory: Memory
-    other: Memory | None = None
-    confidence: float | None = None
+class Readings:
+    """What the extractor makes of a bank. It is the slow half of a plan."""
 
-    @property
-    def keys(self) -> tuple[int, int | None]:
-        return self.memory.key, self.other.key if self.other else None
+    snapshot: Snapshot
+    cache: Cache
+    reread: Reread
+    appraisals: dict[int, Appraisal]
+    """Of each valid memory."""
 
 
 @dataclass(kw_only=True)
 class Plan:
-    """Its memories are as they would be once labelled and folded."""
-
     snapshot: Snapshot
+    reread: Reread
     folds: Folds
-    memories: dict[int, Memory]
+    memories: dict[int, Memory] = field(default_factory=dict)
+    """The valid ones and those that the sources give, as they would be. A new one has a negative key."""
+    candidates: dict[int, Candidate] = field(default_factory=dict)
+    """For each that the sources give, its statement."""
     noise: dict[int, str] = field(default_factory=dict)
     """What sort each is."""
+    rewritten: dict[int, int] = field(default_factory=dict)
     duplicates: dict[int, int] = field(default_factory=dict)
     stale: dict[int, int] = field(default_factory=dict)
-    """For both, the memory that takes the place of each."""
+    """For these three, the memory that takes the place of each."""
+    misread: set[int] = field(default_factory=set)
+    """Memories in any state that an earlier extractor made, and the current one does not."""
+    returned: set[int] = field(default_factory=set)
+    """Those that state a fact which had been replaced, and holds after all."""
+    fragments: set[int] = field(default_factory=set)
+    noise_chances: dict[int, float] = field(default_factory=dict)
     doubts: list[Doubt] = field(default_factory=list)
-    unread_pairs: int = 0
 
     @cached_property
     def kept(self) -> dict[int, Memory]:
-        retired = {*self.noise, *self.duplicates, *self.stale}
-        return {key: memory for key, memory in self.memories.items() if key not in retired}
+        """Those that would be in recall."""
+        retired, now = {*self.noise, *self.rewritten, *self.duplicates, *self.stale}, self.snapshot.now
+        return {
+            key: each for key, each in self.memories.items() if key not in retired and each.state_at(now) == "valid"
+        }
 
 
-def make_plan(services: Services, snapshot: Snapshot, *, fold_tags: bool = True, again: bool = False) -> Work[Plan]:
-    """With `again`, no new pair is read, so that the plan comes out as it did when it was shown."""
+def read_bank(services: Services, snapshot: Snapshot) -> Work[Readings]:
     services.models.backbone.require()
-    appraisals = Appraisals(services, snapshot)
-    worths = yield from worth.appraise(snapshot, appraisals, services.models)
+    cache, scopes, appraisals = Cache(services, snapshot), defaultdict(list), dict[int, Appraisal]()
+    for memory in snapshot.valid:
+        scopes[snapshot.bank.scope_of(memory)].append(memory)
+    for memories in scopes.values():
+        feedback = [each for each in snapshot.feedback if snapshot.bank.same_scope(each, memories[0])]
+        for start in range(0, len(memories), AT_ONCE):
+            yield Step("Reading memories", len(appraisals), len(snapshot.valid))
+            batch = memories[start : start + AT_ONCE]
+            appraisals |= zip((memory.key for memory in batch), cache.appraise(batch, feedback), strict=True)
+    return Readings(snapshot, cache, (yield from reread(services, snapshot)), appraisals)
+
+
+def make_plan(
+    services: Services, readings: Readings, *, fold_tags: bool = True, spared: Collection[str] = ()
+) -> Work[Plan]:
+    """The memories whose ids are `spared` stay as they are, and a new one among them is not made."""
+    snapshot = readings.snapshot
+    protected = snapshot.protected | {memory.key for memory in snapshot.valid if memory.id in spared}
     folds = find_folds(snapshot.bank, snapshot.valid) if fold_tags else Folds()
-    tidied = {memory.key: _tidied(memory, worths.get(memory.key), folds) for memory in snapshot.valid}
-    plan = Plan(snapshot=snapshot, folds=folds, memories=tidied)
-    for key, found in worths.items():
-        if found.may_go and found.noise >= worth.SURE and asked("noise", key) not in snapshot.answered:
-            plan.noise[key] = found.why
-
-    useful = [memory for key, memory in tidied.items() if key not in plan.noise]
-    compared = yield from compare_all(
-        useful, snapshot, appraisals, services.models, 0 if again else budget_for(snapshot)
-    )
-    pairs = [pair for pair in compared.pairs if _is_open(pair, snapshot)]
-    unmerged = _merge(plan, pairs)
-    unsettled = _replace(plan, unmerged)
-    plan.unread_pairs = compared.unread
-
-    unsure = (
-        Doubt("noise", plan.kept[key], confidence=found.noise)
-        for key, found in worths.items()
-        if found.may_go and found.noise >= worth.UNSURE and key in plan.kept
-    )
-    doubts = [*_doubtful_pairs(plan, unsettled), *unsure, *_surplus_decisions(plan)]
-    settled = snapshot.answered | {asked(item.question, item.memory, item.other) for item in snapshot.waiting}
-    plan.doubts = [doubt for doubt in doubts if asked(doubt.question, *doubt.keys) not in settled]
-    if not again:
-        appraisals.drop_unused()
+    plan = Plan(snapshot=snapshot, reread=readings.reread, folds=folds)
+    for memory in snapshot.valid:
+        _appraise(plan, memory, readings.appraisals[memory.key], is_protected=memory.key in protected)
+    _take_from_sources(plan, readings, protected, spared)
+    simulation = yield from _simulate(services, plan, readings, protected)
+    _follow(plan, simulation)
+    answered = snapshot.answered | {asked(item.question, item.memory, item.other) for item in snapshot.waiting}
+    doubts = [*simulation.doubts, *_possible_noise(plan, protected), *_surplus_decisions(plan)]
+    readings.cache.drop_unused()
+    plan.doubts = [
+        doubt
+        for doubt in doubts
+        if asked(doubt.question, doubt.memory, doubt.other) not in answered
+        and all(key in plan.kept and plan.kept[key].id not in spared for key in (doubt.memory, doubt.other) if key)
+    ]
     return plan
 
 
-def _tidied(memory: Memory, found: worth.Worth | None, folds: Folds) -> Memory:
-    if found and not memory.kind:
-        labels = found.statement
-        stage = labels.stage if found.may_go or labels.stage in LASTING else "knowledge"
+def _appraise(plan: Plan, memory: Memory, appraisal: Appraisal, *, is_protected: bool) -> None:
+    """What was kept in the light of its conversation, or sent on purpose, is not retired on a reading without it."""
+    config = plan.snapshot.bank.config
+    said_at = memory.last_said.astimezone(config.zone)
+    chance, why = appraisal.noise(is_over=is_over(memory.text, said_at, plan.snapshot.now))
+    is_unjudged = not memory.kind or (memory.kind, memory.stage) == ("event", "process")
+    plan.noise_chances[memory.key] = chance
+    if not is_protected and (appraisal.unwanted or (is_unjudged and chance >= MANIFEST.stored["noise"])):
+        plan.noise[memory.key] = why
+    elif appraisal.is_fragment:
+        plan.fragments.add(memory.key)
+    if not memory.kind:
+        labels = statement_of(memory.text, appraisal.label, appraisal.topic, config)
+        may_expire = not (is_protected or appraisal.is_wanted) and appraisal.lasting < MANIFEST.stored["lasting"]
+        stage = labels.stage if may_expire or labels.stage in LASTING else "knowledge"
         memory = replace(memory, kind=labels.kind, topic=memory.topic or labels.topic, stage=memory.stage or stage)
-    return replace(memory, tags=folds.tags_of(memory), context=folds.context_of(memory))
+        # Counted from today: a label must not take a memory out of recall on the spot.
+        memory = replace(memory, expires_at=memory.expires_at or expiry(memory, plan.snapshot.now, config))
+    plan.memories[memory.key] = replace(memory, tags=plan.folds.tags_of(memory), context=plan.folds.context_of(memory))
 
 
-def _is_open(pair: Pair, snapshot: Snapshot) -> bool:
-    older, newer = pair.older, pair.newer
-    were_written_together = older.passage == newer.passage is not None or older.episode == newer.episode is not None
-    return not were_written_together and asked("conflict", older.key, newer.key) not in snapshot.answered
-
-
-def _merge(plan: Plan, pairs: list[Pair]) -> list[Pair]:
-    """Of each group that says the same, the fullest wording stays. Returns the other pairs."""
-    snapshot, rest = plan.snapshot, []
-    groups: dict[int, list[Memory]] = {}
-    for pair in sorted(pairs, key=lambda pair: -pair.relation.same):
-        one, other = (groups.get(memory.key, [memory]) for memory in (pair.older, pair.newer))
-        if not (pair.is_read and pair.relation.same >= SAME and snapshot.bank.tags_agree(pair.older, pair.newer)):
-            rest.append(pair)
-        elif one is not other:
-            smaller, larger = sorted((one, other), key=len)
-            larger += smaller
-            groups |= {memory.key: larger for memory in (larger[0], *smaller)}
-    for group in {id(group): group for group in groups.values()}.values():
-        keeper = max(group, key=lambda m: (snapshot.is_protected(m), m.origin == "user", *_fullness(m)))
-        copies = [memory for memory in group if memory is not keeper and not snapshot.is_protected(memory)]
-        plan.duplicates |= {memory.key: keeper.key for memory in copies}
-        plan.memories[keeper.key] = united(keeper, copies)
-    return rest
-
-
-def _fullness(memory: Memory) -> tuple[bool, int, int]:
-    return memory.stage in LASTING, count_tokens(memory.text), -memory.key
-
-
-def _replace(plan: Plan, pairs: list[Pair]) -> list[Pair]:
-    """Returns the pairs that are left, each between the two memories that its sides were merged into."""
-    rest = []
-    for pair in sorted(pairs, key=lambda pair: -pair.relation.replaces):
-        older, newer = (plan.memories[plan.duplicates.get(each.key, each.key)] for each in (pair.older, pair.newer))
-        if older.key == newer.key:
+def _take_from_sources(plan: Plan, readings: Readings, protected: set[int], spared: Collection[str]) -> None:
+    """Words on whose memory a person has had a say give no new one."""
+    snapshot, found = plan.snapshot, plan.reread
+    stored = {memory.key: memory for memory in snapshot.memories}
+    retired = {key for key, each in stored.items() if each.state == "invalidated"}
+    settled = protected | snapshot.ruled | {key for key in retired if stored[key].reason not in (*MISREAD, DISPUTED)}
+    made = {link.memory for links in found.links.values() for link in links} & stored.keys()
+    supported = {link.memory for link in snapshot.evidence if link.passage not in found.passages}
+    plan.misread = made - supported - settled
+    for number, candidate in enumerate(found.candidates, 1):
+        memory = new_memory(candidate, snapshot.bank.config, snapshot.now)
+        name = str(uuid5(NAMESPACE_OID, f"{snapshot.bank.salt} {candidate.passage.key} {memory.text}"))
+        earlier = [stored[key] for key in found.memories_from(candidate) if key in stored]
+        if name in spared or any(each.key in settled for each in earlier):
             continue
-        if pair.is_read and pair.relation.replaces >= REPLACES and _can_replace(newer, older, plan.snapshot):
-            plan.stale.setdefault(older.key, newer.key)
+        same = [each for each in earlier if each.key in plan.misread and wording(each.text) == wording(memory.text)]
+        key = same[0].key if same else -number
+        plan.misread.discard(key)
+        plan.noise.pop(key, None)
+        plan.candidates[key] = candidate
+        plan.memories[key] = replace(memory, key=key, id=same[0].id if same else name, tags=plan.folds.tags_of(memory))
+        plan.rewritten |= {each.key: key for each in earlier if each.key in plan.misread & plan.noise_chances.keys()}
+        plan.returned.update([key] if earlier and all(each.state == "superseded" for each in earlier) else [])
+    plan.rewritten = {old: new for old, new in plan.rewritten.items() if old in plan.misread}
+    for key in (plan.misread & plan.noise_chances.keys()) - plan.rewritten.keys():
+        # The extractor misses some facts, and one that is plainly good should not be lost to that.
+        if stored[key].origin == "user" and readings.appraisals[key].lasting >= MANIFEST.stored["sure"]:
+            plan.misread.discard(key)
         else:
-            rest.append(replace(pair, older=older, newer=newer))
-    return rest
+            plan.noise[key] = NOT_IN_SOURCE
+    plan.noise = {key: why for key, why in plan.noise.items() if key not in plan.rewritten}
 
 
-def _can_replace(newer: Memory, older: Memory, snapshot: Snapshot) -> bool:
-    return (
-        newer.last_said > older.last_said
-        and not snapshot.is_protected(older)
-        and snapshot.bank.tags_agree(older, newer)
-        and (newer.origin == "user" or older.origin == "assistant")
-        # A trial replaces no rule, and a fix names the value that caused the trouble.
-        and (newer.stage != "process" or older.stage == "process")
-        and not (older.kind == "lesson" and older.document_id == newer.document_id)
-    )
+def _simulate(services: Services, plan: Plan, readings: Readings, protected: set[int]) -> Work[Simulation]:
+    snapshot, judge = plan.snapshot, readings.cache.judge
+    steps = {key: STEPS_OF_WORK.get(each.label) for key, each in readings.appraisals.items()}
+    steps |= {link.memory: link.step for link in snapshot.evidence if link.step}
+    memories = [each for key, each in plan.memories.items() if key not in plan.noise and key not in plan.rewritten]
+    memories.sort(key=lambda memory: (memory.last_said, memory.position or 0))
+    proposed = []
+    for start in range(0, len(memories), AT_ONCE):
+        yield Step("Embedding", start, len(memories))
+        batch = memories[start : start + AT_ONCE]
+        for memory, vector in zip(batch, _vectors(services, batch), strict=True):
+            candidate = plan.candidates.get(memory.key) or Candidate.of(memory, steps.get(memory.key))
+            candidate.vector = vector
+            proposed.append((memory, candidate))
+    settled = {keys for question, keys in snapshot.answered if question == "conflict"}
+    simulation = Simulation(snapshot.bank, snapshot.now, proposed, protected, settled)
+    while simulation.advance(judge, services.models, snapshot.rulings, 0 if len(proposed) > LARGE else None):
+        yield Step("Comparing memories", simulation.done, len(proposed))
+    return simulation
 
 
-def _doubtful_pairs(plan: Plan, pairs: list[Pair]) -> Iterator[Doubt]:
-    """A memory is in one question at most: the likeliest."""
-    free = set(plan.kept)
-    for pair in sorted(pairs, key=lambda pair: -max(pair.relation.same, pair.relation.replaces)):
-        same, replaces, keys = pair.relation.same, pair.relation.replaces, {pair.older.key, pair.newer.key}
-        if max(same, replaces) >= UNSURE and keys <= free:
-            free -= keys
-            yield Doubt("duplicate" if same > replaces else "conflict", pair.newer, pair.older, max(same, replaces))
+def _vectors(services: Services, memories: list[Memory]) -> list[Vector | None]:
+    """Those that are stored, if the encoder in use made them."""
+    encoder = services.models.encoder.get()
+    with services.store.read() as tx:
+        stored = tx.memories.vectors(memory.key for memory in memories if memory.bank)
+    known = {key: vector for key, vector in stored.items() if vector and encoder and vector.encoder == encoder.name}
+    made = iter(services.models.encode([memory.text for memory in memories if memory.key not in known]))
+    return [known.get(memory.key) or next(made) for memory in memories]
+
+
+def _follow(plan: Plan, simulation: Simulation) -> None:
+    plan.memories |= simulation.memories
+    plan.duplicates = {key: simulation.survivor_of(key) for key in simulation.duplicates}
+    plan.stale = {key: simulation.survivor_of(heir) for key, heir in simulation.replaced.items()}
+    plan.noise |= simulation.left_out
+    for old, new in list(plan.rewritten.items()):
+        plan.rewritten[old] = heir = simulation.survivor_of(new)
+        if heir in plan.noise or plan.memories[heir].state_at(plan.snapshot.now) == "expired":
+            del plan.rewritten[old]
+            plan.noise[old] = NOT_IN_SOURCE
+    for key in plan.candidates.keys() & plan.noise_chances.keys() - plan.duplicates.keys() - plan.stale.keys():
+        if plan.memories[key].state_at(plan.snapshot.now) == "expired":
+            plan.noise[key] = NOT_IN_SOURCE
+
+
+def _possible_noise(plan: Plan, protected: set[int]) -> Iterator[Doubt]:
+    """What will expire anyway is not worth a question."""
+    for key, chance in plan.noise_chances.items():
+        if chance >= MANIFEST.stored["doubt"] and key not in protected and plan.memories[key].stage in LASTING:
+            yield Doubt("noise", key, confidence=chance)
 
 
 def _surplus_decisions(plan: Plan) -> Iterator[Doubt]:
     """The least recalled, and of those the oldest."""
-    snapshot = plan.snapshot
+    recalls = plan.snapshot.recalls
     decisions = [memory for memory in plan.kept.values() if memory.stage == "decision"]
-    decisions.sort(key=lambda memory: (memory.pinned, snapshot.recalls.get(memory.key, 0), memory.last_said))
-    return (Doubt("too_many_decisions", memory) for memory in decisions[:-MOST_DECISIONS])
+    decisions.sort(key=lambda memory: (memory.pinned, recalls.get(memory.key, 0), memory.last_said))
+    return (Doubt("too_many_decisions", memory.key) for memory in decisions[:-MOST_DECISIONS])

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, PlainValidator
 
 from memsift.audit.findings import Surroundings
+from memsift.audit.plan import make_plan, read_bank
 from memsift.audit.progress import Step, Work
-from memsift.audit.report import STUCK_AFTER, Report, examine
+from memsift.audit.report import STUCK_AFTER, Report, report_on
 from memsift.audit.snapshot import of_listed
 from memsift.domain.bank import Bank
 from memsift.domain.job import UNFINISHED
@@ -63,7 +64,8 @@ def audit(services: Services, bank_id: str, listing: Listing) -> Work[Report]:
         failed=[each.id for each in listing.operations if each.status == "failed"],
         stuck=[each.id for each in unfinished if now - (each.updated_at or each.created_at or now) > STUCK_AFTER],
     )
-    return (yield from examine(services, of_listed(bank, memories, now), around))
+    readings = yield from read_bank(services, of_listed(bank, memories, now))
+    return report_on(services, (yield from make_plan(services, readings)), around)
 
 
 def _memory(key: int, row: ListedMemory, now: datetime) -> Memory:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from memsift.audit import figures
 from memsift.audit.figures import Burst, Day
 from memsift.audit.findings import Examiner, Example, Finding, Surroundings, examples
-from memsift.audit.plan import make_plan
+from memsift.audit.plan import Plan, make_plan, read_bank
 from memsift.audit.progress import Step, Work
 from memsift.audit.review import waiting
 from memsift.audit.snapshot import Snapshot, of_stored
@@ -36,6 +36,8 @@ class Report:
     """Facts in recall."""
     retired: int
     shares: dict[str, int]
+    basis: str
+    """What the useful share rests on."""
     useful_examples: list[Example]
     findings: list[Finding]
     topic_by_stage: dict[str, dict[str, int]]
@@ -45,27 +47,36 @@ class Report:
     contexts_used_once: int
     never_recalled: int | None
     last_backup_at: datetime | None
-    unread_pairs: int
-    """Pairs that the budget left for the next run to compare."""
     trend: list[Point]
 
 
 def audit(services: Services, bank_id: str) -> Work[Report]:
+    return report_on(services, (yield from plan_for(services, bank_id)))
+
+
+def plan_for(services: Services, bank_id: str) -> Work[Plan]:
     yield Step("Looking for secrets")
-    snapshot = of_stored(services, bank_id)
+    readings = yield from read_bank(services, of_stored(services, bank_id))
+    return (yield from make_plan(services, readings))
+
+
+def _surroundings(services: Services, snapshot: Snapshot) -> Surroundings:
     bank, now = snapshot.bank, snapshot.now
     with services.store.read() as tx:
-        around = Surroundings(
+        last_review = tx.actions.last_named(bank.key, "review")
+        return Surroundings(
             failed=[job.id for job in tx.jobs.page(bank.key, "failed", None, ALL).items],
             stuck=[job.id for job in tx.jobs.unfinished(bank.key) if now - job.updated_at > STUCK_AFTER],
             last_backup=next((backup.taken_at for backup in services.backups.all()), None),
             waiting=len(waiting(tx, bank, now)),
+            last_review=last_review.at if last_review else None,
         )
-    return (yield from examine(services, snapshot, around))
 
 
-def examine(services: Services, snapshot: Snapshot, around: Surroundings) -> Work[Report]:
-    plan = yield from make_plan(services, snapshot)
+def report_on(services: Services, plan: Plan, around: Surroundings | None = None) -> Report:
+    """`around` is given for another server's bank."""
+    snapshot = plan.snapshot
+    around = around or _surroundings(services, snapshot)
     shares, bursts, bank_id = figures.shares_of(plan), figures.bursts(plan), snapshot.bank.id
     counts, recalls = figures.count_shares(shares), snapshot.recalls
     return Report(
@@ -76,6 +87,7 @@ def examine(services: Services, snapshot: Snapshot, around: Surroundings) -> Wor
         total=len(shares),
         retired=len(snapshot.memories) - len(shares),
         shares=counts,
+        basis=figures.BASIS,
         useful_examples=examples(plan, shares, "useful"),
         findings=Examiner(plan, shares, bursts, around).findings(),
         topic_by_stage=figures.topic_by_stage(plan),
@@ -85,7 +97,6 @@ def examine(services: Services, snapshot: Snapshot, around: Surroundings) -> Wor
         contexts_used_once=len(plan.folds.lone_contexts),
         never_recalled=sum(not recalls.get(key) for key in shares) if snapshot.is_stored else None,
         last_backup_at=around.last_backup,
-        unread_pairs=plan.unread_pairs,
         trend=_trend(services, snapshot, counts) if snapshot.is_stored else [],
     )
 

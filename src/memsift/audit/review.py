@@ -1,55 +1,64 @@
 """The queue of what only a person can settle: each item's choices, the one recommended, and what each does."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from typing import Literal
 
+from memsift.audit.plan import Plan
 from memsift.curate.acting import acting
 from memsift.curate.actions import invalidate, restore
 from memsift.domain.bank import Bank
 from memsift.domain.config import HELD
 from memsift.domain.errors import ConflictError, InvalidError
 from memsift.domain.history import Action, Actor, Question, ReviewItem
-from memsift.domain.memory import Memory
-from memsift.domain.selection import Paging
+from memsift.domain.memory import DUPLICATE, NOISE, WRONG_IN_REVIEW, Memory
+from memsift.retain.decide import MOST_DECISIONS
 from memsift.retain.journal import Journal
-from memsift.retain.reconcile import MOST_DECISIONS
-from memsift.retain.succession import DUPLICATE, merge
+from memsift.retain.simulation import Doubt
+from memsift.retain.succession import merge
 from memsift.services import Services
 from memsift.store.store import Transaction
+from memsift.webhooks import events
 
 Answer = Literal["approve", "reject", "newer", "older", "merge", "restore", "demote", "retire", "dismiss"]
 
-NOISE = "noise"
-"""Why a memory was retired."""
+MOST_QUESTIONS = 10
+"""In one sitting."""
 LIKELY = 0.5
+_AT_ONCE = 50
 
 
 @dataclass(frozen=True, slots=True)
 class Form:
     prompt: str
     choices: dict[Answer, str]
+    harm: float
+    """Of leaving it unanswered, against a conflict that is sure."""
 
 
-# In the order in which they are asked.
 FORMS: dict[Question, Form] = {
-    "approve": Form("Should this be remembered?", {"approve": "put it in recall", "reject": "rule it wrong"}),
+    "approve": Form("Should this be remembered?", {"approve": "put it in recall", "reject": "rule it wrong"}, 10),
     "conflict": Form(
         "Which of these holds?",
         {"newer": "the newer replaces the older", "older": "the newer is wrong", "dismiss": "leave both as they are"},
+        1,
     ),
-    "duplicate": Form("Do these say the same?", {"merge": "keep the fuller one", "dismiss": "keep both"}),
     "reinstate": Form(
-        "What replaced this orphan was ruled wrong. Does it hold again?",
-        {"restore": "put the older back in recall", "dismiss": "leave it retired"},
+        "What replaced this memory was ruled wrong. Does it hold again?",
+        {"restore": "put the replaced one back in recall", "dismiss": "leave it retired"},
+        0.6,
     ),
+    "noise": Form("Is this worth keeping?", {"retire": "take it out of recall", "dismiss": "keep it"}, 0.3),
+    "duplicate": Form("Do these say the same?", {"merge": "keep the fuller one", "dismiss": "keep both"}, 0.2),
     "too_many_decisions": Form(
         f"There are over {MOST_DECISIONS} decisions. Is this still one?",
         {"demote": "keep it as knowledge", "retire": "take it out of recall", "dismiss": "keep it as a decision"},
+        0.05,
     ),
-    "noise": Form("Is this worth keeping?", {"retire": "take it out of recall", "dismiss": "keep it"}),
 }
 
 
@@ -57,11 +66,24 @@ FORMS: dict[Question, Form] = {
 class Case:
     item: ReviewItem
     memory: Memory
-    other: Memory | None
+    others: Sequence[Memory]
+    """The other of a pair; or, for a held memory, all that it would retire."""
 
     @property
     def by_age(self) -> list[Memory]:
-        return sorted(filter(None, (self.memory, self.other)), key=lambda memory: (memory.last_said, memory.key))
+        return sorted((self.memory, *self.others), key=lambda memory: (memory.last_said, memory.key))
+
+    @property
+    def sides(self) -> list[tuple[str, Memory]]:
+        """Each memory under a heading that says which one the choices mean."""
+        match self.item.question, self.by_age:
+            case "approve", _:
+                return [("Held for approval", self.memory), *(("Approving retires", each) for each in self.others)]
+            case "reinstate", _:
+                return [("Was replaced", self.memory), *(("Ruled wrong", each) for each in self.others)]
+            case _, [older, newer]:
+                return [("Older", older), ("Newer", newer)]
+        return [("", self.memory)]
 
     @property
     def recommendation(self) -> tuple[Answer, str]:
@@ -84,26 +106,54 @@ class Case:
                 return "restore", "nothing else has replaced it"
             case "too_many_decisions", _:
                 return "demote", "it stays in recall, and leaves room for the decisions that matter"
+            case "noise", _ if is_likely:
+                return "retire", "read alone, it does not look like something that lasts"
             case "noise", _:
                 return "dismiss", "it may be a passing step, but is likelier to be of use"
         return "dismiss", "both probably hold"
 
 
-def waiting(tx: Transaction, bank: Bank, now: datetime) -> list[Case]:
-    """The open items that still need an answer, the most pressing first."""
-    items = sorted(tx.reviews.open(bank.key).items, key=lambda item: list(FORMS).index(item.question))
-    return _cases(tx, bank, items, now)
+def waiting(tx: Transaction, bank: Bank, now: datetime, most: int | None = None) -> list[Case]:
+    """The open items that still need an answer, the most harmful first."""
+    items = tx.reviews.open(bank.key).items
+    recalls = tx.inspected.recalls(bank.key, {key for item in items for key in (item.memory, item.other) if key})
+    items.sort(key=lambda item: -_harm(item, recalls))
+    batches = (items[start : start + _AT_ONCE] for start in range(0, len(items), _AT_ONCE))
+    return list(islice((case for batch in batches for case in _cases(tx, bank, batch, now)), most))
 
 
-def upcoming(tx: Transaction, bank: Bank, now: datetime, count: int) -> list[Case]:
-    """The first of `waiting`, without reading the rest."""
-    cases: list[Case] = []
-    paging = Paging(count)
-    while len(cases) < count and (keys := tx.browsing.open_items(bank.key, list(FORMS), paging)):
-        items = tx.reviews.by_key(keys)
-        cases += _cases(tx, bank, [items[key] for key in keys], now)
-        paging = Paging(2 * len(keys), paging.offset + len(keys))
-    return cases[:count]
+def most_harmful(plan: Plan) -> list[Doubt]:
+    """Of a plan's doubts, as many as the queue has room for. A memory is in one question at most."""
+    waiting = [item for item in plan.snapshot.waiting if {item.memory, item.other or item.memory} <= plan.kept.keys()]
+    taken, chosen = {key for item in waiting for key in (item.memory, item.other) if key}, list[Doubt]()
+    for doubt in sorted(plan.doubts, key=lambda doubt: -_harm(doubt, plan.snapshot.recalls)):
+        if len(waiting) + len(chosen) < MOST_QUESTIONS and taken.isdisjoint((doubt.memory, doubt.other)):
+            taken.update(filter(None, (doubt.memory, doubt.other)))
+            chosen.append(doubt)
+    return chosen
+
+
+def ask(journal: Journal, doubts: Sequence[Doubt], keys: Mapping[int, int]) -> None:
+    """Queue a plan's doubts. `keys` has the stored key for each of the plan's."""
+    for doubt in doubts:
+        sides = [keys.get(key) for key in (doubt.memory, doubt.other) if key]
+        if len(journal.tx.memories.by_key(sides)) == len(sides):
+            item = ReviewItem(
+                bank=journal.bank.key,
+                question=doubt.question,
+                memory=keys[doubt.memory],
+                other=doubt.other and keys[doubt.other],
+                confidence=doubt.confidence,
+                created_at=journal.now,
+            )
+            journal.tx.reviews.ask(item, journal.action.key)
+            events.review_created(journal.tx, item, journal.action)
+
+
+def _harm(item: ReviewItem | Doubt, recalls: Mapping[int, int]) -> float:
+    """A memory that agents are often given does more."""
+    given = recalls.get(item.memory, 0) + recalls.get(item.other or 0, 0)
+    return FORMS[item.question].harm * (item.confidence or 1) * (1 + math.log1p(given) / 2)
 
 
 def answer(services: Services, bank_id: str, item_id: str, given: Answer, actor: Actor) -> Action:
@@ -132,11 +182,15 @@ def noting_closed_items(journal: Journal) -> Iterator[None]:
 
 def _cases(tx: Transaction, bank: Bank, items: list[ReviewItem], now: datetime) -> list[Case]:
     # What a held memory would replace is part of its approval, not a question of its own.
-    held = [item.memory for item in items if item.question == "approve"]
-    rivals = {each.memory: each.other for key in held for each in _rivalries(tx, key)}
-    others = [rivals.get(item.memory) if item.question == "approve" else item.other for item in items]
-    memories = tx.memories.by_key([*(item.memory for item in items), *others])
-    cases = [Case(i, memories[i.memory], memories.get(other or 0)) for i, other in zip(items, others, strict=True)]
+    others = [
+        [each.other for each in _rivalries(tx, item.memory)] if item.question == "approve" else [item.other]
+        for item in items
+    ]
+    memories = tx.memories.by_key([*(item.memory for item in items), *(key for keys in others for key in keys)])
+    cases = [
+        Case(item, memories[item.memory], [memories[key] for key in keys if key in memories])
+        for item, keys in zip(items, others, strict=True)
+    ]
     is_crowded = any(item.question == "too_many_decisions" for item in items) and (
         tx.memories.count_in_stage(bank.key, "decision") > MOST_DECISIONS
     )
@@ -169,7 +223,9 @@ def _act(journal: Journal, case: Case, given: Answer) -> None:
     memory, older, newer = case.memory, case.by_age[0], case.by_age[-1]
     match given:
         case "approve":
-            _approve(journal, memory)
+            memory = restore(journal, memory, "approved")
+            for rival in (each for each in case.others if each.state == "valid"):
+                journal.supersede(rival, memory, max(memory.last_said, rival.last_said))
         case "reject":
             invalidate(journal, memory, "it was not approved")
         case "newer":
@@ -177,7 +233,7 @@ def _act(journal: Journal, case: Case, given: Answer) -> None:
             journal.supersede(older, newer, newer.last_said)
         case "older":
             restore(journal, older, "chosen in review")
-            invalidate(journal, newer, "ruled wrong in review")
+            invalidate(journal, newer, WRONG_IN_REVIEW)
         case "merge":
             merge(journal, case.by_age)
         case "restore":
@@ -187,15 +243,3 @@ def _act(journal: Journal, case: Case, given: Answer) -> None:
         case "retire":
             journal.tx.reviews.close(memory.key, journal.now)
             journal.invalidate(memory, NOISE if case.item.question == "noise" else "retired in review")
-
-
-def _approve(journal: Journal, memory: Memory) -> None:
-    """Only now does it take its place among its rivals, by when each was said."""
-    tx = journal.tx
-    items = _rivalries(tx, memory.key)
-    memory = restore(journal, memory, "approved")
-    for rival in tx.memories.by_key(item.other for item in items).values():
-        if rival.state == "valid" and memory.state == "valid":
-            older, newer = sorted((rival, memory), key=lambda each: each.last_said)
-            retired = journal.supersede(older, newer, newer.last_said)
-            memory = retired if older is memory else memory

@@ -20,8 +20,10 @@ def opinion_on(services: Services, plan: Plan) -> SecondOpinion:
     memories, cases = plan.memories, dict[int, Case]()
     # The costliest mistakes come first, as only so many are asked about.
     for heirs, finding in ((plan.stale, "the other has replaced it"), (plan.duplicates, "the other says it all")):
-        cases |= {key: Case(memories[key].text, finding, memories[heir].text) for key, heir in heirs.items()}
-    cases |= {key: Case(memories[key].text, f"it is not worth keeping: {why}") for key, why in plan.noise.items()}
+        cases |= {key: Case(memories[key].text, finding, memories[heir].text) for key, heir in heirs.items() if key > 0}
+    cases |= {
+        key: Case(memories[key].text, f"it is not worth keeping: {why}") for key, why in plan.noise.items() if key > 0
+    }
     opinions = second_opinion(Caller(services, plan.snapshot.bank.key, "second_opinion"), cases)
     spoken_for = {memories[key].id: memories[key].text for key, agrees in opinions.agrees.items() if not agrees}
     return SecondOpinion(len(opinions.agrees), spoken_for, opinions.problem)

@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from memsift.curate.acting import acting
 from memsift.curate.erasure.files import files_holding
 from memsift.domain.history import Actor
+from memsift.domain.memory import Evidence, Memory
+from memsift.domain.source import Part, Passage
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal
 from memsift.services import Services
@@ -19,22 +21,33 @@ from memsift.text.normalize import digest
 from memsift.text.secrets import MASK, Known, find_secrets, is_distinctive, is_secret_name, mask_name, mask_secrets
 from memsift.text.words import stem
 
+Record = TypeVar("Record", Memory, Evidence, Passage, Part)
+
 _IDENTIFYING = frozenset({"id", "document_id", "document_ids", "owner", "tags"})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Exposure:
     secrets: frozenset[str]
     masked: list[tuple[Cell, Any]]
     """Each value that holds one, and the same without it."""
 
-    def of_memories(self) -> dict[int, dict[str, Any]]:
-        """By the memory's key, the fields to change."""
-        fields: dict[int, dict[str, Any]] = defaultdict(dict)
+    @cached_property
+    def changes(self) -> dict[str, dict[int, dict[str, Any]]]:
+        """By table and key, the fields to change."""
+        tables: dict[str, dict[int, dict[str, Any]]] = defaultdict(dict)
         for cell, value in self.masked:
-            if cell.table == "memories":
-                fields[cell.key][cell.column] = value
-        return fields
+            tables[cell.table].setdefault(cell.key, {})[cell.column] = value
+        return tables
+
+    def applied(self, table: str, record: Record) -> Record:
+        """The record as it will be once it is masked."""
+        fields = self.changes[table].get(record.key, {})
+        return (
+            replace(record, **{name: each for name, each in fields.items() if hasattr(record, name)})
+            if fields
+            else record
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +131,7 @@ def _is_secret_field(cell: Cell, name: str, value: str) -> bool:
 
 def _overwrite(journal: Journal, exposure: Exposure) -> None:
     tx = journal.tx
-    for key, fields in exposure.of_memories().items():
+    for key, fields in exposure.changes["memories"].items():
         if memory := tx.memories.get(key):
             journal.follow_source(memory, "a secret was masked", **fields)
     for cell, value in exposure.masked:

@@ -1,15 +1,17 @@
 """A bank as it stood at one moment, with its secrets out of sight: all that an audit or a plan looks at."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
 from memsift.audit.secrets import Exposure, expose
 from memsift.domain.bank import Bank
-from memsift.domain.history import Question, ReviewItem
-from memsift.domain.memory import FACT_TYPES, STATES, Memory
+from memsift.domain.history import Feedback, Question, ReviewItem
+from memsift.domain.memory import FACT_TYPES, STATES, Evidence, Memory
 from memsift.domain.selection import MemoryFilter
+from memsift.retain.compare import Rulings
+from memsift.retain.extract.windows import feedback_of
 from memsift.services import Services
 from memsift.store.whole_bank import Cell
 
@@ -23,8 +25,12 @@ class Snapshot:
     memories: list[Memory]
     """The facts, in every state, in the order in which they were said."""
     exposure: Exposure
+    evidence: list[Evidence] = field(default_factory=list)
     recalls: dict[int, int] = field(default_factory=dict)
     vouched: set[int] = field(default_factory=set)
+    """What a person wrote, edited, restored or approved, or chose to keep."""
+    rulings: Rulings = field(default_factory=Rulings)
+    feedback: list[Feedback] = field(default_factory=list)
     answered: set[Asked] = field(default_factory=set)
     waiting: list[ReviewItem] = field(default_factory=list)
 
@@ -37,9 +43,16 @@ class Snapshot:
         """False for another server's bank, of which nothing is kept."""
         return bool(self.bank.key)
 
-    def is_protected(self, memory: Memory) -> bool:
-        """A person has stood behind it, so only a person may retire it."""
-        return memory.pinned or memory.edited_at is not None or memory.key in self.vouched
+    @cached_property
+    def protected(self) -> set[int]:
+        """A person has stood behind these, so only a person may retire them."""
+        return self.vouched | {memory.key for memory in self.memories if memory.pinned or memory.edited_at}
+
+    @cached_property
+    def ruled(self) -> set[int]:
+        """The memories that a person has ruled wrong, or answered a question about."""
+        asked_about = (key for _, keys in self.answered for key in keys)
+        return {key for key in (*(ruling.memory for ruling in self.rulings.in_force), *asked_about) if key}
 
 
 def asked(question: Question, memory: int, other: int | None = None) -> Asked:
@@ -47,22 +60,27 @@ def asked(question: Question, memory: int, other: int | None = None) -> Asked:
     return "conflict" if question == "duplicate" else question, frozenset((memory, other))
 
 
-def of_stored(services: Services, bank_id: str, newest: int | None = None) -> Snapshot:
-    """`newest` is the key of the last memory to include."""
+def of_stored(services: Services, bank_id: str, newest: int | None = None, *, reconsider: bool = False) -> Snapshot:
+    """`newest` is the key of the last memory to include. To `reconsider` is to ignore what was restored or spared."""
     now = services.clock()
     with services.store.read() as tx:
         bank = tx.banks.named(bank_id)
         memories = tx.memories.page(bank.key, MemoryFilter(states=STATES, types=FACT_TYPES), now).items
         memories = [memory for memory in memories if newest is None or memory.key <= newest]
-        exposure = expose(tx.whole_bank.cells(bank.key))
+        exposure, evidence = expose(tx.whole_bank.cells(bank.key)), tx.evidence.of_memories(m.key for m in memories)
+        answered = tx.reviews.answered(bank.key, but="dismiss" if reconsider else "")
+        kept = set() if reconsider else tx.inspected.vouched(bank.key) | tx.inspected.kept_in_review(bank.key)
         return Snapshot(
             bank=bank,
             now=now,
             memories=_in_order(memories, exposure),
             exposure=exposure,
+            evidence=[exposure.applied("evidence", link) for link in evidence],
             recalls=tx.inspected.recalls(bank.key),
-            vouched=tx.inspected.vouched(bank.key),
-            answered={asked(item.question, item.memory, item.other) for item in tx.reviews.answered(bank.key)},
+            vouched=kept | {link.memory for link in evidence if link.promoted},
+            rulings=Rulings.of(tx, bank),
+            feedback=feedback_of(tx, bank),
+            answered={asked(item.question, item.memory, item.other) for item in answered},
             waiting=tx.reviews.open(bank.key).items,
         )
 
@@ -80,6 +98,5 @@ def of_listed(bank: Bank, memories: Sequence[Memory], now: datetime) -> Snapshot
 
 
 def _in_order(memories: Sequence[Memory], exposure: Exposure) -> list[Memory]:
-    masked = exposure.of_memories()
-    shown = [replace(memory, **masked[memory.key]) if memory.key in masked else memory for memory in memories]
+    shown = (exposure.applied("memories", memory) for memory in memories)
     return sorted(shown, key=lambda memory: (memory.true_from, memory.key))

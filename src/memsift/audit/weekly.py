@@ -3,17 +3,19 @@
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import timedelta
 
+from memsift.audit import review
+from memsift.audit.findings import WEEK
+from memsift.audit.plan import Plan
 from memsift.audit.progress import Step
-from memsift.audit.report import audit
+from memsift.audit.report import plan_for, report_on
+from memsift.curate.acting import acting
 from memsift.domain.bank import Bank
 from memsift.domain.errors import NotFoundError
+from memsift.domain.history import SYSTEM
 from memsift.services import Services
 
 log = logging.getLogger(__name__)
-
-WEEK = timedelta(days=7)
 
 
 class WeeklyAudit:
@@ -35,9 +37,19 @@ class WeeklyAudit:
             banks = tx.banks.page().items
         for bank in filter(self._is_due, banks):
             with suppress(NotFoundError):  # It was deleted while others had their turn.
-                report = yield from audit(self._services, bank.id)
+                plan = yield from plan_for(self._services, bank.id)
+                self._fill_review_queue(plan)
+                report = report_on(self._services, plan)
                 if pressing := [f"{each.name}={each.count}" for each in report.findings if each.severity != "note"]:
                     log.warning("Bank %r needs attention (%s); see `memsift audit`", bank.id, ", ".join(pressing))
+
+    def _fill_review_queue(self, plan: Plan) -> None:
+        stored = {memory.key: memory.key for memory in plan.snapshot.valid}
+        if doubts := [
+            each for each in review.most_harmful(plan) if {each.memory, each.other} - {None} <= stored.keys()
+        ]:
+            with acting(self._services, plan.snapshot.bank.id, "audit", SYSTEM) as journal:
+                review.ask(journal, doubts, stored)
 
     def _is_due(self, bank: Bank) -> bool:
         with self._services.store.read() as tx:

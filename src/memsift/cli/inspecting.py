@@ -48,15 +48,16 @@ def audit(
 @commands.command()
 def clean(
     apply: Annotated[bool, Option("--apply", help="Carry the plan out. Without this it is only shown.")] = False,
-    everything: Annotated[bool, Option("--all", help="List every memory that it would retire.")] = False,
+    everything: Annotated[bool, Option("--all", help="List every memory that it would change.")] = False,
     keep_tags: Annotated[bool, Option("--keep-tags", help="Leave tags and contexts as they are.")] = False,
+    reconsider: Annotated[bool, Option("--reconsider", help="Also propose what you restored or spared.")] = False,
     second_opinion: SecondOpinion = False,
     yes: Yes = False,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Retire noise and stale values, merge duplicates, fold tags and mask secrets, as one batch that undo reverses."""
-    options = {"fold_tags": not keep_tags, "examples": EVERY_EXAMPLE if everything else None}
+    """Retire noise, duplicates and stale values, rewrite fragments and mask secrets. Undo reverses the batch."""
+    options = {"fold_tags": not keep_tags, "reconsider": reconsider, "examples": EVERY_EXAMPLE if everything else None}
     with connect(bank) as api:
         cleaning = _with_progress(api, "~/clean", second_opinion=second_opinion, **options)
         if not as_json:

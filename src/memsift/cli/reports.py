@@ -6,7 +6,7 @@ from memsift.cli.output import Json, counted, say, warn, when
 
 BAR_WIDTH = 30
 DAYS_SHOWN = 10
-EXAMPLES_SHOWN = 3
+EXAMPLES_SHOWN, LISTED = 3, 10
 
 _COLOURS = {
     "useful": "green",
@@ -14,12 +14,17 @@ _COLOURS = {
     "conflicting": "magenta",
     "stale": "red",
     "duplicate": "yellow",
+    "fragment": "blue",
     "noise": "bright_black",
 }
 _SEVERITIES = {"urgent": "bold red", "warning": "yellow", "note": "dim"}
 _CHANGES = {
     "secrets": "Mask secrets, which alone cannot be undone",
+    "sources": "Read again the messages that an earlier extractor read",
     "noise": "Retire as noise",
+    "rewritten": "Rewrite from the source",
+    "returned": "Bring back what was wrongly replaced",
+    "added": "Add what was missed",
     "duplicates": "Merge into a memory that says the same",
     "stale": "Retire as replaced by a later memory",
     "labels": "Label with a kind, a topic and a stage",
@@ -34,6 +39,7 @@ def print_audit(report: Json) -> None:
     if total:
         for name, count in report["shares"].items():
             say(f"{name:<12}{count:>7} {count / total:>4.0%}  ", (_bar(count, total), _COLOURS[name]), indent=2)
+        say((report["basis"], "dim"), indent=2)
         _print_topics(report["topic_by_stage"])
         _print_growth(report["growth"])
     _heading("Findings" if report["findings"] else "Nothing needs attention.")
@@ -46,7 +52,8 @@ def print_audit(report: Json) -> None:
             (finding["title"] + count, "bold"),
             indent=2,
         )
-        _print_examples(finding["examples"][:EXAMPLES_SHOWN], indent=10)
+        is_by_id = " ID " in finding["fix"]
+        _print_examples(finding["examples"][: LISTED if is_by_id else EXAMPLES_SHOWN], indent=10, with_ids=is_by_id)
         say((f"$ {finding['fix']}", "cyan"), indent=10)
     say()
     if not report["source"]:
@@ -55,7 +62,6 @@ def print_audit(report: Json) -> None:
     if len(trend := report["trend"][-6:]) > 1:
         useful = (f"{point['shares']['useful'] / (sum(point['shares'].values()) or 1):.0%}" for point in trend)
         say((f"Useful, from audit to audit since {when(trend[0]['at'], day=True)}: {' → '.join(useful)}", "dim"))
-    _print_unread(report)
 
 
 def has_changes(cleaning: Json) -> bool:
@@ -78,14 +84,12 @@ def print_outcome(cleaning: Json) -> None:
     flag = f"--bank {shlex.quote(cleaning['bank_id'])}"
     if not has_changes(cleaning):
         say("There is nothing to clean.")
-        _print_unread(cleaning)
         return
     before, after = ({"in recall": sum(cleaning[each].values())} | cleaning[each] for each in ("before", "after"))
     _heading(f"{'':<12}{'before':>8}{'after':>8}")
     for name, count in before.items():
         say(f"{name:<12}{count:>8}{after[name]:>8}")
     say()
-    _print_unread(cleaning)
     if not cleaning["applied"]:
         say("Nothing has changed. Add --all to list every memory, or --apply to carry this out.")
     if cleaning["action_id"]:
@@ -114,16 +118,11 @@ def _print_growth(days: list[Json]) -> None:
         )
 
 
-def _print_examples(examples: list[Json], indent: int) -> None:
+def _print_examples(examples: list[Json], indent: int, *, with_ids: bool = False) -> None:
     for example in examples:
-        say(" ".join(example["text"].split()), indent=indent)
+        say((f"{example['id'][:8]}  " if with_ids else "", "dim"), " ".join(example["text"].split()), indent=indent)
         if example["other"]:
             say((f"→ {' '.join(example['other'].split())}", "dim"), indent=indent + 2)
-
-
-def _print_unread(reply: Json) -> None:
-    if reply["unread_pairs"]:
-        say((f"{counted(reply['unread_pairs'], 'less likely pair')} not compared yet; the next run goes on.", "dim"))
 
 
 def _heading(text: str) -> None:

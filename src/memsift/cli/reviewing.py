@@ -3,7 +3,7 @@
 import sys
 from typing import Annotated
 
-from typer import Argument, BadParameter, Typer, getchar
+from typer import Argument, BadParameter, Option, Typer, getchar
 
 from memsift.cli.client import Client, connect, segment
 from memsift.cli.options import AsJson, Bank
@@ -11,7 +11,7 @@ from memsift.cli.output import Json, counted, say, show, when
 
 commands = Typer()
 
-ALL = 1_000_000
+ALL, SITTING = 1_000_000, 10
 _KEYS = {"dismiss": "k"}  # For "keep": `d` would be taken for "delete". Any other answer goes by its first letter.
 _SKIP, _QUIT, _ACCEPT = "s", "q", "y"
 
@@ -20,6 +20,7 @@ _SKIP, _QUIT, _ACCEPT = "s", "q", "y"
 def review(
     item_id: Annotated[str | None, Argument(metavar="[ID ANSWER]", help="Answer one item, with no questions.")] = None,
     answer: Annotated[str | None, Argument(metavar="", hidden=True)] = None,
+    everything: Annotated[bool, Option("--all", help="Go on past the ten most harmful.")] = False,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
@@ -30,16 +31,50 @@ def review(
         if item_id:
             show(api.post(f"~/review/{segment(item_id)}", answer=answer), as_json, lambda _: say("Settled."))
         else:
-            show(api.get("~/review", limit=ALL if as_json else 0), as_json, lambda _: _go_through(api))
+            show(
+                api.get("~/review", limit=ALL if as_json else 0),
+                as_json,
+                lambda _: _go_through(api, ALL if everything else SITTING),
+            )
 
 
-def _go_through(api: Client) -> None:
+@commands.command()
+def learned(
+    drop: Annotated[str | None, Option(metavar="ID", help="Stop learning from this memory.")] = None,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what the bank learns from: the memories that you threw out or asked for."""
+    with connect(bank) as api:
+        if drop:
+            show(api.post(f"~/learned/{segment(drop)}/drop"), as_json, lambda _: say("It is no longer an example."))
+        else:
+            show(api.get("~/learned", limit=SITTING), as_json, _print_learned)
+
+
+def _print_learned(reply: Json) -> None:
+    if not reply["enabled"]:
+        say("Learning is off. `memsift config learn_from_feedback=true` turns it on.")
+    if not reply["examples"]:
+        say("Nothing yet. It learns from what you invalidate, promote, restore and answer in review.")
+    for heading, is_wanted in (("Thrown out", False), ("Asked for", True)):
+        if examples := [each for each in reply["examples"] if each["wanted"] == is_wanted]:
+            say((f"{heading}: {len(examples)}", "bold"))
+        for each in examples:
+            say((f"{each['id'][:8]}  ", "dim"), each["text"], indent=2)
+    if total := reply["left_out"]["total"]:
+        say((f"Left out for being like those thrown out: {total}. `memsift promote` keeps one.", "bold"))
+        for each in reply["left_out"]["items"]:
+            say((f"{each['chunk_id']}  ", "dim"), " ".join(each["text"][:200].split()), indent=2)
+
+
+def _go_through(api: Client, most: int) -> None:
     settled = skipped = 0
     # An answer can settle other items too, so each is fetched when its turn comes.
-    while (queue := api.get("~/review", limit=1, offset=skipped))["items"]:
+    while (queue := api.get("~/review", limit=1, offset=skipped))["items"] and settled + skipped < most:
         [item] = queue["items"]
         keys = {_KEYS.get(answer, answer[0]): answer for answer in item["choices"]}
-        _print_item(item, keys, queue["total"] - skipped)
+        _print_item(item, keys, min(queue["total"], most - settled) - skipped)
         key = _read_key({*keys, _SKIP, _QUIT, _ACCEPT})
         if key == _QUIT:
             break
@@ -59,10 +94,9 @@ def _go_through(api: Client) -> None:
 
 def _print_item(item: Json, keys: dict[str, str], left: int) -> None:
     say((item["prompt"], "bold"), (f"  ({left} to go)", "dim"))
-    sides = sorted(filter(None, (item["memory"], item["other"])), key=lambda side: side["id"] == item["newer_id"])
-    for age, side in zip(("older ", "newer ") if item["other"] else ("",), sides, strict=True):
+    for heading, side in ((each["heading"], each["memory"]) for each in item["sides"]):
         status = "" if side["status"] == "valid" else f"  [{side['invalidation_reason'] or side['status']}]"
-        say((f"{age}{when(side['mentioned_at'])}  ", "cyan"), side["text"], (status, "dim"), indent=2)
+        say((f"{heading} {when(side['mentioned_at'])}  ".lstrip(), "cyan"), side["text"], (status, "dim"), indent=2)
     say("Recommended: ", (item["choices"][item["recommended"]], "bold"), f" ({item['because']})", indent=2)
     choices = {_ACCEPT: "as recommended"} | {key: item["choices"][answer] for key, answer in keys.items()}
     offered = (choices | {_SKIP: "skip", _QUIT: "quit"}).items()

@@ -1,5 +1,7 @@
 """The `status` command."""
 
+import shlex
+
 from typer import Typer
 
 from memsift.cli import llm, output
@@ -54,6 +56,10 @@ def _print_status(reply: Json) -> None:
             *(f"{name.replace('_', ' ')}: {stats[name]}" for name in attention if stats[name]),
             *stats["warnings"],
         ]
+    warnings += [
+        f"an earlier release made memories in '{name}'; it is worth running `memsift clean --bank {shlex.quote(name)}`"
+        for name in reply["banks_to_clean"]
+    ]
     for name, value in rows.items():
         say((f"{name:<12}", "bold"), value)
     output.warn(warnings)

@@ -174,7 +174,7 @@ class Visit:
         if not self.bank_id:
             return frame
         with self.reading() as (tx, bank):
-            waiting = len(review.upcoming(tx, bank, self.now, MOST_BADGED + 1))
+            waiting = len(review.waiting(tx, bank, self.now, MOST_BADGED + 1))
             done = tx.actions.find(bank.key, self.text("done")) if self.text("done") else None
         return frame | {"bank": bank, "waiting": f"{MOST_BADGED}+" if waiting > MOST_BADGED else waiting, "done": done}
 

@@ -181,7 +181,7 @@ def _supersede(journal: Journal, old: Memory, labelled: Statement, why: str) -> 
     stage = old.stage or (labelled.stage if labelled.stage in LASTING else "knowledge")
     labelled = replace(labelled, kind=old.kind or labelled.kind, topic=old.topic or labelled.topic, stage=stage)
     candidate = _as_source(journal, old, replace(labelled, type=old.type, origin="user", step=step))
-    new = new_memory(journal, candidate, episode)
+    new = new_memory(candidate, journal.bank.config, journal.now, episode)
     new = journal.add(replace(new, pinned=old.pinned, expires_at=None if old.pinned else new.expires_at), None)
     link(journal, new, candidate, episode, promoted=True)
     rule_wrong(journal, old, "corrected")

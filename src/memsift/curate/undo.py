@@ -3,12 +3,12 @@
 from memsift.curate.acting import acting
 from memsift.domain.errors import ConflictError
 from memsift.domain.history import Action, Actor, Change
-from memsift.domain.memory import UNDONE, Memory
+from memsift.domain.memory import MISREAD, READ_AGAIN, UNDONE, Memory
 from memsift.retain.journal import AS_JSON, Journal
 from memsift.services import Services
 
 CORRECTING = (
-    *("edit", "correct", "invalidate", "restore", "pin", "promote", "review", "clean"),
+    *("edit", "correct", "invalidate", "restore", "pin", "promote", "review", "clean", "unlearn"),
     *("bulk_invalidate", "bulk_restore", "bulk_pin", "bulk_unpin"),
 )
 """What a bare `undo` looks for. A retain is undone only by its id, since agents retain all the time."""
@@ -29,8 +29,9 @@ def undo(services: Services, bank_id: str, action_id: str | None, actor: Actor) 
         if action.undone_at:
             raise ConflictError("that action has been undone already")
         changes = tx.changes.of_action(action.key)
-        if action.name not in _REVERSIBLE or not (changes or action.name in ("review", "settle")):
+        if action.name not in _REVERSIBLE or not (changes or action.name in ("review", "settle", "clean", "unlearn")):
             raise ConflictError(f"'{action.name}' left nothing that can be undone")
+        _mark_unread(journal, action, changes)
         changed = {change.memory for change in reversed(changes) if _reverse(journal, action, change)}
         _reinstate_imported_observations(journal, action, changes)
         tx.rulings.undo(action.key)
@@ -45,6 +46,9 @@ def _reverse(journal: Journal, action: Action, change: Change) -> bool:
     if memory is None or memory.type == "observation":
         return False
     journal.tx.reviews.undo_about(memory.key, action.at)
+    if change.before is None and action.name == "clean" and _is_as_made(journal, memory, action):
+        journal.remove(memory.key)
+        return True
     if change.before is None:
         if memory.state == "superseded" and (memory.reason or "") not in ("replaced", "the user said otherwise"):
             raise ConflictError(f"memory {memory.id} has been corrected since; undo that first")
@@ -57,6 +61,18 @@ def _reverse(journal: Journal, action: Action, change: Change) -> bool:
         raise ConflictError(f"memory {memory.id} has changed since; undo the later change first")
     journal.revert(memory, change, "undone")
     return True
+
+
+def _is_as_made(journal: Journal, memory: Memory, action: Action) -> bool:
+    return all(each.action in (action.key, journal.action.key) for each in journal.tx.changes.of_memory(memory.key))
+
+
+def _mark_unread(journal: Journal, action: Action, changes: list[Change]) -> None:
+    """The documents that a cleaning read again are to be read by the next one."""
+    if action.name == "clean":
+        made = (each.memory for each in changes if each.before is None or each.reason in (READ_AGAIN, *MISREAD))
+        documents = {memory.document_id for memory in journal.tx.memories.by_key(made).values()}
+        journal.tx.passages.forget_extractor_version(action.bank, documents)
 
 
 def _reinstate_imported_observations(journal: Journal, action: Action, changes: list[Change]) -> None:

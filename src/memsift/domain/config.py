@@ -124,6 +124,8 @@ class BankConfig(LlmConfig):
     """Sentences like these are kept."""
     ignore_examples: Examples = []
     """Sentences like these are left out."""
+    learn_from_feedback: bool = True
+    """Invalidations, promotions and review answers shift what is kept from then on."""
     process_lifetime_days: Days = 7
     """When a memory of stage `process` leaves recall."""
     reference_lifetime_days: Days = 30

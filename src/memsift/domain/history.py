@@ -78,6 +78,19 @@ class Ruling:
     """The action that took it back."""
 
 
+@dataclass(frozen=True, slots=True)
+class Feedback:
+    """A memory that a person threw out, or asked for."""
+
+    memory_id: str
+    text: str
+    owner: str
+    tags: list[str]
+    is_wanted: bool
+    is_note: bool
+    """It was sent as plain text, and not said in a conversation."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Erasure:
     """The ruling that an erased sentence leaves: keyed hashes of its words and of the document that held it."""

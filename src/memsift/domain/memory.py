@@ -20,6 +20,11 @@ FACT_TYPES: tuple[MemoryType, ...] = ("world", "experience")
 MEMORY_TYPES: tuple[MemoryType, ...] = (*FACT_TYPES, "observation")
 # Reasons for retiring a memory that later steps must know again.
 FORGOTTEN, REREAD, UNDONE = "the user asked to forget it", "the LLM read its source otherwise", "undone"
+NOISE, REWRITTEN, DUPLICATE = "noise", "it was rewritten from its source", "a duplicate"
+WRONG_IN_REVIEW = "ruled wrong in review"
+READ_AGAIN, NOT_IN_SOURCE = "its source was read again", "its source, read again, does not give it"
+MISREAD = (REREAD, REWRITTEN, NOT_IN_SOURCE)
+"""A memory that was retired for one of these has no bearing on what is said later."""
 
 
 def new_id() -> str:

@@ -70,6 +70,8 @@ class Passage:
     """Why nothing of it was kept."""
     episode: int | None = None
     for_llm: ForLlm | None = None
+    extractor_version: int | None = None
+    """Of the extractor that its memories come from. None is release 0.1.0's, or not known."""
 
     @property
     def is_from_program(self) -> bool:

@@ -19,6 +19,7 @@ from memsift.llm.replacing import Replacement
 from memsift.llm.turns import size_of
 from memsift.retain.candidate import Candidate
 from memsift.retain.compare import compare, until_committed
+from memsift.retain.extract.feedback import with_feedback
 from memsift.retain.extract.labels import MEANINGS
 from memsift.retain.extract.windows import Window, stored_windows
 from memsift.retain.journal import Journal
@@ -60,7 +61,7 @@ def reread(caller: Caller, job: Job) -> None:
     window = read.window
     related = related_to(services, read.bank, window, read.parts[window.wanted[0].part or 0], read.links)
     extractor = LlmExtractor(caller, related.shown)
-    segments = extractor.extract([window])
+    segments = with_feedback(window, extractor.extract([window]), services.models)
     candidates = [
         Candidate(
             statement=each.statement,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memsift.models.pointer import Pointer
 from memsift.models.tagger import KEPT, LABELS, TOPICS, Context, Tagger, Tags, Voice, tokenize
-from memsift.models.transformer import Transformer, in_parallel
+from memsift.models.transformer import Floats, Transformer, in_parallel
 
 OPENING = 8  # In tokens. A pronoun that comes later has its subject in the same words.
 
@@ -60,6 +60,9 @@ class ExtractorModel:
             return Classification.of(self.tagger.tag(tokens, voice, context))
 
         return in_parallel(classified, list(zip(texts, before or [""] * len(texts), strict=True)))
+
+    def mean_state(self, text: str) -> Floats:
+        return self.tagger.mean_state(tokenize(self.base, text, [(0, len(text))]), "note")
 
     def worth(self, statement: str) -> float:
         """The probability that a finished statement stands alone and is worth keeping."""

@@ -31,6 +31,9 @@ class Manifest(BaseModel, frozen=True):
     """The probability from which a claim is given a subject from elsewhere."""
     pointed: dict[str, float]
     """By slot, the probability from which the pointer's words are used. The wrong option is worse than none."""
+    stored: dict[str, float]
+    """For a memory that is read alone, the probability from which it is `noise`, a `doubt` or a `fragment`; from which
+    it is `lasting`; and from which it is `sure` to be good, even if its source does not give it."""
 
     def least_worth(self, label: str) -> float:
         return self.worth.get(label, self.worth["any"])

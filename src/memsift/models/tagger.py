@@ -162,31 +162,38 @@ class Tagger:
     def __init__(self, model: Transformer) -> None:
         self.model = model
         # Each exchange is read with those before it. They are known here by hash only.
-        self._logits: OrderedDict[str, Floats] = OrderedDict()
+        self._read: OrderedDict[str, tuple[Floats, Floats]] = OrderedDict()
         self._lock = threading.Lock()
 
     def tag(self, tokens: Tokens, voice: Voice, context: Context) -> Tags:
         chunks = [
-            self._run(ids, features, rows.stop - rows.start) for ids, features, rows in inputs(tokens, voice, context)
+            self._run(ids, features, rows.stop - rows.start)[0]
+            for ids, features, rows in inputs(tokens, voice, context)
         ]
         logits = np.concatenate(chunks or [np.zeros((0, OUTPUTS), np.float32)])
         labels, topics, marks = np.split(logits, [len(LABELS), OUTPUTS - len(MARKS)], axis=1)
         return Tags(tokens, softmax(labels), softmax(topics), *sigmoid(marks.T))
 
-    def _run(self, ids: Ints, features: Floats, size: int) -> Floats:
+    def mean_state(self, tokens: Tokens, voice: Voice) -> Floats:
+        """Of the first chunk, after the last layer."""
+        chunks = (self._run(ids, marks, rows.stop)[1] for ids, marks, rows in inputs(tokens, voice, Context()))
+        return next(chunks, np.zeros(MANIFEST.width, np.float32))
+
+    def _run(self, ids: Ints, features: Floats, size: int) -> tuple[Floats, Floats]:
+        """The last tokens' logits, and their mean state."""
         key = digest(f"{ids.tolist()}{np.flatnonzero(features).tolist()}")
         with self._lock:
-            if key in self._logits:
-                self._logits.move_to_end(key)
-                return self._logits[key]
+            if key in self._read:
+                self._read.move_to_end(key)
+                return self._read[key]
         weights = self.model.extras
-        states = self.model.states(ids.tolist(), MANIFEST.layers, features @ weights["features"])
-        logits = np.asarray(states[-size - 1 : -1] @ weights["head.weight"].T + weights["head.bias"], np.float32)
+        states = self.model.states(ids.tolist(), MANIFEST.layers, features @ weights["features"])[-size - 1 : -1]
+        read = np.asarray(states @ weights["head.weight"].T + weights["head.bias"], np.float32), states.mean(axis=0)
         with self._lock:
-            self._logits[key] = logits
-            if len(self._logits) > REMEMBERED:
-                self._logits.popitem(last=False)
-        return logits
+            self._read[key] = read
+            if len(self._read) > REMEMBERED:
+                self._read.popitem(last=False)
+        return read
 
 
 def softmax(logits: Floats) -> Floats:

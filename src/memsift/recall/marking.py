@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from memsift.domain.bank import Bank
 from memsift.domain.history import Ruling
-from memsift.domain.memory import REREAD, Evidence, Memory
+from memsift.domain.memory import MISREAD, Evidence, Memory
 from memsift.domain.source import Passage
 from memsift.store.store import Transaction
 from memsift.text.normalize import wording_digest
@@ -52,9 +52,11 @@ def _ended(links: list[Evidence], memories: dict[int, Memory]) -> dict[str, str]
     notes = {}
     for link in links:
         memory = memories[link.memory]
+        if memory.reason in MISREAD:
+            continue
         if memory.state == "superseded" and memory.true_until:
             notes[link.sentence] = f"replaced on {memory.true_until:%Y-%m-%d}"
-        elif memory.state == "invalidated" and memory.reason != REREAD:
+        elif memory.state == "invalidated":
             notes[link.sentence] = WITHDRAWN
     return notes
 

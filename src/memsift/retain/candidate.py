@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
+from memsift.domain.memory import Memory, Step
 from memsift.domain.source import Part, Passage
 from memsift.domain.statement import Relation, Statement
 from memsift.models.judge import Claim
@@ -25,6 +26,31 @@ class Candidate:
     """The memories that its extractor says it bears on, however far from it they are."""
     relations: dict[Other, Relation] = field(default_factory=dict)
     """Each of the later on the earlier, whichever of the two this one is."""
+
+    @classmethod
+    def of(cls, memory: Memory, step: Step | None = None) -> "Candidate":
+        """The candidate that would make a memory which exists already. Its source stands in for the real one."""
+        labels: dict[str, Any] = {name: getattr(memory, name) for name in ("type", "origin", "kind", "topic", "stage")}
+        passage = Passage(
+            key=memory.passage or 0,
+            bank=memory.bank,
+            document=0,
+            document_id=memory.document_id or "",
+            part=None,
+            position=memory.position,
+            role="text",
+            text=memory.text,
+            digest="",
+            said_at=memory.said_at,
+            recorded_at=memory.recorded_at,
+        )
+        return cls(
+            statement=Statement(text=memory.text, step=step, **labels),
+            sentence=memory.text,
+            passage=passage,
+            part=Part(bank=memory.bank, document=0, owner=memory.owner, tags=memory.tags),
+            said_at=memory.last_said,
+        )
 
     @property
     def time(self) -> datetime:

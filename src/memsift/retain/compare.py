@@ -1,7 +1,8 @@
 """The judging stage, outside any transaction: how each new statement relates to what is already there."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from memsift.domain.history import Ruling
 from memsift.domain.memory import FACT_TYPES
 from memsift.domain.statement import Relation
 from memsift.models.judge import Claim, Judge, claims_of
-from memsift.models.registry import Models
+from memsift.models.registry import Models, Vector
 from memsift.recall.signals import best_rows
 from memsift.retain.candidate import Candidate, Other
+from memsift.retain.neighbours import earlier_neighbours
 from memsift.services import Services
 from memsift.store.index import BankIndex
 from memsift.store.large import facets
@@ -38,49 +40,66 @@ class _Counterpart:
     is_later: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class Rulings:
+    in_force: Sequence[Ruling] = ()
+    vectors: Mapping[int, Vector | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, tx: Transaction, bank: Bank) -> "Rulings":
+        in_force = tx.rulings.in_force(bank.key)
+        return cls(in_force, tx.rulings.vectors(bank.key) if in_force else {})
+
+
 def compare(services: Services, bank_key: int, candidates: Sequence[Candidate], judge: Judge | None = None) -> int:
     """Fill in each candidate's relations, and return the bank's revision at which they hold."""
-    counterparts: list[list[_Counterpart]] = [[] for _ in candidates]
     labelled = {place: candidate for place, candidate in enumerate(candidates) if candidate.statement.kind}
     with services.store.read() as tx:
         bank = tx.banks.get(bank_key)
         if bank is None:
             return 0
-        rulings = tx.rulings.in_force(bank.key)
-        ruled_vectors = tx.rulings.vectors(bank.key) if rulings else {}
-        rankings = nearest_stored(services, tx, bank, list(labelled.values()))
+        rulings, rankings = Rulings.of(tx, bank), nearest_stored(services, tx, bank, list(labelled.values()))
         nearest = {place: [*found, *labelled[place].named] for place, found in zip(labelled, rankings, strict=True)}
         keys = {key for found in nearest.values() for key in found}
-        stored, vectors = tx.memories.by_key(keys), tx.memories.vectors(keys)
-    terms = {place: frozenset(search_terms(candidate.statement.text)) for place, candidate in labelled.items()}
-    for place, candidate in labelled.items():
-        known = [
+        memories, vectors = tx.memories.by_key(keys), tx.memories.vectors(keys)
+    stored = {
+        place: [
             _Counterpart(("memory", key), Claim(memory.text, vectors[key]), memory.last_said > candidate.time)
-            for key in nearest[place]
-            if (memory := stored.get(key))
+            for key in dict.fromkeys(nearest[place])
+            if (memory := memories.get(key))
         ]
-        in_batch = [
-            _Counterpart(("candidate", earlier), other.claim, other.time > candidate.time)
-            for earlier, other in labelled.items()
-            if earlier < place and not other.statement.forgets and bank.same_scope(other, candidate)
-        ]
-        overlaps = [len(terms[place] & terms[each.other[1]]) / len(terms[place] | {""}) for each in in_batch]
-        ruled = [
-            _Counterpart(("ruling", ruling.key), Claim(ruling.text, ruled_vectors[ruling.key]))
-            for ruling in rulings
-            if ruling.text and bank.same_scope(ruling, candidate)
-        ]
-        by_words = [in_batch[row] for row in best_rows(np.array(overlaps, np.float32), BY_WORDS - 2)]
-        found = [
-            *known,
-            *by_words,
-            *_nearest(candidate, in_batch, BY_MEANING - 3),
-            *_nearest(candidate, ruled, RULINGS_COMPARED),
-        ]
-        counterparts[place] = list({each.other: each for each in found}.values())
-    _judge(judge or services.judge, services.models, candidates, counterparts)
-    _match_digests(bank, candidates, rulings)
+        for place, candidate in labelled.items()
+    }
+    neighbours = dict(enumerate(earlier_neighbours(bank, candidates)))
+    relate(bank, candidates, neighbours, rulings, judge or services.judge, services.models, stored, READING_BUDGET)
     return bank.revision
+
+
+def relate(
+    bank: Bank,
+    candidates: Sequence[Candidate],
+    neighbours: Mapping[int, Sequence[int]],
+    rulings: Rulings,
+    judge: Judge,
+    models: Models,
+    stored: Mapping[int, Sequence[_Counterpart]] = MappingProxyType({}),
+    budget: int | None = None,
+) -> None:
+    """Fill in the relations of the candidates whose `neighbours` are given, by place."""
+    related, counterparts = [candidates[place] for place in neighbours], []
+    for candidate, (place, earlier) in zip(related, neighbours.items(), strict=True):
+        in_batch = [
+            _Counterpart(("candidate", each), candidates[each].claim, candidates[each].time > candidate.time)
+            for each in earlier
+        ]
+        ruled = [
+            _Counterpart(("ruling", ruling.key), Claim(ruling.text, rulings.vectors[ruling.key]))
+            for ruling in rulings.in_force
+            if ruling.text and candidate.statement.kind and bank.same_scope(ruling, candidate)
+        ]
+        counterparts.append([*stored.get(place, ()), *in_batch, *_nearest(candidate, ruled, RULINGS_COMPARED)])
+    _judge(judge, models, related, counterparts, budget)
+    _match_digests(bank, related, rulings.in_force)
 
 
 def nearest_stored(services: Services, tx: Transaction, bank: Bank, candidates: Sequence[Candidate]) -> list[list[int]]:
@@ -148,7 +167,11 @@ def _likeness(one: Claim, other: Claim) -> float:
 
 
 def _judge(
-    judge: Judge, models: Models, candidates: Sequence[Candidate], counterparts: list[list[_Counterpart]]
+    judge: Judge,
+    models: Models,
+    candidates: Sequence[Candidate],
+    counterparts: list[list[_Counterpart]],
+    budget: int | None,
 ) -> None:
     asked, pairs = [], []
     for candidate, found in zip(candidates, counterparts, strict=True):
@@ -164,7 +187,7 @@ def _judge(
                 pair = counterpart.claim, candidate.claim
                 pairs.append(pair[::-1] if counterpart.is_later else pair)
     # A ruling must hold however busy the batch is.
-    budget = None if any(kind == "ruling" for _, (kind, _) in asked) else READING_BUDGET
+    budget = None if any(kind == "ruling" for _, (kind, _) in asked) else budget
     relations = judge(pairs, budget=budget)
     # "The same" means that the later adds nothing. Where it only adds, the earlier may add nothing to it.
     fuller = [

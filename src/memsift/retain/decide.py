@@ -1,16 +1,19 @@
 """What becomes of a candidate, given how it relates to what is known. Nothing here reads or writes the store."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Any, Literal
 
 from memsift.domain.bank import Bank
-from memsift.domain.config import HELD
-from memsift.domain.history import Ruling
-from memsift.domain.memory import LASTING, REREAD, Memory, Step
+from memsift.domain.config import HELD, BankConfig
+from memsift.domain.history import Question, Ruling
+from memsift.domain.memory import LASTING, MISREAD, Memory, Step
 from memsift.domain.source import ASKS_TO_FORGET
 from memsift.domain.statement import Relation
+from memsift.domain.time import LATEST
 from memsift.retain.candidate import Candidate
+from memsift.text.dates import find_dates
 from memsift.text.details import figures, has_details_beyond, is_fuller, share_a_word
 from memsift.text.normalize import wording_digest
 from memsift.text.words import search_terms
@@ -25,6 +28,8 @@ REPLACES_IF_UNLIKE = 0.9
 """For two statements that share no word, and so may not share a subject."""
 ABOUT = 0.45
 """The cosine from which a memory is about what the user asks to have forgotten."""
+AFTER_ITS_DATE = timedelta(days=1)
+MOST_DECISIONS = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +41,8 @@ class Known:
     rulings: Sequence[tuple[Ruling, Relation]] = ()
     episode: int | None = None
     """The piece of work that the candidate comes from."""
-    steps: Mapping[int, Step | None] | None = None
-    """The part that each of that work's memories plays in it."""
+    steps: Mapping[int, Step | None] = field(default_factory=dict)
+    """The part that each related memory plays in a piece of work."""
     revised: Sequence[Memory] = ()
     """The memories that the conversation itself puts it in place of."""
 
@@ -66,7 +71,11 @@ def decide(candidate: Candidate, known: Known) -> Decision:
         return Decision("skip", forgotten=_to_forget(candidate, known), left_out=ASKS_TO_FORGET)
     if ruling := _ruling_against(candidate, known):
         return Decision("obey", ruling=ruling, left_out="a person has ruled it wrong")
-    checked = [(each, _checked(candidate, each, relation)) for each, relation in known.related if each.reason != REREAD]
+    checked = [
+        (memory, _checked(candidate, memory, relation))
+        for memory, relation in known.related
+        if memory.reason not in MISREAD and (_repeats(relation) or not _are_cause_and_fix(candidate, memory, known))
+    ]
     related = [
         (memory, relation) for memory, relation in checked if relation.same >= SAME or relation.replaces >= UNSURE
     ]
@@ -75,7 +84,7 @@ def decide(candidate: Candidate, known: Known) -> Decision:
     twins = [memory for memory in twins if memory not in known.revised or memory.text == statement.text]
     twin = next((memory for memory in twins if _is_same_interval(candidate, memory)), None)
     if twin and twin.origin == "user" and statement.origin == "assistant" and not statement.step:
-        return Decision("skip", left_out="the assistant repeated what was already known")
+        return Decision("skip", twin, left_out="the assistant repeated what was already known")
     rivals = [memory for memory, relation in related if _contradicts(candidate, memory, relation)]
     rivals = [memory for memory in rivals if _can_compete(candidate, memory, known) and memory is not twin]
     if twin:
@@ -100,6 +109,47 @@ def overrides(later: Memory, earlier: Memory) -> bool:
 def survivor(twins: Sequence[Memory]) -> Memory:
     """Of memories that say the same, the one that stays."""
     return max(reversed(twins), key=lambda each: (each.pinned, each.origin == "user", len(each.text)))
+
+
+def repeated(memory: Memory, copy: Memory, config: BankConfig, *, is_doubtful: bool = False) -> dict[str, Any]:
+    """The fields of a memory that change when `copy` says it again."""
+    stage = copy.stage if memory.stage not in LASTING and copy.stage in LASTING else memory.stage
+    if is_doubtful and stage == "reference" and memory.document_id != copy.document_id:
+        stage = "knowledge"  # It was said again in another conversation.
+    expires_at = expiry(replace(memory, stage=stage), copy.last_said, config)
+    return {
+        "tags": list(dict.fromkeys([*memory.tags, *copy.tags])),
+        "origin": "user" if "user" in (memory.origin, copy.origin) else "assistant",
+        "stage": stage,
+        "said_at": max(filter(None, (memory.said_at, copy.said_at)), default=None),
+        "true_from": min(memory.true_from, copy.true_from),
+        "expires_at": expires_at and max(expires_at, memory.expires_at or expires_at),
+    }
+
+
+def expiry(memory: Memory, since: datetime, config: BankConfig) -> datetime | None:
+    """When its lifetime ends, counted from `since`. A plan lasts until the day after its last date."""
+    if memory.pinned or (lifetime := config.lifetime(memory.stage)) is None:
+        return None
+    dates = find_dates(memory.text, memory.said_at.astimezone(config.zone)) if memory.said_at else []
+    ends = [*(date.end for date in dates), *filter(None, [memory.occurred_end])]
+    return max([since + lifetime, *(end + AFTER_ITS_DATE for end in ends if end < LATEST)])
+
+
+def doubt_about(
+    memory: Memory, doubts: Sequence[tuple[Memory, Relation]], now: datetime
+) -> tuple[Question, Memory, float] | None:
+    """What to ask a person about a memory that stays valid, with which other, and how likely that is to be so."""
+    questions: list[tuple[Question, Memory, float]] = [
+        ("duplicate", other, relation.same)
+        if relation.same > relation.replaces
+        else ("conflict", other, relation.replaces)
+        for other, relation in doubts
+        if other.state_at(now) == "valid" and "process" not in (other.stage, memory.stage)
+        if (memory.passage is None or other.passage != memory.passage)
+        and (memory.episode is None or other.episode != memory.episode)
+    ]
+    return max(questions, key=lambda question: question[2], default=None)
 
 
 def _to_forget(candidate: Candidate, known: Known) -> list[Memory]:
@@ -138,12 +188,16 @@ def _can_compete(candidate: Candidate, memory: Memory, known: Known) -> bool:
     statement = candidate.statement
     if memory.state == "invalidated" or not known.bank.tags_agree(memory, candidate):
         return False
+    # What was said in one breath was meant to stand together.
     if memory.passage == candidate.passage.key:
-        return statement.changes  # What was said in one breath was meant to stand together.
-    if known.episode and memory.episode == known.episode and statement.step:
-        # A fix names the value that caused the trouble, and both stay true.
-        return (known.steps or {}).get(memory.key) == statement.step
-    return True
+        return statement.changes
+    is_same_work = known.episode and memory.episode == known.episode and statement.step
+    return not is_same_work or known.steps.get(memory.key) == statement.step
+
+
+def _are_cause_and_fix(candidate: Candidate, memory: Memory, known: Known) -> bool:
+    """A fix names the value that caused the trouble, and both stay true."""
+    return {candidate.statement.step, known.steps.get(memory.key)} == {"cause", "fix"}
 
 
 def _ruling_against(candidate: Candidate, known: Known) -> Ruling | None:

@@ -32,18 +32,22 @@ def dry_run(services: Services, bank_id: str, item: Item, overrides: dict[str, A
     owning = bank or Bank(id=bank_id, name=bank_id, created_at=now, updated_at=now)
     cuts = cut(without_secrets(services, owning, without_private(item).item), config, now)
     windows = unstored_windows([[piece.passage for piece in cuts]], config.for_strategy(item.strategy))
-    segments = extractor_of(services).extract(windows)
-    _leave_out_withdrawn(segments)
-    sifted = [(passage, segments[passage.key]) for window in windows for passage in window.wanted]
+    segments = without_withdrawn(extractor_of(services).extract(windows))
+    sifted = [
+        (passage, [replace(each, statement=None) if each.label == "forget" else each for each in segments[passage.key]])
+        for window in windows
+        for passage in window.wanted
+    ]
     return DryRun(bank.key if bank else None, config.for_strategy(item.strategy), sifted)
 
 
-def _leave_out_withdrawn(segments: dict[int, list[Segment]]) -> None:
+def without_withdrawn(segments: dict[int, list[Segment]]) -> dict[int, list[Segment]]:
     """What a later turn takes back or revises would not be kept in the end."""
     withdrawn = {each.withdraws for found in segments.values() for each in found}
-    for key, found in segments.items():
-        segments[key] = [
+    return {
+        key: [
             replace(each, statement=None, why=WITHDRAWN) if Quote(key, each.sentence) in withdrawn else each
             for each in found
         ]
-        segments[key] = [replace(each, statement=None) if each.label == "forget" else each for each in segments[key]]
+        for key, found in segments.items()
+    }

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from types import TracebackType
 from typing import Any, Self
 
@@ -11,14 +11,12 @@ from pydantic import TypeAdapter
 from memsift.domain.bank import Bank
 from memsift.domain.history import Action, Actor, Change, Question, ReviewItem
 from memsift.domain.memory import Memory
-from memsift.domain.time import LATEST
 from memsift.models.registry import Vector
 from memsift.retain.consolidate import summarise
+from memsift.retain.decide import expiry
 from memsift.store.store import Transaction
-from memsift.text.dates import find_dates
 from memsift.webhooks import events
 
-AFTER_ITS_DATE = timedelta(days=1)
 AS_JSON = TypeAdapter(Memory)
 _SOURCE_FIELDS = frozenset({"passage", "document_id", "position", "episode", "owner", "speaker", "metadata"})
 """These follow the evidence, so history leaves them out and undo leaves them alone."""
@@ -64,12 +62,7 @@ class Journal:
         self.tx.episodes.delete([key])
 
     def expiry(self, memory: Memory, since: datetime) -> datetime | None:
-        """When its lifetime ends, counted from `since`. A plan lasts until the day after its last date."""
-        if memory.pinned or (lifetime := self.bank.config.lifetime(memory.stage)) is None:
-            return None
-        dates = find_dates(memory.text, memory.said_at.astimezone(self.bank.config.zone)) if memory.said_at else []
-        ends = [*(date.end for date in dates), *filter(None, [memory.occurred_end])]
-        return max([since + lifetime, *(end + AFTER_ITS_DATE for end in ends if end < LATEST)])
+        return expiry(memory, since, self.bank.config)
 
     def add(self, memory: Memory, vector: Vector | None) -> Memory:
         memory = self.tx.memories.add(memory, vector=vector)

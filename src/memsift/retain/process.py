@@ -19,7 +19,7 @@ from memsift.recall.indexing import enter
 from memsift.retain.candidate import Candidate
 from memsift.retain.compare import compare, until_committed
 from memsift.retain.episodes import episode_of
-from memsift.retain.extract.extractor import extractor_of
+from memsift.retain.extract.extractor import VERSION, extractor_of
 from memsift.retain.extract.windows import Window, stored_windows
 from memsift.retain.item import is_bulk
 from memsift.retain.journal import Journal
@@ -285,7 +285,7 @@ def _settle(
     if lost := [link for link in batch.evidence[passage.key] if link not in kept]:
         withdraw(journal, lost)
     left_out = None if has_memory else "; ".join(dict.fromkeys(reasons)) or "it has no words"
-    journal.tx.passages.update(passage.key, job=None, left_out=left_out, episode=episode)
+    journal.tx.passages.update(passage.key, job=None, left_out=left_out, episode=episode, extractor_version=VERSION)
 
 
 def _label_if_bare(journal: Journal, link: Evidence, statement: Statement) -> None:

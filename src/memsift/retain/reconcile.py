@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
-from memsift.domain.config import HELD
-from memsift.domain.memory import FORGOTTEN, LASTING, Citation, Evidence, Memory
+from memsift.domain.config import HELD, BankConfig
+from memsift.domain.memory import FORGOTTEN, Citation, Evidence, Memory
 from memsift.domain.statement import Relation, Statement
 from memsift.retain.candidate import Candidate
-from memsift.retain.decide import Decision, Known, decide
+from memsift.retain.decide import MOST_DECISIONS, Decision, Known, decide, doubt_about, expiry, repeated
 from memsift.retain.journal import Journal
 from memsift.retain.succession import take_place
 from memsift.retain.support import from_source, from_text
-
-MOST_DECISIONS = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,13 +68,13 @@ def _known(
             of_memories.setdefault(key, relation)
     memories = tx.memories.by_key(of_memories) if of_memories else {}
     rulings = tx.rulings.by_key(of_rulings) if of_rulings else {}
-    steps = tx.evidence.of_episode(episode) if episode and candidate.statement.step else []
+    steps = tx.evidence.of_memories(memories) if candidate.statement.step else []
     return Known(
         journal.bank,
         [(memory, of_memories[key]) for key, memory in memories.items()],
         [(ruling, of_rulings[key]) for key, ruling in rulings.items()],
         episode,
-        {each.memory: each.step for each in steps},
+        {each.memory: each.step for each in steps if each.step},
         revised,
     )
 
@@ -90,31 +89,19 @@ def _hold(journal: Journal, memory: Memory, rivals: list[Memory]) -> Memory:
 
 
 def _merge(journal: Journal, memory: Memory, candidate: Candidate, episode: int | None, *, rewords: bool) -> Memory:
-    statement, passage = candidate.statement, candidate.passage
-    stage = statement.stage if memory.stage not in LASTING and statement.stage in LASTING else memory.stage
-    if statement.is_doubtful and stage == "reference" and memory.document_id != passage.document_id:
-        stage = "knowledge"  # It was said again in another conversation.
-    expires_at = journal.expiry(replace(memory, stage=stage), candidate.time)
-    named = [name for name in memory.entities if name not in memory.text]
-    words = (
-        from_text(statement.text, candidate.said_at, passage.utc_offset, named, journal.bank.config) if rewords else {}
-    )
+    statement, config = candidate.statement, journal.bank.config
+    copy = new_memory(candidate, config, journal.now)
+    values = repeated(memory, copy, config, is_doubtful=statement.is_doubtful)
+    if rewords:
+        named = [name for name in memory.entities if name not in memory.text]
+        values |= from_text(statement.text, candidate.said_at, candidate.passage.utc_offset, named, config)
     return journal.change(
-        memory,
-        "it was said again",
-        tags=list(dict.fromkeys([*memory.tags, *candidate.tags])),
-        origin="user" if "user" in (memory.origin, statement.origin) else "assistant",
-        stage=stage,
-        episode=memory.episode or (episode if statement.step else None),
-        said_at=max(filter(None, (memory.said_at, candidate.said_at)), default=None),
-        true_from=min(memory.true_from, candidate.time),
-        expires_at=expires_at and max(expires_at, memory.expires_at or expires_at),
-        **words,
+        memory, "it was said again", episode=memory.episode or (episode if statement.step else None), **values
     )
 
 
 def _add(journal: Journal, candidate: Candidate, episode: int | None) -> Memory:
-    memory = journal.add(new_memory(journal, candidate, episode), candidate.vector)
+    memory = journal.add(new_memory(candidate, journal.bank.config, journal.now, episode), candidate.vector)
     link(journal, memory, candidate, episode)
     if memory.stage == "decision":
         _ask_if_crowded(journal, memory)
@@ -127,7 +114,7 @@ def _ask_if_crowded(journal: Journal, decision: Memory) -> None:
         journal.ask("too_many_decisions", decision)
 
 
-def new_memory(journal: Journal, candidate: Candidate, episode: int | None = None) -> Memory:
+def new_memory(candidate: Candidate, config: BankConfig, now: datetime, episode: int | None = None) -> Memory:
     statement, passage, part = candidate.statement, candidate.passage, candidate.part
     named = [*part.entities, *statement.entities]
     memory = Memory(
@@ -141,12 +128,12 @@ def new_memory(journal: Journal, candidate: Candidate, episode: int | None = Non
         episode=episode if statement.step else None,
         said_at=candidate.said_at,
         true_from=candidate.time,
-        recorded_at=journal.now,
-        updated_at=journal.now,
+        recorded_at=now,
+        updated_at=now,
         **from_source(passage, part),
-        **from_text(statement.text, candidate.said_at, passage.utc_offset, named, journal.bank.config),
+        **from_text(statement.text, candidate.said_at, passage.utc_offset, named, config),
     )
-    return replace(memory, expires_at=journal.expiry(memory, candidate.time))
+    return replace(memory, expires_at=expiry(memory, candidate.time, config))
 
 
 def link(journal: Journal, memory: Memory, candidate: Candidate, episode: int | None = None, **marks: bool) -> None:
@@ -181,12 +168,7 @@ def cite(journal: Journal, evidence: Evidence, statement: Statement) -> None:
 def _ask_if_unsure(journal: Journal, memory: Memory, decision: Decision) -> None:
     """Both stay valid. A person is asked about the likeliest pair."""
     current = journal.tx.memories.by_key(other.key for other, _ in decision.doubts) if decision.doubts else {}
-    doubts = [
-        (max(relation.same, relation.replaces), relation.same > relation.replaces, other)
-        for stale, relation in decision.doubts
-        if (other := current[stale.key]).state_at(journal.now) == "valid" and other.passage != memory.passage
-        if "process" not in (other.stage, memory.stage) and (memory.episode is None or other.episode != memory.episode)
-    ]
-    if doubts:
-        confidence, is_duplicate, other = max(doubts, key=lambda doubt: doubt[0])
-        journal.ask("duplicate" if is_duplicate else "conflict", memory, other, confidence)
+    doubts = [(current[other.key], relation) for other, relation in decision.doubts]
+    if doubt := doubt_about(memory, doubts, journal.now):
+        question, other, confidence = doubt
+        journal.ask(question, memory, other, confidence)

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from memsift.domain.memory import Memory, new_id
-from memsift.retain.decide import overrides, survivor
+from memsift.domain.memory import DUPLICATE, Memory, new_id
+from memsift.retain.decide import overrides, repeated, survivor
 from memsift.retain.journal import Journal
 from memsift.retain.support import follow_evidence
 
-DUPLICATE = "a duplicate"
 DISPUTED = "the assistant also guessed otherwise; restore the one that is right"
 
 
@@ -41,15 +40,8 @@ def merge(journal: Journal, twins: Sequence[Memory]) -> None:
     """Of two memories that say the same, the fuller stays."""
     keeper = survivor(twins)
     [copy] = (each for each in twins if each is not keeper)
-    merged = united(keeper, [copy])
-    journal.change(keeper, "it was said again", tags=merged.tags, said_at=merged.said_at)
+    journal.change(keeper, "it was said again", **repeated(keeper, copy, journal.bank.config))
     journal.supersede(copy, keeper, keeper.true_from, DUPLICATE)
-
-
-def united(keeper: Memory, copies: Iterable[Memory]) -> Memory:
-    group = [keeper, *copies]
-    tags = list(dict.fromkeys(tag for memory in group for tag in memory.tags))
-    return replace(keeper, tags=tags, said_at=max(filter(None, (memory.said_at for memory in group)), default=None))
 
 
 def _follow(journal: Journal, earlier: Memory, memory: Memory, said_at: datetime) -> Memory:

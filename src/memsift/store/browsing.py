@@ -1,7 +1,7 @@
 """The console's queries. Its lists give keys and no total, since counting costs more the larger the bank."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from memsift.domain.selection import ALL, Paging
 from memsift.store import sql
 from memsift.store.jobs import IS_OPERATION
-from memsift.store.tables import actions, documents, jobs, memories, passages, review_items
+from memsift.store.tables import actions, documents, jobs, memories, passages
 
 
 class Browsing:
@@ -36,12 +36,6 @@ class Browsing:
 
     def never_recalled(self, bank: int) -> list[int]:
         return self._keys(sa.select(memories.c.key).where(memories.c.bank == bank, memories.c.recalls == 0), ALL)
-
-    def open_items(self, bank: int, questions: Sequence[str], paging: Paging) -> list[int]:
-        """In the order of `questions`, and the oldest first within each."""
-        place = sa.case({question: place for place, question in enumerate(questions)}, value=review_items.c.question)
-        query = sa.select(review_items.c.key).where(review_items.c.bank == bank, review_items.c.closed_at.is_(None))
-        return self._keys(query.order_by(place, review_items.c.key), paging)
 
     def latest_reasons(self, bank: int, count: int) -> Counter[str | None]:
         """Why each of the latest passages was left out; None for those that were kept."""

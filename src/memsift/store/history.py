@@ -40,9 +40,9 @@ class Actions(Records[Action]):
         return {action.document_id: action for action in self._read(self._select(*ours))}
 
     def last_not_undone(self, bank: int, names: Iterable[str], final: Iterable[str] = ()) -> Action | None:
-        """The last of these that changed a memory, or a later review or `final` one, which may show no changes."""
+        """The last of these that changed a memory, or a later one that may show no changes, such as a review."""
         changed = self._among("name", names) & sa.exists().where(changes.c.action == actions.c.key)
-        counts = changed | self._among("name", final) | (actions.c.name == "review")
+        counts = changed | self._among("name", final) | actions.c.name.in_(("review", "clean", "unlearn"))
         return self._newest(actions.c.bank == bank, actions.c.undone_at.is_(None), counts)
 
     def page(self, bank: int, window: Window | None = None, paging: Paging = ALL, **equal: str | None) -> Page[Action]:
@@ -51,6 +51,9 @@ class Actions(Records[Action]):
 
     def count_up(self, key: int, added: int, removed: int) -> None:
         self._connection.execute(_COUNT_UP, {"action": key, "more_added": added, "more_removed": removed})
+
+    def last_named(self, bank: int, name: str) -> Action | None:
+        return self._newest(actions.c.bank == bank, actions.c.name == name, actions.c.undone_at.is_(None))
 
     def copies(self, bank: int) -> list[Action]:
         return self._all(actions.c.bank == bank, actions.c.copy.is_not(None))

@@ -65,8 +65,9 @@ class Inspected:
     def __init__(self, connection: sa.Connection) -> None:
         self._connection = connection
 
-    def recalls(self, bank: int) -> dict[int, int]:
-        query = sa.select(memories.c.key, memories.c.recalls).where(memories.c.bank == bank)
+    def recalls(self, bank: int, among: Iterable[int] | None = None) -> dict[int, int]:
+        wanted = memories.c.bank == bank if among is None else sql.among(memories.c.key, list(among))
+        query = sa.select(memories.c.key, memories.c.recalls).where(wanted)
         return {key: count for key, count in self._connection.execute(query)}  # noqa: C416
 
     def vouched(self, bank: int, among: Iterable[int] | None = None) -> set[int]:
@@ -80,6 +81,11 @@ class Inspected:
             changed = changed.where(sql.among(changes.c.memory, keys))
             approved = approved.where(sql.among(review_items.c.memory, keys))
         return {*self._connection.scalars(changed), *self._connection.scalars(approved)}
+
+    def kept_in_review(self, bank: int) -> set[int]:
+        """The memories that a person was asked about, or spared in a cleaning, and chose to keep."""
+        kept = review_items.c.question == "noise", review_items.c.answer == "dismiss"
+        return set(self._connection.scalars(sa.select(review_items.c.memory).where(review_items.c.bank == bank, *kept)))
 
     def settled(self, keys: Iterable[int]) -> set[int]:
         """Of these memories, the ones that a cleaning or a review retired, and the ones that took their places."""

@@ -14,12 +14,19 @@ from memsift.store import sql
 from memsift.store.audience import visible
 from memsift.store.passage_entries import PassageEntries, PassageEntry
 from memsift.store.records import Condition, Records
-from memsift.store.tables import parts, passages
+from memsift.store.tables import evidence, parts, passages
 from memsift.text.normalize import fold
 
 _CURRENT = passages.c.position.is_not(None)
 _UNREAD = (_CURRENT, passages.c.for_llm.is_not(None), passages.c.job.is_(None))
 _SPOKEN = sa.and_(passages.c.role.in_(SPEAKING), ~passages.c.as_is)
+
+
+def _read_before(bank: int, version: int) -> list[Condition]:
+    is_extracted = passages.c.role.in_((*SPEAKING, "text")) & ~passages.c.as_is
+    is_earlier = sa.func.coalesce(passages.c.extractor_version, 0) < version
+    is_refined = sa.exists().where(evidence.c.passage == passages.c.key, evidence.c.refined)
+    return [passages.c.bank == bank, _CURRENT, passages.c.job.is_(None), is_extracted, is_earlier, ~is_refined]
 
 
 class Passages(Records[Passage]):
@@ -87,6 +94,23 @@ class Passages(Records[Passage]):
     def mark_read(self, document: int, keys: Iterable[int] | None = None) -> None:
         among = [] if keys is None else [self._among("key", keys)]
         self._update_where(passages.c.document == document, *_UNREAD, *among, for_llm=None)
+
+    def left_out_for(self, bank: int, why: str, paging: Paging) -> Page[Passage]:
+        conditions = [passages.c.bank == bank, _CURRENT, sql.holds(passages.c.left_out, why)]
+        return self._page(conditions, [passages.c.key.desc()], paging)
+
+    def forget_extractor_version(self, bank: int, document_ids: Iterable[str | None]) -> None:
+        self._update_where(passages.c.bank == bank, self._among("document_id", document_ids), extractor_version=None)
+
+    def read_before(self, bank: int, version: int) -> list[Passage]:
+        """Those whose memories an earlier local extractor made, and no LLM, in the order of their documents."""
+        return self._read(self._select(*_read_before(bank, version)).order_by(passages.c.document, passages.c.position))
+
+    def has_read_before(self, bank: int, version: int) -> bool:
+        return self._newest(*_read_before(bank, version)) is not None
+
+    def set_extractor_version(self, keys: Iterable[int], version: int) -> None:
+        self._update_where(self._among("key", keys), extractor_version=version)
 
     def withdrawn(self, documents: Iterable[int]) -> list[Passage]:
         return self._all(self._among("document", documents), passages.c.position.is_(None))

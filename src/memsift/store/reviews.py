@@ -64,11 +64,11 @@ class ReviewItems(Records[ReviewItem]):
             return item
         raise NotFoundError("Review item", item_id)
 
-    def answered(self, bank: int) -> list[ReviewItem]:
-        return self._all(review_items.c.bank == bank, review_items.c.answer.is_not(None))
+    def answered(self, bank: int, but: str = "") -> list[ReviewItem]:
+        return self._all(review_items.c.bank == bank, review_items.c.answer.is_not(None), review_items.c.answer != but)
 
-    def ask(self, item: ReviewItem, action: int) -> None:
-        self.add(item, asked_by=action)
+    def ask(self, item: ReviewItem, action: int) -> ReviewItem:
+        return self.add(item, asked_by=action)
 
     def answer(self, item: ReviewItem, answer: str, action: int, now: datetime) -> None:
         self.update(item.key, answer=answer, answered_by=action, closed_at=now)
@@ -78,5 +78,5 @@ class ReviewItems(Records[ReviewItem]):
         self._update_where(self._among("key", keys), review_items.c.closed_at.is_not(None), answered_by=action)
 
     def undo(self, action: int) -> None:
-        self._delete(review_items.c.asked_by == action, review_items.c.answer.is_(None))
         self._update_where(review_items.c.answered_by == action, answer=None, answered_by=None, closed_at=None)
+        self._delete(review_items.c.asked_by == action, review_items.c.answer.is_(None))

@@ -12,6 +12,7 @@ from memsift.store.browsing import Browsing
 from memsift.store.database import Database
 from memsift.store.entities import Entities
 from memsift.store.evidence import Citations, EvidenceLinks, ObservationLinks
+from memsift.store.feedback import FeedbackQueries
 from memsift.store.history import Actions, Changes, Checks, Erasures, Rulings
 from memsift.store.inspections import Appraisals, Audits, Inspected
 from memsift.store.jobs import Jobs
@@ -51,6 +52,7 @@ class Transaction:
         self.appraisals = Appraisals(connection)
         self.audits = Audits(connection)
         self.inspected = Inspected(connection)
+        self.feedback = FeedbackQueries(connection)
         self.checks = Checks(connection)
         self.jobs = Jobs(connection)
         self.keys = Keys(connection)

@@ -6,6 +6,7 @@ from memsift import __version__
 from memsift.api.boundary import router
 from memsift.api.fields import App, Body, Json, Words
 from memsift.api.shapes import iso
+from memsift.audit.rereading import is_outdated
 from memsift.curate.backups import restore
 from memsift.curate.loss import find_loss
 from memsift.curate.volumes import unkept_folders
@@ -30,12 +31,14 @@ def status(services: App) -> Json:
             tx.rulings.count_without_vector,
         )
         lacking = sum(count(loaded.name) for count in counts) if loaded else None
+        to_clean = [bank.id for bank in tx.banks.page().items if is_outdated(tx, bank)]
     return {
         "version": __version__,
         "home": services.settings.home,
         "store": services.store.database.name,
         "encoder": {"name": loaded and loaded.name, "status": encoder.status, "problem": encoder.problem},
         "vectors_pending": lacking,
+        "banks_to_clean": to_clean,
         "last_backup": next(map(_backup, services.backups.all()), None),
         "loss": (loss := find_loss(services)) and str(loss),
         "llm": usage.status(services),

@@ -1,6 +1,6 @@
 """Auditing a bank, cleaning it, and answering its review queue."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 from weakref import WeakKeyDictionary
 
 from pydantic import Field
@@ -10,6 +10,7 @@ from memsift.api.boundary import router
 from memsift.api.fields import LARGEST_NUMBER, App, Body, Json, Name, Paged, Who, uuid_in
 from memsift.audit import clean, remote, report, review
 from memsift.audit.progress import Step, Work, finish
+from memsift.curate import feedback
 from memsift.services import Services
 
 routes = router(tag="Inspection")
@@ -28,6 +29,7 @@ class CleanRequest(Body):
     confirm: Name | None = Field(None, description="The token of the plan. Without it nothing changes.")
     spared: list[Name] = Field([], description="With `confirm`: memories to keep, though the plan retires them.")
     second_opinion: bool = Field(False, description="Without `confirm`: ask the LLM which of those it would keep.")
+    reconsider: bool = Field(False, description="Also propose what a person has restored or spared.")
     fold_tags: bool = True
     examples: Annotated[int, Field(ge=0, le=LARGEST_NUMBER)] = 5
 
@@ -48,14 +50,12 @@ def audit_bank(bank_id: str, services: App, body: AuditRequest | None = None) ->
 def clean_bank(bank_id: str, services: App, actor: Who, body: CleanRequest | None = None) -> clean.Cleaning:
     """First a plan; then, with its token, the cleaning. `undo` takes back all of it but the masking of secrets."""
     body = body or CleanRequest()
-    options: dict[str, Any] = {"fold_tags": body.fold_tags, "shown": body.examples}
+    options = clean.Options(body.fold_tags, body.reconsider, body.examples)
     if body.confirm is None:
-        return _watched(
-            services, bank_id, clean.preview(services, bank_id, second_opinion=body.second_opinion, **options)
-        )
-    return _watched(
-        services, bank_id, clean.apply(services, bank_id, body.confirm, actor, spared=set(body.spared), **options)
-    )
+        work = clean.preview(services, bank_id, options, second_opinion=body.second_opinion)
+    else:
+        work = clean.apply(services, bank_id, body.confirm, actor, options, set(body.spared))
+    return _watched(services, bank_id, work)
 
 
 @routes.get("/audit/progress")
@@ -66,7 +66,7 @@ async def get_progress(bank_id: str, services: App) -> Step | None:
 
 @routes.get("/review")
 def list_review_items(bank_id: str, paging: Paged, services: App) -> Json:
-    """What only a person can settle, the most pressing first."""
+    """What only a person can settle, the most harmful first."""
     with services.store.read() as tx:
         bank, now = tx.banks.named(bank_id), services.clock()
         cases = review.waiting(tx, bank, now)
@@ -81,6 +81,27 @@ def answer_review_item(bank_id: str, item_id: str, body: AnswerRequest, services
     """Settle an item with one of its choices. It is not asked again, unless this is undone."""
     action = review.answer(services, bank_id, uuid_in("item_id", item_id), body.answer, actor)
     return {"id": item_id, "answer": body.answer, "action_id": action.id}
+
+
+@routes.get("/learned")
+def get_learned(bank_id: str, paging: Paged, services: App) -> Json:
+    """The memories that the bank learns from, and the messages that it has left out for being like them."""
+    found = feedback.learned(services, bank_id, paging)
+    left_out = [
+        {"chunk_id": shapes.chunk_id(bank_id, each.document_id, each.position), "text": each.text}
+        for each in found.left_out.items
+    ]
+    return {
+        "enabled": found.is_on,
+        "examples": [{"id": each.memory_id, "text": each.text, "wanted": each.is_wanted} for each in found.examples],
+        "left_out": shapes.envelope(left_out, found.left_out.total, paging),
+    }
+
+
+@routes.post("/learned/{memory_id}/drop")
+def drop_example(bank_id: str, memory_id: str, services: App, actor: Who) -> Json:
+    """Stop learning from this memory, which itself stays as it is."""
+    return {"action_id": feedback.unlearn(services, bank_id, memory_id, actor).id}
 
 
 def _watched(services: Services, bank_id: str, work: Work[Result]) -> Result:
@@ -98,8 +119,9 @@ def _item(case: review.Case, shown: dict[int, Json]) -> Json:
         "question": item.question,
         "prompt": form.prompt,
         "memory": shown[case.memory.key],
-        "other": case.other and shown[case.other.key],
-        "newer_id": case.other and case.by_age[-1].id,
+        "other": shown[case.others[0].key] if case.others else None,
+        "newer_id": case.by_age[-1].id if case.others else None,
+        "sides": [{"heading": heading, "memory": shown[memory.key]} for heading, memory in case.sides],
         "choices": form.choices,
         "recommended": recommended,
         "because": because,

@@ -7,8 +7,9 @@ from weakref import WeakKeyDictionary
 
 from starlette.responses import PlainTextResponse, Response
 
-from memsift.audit import report
+from memsift.audit import figures, report
 from memsift.audit.findings import UNUSED_AFTER, Finding
+from memsift.audit.rereading import is_outdated
 from memsift.console.progress import current_step, watched
 from memsift.console.routing import BANK, action, page
 from memsift.console.visit import Visit
@@ -29,6 +30,9 @@ _FIXES = {
     "review": _REVIEW,
     "conflicting": _REVIEW,
     "unsure": _REVIEW,
+    "fragment": _REVIEW,
+    "replaced": ("/memories?state=superseded", "See them"),
+    "expiring": ("/memories?stage=reference", "See them"),
     "too_many_decisions": ("/memories?stage=decision", "See them"),
     "failed_operations": ("/operations?status=failed", "Retry"),
     "stuck_operations": ("/operations", "See them"),
@@ -55,12 +59,14 @@ def overview(visit: Visit) -> Response:
         reasons_counted = tx.browsing.latest_reasons(bank.key, PASSAGES_COUNTED)
         audits = tx.audits.latest(bank.key, AUDITS_READ)
         is_empty = not any(census.states.values()) and not tx.browsing.documents(bank.key, Paging(1))
+        outdated = is_outdated(tx, bank)
         audit, state = _audits.get(visit.services, {}).get(bank.key), _state(visit, tx, bank)
     last_of_each_day = {at.astimezone(visit.zone(bank)).date(): (at, shares) for at, shares in audits}
     reasons: Counter[str] = Counter()
     for why, count in reasons_counted.items():
         if why:
             reasons[why.partition("; ")[0]] += count
+    is_quick = census.states["valid"] <= AUDITED_UNASKED and not outdated
     is_stale = audit is None or audit.state != state
     return visit.show(
         "overview",
@@ -73,7 +79,9 @@ def overview(visit: Visit) -> Response:
         trend=[*last_of_each_day.values()][-AUDITS_CHARTED:],
         findings=audit and [(finding, *_fix(visit, finding)) for finding in audit.findings],
         is_stale=is_stale,
-        starts_audit=is_stale and "said" not in visit.fields and census.states["valid"] <= AUDITED_UNASKED,
+        starts_audit=is_stale and visit.text("said") != "audited" and is_quick,
+        is_outdated=outdated,
+        basis=figures.BASIS,
     )
 
 

@@ -8,21 +8,29 @@ from memsift.audit import clean, review
 from memsift.console.progress import watched
 from memsift.console.routing import BANK, action, page
 from memsift.console.visit import Visit
+from memsift.curate import feedback
+from memsift.domain.selection import Paging
 
-AHEAD = 10
 ROWS = 2000
 """Of each sort of change."""
 
 
 @page(f"{BANK}/review")
 def show_question(visit: Visit) -> Response:
-    """`skip` is how many questions the person has passed over."""
+    """`answered` and `skip` count the questions that the person has answered and passed over in this sitting."""
+    answered, skip = visit.number("answered"), visit.number("skip")
+    room = max(review.MOST_QUESTIONS - answered, 0)
     with visit.reading() as (tx, bank):
-        cases = review.upcoming(tx, bank, visit.now, visit.number("skip") + AHEAD + 1)
-    skip = visit.number("skip") if visit.number("skip") < len(cases) else 0
-    return visit.show(
-        "review", cases=cases[skip:][:AHEAD], skip=skip, has_more=len(cases) > skip + AHEAD, forms=review.FORMS
-    )
+        cases = review.waiting(tx, bank, visit.now, room + 1)
+    skip = skip if skip < len(cases[:room]) else 0
+    sitting = {"cases": cases[skip:room], "answered": answered, "skip": skip, "has_more": len(cases) > room}
+    learned = feedback.learned(visit.services, visit.bank_id, Paging(0))
+    return visit.show("review", forms=review.FORMS, learned=learned, **sitting)
+
+
+@action(f"{BANK}/learned", "write")
+def drop_example(visit: Visit) -> Response:
+    return visit.go(visit.back, feedback.unlearn(visit.services, visit.bank_id, visit.required("memory"), visit.actor))
 
 
 @action(f"{BANK}/review", "write")
@@ -39,15 +47,16 @@ def offer_cleaning(visit: Visit) -> Response:
 
 @action(f"{BANK}/clean/plan", "write")
 def make_plan(visit: Visit) -> Response:
-    cleaning = watched(visit, clean.preview(visit.services, visit.bank_id, fold_tags=True, shown=ROWS))
-    return visit.show("clean", cleaning=cleaning)
+    options = clean.Options(reconsider="reconsider" in visit.fields, examples=ROWS)
+    cleaning = watched(visit, clean.preview(visit.services, visit.bank_id, options))
+    return visit.show("clean", cleaning=cleaning, reconsider=options.reconsider)
 
 
 @action(f"{BANK}/clean", "write")
 def apply_plan(visit: Visit) -> Response:
     spared = {*visit.fields.getlist("shown")} - {*visit.fields.getlist("ticked")}
-    token = visit.required("confirm")
-    work = clean.apply(visit.services, visit.bank_id, token, visit.actor, fold_tags=True, shown=0, spared=spared)
+    options = clean.Options(reconsider="reconsider" in visit.fields, examples=0)
+    work = clean.apply(visit.services, visit.bank_id, visit.required("confirm"), visit.actor, options, spared)
     cleaning = watched(visit, work)
     said = "masked_but_for_backups" if cleaning.backups_with_secrets else None if cleaning.action_id else "applied"
     return visit.go(visit.url(done=cleaning.action_id, said=said))

@@ -9,6 +9,7 @@ from memsift.domain.statement import Segment, Statement
 from memsift.models.registry import Models
 from memsift.models.transformer import in_parallel
 from memsift.retain.extract.conversation import Conversation
+from memsift.retain.extract.feedback import with_feedback
 from memsift.retain.extract.forgetting import with_requests
 from memsift.retain.extract.labels import BLOCK_REASONS
 from memsift.retain.extract.notes import read_notes
@@ -17,6 +18,9 @@ from memsift.retain.extract.statements import read_statements
 from memsift.retain.extract.windows import Window
 from memsift.services import Services
 from memsift.text.striking import is_struck_out
+
+VERSION = 2
+"""Raise it with a change that makes better memories of the same words. `clean` then reads those again."""
 
 
 class Extractor(Protocol):
@@ -40,6 +44,8 @@ class LocalExtractor:
             segments += read_outcomes(conversation, read_statements(conversation, self._models), self._models)
         for passage, segment in segments:
             found.get(passage.key, []).append(segment)
+        for window in windows:
+            found |= with_feedback(window, found, self._models)
         return {each.key: with_requests(each, found[each.key]) for window in windows for each in window.wanted}
 
     def _conversation(self, window: Window) -> Conversation:

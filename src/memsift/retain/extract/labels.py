@@ -34,7 +34,7 @@ BLOCK_REASONS: dict[BlockKind, str] = {
     "quoted": "someone else's text, quoted or pasted",
     "media": "the description of a picture or a file",
 }
-_STEPS: dict[str, Step] = {"cause": "cause", "fix": "fix", "prevention": "prevention"}
+STEPS_OF_WORK: dict[str, Step] = {"cause": "cause", "fix": "fix", "prevention": "prevention"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +101,7 @@ def statement_of(
         kind=meaning.kind,
         topic=topic,
         stage=allowed_stage(stage, config),
-        step=_STEPS.get(label),
+        step=STEPS_OF_WORK.get(label),
         is_doubtful=is_doubtful,
     )
 

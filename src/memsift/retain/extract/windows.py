@@ -7,6 +7,7 @@ from itertools import count, groupby
 
 from memsift.domain.bank import PROVENANCE_PREFIXES, Bank, Scoped
 from memsift.domain.config import BankConfig
+from memsift.domain.history import Feedback
 from memsift.domain.source import Part, Passage
 from memsift.domain.statement import Quote
 from memsift.store.store import Transaction
@@ -24,6 +25,7 @@ class Window:
     passages: Sequence[Passage]
     """In order, with the wanted ones among them."""
     config: BankConfig
+    feedback: Sequence[Feedback] = ()
 
 
 class Joined:
@@ -59,15 +61,23 @@ def stored_windows(tx: Transaction, bank: Bank, passages: Sequence[Passage]) -> 
         part = parts[passage.part or 0]
         return passage.document, part.owner, _tags(part), part.strategy, passage.role == "text" and part.key
 
-    windows = []
+    windows, feedback = [], feedback_of(tx, bank)
     for _, group in groupby(passages, setting):
         wanted = list(group)
         part, around = parts[wanted[0].part or 0], _around(tx, wanted)
         parts |= tx.parts.by_key({passage.part for passage in around} - parts.keys())
         ours = {each.key: each for each in (*around, *wanted) if may_quote(bank, part, parts[each.part or 0])}
         in_order = sorted(ours.values(), key=lambda passage: passage.position or 0)
-        windows.append(Window(wanted, in_order, bank.config.for_strategy(part.strategy)))
+        # A note is sent on purpose, so only other notes can speak against it.
+        bearing = [
+            each for each in feedback if bank.same_scope(each, part) and (each.is_note or wanted[0].role != "text")
+        ]
+        windows.append(Window(wanted, in_order, bank.config.for_strategy(part.strategy), bearing))
     return windows
+
+
+def feedback_of(tx: Transaction, bank: Bank) -> list[Feedback]:
+    return tx.feedback.of(bank.key) if bank.config.learn_from_feedback else []
 
 
 def may_quote(bank: Bank, part: Part, other: Scoped) -> bool:

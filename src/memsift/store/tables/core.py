@@ -90,6 +90,7 @@ passages = table(
     link("job", "jobs"),
     Column("left_out", Text),
     Column("for_llm", Text),
+    Column("extractor_version", Integer),
     link("episode", "episodes"),
     prose("text"),
     required("folded", Text),

@@ -1,0 +1,100 @@
+"""Reading a finished memory alone: an import, a chunk, an entry of a memory file, or one that is being audited."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from memsift.domain.config import BankConfig
+from memsift.domain.history import Feedback
+from memsift.models import worth
+from memsift.models.manifest import MANIFEST
+from memsift.models.registry import Models
+from memsift.retain.extract.feedback import LIKE_REJECTED, verdicts
+from memsift.retain.extract.labels import kept_label
+from memsift.retain.extract.steering import LIKE_IGNORED, steering
+from memsift.retain.extract.topics import choose_topics
+from memsift.text.blocks import is_by_machine
+from memsift.text.dates import find_dates
+from memsift.text.sentences import sentence_spans
+
+LONGEST = 600  # A longer text is a piece of a document, too much to dismiss at one reading.
+SURE_OF_SENTENCE = 0.9
+UNDATED_LIFETIME = timedelta(days=30)
+
+_WHY: dict[worth.Label, str] = {
+    "progress": "a step of work, or a passing state",
+    "chatter": "small talk, a request for the moment, or general advice",
+    "timed": "its date has passed",
+    "fragment": "it does not say what it is about",
+}
+_BY_MACHINE = "a log, or text that a program injected"
+# Hindsight appends these to a fact. They are the same for a step as for a rule, and would only blur the two.
+_ANNOTATION = re.compile(r" \| (?:When|Where|Involving): [^|]*[^| ]")
+
+
+@dataclass(frozen=True, slots=True)
+class Appraisal:
+    chances: dict[worth.Label, float]
+    label: str
+    """The tagger's label for it, should it stay."""
+    topic: str
+    unwanted: str | None = None
+    """Why it goes, whatever the chances."""
+    is_wanted: bool = False
+    """It stays, whatever the chances."""
+
+    @property
+    def lasting(self) -> float:
+        return self.chances["note"] + self.chances["user"]
+
+    @property
+    def is_fragment(self) -> bool:
+        return self.chances["fragment"] >= MANIFEST.stored["fragment"] and not self.is_wanted
+
+    def noise(self, *, is_over: bool) -> tuple[float, str]:
+        """The probability that it is noise, and what sort it would be. `is_over` says that its time has passed."""
+        if self.unwanted:
+            return 1, self.unwanted
+        sorts = {label: self.chances[label] for label in _WHY if label != "timed" or is_over}
+        return 0 if self.is_wanted else sum(sorts.values()), _WHY[max(sorts, key=sorts.__getitem__)]
+
+
+def appraise(
+    texts: Sequence[str], config: BankConfig, models: Models, feedback: Sequence[Feedback] = ()
+) -> list[Appraisal]:
+    words = [_ANNOTATION.sub("", text[: 2 * LONGEST]).replace(" | ", ". ")[:LONGEST] for text in texts]
+    classified = models.extractor.require().classify(words)
+    read = zip(
+        texts,
+        _chances(words, models),
+        classified,
+        choose_topics(words, classified, config.topics, models),
+        steering(words, config, models),
+        verdicts(words, feedback, models),
+        strict=True,
+    )
+    found = []
+    for text, chances, classification, topic, steer, verdict in read:
+        is_wanted = len(text) > LONGEST or bool(verdict if steer is None else steer)
+        reasons = {LIKE_IGNORED: steer is False, LIKE_REJECTED: verdict is False, _BY_MACHINE: is_by_machine(text)}
+        unwanted = next((why for why, holds in reasons.items() if holds and not is_wanted), None)
+        found.append(Appraisal(chances, kept_label(classification), topic, unwanted, is_wanted))
+    return found
+
+
+def is_over(text: str, said_at: datetime, now: datetime) -> bool:
+    """Whether every date that it names has passed."""
+    return max((date.end for date in find_dates(text, said_at)), default=said_at + UNDATED_LIFETIME) <= now
+
+
+def _chances(texts: Sequence[str], models: Models) -> list[dict[worth.Label, float]]:
+    """A text of several sentences is worth as much as one of them that is surely lasting."""
+    found = worth.classify(texts, models)
+    for place, text in enumerate(texts):
+        # What follows a semicolon finishes a thought, and often looks like a fact alone.
+        spans = sentence_spans(text.replace("；", "，").replace(";", ","), LONGEST)
+        for each in worth.classify([text[start:end] for start, end in spans], models) if len(spans) > 1 else ():
+            if each["note"] + each["user"] >= max(SURE_OF_SENTENCE, found[place]["note"] + found[place]["user"]):
+                found[place] = each
+    return found
