@@ -73,15 +73,17 @@ def test_every_command_succeeds_and_says_what_it_did(memsift, memory, as_json):
 
 
 def test_a_refusal_or_a_no_exits_with_1_and_misuse_with_2_and_neither_changes_anything(memsift, memory):
-    for arguments in (["why", uuid4()], ["invalidate", memory[:8]], ["undo"], ["erase", "--document", "nothing"]):
+    for arguments in (["why", uuid4()], ["invalidate", memory[:7]], ["undo"], ["erase", "--document", "nothing"]):
         refused = memsift(*arguments, "--json", code=1)
         assert (refused.out, refused.err[:7]) == ("", "error: ")
+    backup = memsift("backup", "create", "--json").json["path"]
     for arguments in (
         ["erase", "--text", "Swindon"],
         ["erase", "--text", "Timbuktu", "--purge-backups"],
         ["bulk", "invalidate"],
         ["document", "delete", "company"],
-        ["backup", "restore", "any.db"],
+        ["backup", "restore", backup],
+        ["backup", "delete", backup],
     ):
         for answer in (b"n\n", b""):
             assert "Aborted" in memsift(*arguments, code=1, stdin=answer).err
@@ -112,3 +114,21 @@ def test_a_failed_verification_exits_with_1_and_its_evidence_is_saved(memsift, m
     memsift("remember", WAREHOUSE)
     reply = memsift("invalidate", memory, "--json", code=1).json
     assert (reply["status"], reply["verification"]["passed"]) == ("invalidated", False)
+
+
+def test_a_prefix_names_a_memory_and_the_list_says_what_replaced_it(memsift, memory):
+    assert memory in memsift("why", memory[:8]).out
+    memsift("correct", memory[:8], LEEDS)
+    assert f"Replaced by: {LEEDS}" in memsift("list", "--state", "superseded").out
+
+
+def test_a_restore_names_what_is_lost_before_it_asks_and_a_backup_can_be_deleted(memsift, memory):
+    backup = memsift("backup", "create", "--json").json["path"]
+    memsift("remember", "The van is blue.", "--bank", "work")
+    memsift("invalidate", memory)
+    asked = memsift("backup", "restore", backup, code=1, stdin=b"n\n").out
+    for line in ("Banks that will be lost: work", "[lost] The van is blue.", f"[changed back] {WAREHOUSE}"):
+        assert line in asked
+    assert "1 of 2 shown" in memsift("backup", "restore", backup, "--limit", 1, code=1, stdin=b"n\n").out
+    memsift("backup", "delete", backup, "--yes")
+    assert not Path(backup).exists()

@@ -9,6 +9,11 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import Bank, missing
 
 PATIENCE = 60_000  # Milliseconds: the first question to a model loads it.
+HOME = "/banks/home"
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
 
 
 @pytest.fixture(scope="module")

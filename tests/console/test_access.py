@@ -108,7 +108,7 @@ def test_a_write_key_cannot_erase_configure_or_reach_the_backups(visitor, sign_i
     sign_in("write")
     assert {path for _, path in refused(visitor)} == {
         *(f"{BANK}/erase", f"{BANK}/erase/preview", f"{BANK}/settings", f"{BANK}/mental-models/delete"),
-        *("/backups", "/backups/restore", "/backups/start-afresh"),
+        *("/backups", "/backups/delete", "/backups/restore", "/backups/start-afresh"),
     }
 
 

@@ -57,10 +57,12 @@ def addresses(served, services):
     with services.store.write() as tx:
         bank = tx.banks.named(MARKUP).key
         tx.jobs.add(Job.new(bank, "batch_retain", services.clock(), status="failed", error=text, document_id=text))
-    services.backups.create("manual", services.clock())
+    backup = services.backups.create("manual", services.clock())
+    served.say(f"The gate {text} {WIDE}")
 
     slots = {"bank_id": served.name, "memory_id": new["id"], "entity_id": entity_id(MARKUP)}
     given = {"document": {"id": text}, "erase": {"memory": old}, "{memory_id}": {"done": edit["action_id"]}}
+    given |= {"action": {"id": edit["action_id"]}, "restore": {"name": backup.path.name}}
     paths = [route.path for route in ROUTES if route.method == "GET" and route.path not in NOT_PAGES]
     found = [f"{path.format(**slots)}?{urlencode(given.get(path.rpartition('/')[2], {}))}" for path in paths]
     searches = ("memories", "documents", "entities", "recall")
@@ -74,7 +76,7 @@ def test_markup_stays_text_controls_are_named_and_all_fits_a_phone(page, address
         expect(page.locator("[aria-busy=true]")).to_have_count(0)
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         assert page.locator(".injected, img[src=x], script:not([src^='/static/'])").count() == 0, address
-        assert "/backups" in address or MARKUP in page.locator("body").inner_text(), address
+        assert "/backups?" in address or MARKUP in page.locator("body").inner_text(), address
         assert page.evaluate(UNNAMED) == [], address
         assert page.evaluate(CLIPPED) == [], address
         assert page.locator("h1").count() == 1, address

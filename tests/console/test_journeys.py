@@ -6,14 +6,10 @@ from playwright.sync_api import expect
 
 from memsift.curate import issuing, keys
 from tests.audit.polluted import LASTING, NEW, OLD, STEPS
+from tests.console.conftest import HOME, press
 
-HOME = "/banks/home"
 VERIFIED = "Verified: the agent now recalls what it should."
 WRONG, RIGHT = "The staging database runs on port 5433.", "The staging database runs on port 6432."
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def tab_to(page, name):

@@ -7,6 +7,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from memsift.api.app import create_app
+from memsift.console.pages.settings import LABELS
 from memsift.console.routing import LARGEST_FORM
 from memsift.curate.banks import configure
 from memsift.domain.history import Actor, ReviewItem
@@ -31,7 +32,7 @@ def memories_in(markup):
 def listed(http, **filters):
     reply = http.get(f"{HOME}/memories", params=filters)
     assert reply.status_code == 200
-    return memories_in(reply.text)
+    return memories_in(re.sub("<span>Replaced by</span>.*?</a>", "", reply.text, flags=re.S))
 
 
 def recall(http, query, **options):
@@ -238,7 +239,7 @@ def test_a_bad_field_is_refused_by_name(http, chunks):
             fields = {"q": "van", "id": "van", name: value}
             reply = http.request(method, HOME + path, **{"params" if method == "GET" else "data": fields})
             assert reply.status_code in (400, 413), (path, name, value)
-            assert f'class="sentence">{name}: ' in reply.text
+            assert f'class="sentence">{LABELS.get(name, name)}: ' in reply.text
     assert chunks.facts() == ["The van is blue."]
 
 
@@ -257,7 +258,7 @@ def test_a_mental_model_is_out_of_service_once_its_memory_is_wrong(http, bank):
     bank.patch(f"/memories/{bank.fact('Rust')['id']}", state="invalidated")
     shown = http.get(f"{HOME}/mental-models").text
     assert ">in service<" not in shown
-    assert '<blockquote class="text">' not in shown
+    assert '<blockquote class="text answer">' not in shown
 
     [model] = bank.get("/mental-models")["items"]
     http.post(f"{HOME}/mental-models/delete", data={"id": model["id"]})
@@ -280,6 +281,7 @@ def test_a_bank_too_large_for_memory_shows_the_same(http, bank, services, on_pos
         pytest.skip("only PostgreSQL leaves a bank out of memory")
     for text, days_ago in ((GO, 40), (RUST, 5), ("We decided on PostgreSQL.", 20)):
         bank.say(text, days_ago, tags=["work"])
+    bank.configure(entity_labels={"topic": ["farm"]})
     filters = [{}, {"state": "all", "kind": "preference"}, {"tag": "work", "to": "2026-06-01"}, {"q": "Rust"}]
 
     def look():

@@ -11,10 +11,12 @@ from hypothesis import strategies as st
 from memsift.audit.figures import SHARES
 from memsift.audit.review import FORMS
 from memsift.console.marking import differing, quoting
+from memsift.console.pages.settings import LABELS
 from memsift.console.wording import catalogue, language_for
 from memsift.curate.undo import CORRECTING, FINAL
 from memsift.domain.job import DEFERRED, JobStatus, JobType
 from memsift.domain.labels import DEFAULT_TOPICS
+from memsift.domain.llm import FAULTS
 from memsift.domain.memory import MEMORY_TYPES, STATES, Kind, Stage
 from memsift.domain.source import Role
 from memsift.recall.ranking import WEIGHTS
@@ -30,6 +32,7 @@ def test_all_that_a_page_says_has_its_chinese():
     assert len(said) > 300
     said |= {name for kind in (Kind, Stage, Role, JobStatus, JobType) for name in get_args(kind)}
     said |= {*MEMORY_TYPES, *STATES, *SHARES, *CORRECTING, *FINAL, *WEIGHTS, *(each.value for each in DEFAULT_TOPICS)}
+    said |= {*LABELS.values(), *FAULTS.values()}
     said |= {*BLOCK_REASONS.values(), *(meaning.why for meaning in MEANINGS.values())}
     said |= {re.sub(r"\d+", "{n}", text) for form in FORMS.values() for text in (form.prompt, *form.choices.values())}
     assert said - {*DEFERRED} - catalogue("zh-Hans").keys() == set()

@@ -162,7 +162,7 @@ def test_a_secret_typed_into_a_correction_is_masked(bank):
 def test_a_refused_action_changes_nothing(bank, services, method, path, body, code):
     memory = company(bank)
     before = dump(services)
-    bank.call(method, path.format(unknown=uuid4(), id=memory["id"], prefix=memory["id"][:8]), body, code)
+    bank.call(method, path.format(unknown=uuid4(), id=memory["id"], prefix=memory["id"][:7]), body, code)
     assert dump(services) == before
 
 

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from fastapi.testclient import TestClient
@@ -196,3 +197,27 @@ def test_an_erase_can_purge_the_backups_and_what_a_crash_left_but_no_other_file(
     (backup.parent / "mine.db").touch()
     assert bank.post("/erase", text="Swindon", purge_backups=True)["purged"] == [str(backup)]
     assert sorted(path.name for path in backup.parent.iterdir()) == ["erasures.jsonl", "mine.db"]
+
+
+def test_a_preview_names_what_a_restore_would_lose_and_changes_nothing(bank, http, services):
+    memory = company(bank)
+    backup = back_up(http)
+    invalidate(bank, memory)
+    Bank(http, bank.clock, "work").say("The van is blue.")
+    before = dump(services), backup.read_bytes()
+    lost = http.post(f"{BACKUPS}/preview-restore", json={"path": backup.name}).json()
+    assert (lost["banks"], lost["total"]) == (["work"], 2)
+    named = {(each["bank_id"], each["text"], each["in_backup"]) for each in lost["memories"]}
+    assert named == {("work", "The van is blue.", False), ("home", WAREHOUSE, True)}
+    assert (dump(services), backup.read_bytes()) == before
+    assert list(backup.parent.iterdir()) == [backup]
+
+
+def test_only_a_listed_backup_can_be_deleted(bank, http, services, tmp_path):
+    bank.post("/erase", text="Swindon")
+    doomed, kept = back_up(http), back_up(http)
+    elsewhere = Path(shutil.copy(kept, tmp_path))
+    for other in (elsewhere, services.backups.ledger):
+        assert http.delete(f"{BACKUPS}/{quote(str(other), safe='')}").status_code == 404
+    http.delete(f"{BACKUPS}/{doomed.name}").raise_for_status()
+    assert [path.exists() for path in (doomed, kept, elsewhere, services.backups.ledger)] == [False, True, True, True]

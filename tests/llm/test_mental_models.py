@@ -1,5 +1,6 @@
 import json
 import time
+from unittest.mock import patch
 
 import pytest
 
@@ -111,6 +112,25 @@ def test_a_model_expires_with_its_memories(bank, make):
     assert bank.get(MODEL)["content"]
     bank.clock.advance(days=8)
     assert bank.get(MODEL)["out_of_service"]
+
+
+def test_a_model_follows_the_lifetime_of_its_own_memories_alone(bank, make):
+    make()
+    bank.patch(f"/memories/{bank.fact('kiln')['id']}", stage="process")
+    refresh(bank)
+    bank.configure(reference_lifetime_days=1)
+    bank.clock.advance(days=3)
+    assert not bank.get(MODEL)["out_of_service"]
+    bank.configure(process_lifetime_days=2)
+    assert bank.get(MODEL)["out_of_service"]
+
+
+def test_a_refresh_that_is_cancelled_while_it_waits_never_calls_the_llm(bank, llm, make, rest, services):
+    make()
+    with patch.object(services.llm_worker, "_claim", lambda _: None):
+        bank.delete(f"/operations/{bank.post(f'{MODEL}/refresh')['operation_id']}")
+    rest(hours=1)
+    assert len(llm.of("reflect")) == 1
 
 
 def test_a_tagged_model_reads_only_its_tags(bank, llm, make):

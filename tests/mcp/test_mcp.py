@@ -200,6 +200,11 @@ def test_the_operator_can_turn_destruction_on(agent, api, clock):
     assert "nothing has been stored" in agent.refused("get_bank")
 
 
+def test_a_prefix_names_a_memory(agent):
+    [whole] = agent("sync_retain", content="The office is in Porto.")["memory_ids"]
+    assert agent("why", memory_id=whole[:8])["memory"]["id"] == whole
+
+
 def test_bad_arguments_are_named(agent):
     agent("remember", text="The office is in Porto.")
     assert "memory_id" in agent.refused("why", memory_id="../config")

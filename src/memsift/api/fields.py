@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Annotated, Any
 from uuid import UUID
 
-from fastapi import Depends, Header, Query, Request
+from fastapi import Depends, Header, Path, Query, Request
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
 from memsift.domain.access import Grant
@@ -108,13 +108,9 @@ async def _dates(start_date: str | None = None, end_date: str | None = None) -> 
     return Dates(time_in("start_date", start_date), time_in("end_date", end_date))
 
 
-async def _memory_id(memory_id: str) -> str:
-    return uuid_in("memory_id", memory_id)
-
-
 App = Annotated[Services, Depends(_services)]
 Granted = Annotated[Grant, Depends(_grant)]
 Who = Annotated[Actor, Depends(_actor)]
 Paged = Annotated[Paging, Depends(_paging)]
 Dated = Annotated[Dates, Depends(_dates)]
-MemoryId = Annotated[str, Depends(_memory_id)]
+MemoryId = Annotated[str, Path(alias="memory_id", description="The id, or a prefix that only it has.")]

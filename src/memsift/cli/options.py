@@ -14,7 +14,7 @@ Limit = Annotated[int, Option("--limit", "-n", min=1, help="The most to show.")]
 Reason = Annotated[str | None, Option(help="Why, for the memory's history.")]
 Queries = Annotated[list[str] | None, Option("--query", "-q", help="A question to verify with. Repeat it for more.")]
 Verify = Annotated[bool, Option(help="Check afterwards that it worked.")]
-MemoryId = Annotated[str, Argument(metavar="ID", help="The memory's whole id.")]
+MemoryId = Annotated[str, Argument(metavar="ID", help="The memory's id, or a prefix that only it has.")]
 HermesHome = Annotated[Path | None, Argument(metavar="[HERMES_HOME]", help="By default HERMES_HOME, or ~/.hermes.")]
 Profile = Annotated[str | None, Option("--profile", "-p", help="The Hermes profile; by default the active one.")]
 

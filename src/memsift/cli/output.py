@@ -113,6 +113,8 @@ def memory(shown: Json, indent: int = 0) -> None:
     ]
     say(*([] if status == "valid" else [(f"[{status}] ", "red")]), (shown["text"], "bold"), indent=indent)
     say(("  ".join(filter(None, notes)), "dim"), indent=indent + 2)
+    if successor := shown.get("superseded_by_text"):
+        say("Replaced by: ", successor, (f"  {shown['superseded_by']}", "dim"), indent=indent + 2)
 
 
 def memories(found: list[Json], none: str = "No memories.") -> None:

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Typer
 
 from memsift.cli import output
-from memsift.cli.client import connect
+from memsift.cli.client import connect, segment
 from memsift.cli.listing import group
-from memsift.cli.options import AsJson, Bank, Yes
+from memsift.cli.options import AsJson, Bank, Limit, Yes
 from memsift.cli.output import Json, counted, say, show
 
 commands = Typer()
@@ -34,15 +34,22 @@ def list_backups(as_json: AsJson = False) -> None:
 
 
 @backups.command()
-def restore(path: Path, yes: Yes = False, as_json: AsJson = False) -> None:
-    """Replace every bank with those of a backup. What was erased since stays erased."""
-    output.confirm("Replace every bank with this backup? Changes made after it will be lost.", yes=yes)
+def restore(path: Path, limit: Limit = 20, yes: Yes = False, as_json: AsJson = False) -> None:
+    """Replace every bank with those of a backup. It names what is lost first. What was erased since stays erased."""
+    backup = {"path": _located(path)}
     with connect(None) as api:
-        show(
-            api.post(f"{_BACKUPS}/restore", path=str(path.absolute() if path.exists() else path)),
-            as_json,
-            _print_restored,
-        )
+        _print_losses(api.send("POST", f"{_BACKUPS}/preview-restore", backup, limit=limit), aside=as_json)
+        output.confirm("Replace every bank with this backup? Changes made after it will be lost.", yes=yes)
+        show(api.post(f"{_BACKUPS}/restore", **backup), as_json, _print_restored)
+
+
+@backups.command()
+def delete(path: Path, yes: Yes = False, as_json: AsJson = False) -> None:
+    """Delete one backup for good."""
+    output.confirm(f"Delete the backup {path.name} for good?", yes=yes)
+    with connect(None) as api:
+        deleted = api.send("DELETE", f"{_BACKUPS}/{segment(_located(path))}")
+    show(deleted, as_json, lambda _: say(f"Deleted {deleted['path']}"))
 
 
 @commands.command()
@@ -69,6 +76,11 @@ def config(
     output.warn(reply["warnings"])
 
 
+def _located(backup: Path) -> str:
+    """What is no file here is left for the server to find in its backup folder."""
+    return str(backup.absolute() if backup.exists() else backup)
+
+
 def _setting(change: str) -> tuple[str, Any]:
     key, equals, value = change.partition("=")
     if not equals:
@@ -84,6 +96,18 @@ def _print_backups(reply: Json) -> None:
         say((f"{output.when(backup['taken_at'])}  {backup['bytes'] / 1e6:7.1f} MB  ", "dim"), backup["path"])
     if not reply["items"]:
         say(f"There are no backups in {reply['folder']}.")
+
+
+def _print_losses(lost: Json, *, aside: bool) -> None:
+    if lost["banks"]:
+        say(("Banks that will be lost: ", "bold"), ", ".join(lost["banks"]), aside=aside)
+    count = counted(lost["total"], "memory", "memories") if lost["total"] else "No memory"
+    say((f"{count} will be lost or changed back.", "bold"), aside=aside)
+    for memory in lost["memories"]:
+        fate = "changed back" if memory["in_backup"] else "lost"
+        say((f"[{fate}] ", "red"), memory["text"], (f"  {memory['bank_id']}", "dim"), indent=2, aside=aside)
+    if lost["total"] > lost["limit"]:
+        say((f"{lost['limit']} of {lost['total']} shown; --limit shows more.", "dim"), aside=aside)
 
 
 def _print_restored(reply: Json) -> None:

@@ -67,6 +67,8 @@ class Route:
             return visit.go(link("/sign-in", next=visit.varied(said=visit.request.query_params.get("said"))))
         if visit.grant is None:
             return visit.problem(401, "You are signed out. Reload the page to sign in again.")
+        if visit.bank_id and not visit.may("read"):
+            return visit.problem(403, "You are signed in, but your key is not for this bank.")
         if self.need != "any key" and not visit.may(self.need):
             return visit.problem(403, "Your key does not allow this.")
         return None

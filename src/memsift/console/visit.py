@@ -22,7 +22,7 @@ from memsift.domain.access import Grant, Level
 from memsift.domain.bank import Bank
 from memsift.domain.errors import InvalidError, TooLargeError
 from memsift.domain.history import Action, Actor
-from memsift.domain.selection import Paging
+from memsift.domain.selection import Page, Paging
 from memsift.domain.time import parse_time
 from memsift.services import Services
 from memsift.store.store import Transaction
@@ -40,8 +40,18 @@ class Sheet(Generic[Item]):
     """One page of a list."""
 
     items: Sequence[Item]
-    number: int
-    has_more: bool
+    total: int
+    offset: int
+    parameter: str = "page"
+    """The one that holds its number. Each list on a page has its own."""
+
+    @property
+    def number(self) -> int:
+        return self.offset // PAGE_SIZE + 1
+
+    @property
+    def has_more(self) -> bool:
+        return self.offset + PAGE_SIZE < self.total
 
 
 def link(path: str, **parameters: object) -> str:
@@ -132,11 +142,19 @@ class Visit:
 
     @property
     def paging(self) -> Paging:
-        """One more than a page, which shows whether another follows."""
-        return Paging(PAGE_SIZE + 1, max(self.number("page", 1) - 1, 0) * PAGE_SIZE)
+        return self._paging("page")
 
-    def sheet(self, items: Sequence[Item]) -> Sheet[Item]:
-        return Sheet(items[:PAGE_SIZE], self.paging.offset // PAGE_SIZE + 1, len(items) > PAGE_SIZE)
+    def sheet(self, page: Page[Item]) -> Sheet[Item]:
+        """Of what was read with `paging`."""
+        return Sheet(page.items, page.total, self.paging.offset)
+
+    def cut(self, items: Sequence[Item], parameter: str = "page") -> Sheet[Item]:
+        """The page that is asked for, out of a whole list."""
+        paging = self._paging(parameter)
+        return Sheet(paging.of(items).items, len(items), paging.offset, parameter)
+
+    def _paging(self, parameter: str) -> Paging:
+        return Paging(PAGE_SIZE, max(self.number(parameter, 1) - 1, 0) * PAGE_SIZE)
 
     def url(self, path: str = "", **parameters: object) -> str:
         return bank_link(self.bank_id, path, **parameters)

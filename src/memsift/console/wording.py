@@ -11,7 +11,8 @@ import opencc
 
 LANGUAGES = {"en": "English", "zh-Hans": "简体中文", "zh-Hant": "繁體中文"}
 
-_NUMBER = re.compile(r"\d+")
+_VALUE = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|(?<=').+(?=')|\d[\d-]*")
+"""An id, a quoted name, a number or a date. In the catalogue it is `{n}`."""
 _JOINTS = {"; ": "；", ": ": "："}
 _UNITS = {
     "{n} year|{n} years": timedelta(days=365),
@@ -63,14 +64,21 @@ class Wording:
         return text.format(**values) if values else text
 
     def relay(self, message: str) -> str:
-        """What a use case said, which may have a number in it or be several reasons. The unknown stays as it is."""
+        """What a use case said, which may have a value in it or be several reasons. The unknown stays as it is."""
+        if whole := self._translated(message):
+            return whole
+        first, *rest = re.split("([;:] )", message)
+        # The name of a field is as the person or their program gave it.
+        parts = [self._translated(first) or (first if first.isidentifier() else None)]
+        parts += [_JOINTS.get(part) or self._translated(part) for part in rest]
+        return "".join(filter(None, parts)) if all(parts) else message
+
+    def _translated(self, phrase: str) -> str | None:
         phrases = catalogue(self.language)
-        if message in phrases or not phrases:
-            return phrases.get(message, message)
-        if (number := _NUMBER.search(message)) and (known := phrases.get(message.replace(number[0], "{n}", 1))):
-            return known.replace("{n}", number[0])
-        parts = [_JOINTS.get(part) or phrases.get(part, "") for part in re.split("([;:] )", message)]
-        return "".join(parts) if all(parts) else message
+        if phrase in phrases or not (value := _VALUE.search(phrase)):
+            return phrases.get(phrase)
+        known = phrases.get(_VALUE.sub("{n}", phrase, count=1))
+        return known and known.replace("{n}", value[0])
 
     def label(self, name: str) -> str:
         """A word of the vocabulary, such as a stage, or the name of an action."""

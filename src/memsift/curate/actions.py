@@ -1,4 +1,4 @@
-"""The distinct things that a person can do to one memory, named by its exact id."""
+"""The distinct things that a person can do to one memory."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -51,13 +51,13 @@ class Done:
 
 @contextmanager
 def _on_fact(services: Services, target: Target, name: str) -> Iterator[tuple[Journal, Memory]]:
-    with acting(services, target.bank_id, name, target.actor, memory_id=target.memory_id) as journal:
+    with acting(services, target.bank_id, name, target.actor) as journal:
         memory = journal.tx.memories.named(journal.bank.key, target.memory_id)
         if memory.type == "observation":
             raise InvalidError("an observation follows its facts: change one of those, or clear the observation")
         if target.seen_at and target.seen_at != memory.updated_at:
             raise ConflictError("the memory has changed since you read it; read it again")
-        journal.tx.actions.update(journal.action.key, document_id=memory.document_id)
+        journal.tx.actions.update(journal.action.key, memory_id=memory.id, document_id=memory.document_id)
         yield journal, memory
 
 
@@ -153,7 +153,7 @@ def correct(services: Services, target: Target, text: str, mend: Collection[str]
         if wording(text) == wording(old.text):
             raise InvalidError("text: it says what the memory already says")
         stale = find_stale(journal.tx, journal.bank, old, text, journal.now)
-        wanted = {each.memory.id for each in stale if mend} if isinstance(mend, bool) else set(mend)
+        wanted = {each.memory.id for each in stale if mend} if isinstance(mend, bool) else _whole_ids(journal, mend)
         if unknown := wanted - {each.memory.id for each in stale}:
             raise ConflictError(f"mend: memory {min(unknown)} does not carry the old value; preview it again")
         why = target.why or "corrected"
@@ -162,6 +162,10 @@ def correct(services: Services, target: Target, text: str, mend: Collection[str]
         for each in mended:
             _mend(journal, each, labelled, new, why)
     return Done(journal.action, new, mended, [each for each in stale if each not in mended])
+
+
+def _whole_ids(journal: Journal, given: Collection[str]) -> set[str]:
+    return {memory.id if (memory := journal.tx.memories.find(journal.bank.key, each)) else each for each in given}
 
 
 def _mend(journal: Journal, stale: Stale, correction: Statement, new: Memory, why: str) -> None:

@@ -10,6 +10,7 @@ from memsift.curate.erasure.erase import erase_again
 from memsift.curate.issuing import carry_over
 from memsift.curate.loss import confirm_store
 from memsift.domain.errors import InvalidError, NotFoundError, StoreError
+from memsift.domain.selection import Page, Paging
 from memsift.services import Services
 from memsift.store import sqlite
 from memsift.store.backups import LEDGER, Backup
@@ -27,12 +28,46 @@ class Restored:
     """How many lines of the ledger could not be applied."""
 
 
+@dataclass(frozen=True, slots=True)
+class LostMemory:
+    bank_id: str
+    id: str
+    text: str
+    in_backup: bool
+    """The backup has it with another text or state, so only the change is lost."""
+
+
+@dataclass(frozen=True, slots=True)
+class Losses:
+    banks: list[str]
+    memories: Page[LostMemory]
+
+
+def preview_restore(services: Services, path: Path, paging: Paging) -> Losses:
+    """The banks and facts that a restore would lose. Nothing changes."""
+    _require_backup(services, path)
+    banks, memories = [], []
+    with (
+        services.backups.scratch() as copy,
+        closing(_open_copy(path, copy)) as backup,
+        backup.read() as then,
+        services.store.read() as now,
+    ):
+        for bank in now.banks.page().items:
+            earlier = then.banks.find(bank.id)
+            kept = then.memories.versions(earlier.key) if earlier else {}
+            banks += [] if earlier else [bank.id]
+            memories += [
+                LostMemory(bank.id, memory_id, text, memory_id in kept)
+                for memory_id, (text, state) in now.memories.versions(bank.key).items()
+                if kept.get(memory_id) != (text, state)
+            ]
+    return Losses(banks, paging.of(memories))
+
+
 def restore(services: Services, path: Path) -> Restored:
     """The backup is made ready apart, so a failure leaves the store as it was."""
-    if not os.path.isfile(path):  # noqa: PTH113 - `Path` raises on a name that is too long.
-        raise NotFoundError("Backup", path)
-    if path.stat().st_size <= _NO_TABLES or (services.store.path and path.samefile(services.store.path)):
-        raise InvalidError(f"{path} is not a backup")
+    _require_backup(services, path)
     with services.store.paused(), services.backups.scratch() as prepared:
         # A backup folder that was moved here has brought its own ledger.
         ours, brought = ledger.read(services.backups.ledger), ledger.read(path.with_name(LEDGER))
@@ -50,13 +85,24 @@ def restore(services: Services, path: Path) -> Restored:
     return Restored(replaced, erasures, max(ours.unreadable, brought.unreadable))
 
 
-def _prepare(services: Services, backup: Path, copy: Path, entries: list[ledger.Entry]) -> int:
+def _require_backup(services: Services, path: Path) -> None:
+    if not os.path.isfile(path):  # noqa: PTH113 - `Path` raises on a name that is too long.
+        raise NotFoundError("Backup", path)
+    if path.stat().st_size <= _NO_TABLES or (services.store.path and path.samefile(services.store.path)):
+        raise InvalidError(f"{path} is not a backup")
+
+
+def _open_copy(backup: Path, copy: Path) -> Store:
+    """Opening a store migrates it, which must not happen to the backup itself."""
     try:
         sqlite.copy(backup, copy)
-        store = Store(copy)
+        return Store(copy)
     except StoreError as error:
         raise InvalidError(f"{backup} is not a usable backup: {error.__cause__ or error}") from error
-    with closing(store):
+
+
+def _prepare(services: Services, backup: Path, copy: Path, entries: list[ledger.Entry]) -> int:
+    with closing(_open_copy(backup, copy)) as store:
         applied = 0
         for entry in entries:
             with store.write() as tx:

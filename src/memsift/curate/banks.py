@@ -37,9 +37,6 @@ def configure(
         for stage in ("process", "reference"):
             if by := (changed.config.lifetime(stage) or timedelta()) - (bank.config.lifetime(stage) or timedelta()):
                 tx.memories.shift_expiry(bank.key, stage, by)
-                for model in tx.mental_models.page(bank.key).items:
-                    if model.expires_at and by < timedelta():
-                        tx.mental_models.update(model.key, expires_at=model.expires_at + by)
         if overrides != bank.overrides:
             Journal.begin(tx, changed, "configure", actor, now)
     return changed

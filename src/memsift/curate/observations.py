@@ -8,13 +8,13 @@ from memsift.services import Services
 
 def clear(services: Services, bank_id: str, memory_id: str, actor: Actor) -> int:
     """Delete an observation, or those built on a fact. The facts stay."""
-    with acting(services, bank_id, "clear_observations", actor, memory_id=memory_id) as journal:
+    with acting(services, bank_id, "clear_observations", actor) as journal:
         tx = journal.tx
         memory = tx.memories.named(journal.bank.key, memory_id)
         keys = (
             [memory.key] if memory.type == "observation" else tx.observations.built_on([memory.key]).get(memory.key, [])
         )
-        tx.actions.update(journal.action.key, document_id=memory.document_id)
+        tx.actions.update(journal.action.key, memory_id=memory.id, document_id=memory.document_id)
         for key in keys:
             journal.remove(key)
     return len(keys)

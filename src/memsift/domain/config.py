@@ -12,6 +12,7 @@ from memsift.domain.errors import InvalidError
 from memsift.domain.labels import DEFAULT_TOPICS, EntityLabels, Topic, topics_in
 from memsift.domain.strategies import Strategy, strategies_in
 from memsift.domain.time import UNZONED
+from memsift.domain.validation import in_plain_words
 
 Trait = Annotated[int, Field(ge=1, le=5)]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
@@ -139,8 +140,7 @@ class BankConfig(LlmConfig):
             return cls.model_validate(overrides)
         except ValidationError as error:
             first = error.errors()[0]
-            problem = "no such bank setting" if first["type"] == "extra_forbidden" else first["msg"]
-            raise InvalidError(f"{first['loc'][0]}: {problem}") from None
+            raise InvalidError(f"{first['loc'][0]}: {in_plain_words(first)}") from None
 
     @staticmethod
     def inert_keys() -> frozenset[str]:

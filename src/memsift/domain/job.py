@@ -38,7 +38,7 @@ class Job:
     document_id: str | None = None
     """Set when it concerns one document only."""
     subject: int = 0
-    """If it is deferred: the key of a document, a memory or a mental model, by its type."""
+    """If it is deferred, or refreshes a model: the key of a document, a memory or a mental model, by its type."""
     parent: str | None = None
     """The id of the operation that it came from."""
     room: int | None = None

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError, model_validator
 
+from memsift.domain.validation import LIMITS, in_plain_words
+
 OTHER = "other"
 
 
@@ -58,7 +60,9 @@ def groups_in(labels: Any) -> Sequence[LabelGroup]:
         labels = labels.get("attributes", [{"key": key, "values": values} for key, values in labels.items()])
     try:
         return _GROUPS.validate_python(labels or [])
-    except ValidationError:
+    except ValidationError as error:
+        if (first := error.errors()[0])["type"] in LIMITS:
+            raise ValueError(in_plain_words(first)) from None
         raise ValueError(
             'expected [{"key": "topic", "values": [{"value": "infra"}]}] or {"topic": ["infra"]}'
         ) from None

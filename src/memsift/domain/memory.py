@@ -1,10 +1,11 @@
 """Memories, and the evidence that they rest on."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 from typing import Literal
-from uuid import NAMESPACE_OID, uuid4, uuid5
+from uuid import NAMESPACE_OID, UUID, uuid4, uuid5
 
 MemoryType = Literal["world", "experience", "observation"]
 Kind = Literal["fact", "preference", "decision", "lesson", "event"]
@@ -20,10 +21,21 @@ FACT_TYPES: tuple[MemoryType, ...] = ("world", "experience")
 MEMORY_TYPES: tuple[MemoryType, ...] = (*FACT_TYPES, "observation")
 # Reasons for retiring a memory that later steps must know again.
 FORGOTTEN, REREAD, UNDONE = "the user asked to forget it", "the LLM read its source otherwise", "undone"
+SHORTEST_PREFIX = 8
+"""Of an id, in hex digits. Among 100,000 memories, one slip in 40,000 then names another; with six, one in 170."""
+_PREFIX = re.compile(f"[0-9a-f]{{{SHORTEST_PREFIX},32}}")
 
 
 def new_id() -> str:
     return str(uuid4())
+
+
+def id_range(prefix: str) -> tuple[str, str] | None:
+    """The lowest and highest id that begin so, or None if it is neither an id nor a long enough prefix of one."""
+    digits = prefix.lower().removeprefix("urn:uuid:").strip("{}").replace("-", "")
+    if not _PREFIX.fullmatch(digits):
+        return None
+    return str(UUID(digits.ljust(32, "0"))), str(UUID(digits.ljust(32, "f")))
 
 
 @lru_cache(maxsize=4096)

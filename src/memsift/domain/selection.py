@@ -1,5 +1,6 @@
 """What a list is asked for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
@@ -13,6 +14,9 @@ Item = TypeVar("Item")
 class Paging:
     limit: int | None = None
     offset: int = 0
+
+    def of(self, items: Sequence[Item]) -> "Page[Item]":
+        return Page(list(items[self.offset :][: self.limit]), len(items))
 
 
 ALL = Paging()

@@ -6,7 +6,8 @@ from functools import partial
 
 from memsift.curate import observations
 from memsift.domain.job import DEFERRED, Job, JobType
-from memsift.domain.llm import TOO_LONG, UNSERVED, Fault, LlmError, Purpose
+from memsift.domain.llm import FAULTS, TOO_LONG, UNSERVED, Fault, LlmError, Purpose
+from memsift.domain.mental_model import MentalModel
 from memsift.domain.selection import MemoryFilter, Paging
 from memsift.jobs.worker import Step
 from memsift.llm import observing, refreshing, rereading
@@ -34,7 +35,8 @@ def steps(services: Services) -> dict[str, Step]:
     kinds: tuple[JobType, ...] = () if services.is_brief else DEFERRED if services.llm else ("refresh",)
     return {
         **dict.fromkeys(kinds, partial(attempt, services)),
-        **dict.fromkeys(("retain", "refresh_mental_model"), partial(attend, services)),
+        "retain": partial(attend, services),
+        "refresh_mental_model": partial(refresh_now, services),
         "consolidation": announced(services, partial(consolidate, services)),
     }
 
@@ -67,6 +69,23 @@ def attend(services: Services, operation: Job) -> bool:
             tx.jobs.update(operation.key, type="batch_retain")
         services.worker.wake()
     return operation.type == "retain"
+
+
+def refresh_now(services: Services, operation: Job) -> bool:
+    """The step of a refresh that was asked for. It fails if its first attempt does, though the job tries again."""
+    with services.store.write() as tx:
+        if not _unrefreshed(tx, operation):
+            return False
+        now = services.clock()
+        afresh = {"status": "pending", "due_at": now, "created_at": now, "failures": 0, "error": None}
+        tx.jobs.defer(operation.bank, "refresh", operation.subject, now, parent=operation.id, **afresh)
+    while attend(services, operation):
+        pass
+    with services.store.write() as tx:
+        if (model := _unrefreshed(tx, operation)) and not tx.jobs.is_cancelled(operation.id):
+            now, cause = services.clock(), FAULTS[model.fault] if model.fault else "its memories kept changing"
+            tx.jobs.update(operation.key, status="failed", error=cause, updated_at=now, completed_at=now)
+    return False
 
 
 def consolidate(services: Services, job: Job) -> bool:
@@ -111,6 +130,13 @@ def retry_now(services: Services, bank_id: str) -> int:
 def drop_old_requests(services: Services) -> None:
     with services.store.write() as tx:
         tx.llm_requests.drop_before(services.clock() - REQUESTS_KEPT)
+
+
+def _unrefreshed(tx: Transaction, operation: Job) -> MentalModel | None:
+    """Its model, unless that is gone or has been refreshed since the operation was asked for."""
+    model = tx.mental_models.get(operation.subject)
+    is_done = model and not model.fault and model.refreshed_at and model.refreshed_at >= operation.created_at
+    return None if is_done else model
 
 
 def _after_failure(services: Services, tx: Transaction, job: Job, fault: Fault) -> None:

@@ -94,9 +94,4 @@ def _masked(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _queue(journal: Journal, model: MentalModel) -> Job:
-    """A refresh that is asked for starts its count of attempts afresh."""
-    tx, now = journal.tx, journal.now
-    job = tx.jobs.add(Job.new(model.bank, "refresh_mental_model", now))
-    afresh = {"status": "pending", "due_at": now, "created_at": now, "failures": 0, "error": None}
-    tx.jobs.defer(model.bank, "refresh", model.key, now, parent=job.id, **afresh)
-    return job
+    return journal.tx.jobs.add(Job.new(model.bank, "refresh_mental_model", journal.now, subject=model.key))

@@ -45,6 +45,9 @@ def refresh(caller: Caller, job: Job) -> None:
     fault = drafted.fault if drafted and services.llm else None
     with services.store.write() as tx:
         now, current = services.clock(), tx.jobs.get(job.key)
+        if tx.jobs.is_cancelled(job.parent):
+            tx.jobs.delete([job.key])
+            return
         if drafted and model and not _is_unchanged(tx, model, drafted):
             tx.jobs.update(job.key, status="pending", due_at=now)
             return

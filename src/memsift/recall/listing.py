@@ -49,7 +49,7 @@ class Census:
 
     states: dict[str, int]
     topic_by_stage: dict[str, dict[str, int]]
-    """Of those in recall. The fullest topic comes first."""
+    """Of those in recall, also under topics that the bank no longer lists. The fullest comes first."""
     added: list[tuple[int, int]]
     """For each period: how many were first said in it, and how many of those are in recall."""
 
@@ -83,16 +83,16 @@ def take_census(services: Services, tx: Transaction, bank: Bank, edges: list[dat
         census = _census_in_sql(tx, bank, edges, now)
     else:
         with services.indexes.open(tx, bank) as index:
-            census = _census_of_index(index, bank, edges, now)
-    fullest = sorted(census.topic_by_stage.items(), key=lambda row: -sum(row[1].values()))
+            census = _census_of_index(index, edges, now)
+    fullest = sorted(census.topic_by_stage.items(), key=lambda row: (-sum(row[1].values()), row[0]))
     return replace(census, topic_by_stage={topic: row for topic, row in fullest if any(row.values())})
 
 
-def _census_of_index(index: BankIndex, bank: Bank, edges: list[datetime], now: datetime) -> Census:
+def _census_of_index(index: BankIndex, edges: list[datetime], now: datetime) -> Census:
     facts = index["live"] & index.among("type", FACT_TYPES)
     states = {state: facts & _in_state(index, state, now) for state in STATES}
     stages = {stage: states["valid"] & index.among("stage", [stage]) for stage in get_args(Stage)}
-    topics = {topic.value: index.among("topic", [topic.value]) for topic in bank.config.topics}
+    topics = {topic: index.among("topic", [topic]) for topic in index.distinct("topic", states["valid"]) if topic}
     table = {topic: {stage: _count(rows & stages[stage]) for stage in stages} for topic, rows in topics.items()}
     added = _in_periods(edges, index["true_from"][facts], index["true_from"][states["valid"]])
     return Census({state: _count(rows) for state, rows in states.items()}, table, added)
@@ -103,7 +103,8 @@ def _census_in_sql(tx: Transaction, bank: Bank, edges: list[datetime], now: date
     states = dict.fromkeys(STATES, 0) | tx.memories.count_by("state", bank.key, facts, now)
     staged = {stage: _as_filter(tx, bank, Wanted(stage=stage, state="valid")) for stage in get_args(Stage)}
     stages = {s: tx.memories.count_by("topic", bank.key, replace(f, types=FACT_TYPES), now) for s, f in staged.items()}
-    table = {t.value: {stage: row.get(t.value, 0) for stage, row in stages.items()} for t in bank.config.topics}
+    topics = {topic for row in stages.values() for topic in row if topic}
+    table = {topic: {stage: row.get(topic, 0) for stage, row in stages.items()} for topic in topics}
     charted = replace(facts, window=Window("true_from", edges[0], edges[-1]))
     times = (tx.memories.times("true_from", bank.key, f, now) for f in (charted, replace(charted, states=("valid",))))
     return Census(states, table, _in_periods(edges, *([microseconds(time) for time, _ in each] for each in times)))

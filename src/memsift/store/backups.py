@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from memsift.domain.errors import StoreError
+from memsift.domain.errors import NotFoundError, StoreError
 from memsift.store.database import Database
 
 Occasion = Literal["manual", "daily", "migration", "bulk", "replaced", "moved"]
@@ -80,6 +80,21 @@ class Backups:
         others = [found.path for found in self.all() if found.occasion == occasion and found.path != backup.path]
         for path in others[self.kept - 1 :]:
             path.unlink(missing_ok=True)
+        return backup
+
+    def named(self, name: str) -> Backup:
+        """One of those in the folder, by its name or its path."""
+        for backup in self.all():
+            if backup.path == self.folder / name:
+                return backup
+        raise NotFoundError("Backup", name)
+
+    def delete(self, name: str) -> Backup:
+        backup = self.named(name)
+        try:
+            backup.path.unlink(missing_ok=True)
+        except OSError as error:
+            raise StoreError(f"cannot delete {backup.path}: {error.strerror}") from error
         return backup
 
     def purge(self) -> list[Path]:

@@ -1,4 +1,4 @@
-"""The console's queries. Its lists give keys and no total, since counting costs more the larger the bank."""
+"""The console's queries."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -6,10 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from memsift.domain.memory import UNDONE
 from memsift.domain.selection import ALL, Paging
-from memsift.store import sql
 from memsift.store.jobs import IS_OPERATION
-from memsift.store.tables import actions, documents, jobs, memories, passages, review_items
+from memsift.store.tables import actions, documents, evidence, jobs, memories, passages, review_items, rulings
 
 
 class Browsing:
@@ -28,11 +28,6 @@ class Browsing:
 
     def actions(self, bank: int, paging: Paging) -> list[int]:
         return self._keys(sa.select(actions.c.key).where(actions.c.bank == bank).order_by(actions.c.key.desc()), paging)
-
-    def memories(self, bank: int, ids: Collection[str | None]) -> list[int]:
-        return self._keys(
-            sa.select(memories.c.key).where(memories.c.bank == bank, sql.among(memories.c.id, list(ids))), ALL
-        )
 
     def never_recalled(self, bank: int) -> list[int]:
         return self._keys(sa.select(memories.c.key).where(memories.c.bank == bank, memories.c.recalls == 0), ALL)
@@ -61,6 +56,16 @@ class Browsing:
         query = query.where(passages.c.document.in_(document_keys), passages.c.position.is_not(None))
         rows = self._connection.execute(query.group_by(passages.c.document))
         return {document: (total, left_out) for document, total, left_out in rows}
+
+    def retractions(self, document_keys: Collection[int]) -> dict[int, tuple[int, int]]:
+        """How many of each document's memories were ruled wrong, and how many were undone."""
+        undone = sa.case((memories.c.reason == UNDONE, memories.c.key))
+        ruling = (rulings.c.memory == memories.c.key) & rulings.c.lifted_by.is_(None)
+        query = sa.select(passages.c.document, *(sa.func.count(each.distinct()) for each in (rulings.c.memory, undone)))
+        query = query.select_from(evidence.join(passages).join(memories, memories.c.key == evidence.c.memory))
+        query = query.outerjoin(rulings, ruling).where(passages.c.document.in_(document_keys))
+        rows = self._connection.execute(query.group_by(passages.c.document))
+        return {document: (wrong, taken_back) for document, wrong, taken_back in rows}
 
     def _keys(self, query: sa.Select[Any], paging: Paging) -> list[int]:
         return list(self._connection.scalars(query.limit(paging.limit).offset(paging.offset)))

@@ -1,6 +1,7 @@
 """Queries on the audit trail, and on what people have ruled, erased and asked to be checked."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -48,6 +49,12 @@ class Actions(Records[Action]):
     def page(self, bank: int, window: Window | None = None, paging: Paging = ALL, **equal: str | None) -> Page[Action]:
         conditions = [actions.c[name] == value for name, value in equal.items() if value is not None]
         return self._page([actions.c.bank == bank, *conditions, *self._within(window)], [actions.c.key.desc()], paging)
+
+    def undone_by(self, bank: int, undos: Iterable[Action]) -> dict[datetime | None, Action]:
+        """The actions that these took back, by the time of the undo, which is all that links the two."""
+        times = [undo.at for undo in undos]
+        found = self._all(actions.c.bank == bank, actions.c.undone_at.in_(times)) if times else []
+        return {action.undone_at: action for action in found}
 
     def count_up(self, key: int, added: int, removed: int) -> None:
         self._connection.execute(_COUNT_UP, {"action": key, "more_added": added, "more_removed": removed})

@@ -60,6 +60,11 @@ class BankIndex(Scorable):
         wanted[[self._codes[value] for value in values if value in self._codes]] = True
         return np.take(wanted, self[column])
 
+    def distinct(self, column: str, rows: Mask) -> list[Any]:
+        """The values that these rows have in a column of names."""
+        values = list(self._codes)
+        return [values[code] for code in np.flatnonzero(np.bincount(self[column][rows]))]
+
     @property
     def weight(self) -> int:
         return self.size + len(self.kept)

@@ -22,6 +22,9 @@ class Jobs(Records[Job]):
     def find(self, job_id: str) -> Job | None:
         return self._first(jobs.c.id == job_id)
 
+    def is_cancelled(self, job_id: str | None) -> bool:
+        return bool(self._count(jobs.c.id == job_id, jobs.c.status == "cancelled"))
+
     def next_due(self, now: datetime, kinds: Collection[str], skipped_banks: Collection[int] = ()) -> Job | None:
         """The job that has waited longest for a step. One whose worker died is due when its lease ends.
 

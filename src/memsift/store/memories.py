@@ -9,19 +9,21 @@ import numpy as np
 import sqlalchemy as sa
 
 from memsift.domain.bank import EVERYONE, Audience
-from memsift.domain.errors import NotFoundError
-from memsift.domain.memory import Memory, entity_id
+from memsift.domain.errors import InvalidError, NotFoundError
+from memsift.domain.memory import FACT_TYPES, SHORTEST_PREFIX, Memory, entity_id, id_range
 from memsift.domain.selection import ALL, MemoryFilter, Page, Paging
 from memsift.models.registry import Vector
 from memsift.store import sql
 from memsift.store.audience import visible
+from memsift.store.mental_models import MentalModels
 from memsift.store.records import Condition, Records
-from memsift.store.tables import banks, evidence, memories, passages
+from memsift.store.tables import banks, changes, evidence, memories, passages
 from memsift.store.terms import terms_of
 from memsift.text.normalize import fold
 
 FLOAT = np.dtype("<f4")
 _LONGEST_CHAIN = 1000
+_MOST_CANDIDATES = 10
 _SEARCHED = {"text", "context", "entities", "speaker"}
 _REVISION = sa.select(banks.c.revision).where(banks.c.key == sa.bindparam("bank"))
 _NEXT_REVISION = banks.update().where(banks.c.key == sa.bindparam("bank")).values(revision=banks.c.revision + 1)
@@ -47,12 +49,26 @@ class Memories(Records[Memory]):
         self._revisions: dict[int, int] = {}
 
     def find(self, bank: int, memory_id: str | None, audience: Audience = EVERYONE) -> Memory | None:
-        return self._first(memories.c.bank == bank, memories.c.id == memory_id, visible(memories, audience))
+        """By its id, or by a prefix of it. Raises if several that the audience may see begin so."""
+        bounds = id_range(memory_id or "")
+        is_named = memories.c.id.between(*bounds) if bounds else memories.c.id == memory_id
+        conditions = (memories.c.bank == bank, is_named, visible(memories, audience))
+        found = self._read(self._select(*conditions).order_by(memories.c.id).limit(_MOST_CANDIDATES))
+        if len(found) > 1:
+            count, ids = self._count(*conditions), ", ".join(each.id for each in found)
+            raise InvalidError(f"memory_id: {count} memories begin so; give more of one: {ids}")
+        return next(iter(found), None)
 
     def named(self, bank: int, memory_id: str, audience: Audience = EVERYONE) -> Memory:
         if memory := self.find(bank, memory_id, audience):
             return memory
+        if id_range(memory_id) is None:
+            raise InvalidError(f"memory_id: expected an id, or at least its first {SHORTEST_PREFIX} characters")
         raise NotFoundError("Memory", memory_id)
+
+    def by_id(self, bank: int, ids: Iterable[str | None], audience: Audience = EVERYONE) -> dict[str, Memory]:
+        wanted = (memories.c.bank == bank, self._among("id", filter(None, ids)), visible(memories, audience))
+        return {found.id: found for found in self._read(self._select(*wanted))}
 
     def last_of_chain(self, memory: Memory, audience: Audience = EVERYONE) -> Memory | None:
         """What finally replaced a memory, which is itself if nothing did."""
@@ -76,6 +92,10 @@ class Memories(Records[Memory]):
     def page(self, bank: int, wanted: MemoryFilter, now: datetime, paging: Paging = ALL) -> Page[Memory]:
         time = memories.c[wanted.window.field if wanted.window else "said_at"]
         return self._page(self._matching(bank, wanted, now), [time.desc().nulls_last(), memories.c.key.desc()], paging)
+
+    def changed_by(self, action: int, paging: Paging) -> Page[Memory]:
+        changed = sa.select(changes.c.memory).where(changes.c.action == action)
+        return self._page([memories.c.key.in_(changed)], [memories.c.key], paging)
 
     def count_by(self, column: str, bank: int, wanted: MemoryFilter, now: datetime) -> dict[Any, int]:
         value = self._state(now) if column == "state" else memories.c[column]
@@ -119,6 +139,12 @@ class Memories(Records[Memory]):
     def keys(self, bank: int) -> list[int]:
         return list(self._connection.scalars(sa.select(memories.c.key).where(memories.c.bank == bank)))
 
+    def versions(self, bank: int) -> dict[str, tuple[str, str]]:
+        """The text and stored state of each fact, by its id, the newest first."""
+        query = sa.select(memories.c.id, memories.c.text, memories.c.state).order_by(memories.c.key.desc())
+        rows = self._connection.execute(query.where(memories.c.bank == bank, memories.c.type.in_(FACT_TYPES)))
+        return {memory_id: (text, state) for memory_id, text, state in rows}
+
     def written_since(self, bank: int, revision: int, columns: Sequence[str]) -> Iterator[Sequence[sa.Row[Any]]]:
         """Rows in batches, with times as plain numbers."""
         raw = [sql.raw(memories.c[name]) for name in columns]
@@ -139,11 +165,14 @@ class Memories(Records[Memory]):
         if vector or "text" in values:
             values |= vector_columns(vector)
         self.update(after.key, revision=self._revision(after.bank), **values)
+        if "expires_at" in names:
+            MentalModels(self._connection).follow_expiry(memories.c.key == after.key)
 
     def shift_expiry(self, bank: int, stage: str, by: timedelta) -> None:
         later = sa.type_coerce(memories.c.expires_at, sa.BigInteger) + by // timedelta(microseconds=1)
         of_stage = (memories.c.bank == bank, memories.c.stage == stage)
         self._update_where(*of_stage, expires_at=later, revision=self._revision(bank))
+        MentalModels(self._connection).follow_expiry(*of_stage)
 
     def add_recalls(self, counts: Mapping[int, int]) -> None:
         """A statement for each count, not for each memory: every other writer waits meanwhile."""

@@ -13,6 +13,7 @@ from memsift.domain.selection import ALL, Page, Paging
 from memsift.domain.tags import TagFilter
 from memsift.store.audience import visible
 from memsift.store.records import Condition, Records
+from memsift.store.tables import memories
 from memsift.store.tables.llm import directives, mental_models, model_sources, model_versions
 
 _MOST_VERSIONS = 50
@@ -49,6 +50,15 @@ class MentalModels(Records[MentalModel]):
         above = sa.select(model_sources.c.model).where(model_sources.c.memory == memory, model_sources.c.current)
         for model in self._all(mental_models.c.key.in_(above)):
             self.rewrite(model, now, withdrawn=True)
+
+    def follow_expiry(self, *changed: Condition) -> None:
+        """Have each model that rests on these memories expire with the first of its memories again."""
+        under = (
+            sa.select(model_sources.c.model).select_from(model_sources.join(memories)).where(model_sources.c.current)
+        )
+        first = under.with_only_columns(sa.func.min(memories.c.expires_at))
+        first = first.where(model_sources.c.model == mental_models.c.key)
+        self._update_where(mental_models.c.key.in_(under.where(*changed)), expires_at=first.scalar_subquery())
 
     def forget_built_on(self, memory: int) -> None:
         """Leave nothing that may quote this memory, in whatever words."""

@@ -10,7 +10,7 @@ def test_a_memory_is_made_corrected_dropped_and_restored_by_id(agent, bank):
     assert session.use("recall", query="Where is the office?")["memories"] == [new]
     assert session.use("why", id=new["id"])["replaced"] == [old | {"status": "superseded"}]
 
-    assert session.use("invalidate", id=new["id"])["verification"]["passed"]
+    assert session.use("invalidate", id=new["id"][:8])["verification"]["passed"]
     assert "no record" in session.use("reflect", query="Where is the office?")["answer"]
     restored = session.use("restore", id=new["id"])
     assert restored["verification"]["passed"]
@@ -42,7 +42,7 @@ def test_a_long_source_is_cut_to_the_words_that_were_sought(agent, bank):
 def test_bad_arguments_are_named(agent, bank):
     session = agent()
     assert session.use("recall") == session.use("recall", query=7) == {"error": "query: expected some text"}
-    assert "whole id" in session.use("invalidate", id="1234abcd")["error"]
+    assert "first 8 characters" in session.use("invalidate", id="1234abc")["error"]
     assert "error" in session.use("why", id="../../stats")
     assert session.use("run") == {"error": "there is no tool memsift_run"}
     assert [schema["parameters"]["required"] for schema in session.hooks.get_tool_schemas()][4] == ["id", "text"]

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from memsift import __version__
 from memsift.api.boundary import router
-from memsift.api.fields import App, Body, Json, Words
-from memsift.api.shapes import iso
-from memsift.curate.backups import restore
+from memsift.api.fields import App, Body, Json, Paged, Words
+from memsift.api.shapes import envelope, iso
+from memsift.curate.backups import preview_restore, restore
 from memsift.curate.loss import find_loss
 from memsift.curate.volumes import unkept_folders
 from memsift.llm import usage
@@ -51,6 +51,19 @@ def create_backup(services: App) -> Json:
 @routes.get("/backups")
 def list_backups(services: App) -> Json:
     return {"folder": services.backups.folder, "items": list(map(_backup, services.backups.all()))}
+
+
+@routes.delete("/backups/{name:path}")
+def delete_backup(name: str, services: App) -> Json:
+    """Delete one of the listed backups, by its name or its path. The ledger of erasures stays."""
+    return _backup(services.backups.delete(name))
+
+
+@routes.post("/backups/preview-restore")
+def preview_restoring(body: RestoreRequest, paging: Paged, services: App) -> Json:
+    """The banks and memories that restoring this backup would lose. Of one that is `in_backup`, a change is lost."""
+    lost = preview_restore(services, services.backups.folder / Path(body.path), paging)
+    return {"banks": lost.banks} | envelope(lost.memories.items, lost.memories.total, paging, "memories")
 
 
 @routes.post("/backups/restore")

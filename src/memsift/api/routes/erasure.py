@@ -4,7 +4,7 @@ from pydantic import Field
 
 from memsift.api import shapes
 from memsift.api.boundary import router
-from memsift.api.fields import App, Body, Json, MemoryId, Prose, Who, uuid_in
+from memsift.api.fields import App, Body, Json, MemoryId, Prose, Who
 from memsift.curate.erasure import erase
 from memsift.services import Services
 
@@ -26,7 +26,7 @@ class EraseRequest(Body):
 def erase_for_good(bank_id: str, body: EraseRequest, services: App, actor: Who) -> Json:
     request = erase.Request(
         text=body.text,
-        memory_id=body.memory_id and uuid_in("memory_id", body.memory_id),
+        memory_id=body.memory_id,
         document_id=body.document_id,
         look_alikes=body.look_alikes,
         also=body.also,

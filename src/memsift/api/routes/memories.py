@@ -77,8 +77,13 @@ Selected = Annotated[Selection, Depends()]
 def list_memories(bank_id: str, selection: Selected, paging: Paged, services: App) -> Json:
     with services.store.read() as tx:
         bank, now = tx.banks.named(bank_id), services.clock()
-        page = tx.memories.page(bank.key, selection.within(tx, bank), now, paging)
-        rows = [row | {"entities": ", ".join(row["entities"])} for row in shapes.memories(tx, bank, page.items, now)]
+        wanted = selection.within(tx, bank)
+        page = tx.memories.page(bank.key, wanted, now, paging)
+        rows = shapes.memories(tx, bank, page.items, now)
+        successors = tx.memories.by_id(bank.key, (each.superseded_by for each in page.items), wanted.audience)
+    for row in rows:
+        successor = successors.get(row["superseded_by"])
+        row |= {"entities": ", ".join(row["entities"]), "superseded_by_text": successor and successor.text}
     return shapes.envelope(rows, page.total, paging)
 
 

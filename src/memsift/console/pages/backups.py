@@ -4,9 +4,9 @@ from starlette.responses import Response
 
 from memsift.console.routing import action, page
 from memsift.console.visit import Visit, link
-from memsift.curate.backups import restore
+from memsift.curate.backups import preview_restore, restore
 from memsift.curate.loss import confirm_store
-from memsift.domain.errors import InvalidError, NotFoundError
+from memsift.domain.errors import InvalidError
 
 
 @page("/backups", "admin")
@@ -21,12 +21,22 @@ def create_backup(visit: Visit) -> Response:
     return visit.go(link("/backups", said="backed_up"))
 
 
+@action("/backups/delete", "admin")
+def delete_backup(visit: Visit) -> Response:
+    visit.services.backups.delete(visit.required("name"))
+    return visit.go(link("/backups", said="backup_deleted"))
+
+
+@page("/backups/restore", "admin")
+def show_losses(visit: Visit) -> Response:
+    backup = visit.services.backups.named(visit.required("name"))
+    lost = preview_restore(visit.services, backup.path, visit.paging)
+    return visit.show("restore", backup=backup, banks=lost.banks, sheet=visit.sheet(lost.memories))
+
+
 @action("/backups/restore", "admin")
 def restore_backup(visit: Visit) -> Response:
-    name = visit.required("name")
-    backup = next((each for each in visit.services.backups.all() if each.path.name == name), None)
-    if backup is None:
-        raise NotFoundError("Backup", name)
+    backup = visit.services.backups.named(visit.required("name"))
     if not visit.text("confirmed"):
         raise InvalidError("Tick the box to confirm that every bank is replaced.")
     restored = restore(visit.services, backup.path)

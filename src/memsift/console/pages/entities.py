@@ -6,6 +6,7 @@ from starlette.responses import Response
 
 from memsift.console.routing import BANK, page
 from memsift.console.visit import Visit
+from memsift.domain.selection import Page
 from memsift.recall.entities import mentions_in
 
 NEIGHBOURS = 10
@@ -14,17 +15,17 @@ NEIGHBOURS = 10
 @page(f"{BANK}/entities")
 def browse_entities(visit: Visit) -> Response:
     found = mentions_in(visit.services, visit.bank_id).page(visit.paging, visit.text("q") or None)
-    return visit.show("entities", sheet=visit.sheet(found.items), total=found.total)
+    return visit.show("entities", sheet=visit.sheet(found))
 
 
 @page(f"{BANK}/entities/{{entity_id}}")
 def show_entity(visit: Visit) -> Response:
     mentions = mentions_in(visit.services, visit.bank_id)
     entity = mentions.named(visit.request.path_params["entity_id"])
-    graph, keys = mentions.around(entity.id, most=NEIGHBOURS), mentions.memories(entity.id, visit.paging).items
+    graph, keys = mentions.around(entity.id, most=NEIGHBOURS), mentions.memories(entity.id, visit.paging)
     with visit.reading() as (tx, _):
-        found = tx.memories.by_key(keys)
-    sheet = visit.sheet([found[key] for key in keys if key in found])
+        found = tx.memories.by_key(keys.items)
+    sheet = visit.sheet(Page([found[key] for key in keys.items if key in found], keys.total))
     places = dict(zip((each.id for each in graph.entities), _ring(len(graph.entities) - 1), strict=True))
     return visit.show("entity", entity=entity, graph=graph, places=places, sheet=sheet)
 

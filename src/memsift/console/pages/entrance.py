@@ -29,7 +29,7 @@ def list_banks(visit: Visit) -> Response:
     with visit.services.store.read() as tx:
         found = tx.banks.page(visit.text("q") or None, ALL).items
         banks = [bank for bank in found if visit.grant and visit.grant.allows(bank.id, "read")]
-        sheet = visit.sheet(banks[visit.paging.offset :])
+        sheet = visit.cut(banks)
         written = {bank.key: tx.documents.last_written(bank.key) for bank in sheet.items}
         audits = {bank.key: figures for bank in sheet.items for _, figures in tx.audits.latest(bank.key, 1)}
     return visit.show("banks", sheet=sheet, written=written, audits=audits)

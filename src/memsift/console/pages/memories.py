@@ -34,8 +34,11 @@ def browse_memories(visit: Visit) -> Response:
             before=last_day and last_day + timedelta(days=1),
         )
         found = list_memories(visit.services, tx, bank, wanted, visit.paging)
-    choices = _CHOICES | {"topic": tuple(topic.value for topic in bank.config.topics)}
-    return visit.show("memories", sheet=visit.sheet(found.items), total=found.total, choices=choices, state=state)
+        successors = tx.memories.by_id(bank.key, (memory.superseded_by for memory in found.items))
+    # The chart also links to topics that the bank no longer lists.
+    topics = dict.fromkeys(filter(None, [*(topic.value for topic in bank.config.topics), wanted.topic]))
+    choices = _CHOICES | {"topic": tuple(topics)}
+    return visit.show("memories", sheet=visit.sheet(found), successors=successors, choices=choices, state=state)
 
 
 @action(f"{BANK}/memories", "write")
@@ -58,4 +61,4 @@ def browse_observations(visit: Visit) -> Response:
         sources = tx.observations.sources(observation.key for observation in found.items)
         facts = tx.memories.by_key(key for keys in sources.values() for key in keys)
     under = {observation: [facts[key] for key in keys] for observation, keys in sources.items()}
-    return visit.show("observations", sheet=visit.sheet(found.items), under=under)
+    return visit.show("observations", sheet=visit.sheet(found), under=under)

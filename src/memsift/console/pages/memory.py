@@ -34,6 +34,8 @@ def show_memory(visit: Visit) -> Response:
         account=account,
         memory=account.memory,
         chain=chain,
+        sources=visit.cut(account.sources, "sources"),
+        history=visit.cut(account.history[::-1], "history"),
         entities={name: entity_id(name) for name in account.memory.entities},
         choices=_LABELS | {"topic": tuple(topic.value for topic in bank.config.topics)},
     )

@@ -5,7 +5,7 @@ from starlette.responses import Response
 from memsift.console.routing import BANK, action, page
 from memsift.console.visit import Visit
 from memsift.domain.llm import FAULTS
-from memsift.llm import mental_models
+from memsift.llm import mental_models, refreshing
 
 LONGEST_NAME = 512
 
@@ -13,11 +13,12 @@ LONGEST_NAME = 512
 @page(f"{BANK}/mental-models")
 def browse_mental_models(visit: Visit) -> Response:
     with visit.reading() as (tx, bank):
-        models = tx.mental_models.page(bank.key, paging=visit.paging).items
-        cited = {model.key: [each.memory for each in tx.model_sources.of(model.key) if each.cited] for model in models}
+        models = tx.mental_models.page(bank.key, paging=visit.paging)
+        stale = {model.key for model in models.items if refreshing.is_stale(tx, model, visit.now)}
+        cited = {m.key: [each.memory for each in tx.model_sources.of(m.key) if each.cited] for m in models.items}
         found = tx.memories.by_key(key for keys in cited.values() for key in keys)
     under = {model: [found[key] for key in keys] for model, keys in cited.items()}
-    return visit.show("mental_models", sheet=visit.sheet(models), under=under, faults=FAULTS)
+    return visit.show("mental_models", sheet=visit.sheet(models), under=under, stale=stale, faults=FAULTS)
 
 
 @action(f"{BANK}/mental-models", "write")

@@ -6,10 +6,13 @@ from starlette.responses import Response
 
 from memsift.console.routing import BANK, action, page
 from memsift.console.visit import Visit
+from memsift.curate.undo import CORRECTING
 from memsift.domain.job import JobStatus
+from memsift.domain.selection import Paging
 from memsift.jobs import operations
 from memsift.llm import usage
 
+CHANGES_SHOWN = 3
 _MOVES = {"retry": operations.retry, "cancel": operations.cancel}
 
 
@@ -17,9 +20,7 @@ _MOVES = {"retry": operations.retry, "cancel": operations.cancel}
 def browse_operations(visit: Visit) -> Response:
     status = visit.choice("status", ("", *get_args(JobStatus)), "")
     with visit.reading() as (tx, bank):
-        keys = tx.browsing.jobs(bank.key, status, visit.paging)
-        found = tx.jobs.by_key(keys)
-    sheet = visit.sheet([found[key] for key in keys])
+        sheet = visit.sheet(tx.jobs.page(bank.key, status, None, visit.paging))
     # The LLM's figures are those of every bank.
     llm = usage.status(visit.services) if visit.grant and visit.grant.allows(None, "read") else None
     return visit.show("operations", sheet=sheet, status=status, statuses=get_args(JobStatus), llm=llm)
@@ -38,8 +39,17 @@ def move_operation(visit: Visit) -> Response:
 @page(f"{BANK}/history")
 def browse_history(visit: Visit) -> Response:
     with visit.reading() as (tx, bank):
-        keys = tx.browsing.actions(bank.key, visit.paging)
-        found = tx.actions.by_key(keys)
-        memories = tx.memories.by_key(tx.browsing.memories(bank.key, [each.memory_id for each in found.values()]))
-    sheet = visit.sheet([found[key] for key in keys])
-    return visit.show("history", sheet=sheet, memories={memory.id: memory for memory in memories.values()})
+        sheet = visit.sheet(tx.actions.page(bank.key, paging=visit.paging))
+        memories = tx.memories.by_id(bank.key, (each.memory_id for each in sheet.items))
+        undone = tx.actions.undone_by(bank.key, (each for each in sheet.items if each.name == "undo"))
+        corrections = (each for each in sheet.items if each.name in (*CORRECTING, "undo"))
+        changed = {each.key: tx.memories.changed_by(each.key, Paging(CHANGES_SHOWN)) for each in corrections}
+    return visit.show("history", sheet=sheet, memories=memories, undone=undone, changed=changed)
+
+
+@page(f"{BANK}/action")
+def show_action(visit: Visit) -> Response:
+    with visit.reading() as (tx, bank):
+        shown = tx.actions.named(bank.key, visit.required("id"))
+        sheet = visit.sheet(tx.memories.changed_by(shown.key, visit.paging))
+    return visit.show("action", action=shown, sheet=sheet)

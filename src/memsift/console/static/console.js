@@ -18,11 +18,12 @@ async function send(form, button) {
   let isLeaving = false;
   try {
     const reply = await fetch(button?.getAttribute("formaction") ?? form.getAttribute("action"), { method: "POST", body });
-    isLeaving = reply.ok && reply.redirected && !target;
+    // A redirect means that the form was accepted, even if the page that it leads to is refused.
+    isLeaving = reply.redirected && !target;
     if (isLeaving) return location.assign(reply.url);
     const page = parse(await reply.text());
     if (reply.ok) return swap(page, target ?? "main");
-    refuse(form, button, page.getElementById("problem")?.textContent ?? `${reply.status} ${page.body.textContent}`);
+    refuse(form, button, ...(page.getElementById("problem")?.childNodes ?? [`${reply.status} ${page.body.textContent}`]));
   } catch {
     refuse(form, button, document.body.dataset.unreachable);
   } finally {
@@ -40,8 +41,9 @@ function swap(page, ids) {
   prepare();
 }
 
-function refuse(form, button, message) {
-  const note = Object.assign(document.createElement("p"), { className: "refusal", role: "alert", textContent: message });
+function refuse(form, button, ...message) {
+  const note = Object.assign(document.createElement("p"), { className: "refusal sentence", role: "alert" });
+  note.append(...message);
   const row = button?.closest(".buttons");
   row ? row.after(note) : form.append(note);
   note.scrollIntoView({ block: "nearest" });

@@ -59,6 +59,8 @@ class _Plan:
     matches: list[Match]
     bounds: ledger.Bounds | None = None
     document: Document | None = None
+    memory_id: str | None = None
+    """Whole, where the request may have a prefix."""
 
 
 class _RollBackError(Exception):
@@ -75,8 +77,9 @@ def preview(services: Services, bank_id: str, request: Request) -> Preview:
 
 def erase(services: Services, bank_id: str, request: Request, actor: Actor) -> Receipt:
     # Even what is no longer in the store may be in a backup, so the ledger learns of it all the same.
-    with acting(services, bank_id, "erase", actor, memory_id=request.memory_id) as journal:
+    with acting(services, bank_id, "erase", actor) as journal:
         plan = _plan(journal.tx, journal.bank, request)
+        journal.tx.actions.update(journal.action.key, memory_id=plan.memory_id)
         seen, entry = _carry_out(journal, request, plan)
         _require_consent(seen, request)
         services.backups.append_to_ledger(entry.model_dump_json())
@@ -127,7 +130,7 @@ def _plan(tx: Transaction, bank: Bank, request: Request) -> _Plan:
                 raise InvalidError("an observation follows its facts: erase one of those, or clear the observation")
             matcher, bounds = reach.of_memory(tx, bank, memory)
             matches = search(tx, bank, matcher)
-            return _Plan(of_matches(matches), matcher, matches, bounds)
+            return _Plan(of_matches(matches), matcher, matches, bounds, memory_id=memory.id)
         case None, None, str(document_id):
             document = tx.documents.named(bank.key, document_id)
             return _Plan(of_document(tx, document), Matcher([]), [], document=document)
@@ -161,7 +164,7 @@ def _carry_out(journal: Journal, request: Request, plan: _Plan) -> tuple[Preview
         phrases=[ledger.Fingerprint.of(phrase.folded, bank.salt) for phrase in plan.matcher.phrases],
         bare_phrases=[ledger.Fingerprint.of(words, bank.salt) for words in map(bare, said) if words.strip()],
         look_alikes=plan.matcher.look_alikes,
-        memory_id=request.memory_id,
+        memory_id=plan.memory_id,
         bounds=plan.bounds,
         document=request.document_id and digest(request.document_id, bank.salt),
         marks=sorted(marks),

@@ -20,7 +20,7 @@ LONGEST_PASSAGE = 1500
 _PARAMETERS = {
     "text": "One statement that stands alone, in the user's language.",
     "query": "What to look for.",
-    "id": "The memory's whole id.",
+    "id": "The memory's id, or a prefix that only it has.",
     "reason": "Why, in a few words, for the memory's history.",
     "mend": "Other memories that carry the old value are corrected too: `all`, or their ids with commas between. "
     "The reply lists those that were left as `stale`.",
@@ -145,9 +145,9 @@ class Tools:
         }
 
     def _change(self, method: str, memory_id: str, action: str, body: Json) -> Json:
-        path = f"~/memories/{segment(memory_id.strip())}"
-        self._call("GET", path, owner=self._owner)  # Another's memory is not found.
-        changed = self._call(method, path + action, body)
+        # Another's memory is not found.
+        memory = self._call("GET", f"~/memories/{segment(memory_id.strip())}", owner=self._owner)
+        changed = self._call(method, f"~/memories/{memory['id']}{action}", body)
         try:
             checked = self._call("POST", "~/verify", {"action_id": changed["action_id"]})
         except ServerError as error:

@@ -1,15 +1,13 @@
 """Tools that cannot be undone. They exist only where the operator turned them on."""
 
-from uuid import UUID
-
 from memsift.mcp.bank import InBank, Json, segment
-from memsift.mcp.tools.fields import DocumentId
+from memsift.mcp.tools.fields import DocumentId, MemoryId
 
 
 async def erase(
     bank: InBank,
     text: str | None = None,
-    memory_id: UUID | None = None,
+    memory_id: MemoryId | None = None,
     preview: bool = True,
     also: list[str] | None = None,
 ) -> Json:
@@ -18,7 +16,7 @@ async def erase(
     By default it only shows what would go. Show that to the user before calling again with preview false.
     Its look-alikes stay, unless the user says that they should go and they are named in `also`.
     """
-    return await bank.post("~/erase", text=text, memory_id=memory_id and str(memory_id), preview=preview, also=also)
+    return await bank.post("~/erase", text=text, memory_id=memory_id, preview=preview, also=also)
 
 
 async def delete_document(bank: InBank, document_id: DocumentId) -> Json:
