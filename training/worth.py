@@ -18,6 +18,7 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from memsift.models import worth
 from memsift.models.registry import Models
 from memsift.settings import Settings
+from training.tagger_statements import written
 
 DATA = Path(__file__).parent / "data" / "memories"
 WORD_SCALE = 0.25  # A feature that is scaled down is regularised more.
@@ -39,17 +40,22 @@ def whitening(rows: np.ndarray) -> np.ndarray:
 
 
 def main() -> None:
-    files, labels, texts = zip(*labelled(), strict=True)
-    states = np.stack(worth.states_of(texts, Models(Settings.load())))
-    is_good = np.isin(labels, [worth.LABELS.index("note"), worth.LABELS.index("user")])
+    files, labels, texts = map(list, zip(*labelled(), strict=True))
+    rough, is_kept = zip(*written("train"), strict=True)
+    states = np.stack(worth.states_of([*texts, *rough], Models(Settings.load())))
+    is_good = np.isin(labels, [worth.LABELS.index("note"), worth.LABELS.index("user")]).tolist() + list(is_kept)
     mean = states[is_good].mean(axis=0)
     dense = np.stack([worth.centred(each, mean) for each in states])
     words = CountVectorizer(analyzer=worth.words_of, min_df=2)
-    features = sparse.hstack([dense, WORD_SCALE * words.fit_transform(texts)]).tocsr()
+    features = sparse.hstack([dense, WORD_SCALE * words.fit_transform([*texts, *rough])]).tocsr()
 
-    model = LogisticRegression(C=4, max_iter=300)
-    guesses = cross_val_predict(model, features, labels, groups=files, cv=GroupKFold(5))
+    model, tidy = LogisticRegression(C=4, max_iter=300), features[: len(texts)]
+    guesses = cross_val_predict(model, tidy, labels, groups=files, cv=GroupKFold(5))
     print(worth.LABELS, confusion_matrix(labels, guesses), f"accuracy {np.mean(guesses == labels):.3f}", sep="\n")
+
+    # The extractor's rough statements are marked only good or bad, so each takes the likeliest label on its side.
+    on_its_side = np.equal.outer(is_kept, np.isin(worth.LABELS, ("note", "user", "timed")))
+    labels += (model.fit(tidy, labels).predict_proba(features[len(texts) :]) * on_its_side).argmax(axis=1).tolist()
 
     of_dense, of_words = np.split(model.fit(features, labels).coef_.T, [dense.shape[1]])
     weights = {"mean": mean, "whitening": whitening(dense[is_good]), "dense": of_dense, "bias": model.intercept_}

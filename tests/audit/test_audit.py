@@ -98,3 +98,18 @@ def test_the_weekly_audit_logs_one_line_without_any_text(polluted, services, clo
     assert f"noise={len(STEPS)}" in line
     assert "Odile" not in line
     assert warnings_after(days=1) == []
+
+
+def test_it_says_what_was_replaced_or_will_expire_since_the_last_review(bank, clock):
+    bank.say(OLD, days_ago=9)
+    bank.say(NEW, days_ago=2)
+    bank.say(trip := "Odile is in Lyon this week.")
+    found = findings(bank.post("/audit"))
+    assert [(each["text"], each["other"]) for each in found["replaced"]["examples"]] == [(OLD, NEW)]
+    assert [each["text"][:10] for each in found["expiring"]["examples"]] == [trip[:10]]
+
+    clock.advance(minutes=1)
+    bank.configure(hold_for_approval=True)
+    bank.say(LASTING[0])
+    bank.post(f"/review/{bank.get('/review')['items'][0]['id']}", answer="approve")
+    assert "replaced" not in findings(bank.post("/audit"))

@@ -131,3 +131,19 @@ def test_a_secret_that_got_past_the_write_path_is_found_and_masked_for_good(mems
     memsift("undo")
     assert chunks.facts() == ["The till's password is [secret]."]
     assert not any(PASSWORD.encode() in path.read_bytes() for path in settings.home.parent.rglob("*") if path.is_file())
+
+
+def test_what_was_spared_is_not_proposed_again_unless_asked_or_undone(memsift, polluted):
+    def proposed(**options):
+        return [
+            each["text"] for each in polluted.post("/clean", examples=99, **options)["changes"]["noise"]["examples"]
+        ]
+
+    polluted.post("/clean", confirm=polluted.post("/clean")["confirm"], spared=[polluted.fact(STEPS[1])["id"]])
+    assert (proposed(), proposed(reconsider=True)) == ([], [STEPS[1]])
+    report = polluted.post("/audit")
+    assert report["shares"]["useful"] < report["total"]
+
+    memsift("undo")
+    assert proposed() == STEPS
+    assert polluted.get("/review")["total"] == 0

@@ -1,8 +1,24 @@
+import re
+
 import pytest
 
 from memsift.audit import plan, review
+from memsift.audit.weekly import WeeklyAudit
+from memsift.curate.upkeep import count_recalls
 
 OLD, NEW = "The bakery's delivery van is a Renault Kangoo.", "The bakery's delivery van is a Ford Transit."
+FRAGMENTS = [
+    *("Use the second one from now on.", "That one is always blue.", "He prefers the other kind.", "It lives there."),
+    *("We decided on option B.", "Never do that again.", "She always takes the big one.", "Those belong to them."),
+    *(
+        "以后都用那个。",
+        "第二种更稳。",
+        "这个一直是他管的。",
+        "那边的不要动。",
+        "The same goes for the others.",
+        "Mine is older.",
+    ),
+]
 DECISIONS = ["We decided to close on Mondays.", "We decided to buy flour from the Hollins mill."]
 
 
@@ -77,3 +93,58 @@ def test_a_held_memory_replaces_nothing_until_it_is_approved(memsift, bank, key,
 
     memsift("review", stdin=key)
     assert bank.recall("which van does the bakery have?") == left
+
+
+def test_approving_puts_it_in_recall_though_its_rival_was_said_later(memsift, bank):
+    bank.say(NEW, days_ago=2)
+    bank.configure(hold_for_approval=True)
+    bank.say(OLD, days_ago=9)
+
+    shown = " ".join(memsift("review", stdin=b"a").out.split())
+    assert re.search(rf"Held for approval .*{OLD}.* Approving retires .*{NEW}", shown)
+    assert bank.facts() == [OLD]
+
+
+def test_a_cause_and_its_fix_are_no_conflict(bank):
+    bank.say(cause := "The root cause of the timeouts was that the pool size was set to 5.", days_ago=1)
+    bank.say(fix := "The timeouts were fixed by setting the pool size to 40.")
+    bank.post("/clean", confirm=bank.post("/clean")["confirm"])
+
+    assert (bank.facts(), bank.get("/review")["total"]) == ([cause, fix], 0)
+
+
+def test_a_sitting_has_ten_questions(memsift, bank):
+    bank.configure(hold_for_approval=True)
+    for number in range(11):
+        bank.say(f"Locker {number} belongs to the {number}th shift.", tags=[f"project:{number}"])
+    bank.configure(hold_for_approval=False)
+
+    assert "10 items settled, 1 waiting" in memsift("review", stdin=b"a" * 11).out
+
+
+def test_a_conflict_that_agents_are_given_comes_before_one_that_they_are_not(bank, services):
+    for tag, text in (("north", "The shop's oven is a Bongard."), ("south", "The shop's oven is a Miwe.")):
+        bank.say(text, tags=[tag])
+    for tag, text in (("north", OLD), ("south", NEW)):
+        bank.say(text, tags=[tag])
+    last = bank.get("/review")["items"][-1]["memory"]["text"]
+    for _ in range(3):
+        bank.recall(last)
+    count_recalls(services)
+
+    assert bank.get("/review")["items"][0]["memory"]["text"] == last
+
+
+def test_the_weekly_audit_asks_no_more_than_a_sitting_holds(bank, services, clock, monkeypatch):
+    monkeypatch.setattr(review, "MOST_QUESTIONS", 3)
+    for text in FRAGMENTS:
+        bank.say(text)
+    assert bank.get("/review")["total"] == 0
+
+    clock.advance(days=8)
+    chore = WeeklyAudit(services)
+    chore()
+    while chore():
+        pass
+    asked = bank.get("/review")["items"]
+    assert [item["question"] for item in asked] == ["noise"] * 3

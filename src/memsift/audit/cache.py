@@ -8,7 +8,6 @@ from pydantic import TypeAdapter
 from memsift import __version__
 from memsift.audit.snapshot import Snapshot
 from memsift.domain.history import Feedback
-from memsift.domain.memory import Memory
 from memsift.domain.statement import Relation
 from memsift.models.judge import Claim, claims_of
 from memsift.retain.extract.extractor import VERSION
@@ -32,8 +31,8 @@ class Cache:
         with services.store.read() as tx:
             self._answers = tx.appraisals.of(snapshot.bank.key)
 
-    def appraise(self, memories: Sequence[Memory], feedback: Sequence[Feedback]) -> list[Appraisal]:
-        config, texts = self._snapshot.bank.config, [memory.text for memory in memories]
+    def appraise(self, texts: Sequence[str], feedback: Sequence[Feedback]) -> list[Appraisal]:
+        config = self._snapshot.bank.config
         examples = [(each.text, each.is_wanted) for each in feedback]
         settings = digest(repr((config.topics, config.keep_examples, config.ignore_examples, examples)))
         return self._answered(

@@ -126,7 +126,7 @@ def _described(plan: Plan, shown: int) -> Cleaning:
         "added": listed(key for key in new if key not in plan.returned and key not in plan.rewritten.values()),
         "duplicates": retired(plan.duplicates),
         "stale": retired(plan.stale),
-        "labels": Changes(sum(not memory.kind for memory in staying)),
+        "labels": Changes(sum(not memory.kind and bool(plan.memories[memory.key].kind) for memory in staying)),
         "tags": Changes(len(refolded), renamings if refolded else []),
         "review": Changes(
             len(questions),

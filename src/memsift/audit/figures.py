@@ -8,12 +8,11 @@ from typing import Literal, get_args
 
 from memsift.audit.plan import Plan
 from memsift.domain.memory import Memory, Stage
-from memsift.retain.simulation import Doubt
 
 Share = Literal["useful", "unsure", "conflicting", "stale", "duplicate", "fragment", "noise"]
 SHARES: tuple[Share, ...] = get_args(Share)
 
-RIGHT_WHEN_SURE = 0.9
+RIGHT_WHEN_SURE = 0.85
 """The share of the memories that the classifier has no doubt of which are good; see docs/benchmarks.md."""
 BASIS = (
     "Useful is an estimate. It leaves out what a cleaning would retire or rewrite, and weighs each other memory by a "
@@ -63,7 +62,7 @@ def shares_after(plan: Plan) -> dict[int, Share]:
 
 def _faults_that_stay(plan: Plan) -> dict[int, Share]:
     faults: dict[int, Share] = dict.fromkeys(plan.fragments, "fragment")
-    for each in [*(Doubt(item.question, item.memory, item.other) for item in plan.snapshot.waiting), *plan.doubts]:
+    for each in plan.questions:
         if each.question in _SHARE_OF and each.other and {each.memory, each.other} <= plan.kept.keys():
             faults.update(dict.fromkeys((each.memory, each.other), _SHARE_OF[each.question]))
     return faults
@@ -99,7 +98,7 @@ def topic_by_stage(plan: Plan) -> dict[str, dict[str, int]]:
 def growth(plan: Plan) -> list[Day]:
     zone = plan.snapshot.bank.config.zone
     days = {memory.key: memory.true_from.astimezone(zone).date() for memory in plan.snapshot.memories}
-    noise = Counter(days[key] for key in plan.noise if key in days)
+    noise = Counter(days[memory.key] for memory in plan.snapshot.valid if memory.key in plan.noise)
     return [Day(day, added, noise[day]) for day, added in sorted(Counter(days.values()).items())]
 
 

@@ -67,8 +67,7 @@ def sample(items: Sequence[Item], count: int = EXAMPLES) -> list[Item]:
 
 
 def examples(plan: Plan, shares: dict[int, Share], share: Share, count: int = EXAMPLES) -> list[Example]:
-    others = {item.memory: item.other for item in plan.snapshot.waiting}
-    others |= {doubt.memory: doubt.other for doubt in plan.doubts if doubt.other}
+    others = {each.memory: each.other for each in plan.questions if each.other}
     others |= plan.rewritten | plan.duplicates | plan.stale
     keys = [key for key, its in shares.items() if its == share and (share != "conflicting" or others.get(key))]
     paired = share not in ("useful", "noise")
@@ -88,7 +87,12 @@ def secret_examples(plan: Plan) -> list[Example]:
 
 class Examiner:
     def __init__(self, plan: Plan, shares: dict[int, Share], bursts: list[Burst], around: Surroundings) -> None:
-        self._plan, self._shares, self._bursts, self._around = plan, shares, bursts, around
+        self._plan, self._bursts, self._around = plan, bursts, around
+        # The estimate counts some as unsure with no question to ask about them, and those are no finding.
+        asked = {key for each in plan.questions for key in (each.memory, each.other)}
+        self._shares: dict[int, Share] = {
+            key: "useful" if share == "unsure" and key not in asked else share for key, share in shares.items()
+        }
         self._bank = plan.snapshot.bank
         self._clean = self._command("clean --apply")
         self._review = f"{self._clean} && {self._command('review')}" if plan.doubts else self._command("review")
@@ -192,7 +196,7 @@ class Examiner:
         yield Finding("review", "warning", around.waiting, "Items waiting for review", self._command("review"))
         for name, ids in (("failed", around.failed), ("stuck", around.stuck)):
             shown = [Example(each) for each in ids[:EXAMPLES]]
-            title = f"{name.capitalize()} operations, whose text may have made no memories"
+            title = f"{name.capitalize()} operations"
             yield Finding(f"{name}_operations", "urgent", len(ids), title, self._retry(ids), shown)
         if not (self._bank.config.reflect_mission or self._bank.config.retain_mission or "").strip():
             fix = self._command("config 'reflect_mission=What this bank is for'")

@@ -11,6 +11,7 @@ from memsift.audit.progress import Step, Work
 from memsift.audit.rereading import Reread, reread
 from memsift.audit.snapshot import Snapshot, asked
 from memsift.audit.tags import Folds, find_folds
+from memsift.domain.bank import Scoped
 from memsift.domain.memory import LASTING, MISREAD, NOT_IN_SOURCE, Memory
 from memsift.models.manifest import MANIFEST
 from memsift.models.registry import Vector
@@ -37,7 +38,7 @@ class Readings:
     cache: Cache
     reread: Reread
     appraisals: dict[int, Appraisal]
-    """Of each valid memory."""
+    """Of each valid memory, and of each statement of the sources, under the negative key that it would have."""
 
 
 @dataclass(kw_only=True)
@@ -63,6 +64,11 @@ class Plan:
     noise_chances: dict[int, float] = field(default_factory=dict)
     doubts: list[Doubt] = field(default_factory=list)
 
+    @property
+    def questions(self) -> list[Doubt]:
+        """Its doubts, and those that are waiting already."""
+        return [*(Doubt(item.question, item.memory, item.other) for item in self.snapshot.waiting), *self.doubts]
+
     @cached_property
     def kept(self) -> dict[int, Memory]:
         """Those that would be in recall."""
@@ -74,16 +80,19 @@ class Plan:
 
 def read_bank(services: Services, snapshot: Snapshot) -> Work[Readings]:
     services.models.backbone.require()
-    cache, scopes, appraisals = Cache(services, snapshot), defaultdict(list), dict[int, Appraisal]()
-    for memory in snapshot.valid:
-        scopes[snapshot.bank.scope_of(memory)].append(memory)
-    for memories in scopes.values():
-        feedback = [each for each in snapshot.feedback if snapshot.bank.same_scope(each, memories[0])]
-        for start in range(0, len(memories), AT_ONCE):
-            yield Step("Reading memories", len(appraisals), len(snapshot.valid))
-            batch = memories[start : start + AT_ONCE]
-            appraisals |= zip((memory.key for memory in batch), cache.appraise(batch, feedback), strict=True)
-    return Readings(snapshot, cache, (yield from reread(services, snapshot)), appraisals)
+    bank, cache, found = snapshot.bank, Cache(services, snapshot), (yield from reread(services, snapshot))
+    texts: dict[int, tuple[str, Scoped]] = {memory.key: (memory.text, memory) for memory in snapshot.valid}
+    texts |= {-number: (each.statement.text, each) for number, each in enumerate(found.candidates, 1)}
+    scopes, appraisals = defaultdict(list), dict[int, Appraisal]()
+    for key, (_, scoped) in texts.items():
+        scopes[bank.scope_of(scoped)].append(key)
+    for scope, keys in scopes.items():
+        feedback = [each for each in snapshot.feedback if bank.scope_of(each) == scope]
+        for start in range(0, len(keys), AT_ONCE):
+            yield Step("Reading memories", len(appraisals), len(texts))
+            batch = keys[start : start + AT_ONCE]
+            appraisals |= zip(batch, cache.appraise([texts[key][0] for key in batch], feedback), strict=True)
+    return Readings(snapshot, cache, found, appraisals)
 
 
 def make_plan(
@@ -113,16 +122,12 @@ def make_plan(
 
 def _appraise(plan: Plan, memory: Memory, appraisal: Appraisal, *, is_protected: bool) -> None:
     """What was kept in the light of its conversation, or sent on purpose, is not retired on a reading without it."""
-    config = plan.snapshot.bank.config
-    said_at = memory.last_said.astimezone(config.zone)
-    chance, why = appraisal.noise(is_over=is_over(memory.text, said_at, plan.snapshot.now))
+    config, has_passed = plan.snapshot.bank.config, _weigh(plan, memory, appraisal)
     is_unjudged = not memory.kind or (memory.kind, memory.stage) == ("event", "process")
-    plan.noise_chances[memory.key] = chance
-    if not is_protected and (appraisal.unwanted or (is_unjudged and chance >= MANIFEST.stored["noise"])):
-        plan.noise[memory.key] = why
-    elif appraisal.is_fragment:
-        plan.fragments.add(memory.key)
-    if not memory.kind:
+    is_noise = appraisal.is_noise(is_over=has_passed) and (is_unjudged or bool(appraisal.unwanted))
+    if is_noise and not is_protected:
+        plan.noise[memory.key] = appraisal.noise(is_over=has_passed)[1]
+    if not memory.kind and not (is_noise and is_protected):  # With labels, it could never be reconsidered.
         labels = statement_of(memory.text, appraisal.label, appraisal.topic, config)
         may_expire = not (is_protected or appraisal.is_wanted) and appraisal.lasting < MANIFEST.stored["lasting"]
         stage = labels.stage if may_expire or labels.stage in LASTING else "knowledge"
@@ -130,6 +135,15 @@ def _appraise(plan: Plan, memory: Memory, appraisal: Appraisal, *, is_protected:
         # Counted from today: a label must not take a memory out of recall on the spot.
         memory = replace(memory, expires_at=memory.expires_at or expiry(memory, plan.snapshot.now, config))
     plan.memories[memory.key] = replace(memory, tags=plan.folds.tags_of(memory), context=plan.folds.context_of(memory))
+
+
+def _weigh(plan: Plan, memory: Memory, appraisal: Appraisal) -> bool:
+    """Note how likely it is to be noise or a fragment. Returns whether its time has passed."""
+    snapshot = plan.snapshot
+    has_passed = is_over(memory.text, memory.last_said.astimezone(snapshot.bank.config.zone), snapshot.now)
+    plan.noise_chances[memory.key] = appraisal.noise(is_over=has_passed)[0]
+    plan.fragments.update([memory.key] if appraisal.is_fragment else [])
+    return has_passed
 
 
 def _take_from_sources(plan: Plan, readings: Readings, protected: set[int], spared: Collection[str]) -> None:
@@ -140,12 +154,12 @@ def _take_from_sources(plan: Plan, readings: Readings, protected: set[int], spar
     settled = protected | snapshot.ruled | {key for key in retired if stored[key].reason not in (*MISREAD, DISPUTED)}
     made = {link.memory for links in found.links.values() for link in links} & stored.keys()
     supported = {link.memory for link in snapshot.evidence if link.passage not in found.passages}
-    plan.misread = made - supported - settled
+    plan.misread, valid = made - supported - settled, {memory.key for memory in snapshot.valid}
     for number, candidate in enumerate(found.candidates, 1):
         memory = new_memory(candidate, snapshot.bank.config, snapshot.now)
         name = str(uuid5(NAMESPACE_OID, f"{snapshot.bank.salt} {candidate.passage.key} {memory.text}"))
         earlier = [stored[key] for key in found.memories_from(candidate) if key in stored]
-        if name in spared or any(each.key in settled for each in earlier):
+        if name in spared or any(each.key in settled or each.id in spared for each in earlier):
             continue
         same = [each for each in earlier if each.key in plan.misread and wording(each.text) == wording(memory.text)]
         key = same[0].key if same else -number
@@ -153,10 +167,11 @@ def _take_from_sources(plan: Plan, readings: Readings, protected: set[int], spar
         plan.noise.pop(key, None)
         plan.candidates[key] = candidate
         plan.memories[key] = replace(memory, key=key, id=same[0].id if same else name, tags=plan.folds.tags_of(memory))
-        plan.rewritten |= {each.key: key for each in earlier if each.key in plan.misread & plan.noise_chances.keys()}
+        plan.rewritten |= {each.key: key for each in earlier if each.key in plan.misread and each.key in valid}
+        _weigh(plan, plan.memories[key], readings.appraisals[-number])
         plan.returned.update([key] if earlier and all(each.state == "superseded" for each in earlier) else [])
     plan.rewritten = {old: new for old, new in plan.rewritten.items() if old in plan.misread}
-    for key in (plan.misread & plan.noise_chances.keys()) - plan.rewritten.keys():
+    for key in (plan.misread & valid) - plan.rewritten.keys():
         # The extractor misses some facts, and one that is plainly good should not be lost to that.
         if stored[key].origin == "user" and readings.appraisals[key].lasting >= MANIFEST.stored["sure"]:
             plan.misread.discard(key)
@@ -206,8 +221,8 @@ def _follow(plan: Plan, simulation: Simulation) -> None:
         if heir in plan.noise or plan.memories[heir].state_at(plan.snapshot.now) == "expired":
             del plan.rewritten[old]
             plan.noise[old] = NOT_IN_SOURCE
-    for key in plan.candidates.keys() & plan.noise_chances.keys() - plan.duplicates.keys() - plan.stale.keys():
-        if plan.memories[key].state_at(plan.snapshot.now) == "expired":
+    for key in plan.candidates.keys() - plan.duplicates.keys() - plan.stale.keys():
+        if key > 0 and plan.memories[key].state_at(plan.snapshot.now) == "expired":
             plan.noise[key] = NOT_IN_SOURCE
 
 

@@ -29,10 +29,11 @@ class Reread:
     """By passage, what the earlier one made of it."""
 
     def memories_from(self, candidate: Candidate) -> list[int]:
-        """The stored memories that were made from any of the candidate's words."""
+        """The stored memories that were made from the candidate's words. An outcome's are in several messages."""
+        steps = candidate.statement.quotes if candidate.statement.step else ()
         return [
             link.memory
-            for quote in (Quote(candidate.passage.key, candidate.sentence), *candidate.statement.quotes[-1:])
+            for quote in (Quote(candidate.passage.key, candidate.sentence), *steps)
             for link in self.links.get(quote.passage, ())
             if _overlap(self.passages[quote.passage].text, link.sentence, quote.words)
         ]

@@ -196,8 +196,10 @@ def _can_compete(candidate: Candidate, memory: Memory, known: Known) -> bool:
 
 
 def _are_cause_and_fix(candidate: Candidate, memory: Memory, known: Known) -> bool:
-    """A fix names the value that caused the trouble, and both stay true."""
-    return {candidate.statement.step, known.steps.get(memory.key)} == {"cause", "fix"}
+    """A fix names the value that caused the trouble, and both stay true. So does what else follows from a cause."""
+    statement, earlier = candidate.statement, known.steps.get(memory.key)
+    follows = earlier == "cause" and memory.document_id == candidate.passage.document_id and not statement.changes
+    return {statement.step, earlier} == {"cause", "fix"} or (follows and statement.step != "cause")
 
 
 def _ruling_against(candidate: Candidate, known: Known) -> Ruling | None:

@@ -68,7 +68,8 @@ def _known(
             of_memories.setdefault(key, relation)
     memories = tx.memories.by_key(of_memories) if of_memories else {}
     rulings = tx.rulings.by_key(of_rulings) if of_rulings else {}
-    steps = tx.evidence.of_memories(memories) if candidate.statement.step else []
+    lessons = [key for key, memory in memories.items() if memory.kind == "lesson"]
+    steps = tx.evidence.of_memories(lessons) if lessons else []
     return Known(
         journal.bank,
         [(memory, of_memories[key]) for key, memory in memories.items()],

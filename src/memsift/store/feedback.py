@@ -39,8 +39,8 @@ def _query() -> sa.Select[Any]:
     dropped = sa.select(sa.func.coalesce(actions.c.memory_id, "")).where(
         actions.c.bank == bank, standing, actions.c.name == "unlearn"
     )
-    is_valid = memories.c.state == "valid"
-    is_wanted = is_valid & memories.c.key.in_(sa.union(brought_back, answered("noise", "dismiss")))
+    is_standing = memories.c.state != "invalidated"
+    is_wanted = is_standing & memories.c.key.in_(sa.union(brought_back, answered("noise", "dismiss")))
     is_rejected = (
         (memories.c.state == "invalidated")
         & memories.c.key.in_(sa.union(ruled_out, answered("noise", "retire")))
@@ -49,7 +49,7 @@ def _query() -> sa.Select[Any]:
     said = sa.union(brought_back, ruled_out, answered("noise", "dismiss"), answered("noise", "retire"))
     columns = (memories.c[name] for name in ("id", "text", "owner", "tags"))
     return (
-        sa.select(*columns, is_valid, passages.c.role == "text")
+        sa.select(*columns, is_standing, passages.c.role == "text")
         .join(passages, passages.c.key == memories.c.passage)
         .where(memories.c.key.in_(said), is_wanted | is_rejected, memories.c.id.not_in(dropped))
         .order_by(memories.c.updated_at.desc(), memories.c.key.desc())

@@ -1,15 +1,18 @@
 """What a bank has learned from its owner: memories like several that they threw out stay out, and the reverse."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memsift.domain.history import Feedback
 from memsift.domain.source import Passage
 from memsift.domain.statement import Segment
 from memsift.models.registry import Models
 from memsift.models.tagger import LEFT_OUT
+from memsift.models.transformer import Floats
 from memsift.models.worth import distinctive_vectors
 from memsift.retain.extract.labels import LONGEST_STATEMENT, standing_alone
 from memsift.retain.extract.notes import label
@@ -18,27 +21,47 @@ from memsift.text.markdown import plain
 
 LIKE_REJECTED, LIKE_WANTED = "like several memories that the owner threw out", "like several that the owner asked for"
 
-FEWEST_ALIKE = 5
-ALIKE, SAME_SUBJECT = 0.1, 0.7
-"""Cosines. A memory that was thrown out may only have had a wrong value, so the right one is not held against."""
-RIDGE, SURE = 3.0, 0.2
-"""A kernel ridge regression of +1 for what was wanted and -1 for what was not must come this far from zero."""
+FEWEST_ALIKE = 6
+LEAST_COSINE, MORE_BY_CHANCE = 0.05, 0.03
+"""Between examples of one kind. It rises with the log of their number, as more are then alike by chance."""
+AS_ALIKE, AS_LINKED = 0.65, 0.8
+"""A text is of a kind if it comes this near to the mean cosine among its examples, and to the least cosine."""
 
 
 def verdicts(texts: Sequence[str], feedback: Sequence[Feedback], models: Models) -> list[bool | None]:
     """For each text, whether the owner would keep it. None if their feedback does not say."""
     if not texts or len(feedback) < FEWEST_ALIKE or not (models.extractor.get() and models.backbone.get()):
         return [None] * len(texts)
-    examples = distinctive_vectors([each.text for each in feedback], models)
-    signs = np.array([1 if each.is_wanted else -1 for each in feedback])
-    weights = np.linalg.solve(examples @ examples.T + RIDGE * np.eye(len(signs)), signs)
-    found: list[bool | None] = []
-    for cosines in distinctive_vectors(texts, models) @ examples.T:
-        cosines[(cosines >= SAME_SUBJECT) & (signs < 0)] = 0
-        score = float(cosines @ weights)
-        is_sure = abs(score) >= SURE and np.sum((cosines >= ALIKE) & (signs * score > 0)) >= FEWEST_ALIKE
-        found.append(score > 0 if is_sure else None)
+    examples, is_wanted = distinctive_vectors([each.text for each in feedback], models), [e.is_wanted for e in feedback]
+    wanted, rejected = examples[is_wanted], examples[np.logical_not(is_wanted)]
+    vectors = distinctive_vectors(texts, models)
+    # One nearer example on the other side is enough to take back what was learned.
+    leans_wanted = (vectors @ wanted.T).max(axis=1, initial=0) > (vectors @ rejected.T).max(axis=1, initial=0)
+    is_sure = np.where(leans_wanted, _of_a_kind(vectors, wanted), _of_a_kind(vectors, rejected))
+    return [bool(keep) if sure else None for keep, sure in zip(leans_wanted, is_sure, strict=True)]
+
+
+def _of_a_kind(vectors: Floats, examples: Floats) -> NDArray[np.bool_]:
+    found = np.zeros(len(vectors), bool)
+    least = LEAST_COSINE + MORE_BY_CHANCE * math.log(max(len(examples) / 10, 1))
+    for kind in (examples[rows] for rows in _clusters(examples, least) if len(rows) >= FEWEST_ALIKE):
+        among = (kind @ kind.T)[np.triu_indices(len(kind), 1)].mean()
+        # The nearest does not count: it may only have had a wrong value, which this text puts right.
+        found |= np.sort(vectors @ kind.T)[:, :-1].mean(axis=1) >= max(AS_ALIKE * among, AS_LINKED * least)
     return found
+
+
+def _clusters(vectors: Floats, least: float) -> list[list[int]]:
+    """By average linkage, down to this cosine."""
+    cosines, clusters = vectors @ vectors.T, [[row] for row in range(len(vectors))]
+    np.fill_diagonal(cosines, -np.inf)
+    while cosines.max(initial=0) >= least:
+        one, other = divmod(int(cosines.argmax()), len(vectors))
+        sizes = len(clusters[one]), len(clusters[other])
+        cosines[one] = cosines[:, one] = np.average(cosines[[one, other]], axis=0, weights=sizes)
+        cosines[other] = cosines[:, other] = -np.inf
+        clusters[one], clusters[other] = clusters[one] + clusters[other], []
+    return clusters
 
 
 def with_feedback(window: Window, segments: dict[int, list[Segment]], models: Models) -> dict[int, list[Segment]]:

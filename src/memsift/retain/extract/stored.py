@@ -11,7 +11,7 @@ from memsift.models import worth
 from memsift.models.manifest import MANIFEST
 from memsift.models.registry import Models
 from memsift.retain.extract.feedback import LIKE_REJECTED, verdicts
-from memsift.retain.extract.labels import kept_label
+from memsift.retain.extract.labels import CONCLUSIONS, kept_label
 from memsift.retain.extract.steering import LIKE_IGNORED, steering
 from memsift.retain.extract.topics import choose_topics
 from memsift.text.blocks import is_by_machine
@@ -19,7 +19,7 @@ from memsift.text.dates import find_dates
 from memsift.text.sentences import sentence_spans
 
 LONGEST = 600  # A longer text is a piece of a document, too much to dismiss at one reading.
-SURE_OF_SENTENCE = 0.9
+SURE_OF_SENTENCE, TAGGERS_SAY = 0.9, 0.45
 UNDATED_LIFETIME = timedelta(days=30)
 
 _WHY: dict[worth.Label, str] = {
@@ -31,6 +31,7 @@ _WHY: dict[worth.Label, str] = {
 _BY_MACHINE = "a log, or text that a program injected"
 # Hindsight appends these to a fact. They are the same for a step as for a rule, and would only blur the two.
 _ANNOTATION = re.compile(r" \| (?:When|Where|Involving): [^|]*[^| ]")
+_TIME_STAMP = re.compile(r"\A\[?\d{4}-\d\d-\d\d(?:[ T][\d:]+Z?)?[\]:]? ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,8 @@ class Appraisal:
     label: str
     """The tagger's label for it, should it stay."""
     topic: str
+    tagged_lasting: float
+    """The tagger's own probability that it lasts."""
     unwanted: str | None = None
     """Why it goes, whatever the chances."""
     is_wanted: bool = False
@@ -52,6 +55,11 @@ class Appraisal:
     def is_fragment(self) -> bool:
         return self.chances["fragment"] >= MANIFEST.stored["fragment"] and not self.is_wanted
 
+    def is_noise(self, *, is_over: bool) -> bool:
+        """Whether it may be retired with no question asked. Where the two models disagree, it may not."""
+        agreed = self.noise(is_over=is_over)[0] * (1 - TAGGERS_SAY * self.tagged_lasting)
+        return bool(self.unwanted) or agreed >= MANIFEST.stored["noise"]
+
     def noise(self, *, is_over: bool) -> tuple[float, str]:
         """The probability that it is noise, and what sort it would be. `is_over` says that its time has passed."""
         if self.unwanted:
@@ -63,7 +71,7 @@ class Appraisal:
 def appraise(
     texts: Sequence[str], config: BankConfig, models: Models, feedback: Sequence[Feedback] = ()
 ) -> list[Appraisal]:
-    words = [_ANNOTATION.sub("", text[: 2 * LONGEST]).replace(" | ", ". ")[:LONGEST] for text in texts]
+    words = list(map(_words, texts))
     classified = models.extractor.require().classify(words)
     read = zip(
         texts,
@@ -79,13 +87,18 @@ def appraise(
         is_wanted = len(text) > LONGEST or bool(verdict if steer is None else steer)
         reasons = {LIKE_IGNORED: steer is False, LIKE_REJECTED: verdict is False, _BY_MACHINE: is_by_machine(text)}
         unwanted = next((why for why, holds in reasons.items() if holds and not is_wanted), None)
-        found.append(Appraisal(chances, kept_label(classification), topic, unwanted, is_wanted))
+        tagged = classification.share(("fact", "pref", *CONCLUSIONS))
+        found.append(Appraisal(chances, kept_label(classification), topic, tagged, unwanted, is_wanted))
     return found
 
 
 def is_over(text: str, said_at: datetime, now: datetime) -> bool:
     """Whether every date that it names has passed."""
     return max((date.end for date in find_dates(text, said_at)), default=said_at + UNDATED_LIFETIME) <= now
+
+
+def _words(text: str) -> str:
+    return _TIME_STAMP.sub("", _ANNOTATION.sub("", text[: 2 * LONGEST])).replace(" | ", ". ")[:LONGEST]
 
 
 def _chances(texts: Sequence[str], models: Models) -> list[dict[worth.Label, float]]:
