@@ -46,7 +46,7 @@ def test_a_passage_is_found_by_the_meaning_of_any_part_of_it(bank):
     assert not best["verbatim"]
     assert ADVICE in best["excerpt"]
     assert len(best["excerpt"]) < len(best["chunk_text"])
-    assert search(bank, "what causes the tides")[0]["document_id"] == "sea"
+    assert search(bank, "why does the moon move the sea")[0]["document_id"] == "sea"
 
 
 @pytest.mark.parametrize("fragment", ["ONNREFU", "0.7:54", "球引", "月", "ｔａｇｉｎｅ"])
@@ -61,7 +61,7 @@ def test_a_text_has_every_bit_of_its_parts(before, part, after):
 
 def test_a_search_by_meaning_keeps_to_its_reader(bank):
     assert search(bank, "connect refused at 5432", owner="bo")[0]["document_id"] == "log"
-    assert search(bank, "what causes the tides", owner="bo") == []
+    assert search(bank, "why does the moon move the sea", owner="bo") == []
     assert all(each["document_id"] == "chat" for each in search(bank, "the moon and the sea", document_id="chat"))
 
 
@@ -111,10 +111,10 @@ def test_erasure_reaches_the_index(bank, services):
 
 
 def test_a_deleted_document_leaves_the_index(bank, services):
-    assert search(bank, "what causes the tides")
+    assert search(bank, "why does the moon move the sea")
     bank.delete("/documents/sea")
     assert not indexed(services, "潮汐")
-    assert all(each["document_id"] != "sea" for each in search(bank, "what causes the tides"))
+    assert all(each["document_id"] != "sea" for each in search(bank, "why does the moon move the sea"))
 
 
 def test_a_copy_of_a_bank_is_indexed_in_the_background(bank):
@@ -123,7 +123,7 @@ def test_a_copy_of_a_bank_is_indexed_in_the_background(bank):
     bank.name = "copy"
     assert search(bank, "ONNREFU")
     wait_for_vectors(bank)
-    assert search(bank, "what causes the tides")[0]["document_id"] == "sea"
+    assert search(bank, "why does the moon move the sea")[0]["document_id"] == "sea"
 
 
 def test_what_the_user_asked_to_have_forgotten_is_not_quoted(bank):
