@@ -10,6 +10,17 @@ from hypothesis import strategies as st
 from memsift.text.secrets import MASK, Known, find_secrets, is_secret_name, mask_secrets
 
 ENGLISH = [
+    "Grafana is at 10.4.1.42: Basic auth, Admin/⟦grafana⟧, self-signed.",
+    "Router: root/⟦toor⟧, SSH on port 22.",
+    "Connect as postgres/⟦postgres⟧ on localhost.",
+    "Dashboard (user: lin, pass: ⟦larchwood⟧)",
+    "sudo pass is ⟦2291⟧",
+    "Mail goes out with the app password ⟦qwhz kdmv btrn pxce⟧ (IMAP).",
+    "The blog's application password ⟦Zk3m Q8vT 1xLp 0RbN 7wYc 5HdJ⟧",
+    "Scraping uses ⟦fc-4be07c19d2aa46f3b8e1c05d97f2a6b4⟧ now.",
+    "⟦nvapi-Zk3mQ8vT1xLp0RbN7wYc5HdJ2sGf9AeU⟧ is the fallback.",
+    "GLM: ⟦4be07c19d2aa46f3b8e1c05d97f2a6b4.Zk3mQ8vT1xLp0RbN⟧",
+    "The password for the shared folder is ⟦Larch2291⟧.",
     "On paper: ⟦ribbon cactus velvet orbit hamer tissue glance oyster pilot meadow cruise lunar⟧.",
     "The setup key: ⟦m4zt q7lw b2xd 6hna⟧",
     "⟦481920⟧ is your sign-in code.",
@@ -92,6 +103,8 @@ ENGLISH = [
     "the password is\n⟦Tulip-9-rain⟧",
 ]
 CHINESE = [
+    "数据库 root/⟦Larch2291⟧@127.0.0.1:3306",
+    "共享文件夹的密码是 ⟦Larch2291⟧",
     "工资卡是⟦6222 0211 3344 5566 778⟧，别弄错",
     "⟦Lin#yue204⟧ 那是路由器的密码",
     "换了cookie也不行：SESSID=⟦9d41c07be2%2C77a1⟧",
@@ -193,6 +206,14 @@ CODE = [
     "| password | ⟦Tulip9rain⟧ |",
 ]
 HARMLESS = [
+    "Secrets are in the folder Vault2024.",
+    "Drive folder 1Zk3mQ8vT1xLp0RbN7wYc5HdJ2sGf9AeU holds the invoices.",
+    "密钥目录：keys2025",
+    "密码文件夹是 Vault2024",
+    "Token contract: 7gh2wZoygsynQR6XmpcoabrVwv7nBgjHLyCns5xAmint.",
+    "Two roles on the console: admin/viewer.",
+    "Auth code is in admin/views, next to the router.",
+    "An app password must have been made first.",
     "The card came with order 4111 1111 1111 1112.",
     "The form is mysql://USER:PASSWORD@HOST/DB",
     "Our token follows BEP-20.",

@@ -27,6 +27,9 @@ _TELLING = re.compile(
     r"[^\s\d]{0,40}?(?:\d|[A-Za-z][!@#$%^&*+~?][A-Za-z]|[a-z]!|[a-z][A-Z]\S{0,40}[a-z][A-Z]|[a-z]{16}|[A-Z]{10})"
 )
 _AT_HOST = re.compile(r"[^\s/]{3,100}(?=@[\w-]{1,60}[.:/]\w)")
+_NAMED_AS_PUBLIC = re.compile(
+    r"(?i)(?:\b(?:folder|directory|dir|contract)(?: is| named| called)?|(?:文件夹|目录|合约地址)[是为叫]?)[:= ]{0,3}\Z"
+)
 _FIELD_VALUE = re.compile(r"\s*+(?![^@\s]*+@[^:\s]*+:)[\w.:/@+=-]+\s*|[\d\s+()-]+", re.ASCII)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|\[secret\]|\S|\n")
 _CLASSES = str.maketrans(string.ascii_letters + string.digits, "a" * 26 + "A" * 26 + "0" * 10)
@@ -44,6 +47,8 @@ def candidates(text: str, earlier: Sequence[str]) -> Iterator[Span]:
         host = _AT_HOST.match(text, start) if text[start - 1 : start] in ("/", ":") else None
         value = read_value(text[start : host.end() if host else start + LONGEST + 1], 0)
         if not value or value.shape < Shape.NAME or not SHORTEST <= len(value.text) < LONGEST:
+            continue
+        if _NAMED_AS_PUBLIC.search(text, max(start - NEAR, 0), start):
             continue
         is_cued = bisect_right(cues, start + AFTER) > bisect_right(cues, start - BEFORE)
         is_plain = value.shape <= Shape.DIGITS or value.text.strip("!&").isalpha()

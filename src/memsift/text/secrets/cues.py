@@ -67,7 +67,7 @@ _CUE = re.compile(
       | (?P<phrase_> pass[ -]?phrases? | (?:seed|recovery|secret|backup)\ (?:phrase|words) | mnemonic | wallet\ seed )
       | (?P<password_> pas{{1,3}}w[oa]?r?o?de?s? | passow?rd  # typing slips too
                      | passcode | pwd? | ps?swr?d | psk | requirepass
-                     | (?:wi-?fi|wpa2?)\ (?:key|pass|code) )
+                     | (?:wi-?fi|wpa2?)\ (?:key|pass|code) | (?:sudo|root|ssh)\ pass )
       | (?P<code_> pin(?:\ (?:code|number)|s(?=:))? | t?otp(?:\ code)? | cv[vc]2?
                  | (?:{_LOCK}|access|security|verification|recovery|backup|one-time|[2m]fa|sms
                      |auth\w{{0,10}}|unlock|(?:log|sign)[ -]?in)
@@ -95,8 +95,8 @@ _OTHER_SENSE = re.compile(
 _OTHER_SUBJECT = re.compile(
     r"""
       [ -] (?: polic|manager|prompt|hash|limit|count|usage|field|length|rule|file|name|id\b|page|form\b|link|rotation
-             | reset\ (?!to|it)|expir[ya]|strength|budget|bucket|fingerprint|pair|type|store\b )
-    | 的? (?: 学|策略|规则|长度|管理|文件|名称|页面|格式|算法|有效期|次数|强度|复杂度|指纹|接口|模块|功能 )
+             | reset\ (?!to|it)|expir[ya]|strength|budget|bucket|fingerprint|pair|type|store\b|folder|dir(?:ectory)?\b )
+    | 的? (?: 学|策略|规则|长度|管理|文件|目录|名称|页面|格式|算法|有效期|次数|强度|复杂度|指纹|接口|模块|功能 )
     """,
     re.VERBOSE | re.IGNORECASE,
 )

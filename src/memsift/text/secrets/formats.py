@@ -35,6 +35,16 @@ def _is_card(match: re.Match[str]) -> bool:
     return bool(labels[-1]) and (passes_luhn or is_grouped) if labels else passes_luhn and is_grouped
 
 
+def _is_login(match: re.Match[str]) -> bool:
+    """Tell "admin/grafana" after a host or a word for signing in from a path, or a choice of roles."""
+    if match[1].lower() == match[2] or (match.string.startswith("@", match.end()) and shape_of(match[2]) > Shape.WORD):
+        return True
+    is_introduced = _LOGIN_LEAD.search(match.string, max(0, match.start() - 60), match.start())
+    return bool(is_introduced) and shape_of(match[2]) >= Shape.WORD and not _ROLE.fullmatch(match[2])
+
+
+_LOGIN_LEAD = re.compile(r"(?i)(?:\b(?:auth|login|router|ssh|console)|\d\.\d+\.\d+\.\d+(?::\d+)?|后台)\)?(?:[,:，] ?| ?\()\Z")
+_ROLE = re.compile(r"(?i)sudo|root|admin|(?:super)?users?|owner|member|editor|viewer|guest|staff")
 _NUMBER_LABEL = re.compile(r"(card|visa|amex|卡)|order|serial|tracking|invoice|imei|[单單]号?|序列", re.IGNORECASE)
 _ARGUMENT = r"""(?: "([^"\n]{1,200})" | '([^'\n]{1,200})' | (?!-)((?:(?!["'`]|[;,.)](?:\s|$))[!-~])++) )"""
 _SAME_COMMAND = r"(?:[ ]++(?:\\\n|[^\s|;&]{1,200}+)){0,16}?[ ]++"
@@ -46,9 +56,10 @@ _FORMATS = (
         (?<![\w-]) (?:
             (?: sk- | [sr]k_(?:live|test)_ | whsec_ | gh[pousr]_ | github_pat_ | gl(?:pat|rt|dt|ptt)- | xox[a-z]-
               | xapp- | pypi-Ag | AIza | GOCSPX- | dckr_pat_ | shp(?:at|ss|ca)_ | do[opr]_v1_ | lin_api_ | sntry[su]_
-              | glsa_ | hvs\. | ya29\. | tskey- | AGE-SECRET-KEY- | ATATT | PMAK- ) [\w-]{12,}+
+              | glsa_ | hvs\. | ya29\. | tskey- | AGE-SECRET-KEY- | ATATT | PMAK- | nvapi- | tvly- ) [\w-]{12,}+
           | (?: hf_ | npm_ | gsk_ | r8_ | xai- | pplx- | ntn_ | sbp_ | dapi ) [A-Za-z0-9]{20,}+
           | (?:AKIA|ASIA)[A-Z0-9]{16}\b | (?:LTAI|AKID)[A-Za-z0-9]{12,}+ | SG\.[\w-]{16,}+\.[\w-]{16,}+
+          | fc-[0-9a-f]{32}\b | [0-9a-f]{32}\.(?=[a-z\d]*+[A-Z])[A-Za-z0-9]{16}\b  # Firecrawl and Zhipu
           | eyJ[\w-]{8,}+(?:\.[\w-]{2,}+){1,4}
           | (?:bot)?(\d{8,10}:AA[\w-]{25,}+) )
         """,
@@ -68,6 +79,21 @@ _FORMATS = (
         "key|secret|钥",
         r"(?i)(?<![\w-])(?<!\w{4}[ ])[a-z2-7]{4}(?:[ ][a-z2-7]{4}){3,12}(?![\w-])",
         lambda match: sum(not (each.isalpha() or each.isdigit()) for each in match[0].split()) > 1,
+    ),
+    _format(  # Google and WordPress show theirs in groups.
+        "password|专用密码",
+        r"(?i)(?:app(?:lication)?[ ]password(?:[ ]is)?|专用密码是?)[:= ]{0,3}((?:[a-z\d]{4}[ ]){3,5}[a-z\d]{4})\b",
+        lambda match: sum(shape_of(group) is Shape.NONE for group in match[1].split()) <= 1,
+    ),
+    _format(
+        "(?:admin|root|postgres)/",
+        r"(?i)(?<![\w/.~-])(\w{0,12}admin|root|postgres)/(\w{4,40}+)(?=[,;)@ ]|\.?(?:\s|$)|[^\x00-\x7f])",
+        _is_login,
+    ),
+    _format(
+        "pass[:=]",
+        r"(?i)\buser(?:name)?[:=][ ]?[\w.@-]{1,60}+[ ,;/|]{1,3}pass[:=][ ]?([a-z]{4,40}+)(?=[,;)]|\.?(?:\s|$))",
+        lambda match: shape_of(match[1]) is Shape.WORD,
     ),
     _format("jdbc:oracle", r"jdbc:oracle:\w{1,8}+:\w{1,60}+/(\S{1,100}?)@"),
     _format(r":\d{4}:", r"(?m)^[\w.*-]{1,100}+:[56]\d{3}:[\w*-]{1,60}+:[A-Za-z_][\w-]{0,60}+:(\S{1,100}+)$"),  # .pgpass
