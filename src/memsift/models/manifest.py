@@ -33,7 +33,10 @@ class Manifest(BaseModel, frozen=True):
     """By slot, the probability from which the pointer's words are used. The wrong option is worse than none."""
     stored: dict[str, float]
     """For a memory that is read alone, the probability from which it is `noise`, a `doubt` or a `fragment`; from which
-    it is `lasting`; and from which it is `sure` to be good, even if its source does not give it."""
+    it is `lasting`; and from which it is `sure` to be good, even if its source does not give it.
+
+    For an entry of a memory file, the probability from which it is about the `user`, a `repeat` or in `conflict`; and
+    the cosine from which it is an `echo` of the user's sentence, which is lower if they share its telling words."""
 
     def least_worth(self, label: str) -> float:
         return self.worth.get(label, self.worth["any"])
