@@ -52,10 +52,13 @@ class HermesHistory:
         return [content for (content,) in rows]
 
     def prompts(self) -> Iterator[tuple[float, str]]:
-        """Each session's start and system prompt, oldest first."""
+        """Each session's start and system prompt, oldest first. Newer Hermes keeps each prompt once, by its hash."""
+        prompt = "system_prompt"
+        if self._connection.execute("SELECT 1 FROM pragma_table_info('system_prompts')").fetchone():
+            prompt = "coalesce((SELECT prompt FROM system_prompts WHERE hash = system_prompt_hash), system_prompt)"
         return self._connection.execute(
-            "SELECT started_at, system_prompt FROM sessions"
-            f" WHERE typeof(system_prompt) = 'text' AND started_at {_PLAUSIBLE_TIME} ORDER BY started_at"
+            f"SELECT started_at, {prompt} AS words FROM sessions"
+            f" WHERE typeof(words) = 'text' AND started_at {_PLAUSIBLE_TIME} ORDER BY started_at"
         )
 
 

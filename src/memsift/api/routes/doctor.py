@@ -70,7 +70,7 @@ def _file(file: FileReport) -> Json:
 
 
 def _entry(examined: Examined) -> Json:
-    entry, finding = examined.entry, examined.finding
+    entry, finding, memory = examined.entry, examined.finding, examined.finding.memory
     return {
         "index": entry.index,
         "text": entry.text,
@@ -79,6 +79,9 @@ def _entry(examined: Examined) -> Json:
         "action": finding.action,
         "pair": finding.pair and finding.pair.index,
         "pair_file": finding.pair and finding.pair.file,
+        "memory": memory and {"id": memory.id, "text": memory.text, "said_at": iso(memory.last_said)},
+        "sentence": finding.sentence,
+        "edited": finding.edited,
         "inside": examined.inside,
         "written_at": iso(entry.past.written_at),
         "seen_at": iso(entry.past.seen_at),

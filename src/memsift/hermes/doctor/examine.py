@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from memsift.domain.bank import Bank
 from memsift.domain.errors import TooLargeError
 from memsift.hermes.doctor import form
-from memsift.hermes.doctor.natures import ENCODER
 from memsift.hermes.doctor.proposals import Proposal, proposals
-from memsift.hermes.doctor.records import MOST_ENTRIES, USER, Entry, FileName, Finding, MemoryFile, Past
+from memsift.hermes.doctor.records import MEMORY, MOST_ENTRIES, USER, Entry, FileName, Finding, MemoryFile, Past
+from memsift.hermes.doctor.sentences import sentences
 from memsift.hermes.doctor.verdicts import judge
 from memsift.services import Services
 from memsift.text.hermes_memory import written_entries
@@ -15,6 +16,7 @@ from memsift.text.secrets import Known, find_secrets, mask_secrets
 
 _SOUND = Finding("keep", "No fault was found.", "keep")
 _SECRET = Finding("secret", "It holds a credential, which goes to the model's provider with every prompt.", "mask")
+_MISPLACED = Finding("misplaced", "It is about the user, which is what USER.md is for.", "move")
 _UNREAD = "The default encoder cannot be had, so entries were checked only for secrets and exact repeats."
 
 
@@ -51,13 +53,19 @@ class Report:
 def examine(services: Services, bank_id: str, files: Sequence[MemoryFile]) -> Report:
     written = _entries(files)
     found = _evident(written)
-    encoder = services.models.backbone.get()
     offers, warnings = [], []
-    if encoder and encoder.name.startswith(f"{ENCODER}-") and services.models.extractor.get():
-        unsettled = [entry for entry in written if entry not in found]
-        has_profile = any(file.name == USER and file.enabled for file in files)
-        found |= judge(unsettled, services.models, services.clock(), has_profile=has_profile)
-        offers = proposals(services, bank_id, files, list(written))
+    if services.models.backbone.get() and services.models.extractor.get():
+        with services.store.read() as tx:
+            now = services.clock()
+            bank = tx.banks.find(bank_id) or Bank(id=bank_id, name=bank_id, created_at=now, updated_at=now)
+        unsettled = [entry for entry in written if entry not in found and sentences(entry)]
+        unsettled.sort(key=lambda entry: (entry.file != USER, -len(entry.text)))
+        judged, personal = judge(services, bank, unsettled)
+        found |= judged
+        if any(file.name == USER and file.enabled for file in files):
+            sound = (entry for entry in personal if found.get(entry, _SOUND).verdict == "keep")
+            found |= {entry: _MISPLACED for entry in sound if entry.file == MEMORY}
+        offers = proposals(services, bank, files, list(written))
     else:
         warnings.append(_UNREAD)
     return Report({file.name: _file_report(file, written, found) for file in files}, offers, warnings)
@@ -79,11 +87,11 @@ def _entries(files: Sequence[MemoryFile]) -> dict[Entry, str]:
 
 def _evident(written: dict[Entry, str]) -> dict[Entry, Finding]:
     found: dict[Entry, Finding] = {}
-    firsts: dict[tuple[FileName, str], Entry] = {}
+    firsts: dict[tuple[str, str], Entry] = {}
     for entry, text in written.items():
         if entry.text != text:
             found[entry] = _SECRET
-        elif (first := firsts.setdefault((entry.file, text), entry)) != entry:
+        elif (first := firsts.setdefault((entry.file, text), entry)) != entry and sentences(entry):
             found[entry] = Finding("redundant", "It repeats its pair word for word.", "remove", first)
     return found
 
@@ -91,5 +99,8 @@ def _evident(written: dict[Entry, str]) -> dict[Entry, Finding]:
 def _file_report(file: MemoryFile, written: dict[Entry, str], found: dict[Entry, Finding]) -> FileReport:
     entries = [entry for entry in written if entry.file == file.name]
     holders = form.holders([written[entry] for entry in entries])
-    examined = [Examined(entry, found.get(entry, _SOUND), at) for entry, at in zip(entries, holders, strict=True)]
+    examined = [
+        Examined(entry, found.get(entry, _SOUND), at if sentences(entry) else None)
+        for entry, at in zip(entries, holders, strict=True)
+    ]
     return FileReport(form.used(file.text), file.limit, list(form.warnings(file)), examined)

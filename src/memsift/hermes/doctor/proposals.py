@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memsift.curate.upkeep import count_recalls
-from memsift.domain.bank import NOBODY
+from memsift.domain.bank import NOBODY, Bank
 from memsift.domain.memory import LASTING, Memory
 from memsift.domain.selection import MemoryFilter
+from memsift.hermes.doctor.dry_run import compare_entries
 from memsift.hermes.doctor.form import used
-from memsift.hermes.doctor.natures import natures
-from memsift.hermes.doctor.pairs import links
-from memsift.hermes.doctor.records import MEMORY, NEARLY_FULL, USER, Entry, FileName, MemoryFile
+from memsift.hermes.doctor.records import MEMORY, NEARLY_FULL, USER, Entry, FileName, MemoryFile, Past
+from memsift.models.manifest import MANIFEST
+from memsift.retain.extract.stored import appraise
 from memsift.services import Services
 from memsift.text.hermes_memory import SEPARATOR
 from memsift.text.secrets import MASK
@@ -40,24 +41,23 @@ class Proposal:
     recalls: int
 
 
-def proposals(
-    services: Services, bank_id: str, files: Sequence[MemoryFile], entries: Sequence[Entry]
-) -> list[Proposal]:
+def proposals(services: Services, bank: Bank, files: Sequence[MemoryFile], entries: Sequence[Entry]) -> list[Proposal]:
     """The most recalled first. Together they leave each file short of nearly full."""
-    popular = _popular(services, bank_id)
+    popular = _popular(services, bank)
     if not popular:
         return []
-    texts = [memory.text for memory, _ in popular]
-    linked = links([*(entry.text for entry in entries), *texts], services.models, start=len(entries))
+    offers = [Entry(bank.id, -place, memory.text, Past()) for place, (memory, _) in enumerate(popular, 1)]
+    repeats, rivals = compare_entries(services, bank, [*entries, *offers])
     # What repeats or contradicts an entry, or a better proposal, would be the next run's finding.
-    taken = {max(link.first, link.second) - len(entries) for link in linked}
+    taken = {min(one.entry, other.entry, key=lambda entry: entry.index) for one, other in (*repeats, *rivals)}
     room = {file.name: NEARLY_FULL * file.limit - used(file.text) for file in files if file.enabled}
-    found = []
-    for place, nature in enumerate(natures(texts, services.models, services.clock())):
-        name, size = USER if nature["user"] > nature["note"] else MEMORY, len(texts[place] + SEPARATOR)
-        if place not in taken and nature["user"] + nature["note"] > 0.5 and size < room.get(name, 0):
+    appraisals, found = appraise([offer.text for offer in offers], bank.config, services.models), []
+    for offer, appraisal, (memory, recalls) in zip(offers, appraisals, popular, strict=True):
+        name = USER if appraisal.chances["user"] > appraisal.chances["note"] else MEMORY
+        size, is_lasting = len(offer.text + SEPARATOR), appraisal.lasting >= MANIFEST.stored["sure"]
+        if is_lasting and offer not in taken and size < room.get(name, 0):
             room[name] -= size
-            found.append(Proposal(name, *popular[place]))
+            found.append(Proposal(name, memory, recalls))
     return found[:MOST_PROPOSED]
 
 
@@ -66,13 +66,10 @@ def is_harmless(text: str) -> bool:
     return is_visible and not _ALARMING.search(unicodedata.normalize("NFKC", text))
 
 
-def _popular(services: Services, bank_id: str) -> list[tuple[Memory, int]]:
+def _popular(services: Services, bank: Bank) -> list[tuple[Memory, int]]:
     """Every user of a profile is shown its files, so what belongs to one of several people or scopes is left out."""
     count_recalls(services)
     with services.store.read() as tx:
-        bank = tx.banks.find(bank_id)
-        if bank is None:
-            return []
         recalls = tx.inspected.recalls(bank.key)
         keys = tuple(key for key, count in recalls.items() if count >= OFTEN)
         wanted = MemoryFilter(audience=bank.audience(owner=NOBODY), keys=keys)

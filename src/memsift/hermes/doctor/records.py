@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from memsift.domain.memory import Memory
+
 FileName = Literal["MEMORY.md", "USER.md"]
 Verdict = Literal["keep", "stale", "conflict", "redundant", "misplaced", "secret"]
-Action = Literal["keep", "remove", "choose", "archive", "move", "mask"]
-"""`choose` leaves a conflict to the user, `archive` moves an entry to the bank, and `move` to USER.md."""
+Action = Literal["keep", "remove", "edit", "choose", "archive", "move", "mask"]
+"""`edit` mends one sentence, `choose` leaves a conflict to the user, `archive` moves to the bank, `move` to USER.md."""
 
 MEMORY: FileName = "MEMORY.md"
 USER: FileName = "USER.md"
@@ -49,7 +51,7 @@ class MemoryFile:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    file: FileName
+    file: str
     index: int
     text: str = field(compare=False)
     """With its secrets masked."""
@@ -62,3 +64,9 @@ class Finding:
     reason: str
     action: Action
     pair: Entry | None = None
+    memory: Memory | None = None
+    """The bank's memory that speaks against the entry."""
+    sentence: str | None = None
+    """The one at fault, if the entry holds more than the fault."""
+    edited: str | None = None
+    """The entry without that sentence, if nothing else goes with it."""

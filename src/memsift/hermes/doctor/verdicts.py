@@ -1,57 +1,69 @@
-"""One verdict for each entry. The gravest wins: secret, stale, conflict, redundant, misplaced."""
+"""One verdict for each entry of any agent's files. The gravest wins: stale, conflict, redundant."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import timedelta
 
-from memsift.hermes.doctor.conflicts import settle
+from memsift.domain.bank import Bank
+from memsift.hermes.doctor.conflicts import against_bank, against_entry
+from memsift.hermes.doctor.dry_run import Pairs, compare_entries, objections
 from memsift.hermes.doctor.expiry import last_moment
-from memsift.hermes.doctor.natures import Nature, natures
-from memsift.hermes.doctor.pairs import links
-from memsift.hermes.doctor.records import MEMORY, USER, Entry, Finding
-from memsift.models.registry import Models
+from memsift.hermes.doctor.records import Entry, Finding
+from memsift.hermes.doctor.sentences import narrowed, says_more, sentences
+from memsift.models.manifest import MANIFEST
+from memsift.retain.extract.stored import Appraisal, appraise
+from memsift.services import Services
+from memsift.text.details import has_details_beyond
 
-# A good entry that is flagged costs more than a poor one that is missed.
-SURE_OF_EXPIRY = 0.5
-SURE_OF_PROGRESS = 0.7
-SURE_OF_USER = 0.75
 LATEST_ZONE = timedelta(hours=12)  # A day is over only when it is over everywhere.
+_REPEATS = Finding("redundant", "It adds nothing to its pair.", "remove")
+_NEARLY_REPEATS = Finding("redundant", "Its pair says the same, but for a detail.", "edit")
 
 
-def judge(entries: Sequence[Entry], models: Models, now: datetime, *, has_profile: bool) -> dict[Entry, Finding]:
-    """Findings for the entries that have a fault or a pair. `has_profile` is whether Hermes loads USER.md."""
-    read = dict(zip(entries, natures([entry.text for entry in entries], models, now), strict=True))
-    found = {entry: stale for entry in entries if (stale := _stale(entry, read[entry], now))}
-    found |= _paired([entry for entry in entries if entry not in found], models)
-    for entry in entries if has_profile else ():
-        is_free = entry not in found or found[entry].verdict == "keep"
-        if is_free and entry.file == MEMORY and read[entry]["user"] >= SURE_OF_USER:
-            found[entry] = Finding("misplaced", "It is about the user, which is what USER.md is for.", "move")
-    return found
+def judge(services: Services, bank: Bank, entries: Sequence[Entry]) -> tuple[dict[Entry, Finding], list[Entry]]:
+    """The findings, and the entries that are about the user. Of two that say the same, the earlier stays."""
+    read = dict(zip(entries, appraise([entry.text for entry in entries], bank.config, services.models), strict=True))
+    found = {entry: stale for entry in entries if (stale := _stale(services, bank, entry, read[entry]))}
+    staying = [entry for entry in entries if entry not in found or found[entry].action == "edit"]
+    repeats, rivals = compare_entries(services, bank, staying)
+    disputes = [(each.sentence.entry, against_bank(each, services.models)) for each in objections(services, bank, staying)]
+    for ours, theirs in (*rivals, *((other, one) for one, other in rivals)):
+        disputes.append((ours.entry, against_entry(ours, theirs, services.models)))
+    for entry, finding in sorted(disputes, key=lambda each: (each[1].action == "keep", each[1].action == "choose")):
+        found.setdefault(entry, finding)
+    _add_repeats(found, staying, repeats)
+    return found, [entry for entry in entries if read[entry].chances["user"] >= MANIFEST.stored["user"]]
 
 
-def _stale(entry: Entry, nature: dict[Nature, float], now: datetime) -> Finding | None:
-    end, passing = last_moment(entry, now), nature["timed"] + nature["progress"]
-    is_over = end is not None and end + LATEST_ZONE <= now
-    if end and is_over and passing >= SURE_OF_EXPIRY and nature["timed"] > nature["progress"]:
-        return Finding("stale", f"Its date, {end - timedelta(days=1):%Y-%m-%d}, has passed.", "remove")
-    if (passing if end is None or is_over else nature["progress"]) >= SURE_OF_PROGRESS:
+def _stale(services: Services, bank: Bank, entry: Entry, whole: Appraisal) -> Finding | None:
+    said, now = sentences(entry), services.clock()
+    parts = appraise([each.text for each in said], bank.config, services.models) if said[1:] else [whole]
+    end = last_moment(entry.text, entry.past, now)
+    is_over = end is None or end + LATEST_ZONE <= now
+    for sentence, part in zip(said, parts, strict=True):
+        last = last_moment(sentence.text, entry.past, now)
+        if last and is_over and part.chances["timed"] > max(part.lasting, part.chances["progress"]):
+            finding = Finding("stale", f"Its date, {last - timedelta(days=1):%Y-%m-%d}, has passed.", "remove")
+            holds_more = any(each.lasting >= MANIFEST.stored["lasting"] for each in parts if each is not part)
+            return narrowed(finding, sentence) if holds_more or has_details_beyond(entry.text, sentence.text) else finding
+    if whole.chances["progress"] + is_over * whole.chances["timed"] >= MANIFEST.stored["noise"]:
         return Finding("stale", "It is a note on work in hand, which a later session cannot rely on.", "archive")
     return None
 
 
-def _paired(entries: Sequence[Entry], models: Models) -> dict[Entry, Finding]:
-    found: dict[Entry, Finding] = {}
-    linked = links([entry.text for entry in entries], models)
-    for link in (link for link in linked if link.conflicts):
-        found = settle(entries[link.first], entries[link.second], models) | found
-    for link in (link for link in linked if not link.conflicts):
-        kept, spare = entries[link.first], entries[link.second]
-        if link.is_mutual and (kept.file, spare.file) == (MEMORY, USER):
-            kept, spare = spare, kept
-        # An entry that is itself to go cannot stand in for another.
-        if (kept not in found or found[kept].action == "keep") and (
-            spare not in found or found[spare].verdict == "keep"
-        ):
-            found[spare] = Finding("redundant", "It adds nothing to its pair.", "remove", kept)
-            found.setdefault(kept, Finding("keep", "It says all that its pair says.", "keep", spare))
-    return found
+def _add_repeats(found: dict[Entry, Finding], entries: Sequence[Entry], repeats: Pairs) -> None:
+    """An entry is redundant only if one other, which is to stay as it is, holds its every sentence."""
+    holders = defaultdict(set)
+    for copy, keeper in repeats:
+        holders[copy].add(keeper.entry)
+    held = [
+        (entry, kept)
+        for entry in reversed(entries)
+        for kept in sorted(set.intersection(*(holders[each] for each in sentences(entry))), key=entries.index)
+    ]
+    for entry, kept in sorted(held, key=lambda pair: says_more(pair[0].text, pair[1].text)):
+        if entry not in found and (kept not in found or found[kept].action == "keep"):
+            finding = _NEARLY_REPEATS if says_more(entry.text, kept.text) else _REPEATS
+            found[entry] = replace(finding, pair=kept)
+            found.setdefault(kept, Finding("keep", "It says what its pair says.", "keep", entry))
