@@ -35,8 +35,8 @@ class Manifest(BaseModel, frozen=True):
     """For a memory that is read alone, the probability from which it is `noise`, a `doubt` or a `fragment`; from which
     it is `lasting`; and from which it is `sure` to be good, even if its source does not give it.
 
-    For an entry of a memory file, the probability from which it is about the `user`, a `repeat` or in `conflict`; and
-    the cosine from which it is an `echo` of the user's sentence, which is lower if they share its telling words."""
+    For an entry of a memory file, the probability from which it is about the `user` or in `conflict`; and the cosine
+    from which it is an `echo` of the user's sentence, which is lower if they share its telling words."""
 
     def least_worth(self, label: str) -> float:
         return self.worth.get(label, self.worth["any"])
