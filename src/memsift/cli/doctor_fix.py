@@ -67,9 +67,12 @@ def _accepted(files: list[MemoryFile], report: Json) -> Iterator[tuple[Edit, Jso
             if action == "keep" or (action == "choose" and pair in leaving):
                 continue
             print_entry(file.name, entry, report)
-            if typer.confirm(_QUESTIONS[action]):
+            if (action == "edit" or entry["sentence"]) and not entry["edited"]:
+                say("This one must be reworded by hand.")
+            elif typer.confirm("Take that sentence out?" if entry["edited"] else _QUESTIONS[action]):
                 leaving.add(place)
                 added = {"mask": (file.name, entry["text"]), "move": (USER, lines[place][1])}.get(action)
+                added = (file.name, entry["edited"]) if entry["edited"] else added
                 yield Edit(f"{file.name} #{entry['index']}", lines[place], added, lines.get(pair)), entry
 
 

@@ -8,6 +8,7 @@ from memsift.cli.output import Json, counted, say
 ADVICE = {
     "keep": "Keep it.",
     "remove": "Remove it.",
+    "edit": "Reword it, and keep what else it says.",
     "choose": "Remove whichever of the two is wrong.",
     "archive": "Move it to the bank, where it can still be searched.",
     "move": "Move it to USER.md.",
@@ -46,6 +47,12 @@ def print_entry(name: str, entry: Json, report: Json) -> None:
     _print_text(entry["text"], "bold")
     if entry["verdict"] != "keep":
         say(f"{entry['reason']} ", (ADVICE[entry["action"]], "cyan"), indent=4)
+        if entry["sentence"]:
+            _print_text(f"The sentence: {entry['sentence']}", "dim")
+        if memory := entry["memory"]:
+            _print_text(
+                f"Memory {memory['id'][:8]}, {output.when(memory['said_at'], day=True)}: {memory['text']}", "dim"
+            )
         if entry["pair"] is not None:
             pair = report["files"][entry["pair_file"]]["entries"][entry["pair"]]
             _print_text(f"Its pair, {entry['pair_file']} #{pair['index']}{_dated(pair)}: {pair['text']}", "dim")

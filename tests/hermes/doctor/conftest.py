@@ -6,10 +6,11 @@ from contextlib import closing
 from datetime import datetime
 from uuid import uuid4
 
+import httpx2
 import pytest
 
 from memsift.text.hermes_memory import entries, joined
-from tests.support import missing
+from tests.support import Bank, missing
 
 # The columns of Hermes's state.db that the doctor reads.
 SCHEMA = """
@@ -18,6 +19,10 @@ CREATE TABLE IF NOT EXISTS messages (
     id INTEGER PRIMARY KEY, session_id TEXT, role TEXT, content TEXT, tool_calls TEXT, timestamp REAL
 );
 """
+
+
+def column(report, name, field="verdict"):
+    return [entry[field] for entry in report["files"][name]["entries"]]
 
 
 class Profile:
@@ -50,6 +55,12 @@ class Profile:
 @pytest.fixture
 def profile(tmp_path):
     return Profile(tmp_path / "hermes")
+
+
+@pytest.fixture
+def bank(url, clock):
+    with httpx2.Client(base_url=url, trust_env=False, timeout=120) as http:
+        yield Bank(http, clock, "default")
 
 
 @pytest.fixture

@@ -1,19 +1,18 @@
 import json
 import os
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 
 from memsift.domain.time import system_clock
 from memsift.text.hermes_memory import joined
+from tests.hermes.doctor.conftest import column
 
 NOTE = "The build server runs Debian 12."
 TEA = "Prefers green tea."
 GO, RUST = "Prefers code examples in Go.", "Prefers code examples in Rust."
-
-
-def column(report, name, field="verdict"):
-    return [entry[field] for entry in report["files"][name]["entries"]]
 
 
 def test_each_kind_of_fault_is_found_and_nothing_is_changed(doctor, profile):
@@ -177,6 +176,56 @@ def test_entries_are_dated_from_calls_and_prompts(doctor, profile):
     assert {*column(report, "USER.md", "seen_at"), *column(report, "MEMORY.md", "seen_at")} == {
         "2026-04-01T12:00:00+00:00"
     }
+
+
+def test_entries_are_dated_from_the_prompts_of_a_newer_hermes(doctor, profile):
+    profile.write([NOTE], [TEA])
+    profile.session("2026-03-01", prompt=f"═══\n{NOTE}")
+    profile.session("2026-04-01")
+    with closing(sqlite3.connect(profile.path / "state.db")) as db, db:
+        db.execute("CREATE TABLE system_prompts (hash TEXT PRIMARY KEY, prompt TEXT NOT NULL)")
+        db.execute("ALTER TABLE sessions ADD COLUMN system_prompt_hash TEXT")
+        db.execute("INSERT INTO system_prompts VALUES ('a1', ?)", [f"═══\n{TEA}"])
+        db.execute("UPDATE sessions SET system_prompt_hash = 'a1' WHERE system_prompt IS NULL")
+    report = doctor("--json", code=0).json
+    assert column(report, "MEMORY.md", "seen_at") == ["2026-03-01T12:00:00+00:00"]
+    assert column(report, "USER.md", "seen_at") == ["2026-04-01T12:00:00+00:00"]
+
+
+def test_rules_and_headings_are_not_judged(doctor, profile):
+    profile.write(["---", "## In progress", NOTE, "---", "✅", "**待办事项**"], ["---", TEA, "# Preferences\n\n---"])
+    report = doctor("--json", code=0).json
+    assert {*column(report, "MEMORY.md"), *column(report, "USER.md")} == {"keep"}
+
+
+def test_a_login_in_shorthand_is_a_secret_and_a_folder_is_not(doctor, profile):
+    profile.write(["Grafana is at 10.4.1.42 (admin/larchwood).", "Secrets are in the folder Vault2024."])
+    assert column(doctor("--json").json, "MEMORY.md") == ["secret", "keep"]
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        [f"{NOTE} Backups go to the NAS. Ines owns the DNS zone.", f"{NOTE} Its disks are encrypted with LUKS."],
+        ["Billing runs on Fly. The port is 8080.", "Search is hosted at Hetzner. The port is 9090."],
+        ["Staging:\n- The port is 8080.", "Production:\n- The port is 9090."],
+    ],
+)
+def test_entries_that_only_overlap_both_stay(doctor, profile, entries):
+    profile.write(entries)
+    assert column(doctor("--json", code=0).json, "MEMORY.md") == ["keep", "keep"]
+
+
+def test_a_sentence_that_says_more_than_its_fault_is_not_removed(doctor, profile):
+    mixed, said = (
+        "The API server listens on port 8080, and logs go to /var/log/api.",
+        "The API server listens on port 9090.",
+    )
+    profile.write([mixed, said])
+    profile.session("2026-02-05", said, said)
+    assert column(doctor("--json").json, "MEMORY.md", "action") == ["edit", "keep"]
+    assert "by hand" in doctor("--fix", answers="y").out
+    assert profile.read() == [[mixed, said], []]
 
 
 def test_entries_are_dated_from_earlier_runs(doctor, profile, clock):

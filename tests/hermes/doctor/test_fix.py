@@ -1,14 +1,12 @@
 import fcntl
 import threading
 
-import httpx2
 import pytest
 import typer
 
 from memsift.hermes.doctor import files
 from memsift.hermes.doctor.proposals import is_harmless
 from memsift.text.hermes_memory import joined
-from tests.support import Bank
 
 NOTE = "The build server runs Debian 12."
 PROGRESS = "Working on the importer: 3 of 8 files done, next step is the tests."
@@ -16,12 +14,6 @@ PREFERENCE = "用户喜欢简短的回答，不喜欢表情符号。"
 SECRET = "The database password is Hx7-plum-4471."
 EXPIRED = "On holiday until 3 May 2026."
 TEA = "Prefers green tea."
-
-
-@pytest.fixture
-def bank(url, clock):
-    with httpx2.Client(base_url=url, trust_env=False, timeout=120) as http:
-        yield Bank(http, clock, "default")
 
 
 @pytest.fixture
@@ -63,6 +55,18 @@ def test_removing_one_side_settles_a_conflict(doctor, profile):
     profile.write(["The API server listens on port 8080.", "The API server listens on port 9090."])
     doctor("--fix", answers="y y", code=0)
     assert profile.read() == [["The API server listens on port 9090."], []]
+
+
+def test_only_the_sentence_at_fault_is_taken_out(doctor, profile):
+    profile.write(
+        ["- The API server listens on port 8080.\n- Ines owns the DNS zone.", "The API server listens on port 9090."],
+        [f"{TEA} {EXPIRED} Is allergic to peanuts."],
+    )
+    assert f"The sentence: {EXPIRED}" in doctor("--fix", answers="y y", code=0).out
+    assert profile.read() == [
+        ["- Ines owns the DNS zone.", "The API server listens on port 9090."],
+        [f"{TEA} Is allergic to peanuts."],
+    ]
 
 
 def test_an_entry_stays_when_there_is_no_room_to_move_it(doctor, profile):
@@ -189,6 +193,12 @@ def test_often_recalled_facts_are_proposed_within_the_limits(doctor, profile, ba
     doctor("--fix", answers="y", code=0)
     assert profile.read() == [[NOTE], [TEA, allergy]]
     assert proposed() == {}
+
+
+def test_a_fragment_is_never_proposed(doctor, profile, bank):
+    fragments = ["Make that 30 from now on.", "Always use the second one."]
+    recalled_often(bank, *fragments, "I am allergic to peanuts.")
+    assert [each["text"] for each in doctor("--json", code=0).json["proposals"]] == ["I am allergic to peanuts."]
 
 
 def test_what_hermes_would_block_is_never_proposed(in_hermes):

@@ -33,30 +33,26 @@ class Objection:
 
 
 def compare_entries(services: Services, bank: Bank, entries: Sequence[Entry]) -> tuple[Pairs, Pairs]:
-    """The sentences that add nothing to another, and the rivals. A file has no reliable order, so both are tried."""
-    said, repeats, rivals = [each for entry in entries for each in sentences(entry)], [], []
-    wholes = [Sentence(entry, 0, entry.text) for entry in entries]  # One sentence may repeat several.
-    for run in (said, said[::-1], wholes):
-        simulation = Simulation(bank, services.clock(), _proposed(services, bank, run))
-        while simulation.advance(partial(_when_sure, services.judge), services.models):
-            pass
-        repeats += [(run[key], run[simulation.survivor_of(key)]) for key in simulation.duplicates]
-        rivals += [(run[key], run[heir]) for key, heir in simulation.replaced.items() if run is not wholes]
-    return [pair for pair in repeats if may_meet(*pair)], [pair for pair in rivals if may_meet(*pair)]
+    """Each sentence that adds nothing to another, with that other; and the rivals."""
+    said = [each for entry in sorted(entries, key=lambda entry: -len(entry.text)) for each in sentences(entry)]
+    repeats, rivals = _simulate(services, bank, said)
+    # One sentence may repeat several.
+    gathered, _ = _simulate(services, bank, [Sentence(entry, 0, entry.text) for entry in entries])
+    return [pair for pair in (*repeats, *gathered) if may_meet(*pair)], [pair for pair in rivals if may_meet(*pair)]
 
 
 def objections(services: Services, bank: Bank, entries: Sequence[Entry]) -> Iterator[Objection]:
     """The sentences have no owner and no tags, so they meet only the memories that every user may see."""
     said, audience = [each for entry in entries for each in sentences(entry)], bank.audience(owner=NOBODY)
     candidates = [candidate for _, candidate in _proposed(services, bank, said)]
-    compare(services, bank.key, candidates, partial(_when_sure, services.judge))
+    compare(services, bank.key, candidates, partial(_in_either_order, services.judge))
     with services.store.read() as tx:
         rulings = {ruling.key: ruling for ruling in tx.rulings.in_force(bank.key)}
         for sentence, candidate in zip(said, candidates, strict=True):
             found = candidate.relations
             memories = tx.memories.by_key(key for kind, key in found if kind == "memory")
             related = [(memory, found["memory", key]) for key, memory in memories.items()]
-            # The user may have said it afresh since a ruling.
+            # A file is no fresh word against a ruling, but the bank may hold one.
             resaid = [each.last_said for each, relation in related if relation.same >= SAME and each.state == "valid"]
             candidate.said_at = max(resaid, default=EARLIEST)
             ruled = [(rulings[key], found[kind, key]) for kind, key in found if kind == "ruling" and key in rulings]
@@ -64,40 +60,35 @@ def objections(services: Services, bank: Bank, entries: Sequence[Entry]) -> Iter
             olds = [old for old in (decision.twin, *decision.returning) if old and old.state == "superseded"]
             heirs = [tx.memories.last_of_chain(old, audience) for old in olds if old.reason != DUPLICATE]
             if ruling := decision.ruling:
-                yield Objection(sentence, tx.memories.get(ruling.memory) if ruling.memory else None, ruling)
+                memory = tx.memories.get(ruling.memory) if ruling.memory else None
+                yield Objection(sentence, memory if memory and bank.same_scope(memory, ruling) else None, ruling)
             for memory in (*heirs, *decision.rivals):
                 if memory and memory.state_at(services.clock()) == "valid":
                     yield Objection(sentence, memory, is_replaced=memory in heirs)
 
 
-def _when_sure(judge: Judge, pairs: Sequence[tuple[Claim, Claim]], *, budget: int | None = None) -> list[Relation]:
-    """Each sentence is tried against many that have nothing to do with it, so a likely relation is not enough."""
-    same, replaces = MANIFEST.stored["repeat"], MANIFEST.stored["conflict"]
-    return [
-        replace(each, same=each.same * (each.same >= same), replaces=each.replaces * (each.replaces >= replaces))
-        for each in judge(pairs, budget=budget)
-    ]
+def _simulate(services: Services, bank: Bank, said: Sequence[Sentence]) -> tuple[Pairs, Pairs]:
+    run = Simulation(bank, services.clock(), _proposed(services, bank, said))
+    while run.advance(partial(_in_either_order, services.judge), services.models):
+        pass
+    repeats = [(said[key], said[run.survivor_of(key)]) for key in run.duplicates]
+    return repeats, [(said[key], said[heir]) for key, heir in run.replaced.items()]
+
+
+def _in_either_order(judge: Judge, pairs: Sequence[tuple[Claim, Claim]], budget: int | None = None) -> list[Relation]:
+    """A file has no reliable order, so either may replace the other. With two chances, the judge must be surer."""
+    forth, back = judge(pairs, budget=budget), judge([pair[::-1] for pair in pairs], budget=budget)
+    clashes = (max(one.replaces, other.replaces) for one, other in zip(forth, back, strict=True))
+    sure = (clash if clash >= MANIFEST.stored["conflict"] else 0 for clash in clashes)
+    return [replace(relation, replaces=clash) for relation, clash in zip(forth, sure, strict=True)]
 
 
 def _proposed(services: Services, bank: Bank, said: Sequence[Sentence]) -> list[tuple[Memory, Candidate]]:
-    """As lasting facts of one old document, in which each entry is a passage."""
-    texts = [f"{each.heading}: {each.text}" if each.heading else each.text for each in said]
+    """As lasting facts of one document, in which each entry is a passage."""
+    texts, now = [f"{each.heading}: {each.text}" if each.heading else each.text for each in said], services.clock()
     passages, proposed = {each.entry: -place for place, each in enumerate(said, 1)}, []
+    blank = Memory(bank=bank.key, text="", document_id="", said_at=now, recorded_at=now, true_from=now, updated_at=now)
     for key, (text, vector) in enumerate(zip(texts, services.models.encode(texts), strict=True)):
-        memory = Memory(
-            key=key,
-            bank=bank.key,
-            text=text,
-            kind="fact",
-            stage="knowledge",
-            document_id="",
-            passage=passages[said[key].entry],
-            said_at=EARLIEST,
-            recorded_at=EARLIEST,
-            true_from=EARLIEST,
-            updated_at=EARLIEST,
-        )
-        candidate = Candidate.of(memory)
-        candidate.vector = vector
-        proposed.append((memory, candidate))
+        memory = replace(blank, key=key, text=text, kind="fact", stage="knowledge", passage=passages[said[key].entry])
+        proposed.append((memory, replace(Candidate.of(memory), vector=vector)))
     return proposed

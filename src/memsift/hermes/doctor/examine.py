@@ -59,7 +59,7 @@ def examine(services: Services, bank_id: str, files: Sequence[MemoryFile]) -> Re
             now = services.clock()
             bank = tx.banks.find(bank_id) or Bank(id=bank_id, name=bank_id, created_at=now, updated_at=now)
         unsettled = [entry for entry in written if entry not in found and sentences(entry)]
-        unsettled.sort(key=lambda entry: (entry.file != USER, -len(entry.text)))
+        unsettled.sort(key=lambda entry: (entry.file != USER, -len(entry.text)))  # Of two alike, the first stays.
         judged, personal = judge(services, bank, unsettled)
         found |= judged
         if any(file.name == USER and file.enabled for file in files):
@@ -99,8 +99,6 @@ def _evident(written: dict[Entry, str]) -> dict[Entry, Finding]:
 def _file_report(file: MemoryFile, written: dict[Entry, str], found: dict[Entry, Finding]) -> FileReport:
     entries = [entry for entry in written if entry.file == file.name]
     holders = form.holders([written[entry] for entry in entries])
-    examined = [
-        Examined(entry, found.get(entry, _SOUND), at if sentences(entry) else None)
-        for entry, at in zip(entries, holders, strict=True)
-    ]
+    inside = {entry: at for entry, at in zip(entries, holders, strict=True) if sentences(entry)}
+    examined = [Examined(entry, found.get(entry, _SOUND), inside.get(entry)) for entry in entries]
     return FileReport(form.used(file.text), file.limit, list(form.warnings(file)), examined)

@@ -8,7 +8,7 @@ from memsift.llm.opinions import Case, second_opinion
 from memsift.services import Services
 
 _OPEN_TO_DOUBT = ("stale", "redundant", "misplaced")
-"""A secret is one whatever the LLM thinks, and a conflict goes to a person."""
+"""A secret is one whatever the LLM thinks, and a conflict goes to a person. The LLM does not overrule the bank."""
 
 
 def reconsidered(services: Services, bank_id: str, report: Report) -> Report:
@@ -18,7 +18,7 @@ def reconsidered(services: Services, bank_id: str, report: Report) -> Report:
         each.entry: Case(each.entry.text, each.finding.reason, each.finding.pair.text if each.finding.pair else None)
         for file in report.files.values()
         for each in file.entries
-        if each.finding.verdict in _OPEN_TO_DOUBT
+        if each.finding.verdict in _OPEN_TO_DOUBT and not each.finding.memory
     }
     opinions = second_opinion(Caller(services, bank.key if bank else None, "second_opinion"), cases)
 

@@ -23,30 +23,31 @@ _NEARLY_REPEATS = Finding("redundant", "Its pair says the same, but for a detail
 
 def judge(services: Services, bank: Bank, entries: Sequence[Entry]) -> tuple[dict[Entry, Finding], list[Entry]]:
     """The findings, and the entries that are about the user. Of two that say the same, the earlier stays."""
-    read = dict(zip(entries, appraise([entry.text for entry in entries], bank.config, services.models), strict=True))
+    models = services.models
+    read = dict(zip(entries, appraise([entry.text for entry in entries], bank.config, models), strict=True))
     found = {entry: stale for entry in entries if (stale := _stale(services, bank, entry, read[entry]))}
     staying = [entry for entry in entries if entry not in found or found[entry].action == "edit"]
     repeats, rivals = compare_entries(services, bank, staying)
-    disputes = [(each.sentence.entry, against_bank(each, services.models)) for each in objections(services, bank, staying)]
-    for ours, theirs in (*rivals, *((other, one) for one, other in rivals)):
-        disputes.append((ours.entry, against_entry(ours, theirs, services.models)))
-    for entry, finding in sorted(disputes, key=lambda each: (each[1].action == "keep", each[1].action == "choose")):
-        found.setdefault(entry, finding)
+    disputes = [(each.sentence, against_bank(each, models)) for each in objections(services, bank, staying)]
+    disputes += [(one, against_entry(one, other, models)) for pair in rivals for one, other in (pair, pair[::-1])]
+    # Of several findings for one entry, that which asks most of it counts.
+    for sentence, finding in sorted(disputes, key=lambda each: (each[1].action == "keep", each[1].action == "choose")):
+        found.setdefault(sentence.entry, finding)
     _add_repeats(found, staying, repeats)
     return found, [entry for entry in entries if read[entry].chances["user"] >= MANIFEST.stored["user"]]
 
 
 def _stale(services: Services, bank: Bank, entry: Entry, whole: Appraisal) -> Finding | None:
     said, now = sentences(entry), services.clock()
-    parts = appraise([each.text for each in said], bank.config, services.models) if said[1:] else [whole]
     end = last_moment(entry.text, entry.past, now)
     is_over = end is None or end + LATEST_ZONE <= now
-    for sentence, part in zip(said, parts, strict=True):
+    parts = appraise([each.text for each in said], bank.config, services.models) if end and is_over else []
+    for sentence, part in zip(said, parts, strict=False):
         last = last_moment(sentence.text, entry.past, now)
-        if last and is_over and part.chances["timed"] > max(part.lasting, part.chances["progress"]):
+        if last and part.chances["timed"] >= MANIFEST.stored["noise"]:
             finding = Finding("stale", f"Its date, {last - timedelta(days=1):%Y-%m-%d}, has passed.", "remove")
-            holds_more = any(each.lasting >= MANIFEST.stored["lasting"] for each in parts if each is not part)
-            return narrowed(finding, sentence) if holds_more or has_details_beyond(entry.text, sentence.text) else finding
+            lasts = any(each.lasting >= MANIFEST.stored["lasting"] for each in parts)
+            return narrowed(finding, sentence) if lasts or has_details_beyond(entry.text, sentence.text) else finding
     if whole.chances["progress"] + is_over * whole.chances["timed"] >= MANIFEST.stored["noise"]:
         return Finding("stale", "It is a note on work in hand, which a later session cannot rely on.", "archive")
     return None

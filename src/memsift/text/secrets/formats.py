@@ -43,7 +43,9 @@ def _is_login(match: re.Match[str]) -> bool:
     return bool(is_introduced) and shape_of(match[2]) >= Shape.WORD and not _ROLE.fullmatch(match[2])
 
 
-_LOGIN_LEAD = re.compile(r"(?i)(?:\b(?:auth|login|router|ssh|console)|\d\.\d+\.\d+\.\d+(?::\d+)?|后台)\)?(?:[,:，] ?| ?\()\Z")
+_LOGIN_LEAD = re.compile(
+    r"(?i)(?:\b(?:auth|login|router|ssh|console)|\d\.\d+\.\d+\.\d+(?::\d+)?|后台)\)?(?:[,:，] ?| ?\()\Z"
+)
 _ROLE = re.compile(r"(?i)sudo|root|admin|(?:super)?users?|owner|member|editor|viewer|guest|staff")
 _NUMBER_LABEL = re.compile(r"(card|visa|amex|卡)|order|serial|tracking|invoice|imei|[单單]号?|序列", re.IGNORECASE)
 _ARGUMENT = r"""(?: "([^"\n]{1,200})" | '([^'\n]{1,200})' | (?!-)((?:(?!["'`]|[;,.)](?:\s|$))[!-~])++) )"""
