@@ -27,7 +27,7 @@ def against_bank(objection: Objection, models: Models) -> Finding:
     ours, memory = objection.sentence, objection.memory
     if objection.ruling or memory is None:
         finding = Finding("stale", "A person has ruled it wrong.", "remove", memory=memory)
-        return narrowed(finding, ours, objection.ruling and objection.ruling.text)
+        return narrowed(finding, ours, objection.ruling.text if objection.ruling else None)
     we_said, since = _last_said(ours, memory.text, models), ours.entry.past.written_at or ours.entry.past.seen_at
     if objection.is_replaced and not (we_said and we_said > memory.last_said):
         finding = Finding("stale", "The bank has since replaced it.", "remove", memory=memory)

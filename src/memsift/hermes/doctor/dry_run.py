@@ -68,11 +68,15 @@ def objections(services: Services, bank: Bank, entries: Sequence[Entry]) -> Iter
 
 
 def _simulate(services: Services, bank: Bank, said: Sequence[Sentence]) -> tuple[Pairs, Pairs]:
-    run = Simulation(bank, services.clock(), _proposed(services, bank, said))
+    proposed = _proposed(services, bank, said)
+    run = Simulation(bank, services.clock(), proposed)
     while run.advance(partial(_in_either_order, services.judge), services.models):
         pass
     repeats = [(said[key], said[run.survivor_of(key)]) for key in run.duplicates]
-    return repeats, [(said[key], said[heir]) for key, heir in run.replaced.items()]
+    # A merged sentence hands its rivals to its twin, which the judge may have found no fault with.
+    judged = {pair: proposed[max(pair)][1].relations.get(("candidate", min(pair))) for pair in run.replaced.items()}
+    rivals = (pair for pair, relation in judged.items() if relation and (relation.replaces or relation.same >= SAME))
+    return repeats, [(said[key], said[heir]) for key, heir in rivals]
 
 
 def _in_either_order(judge: Judge, pairs: Sequence[tuple[Claim, Claim]], budget: int | None = None) -> list[Relation]:

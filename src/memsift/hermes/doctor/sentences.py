@@ -20,6 +20,8 @@ class Sentence:
     start: int
     text: str
     heading: str = ""
+    opening: str = ""
+    """The entry's first sentence, for the others."""
 
 
 def sentences(entry: Entry) -> list[Sentence]:
@@ -32,15 +34,15 @@ def sentences(entry: Entry) -> list[Sentence]:
         else:
             spans = sentence_spans(text.replace("；", "，"), LONGEST)
             found += [Sentence(entry, line.start + start, text[start:end], heading) for start, end in spans]
-    return [sentence for sentence in found if any(map(str.isalnum, sentence.text))]
+    found = [sentence for sentence in found if any(map(str.isalnum, sentence.text))]
+    return [*found[:1], *(replace(sentence, opening=found[0].text) for sentence in found[1:])]
 
 
 def may_meet(one: Sentence, other: Sentence) -> bool:
     """Whether they can repeat or contradict each other. A later sentence takes its subject from its entry's first."""
-    ours, theirs = sentences(one.entry)[0], sentences(other.entry)[0]
-    lean = ours.start < one.start and theirs.start < other.start
-    differ = has_details_beyond(ours.text, theirs.text) and has_details_beyond(theirs.text, ours.text)
-    return one.entry != other.entry and not (lean and (differ or not share_a_word(ours.text, theirs.text)))
+    ours, theirs = one.opening, other.opening
+    differ = not share_a_word(ours, theirs) or (has_details_beyond(ours, theirs) and has_details_beyond(theirs, ours))
+    return one.entry != other.entry and not (ours and theirs and differ)
 
 
 def says_more(text: str, other: str, *, differences: int = 0) -> bool:
