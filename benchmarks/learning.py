@@ -50,7 +50,8 @@ def main() -> None:
     parser.add_argument("path", type=Path)
     every, counts = kinds(parser.parse_args().path), Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
-        with TestClient(create_app(Services(Settings.load(home=Path(folder) / "home"), patient=True))) as http:
+        services = Services(Settings.load(home=Path(folder) / "home"), patient=True)
+        with TestClient(create_app(services)) as http:
             for number, kind in enumerate(every):
                 teach(http, f"taught-{number}", kind["junk"][:TAUGHT])
                 for label, texts in (("junk", kind["junk"][TAUGHT:]), ("keep", kind["keep"])):

@@ -191,7 +191,9 @@ def _simulate(services: Services, plan: Plan, readings: Readings, protected: set
         yield Step("Embedding", start, len(memories))
         batch = memories[start : start + AT_ONCE]
         for memory, vector in zip(batch, _vectors(services, batch), strict=True):
-            candidate = plan.candidates.get(memory.key) or Candidate.of(memory, steps.get(memory.key))
+            candidate = plan.candidates.get(memory.key) or Candidate.of(
+                memory, steps.get(memory.key), changes=readings.appraisals[memory.key].changes
+            )
             candidate.vector = vector
             proposed.append((memory, candidate))
     settled = {keys for question, keys in snapshot.answered if question == "conflict"}

@@ -61,7 +61,7 @@ class Relation:
 
     same: float = 0.0
     replaces: float = 0.0
-    cosine: float = 0.0
-    """Given in place of those for a request to forget."""
+    cosine: float = 1.0
+    """Of their meanings, where it was measured. A request to forget has only this."""
     is_guess: bool = False
     """The model that should have read the pair is missing."""

@@ -8,6 +8,7 @@ from memsift.models.pointer import Pointer
 from memsift.models.tagger import KEPT, LABELS, TOPICS, Context, Tagger, Tags, Voice, tokenize
 from memsift.models.transformer import Floats, Transformer, in_parallel
 
+LIKELY = 0.5
 OPENING = 8  # In tokens. A pronoun that comes later has its subject in the same words.
 
 
@@ -33,6 +34,11 @@ class Classification:
             float(tags.established[rows].mean()),
         )
         return cls(dict(zip(LABELS, labels, strict=True)), dict(zip(TOPICS, topics, strict=True)), *marks)
+
+    @property
+    def is_change(self) -> bool:
+        """Whether its words say that something has changed."""
+        return self.changes >= LIKELY
 
     def share(self, labels: Sequence[str]) -> float:
         return sum(self.labels[label] for label in labels)

@@ -95,8 +95,8 @@ def _worth_reading(pairs: Sequence[tuple[Claim, Claim]], screened: Floats, budge
 def _judge(pairs: Sequence[tuple[Claim, Claim]], models: Models, budget: int | None) -> list[Relation]:
     if not pairs or (encoder := models.backbone.get()) is None:
         return [Relation()] * len(pairs)
-    screen = load_screen()
-    screened = screen.logits(compare(pairs, encoder))
+    screen, comparisons = load_screen(), compare(pairs, encoder)
+    screened = screen.logits(comparisons)
     logits, rows = screen.alone(screened), _worth_reading(pairs, screened, budget)
     if rows and (entailment := models.entailment.get()):
         for row, read in zip(rows, _read([pairs[row] for row in rows], entailment), strict=True):
@@ -104,7 +104,7 @@ def _judge(pairs: Sequence[tuple[Claim, Claim]], models: Models, budget: int | N
                 logits[row] = screen.blended(screened[row], read)
         rows = []
     chances = enumerate(probabilities(logits).tolist())
-    return [Relation(same, replaces, is_guess=row in rows) for row, (same, _, replaces) in chances]
+    return [Relation(same, replaces, comparisons[row].cosine, row in rows) for row, (same, _, replaces) in chances]
 
 
 def _read(pairs: Sequence[tuple[Claim, Claim]], entailment: Entailment) -> list[Floats | None]:

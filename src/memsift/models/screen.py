@@ -18,12 +18,14 @@ class Comparison:
     measures: Floats
     buckets: list[int]
     vectors: Floats
+    cosine: float
 
     @classmethod
     def of(cls, words: tuple[Words, Words], meanings: tuple[Meaning, Meaning]) -> "Comparison":
         measures, buckets = compare_words(*words)
         alignment, vectors = compare_meanings(*meanings)
-        return cls(np.concatenate([measures, alignment]), buckets, vectors)
+        cosine = float(meanings[0].sentence @ meanings[1].sentence)
+        return cls(np.concatenate([measures, alignment]), buckets, vectors, cosine)
 
 
 class Screen:

@@ -28,7 +28,7 @@ class Candidate:
     """Each of the later on the earlier, whichever of the two this one is."""
 
     @classmethod
-    def of(cls, memory: Memory, step: Step | None = None) -> "Candidate":
+    def of(cls, memory: Memory, step: Step | None = None, *, changes: bool = False) -> "Candidate":
         """The candidate that would make a memory which exists already. Its source stands in for the real one."""
         labels: dict[str, Any] = {name: getattr(memory, name) for name in ("type", "origin", "kind", "topic", "stage")}
         passage = Passage(
@@ -45,7 +45,7 @@ class Candidate:
             recorded_at=memory.recorded_at,
         )
         return cls(
-            statement=Statement(text=memory.text, step=step, **labels),
+            statement=Statement(text=memory.text, step=step, changes=changes, **labels),
             sentence=memory.text,
             passage=passage,
             part=Part(bank=memory.bank, document=0, owner=memory.owner, tags=memory.tags),

@@ -26,6 +26,8 @@ REPLACES_IF_ANNOUNCED = 0.4
 """For a statement whose own words say that something has changed."""
 REPLACES_IF_UNLIKE = 0.9
 """For two statements that share no word, and so may not share a subject."""
+FAR_APART, REPLACES_IF_FAR, REPLACES_IF_FAR_BUT_ANNOUNCED = 0.5, 0.97, 0.8
+"""Below this cosine, two statements seldom share more than a name, which misleads the judge."""
 ABOUT = 0.45
 """The cosine from which a memory is about what the user asks to have forgotten."""
 AFTER_ITS_DATE = timedelta(days=1)
@@ -164,10 +166,14 @@ def _to_forget(candidate: Candidate, known: Known) -> list[Memory]:
 
 
 def _checked(candidate: Candidate, memory: Memory, relation: Relation) -> Relation:
-    """Two statements are not one if their figures differ, or if each has a name or a figure that the other lacks."""
+    """Two statements are not one if their figures differ, or if each has a name or a figure that the other lacks.
+
+    Nor does one lightly replace another that is far from it in meaning.
+    """
     ours, theirs = candidate.statement.text, memory.text
     if relation.same < SAME:
-        return relation
+        needed = REPLACES_IF_FAR_BUT_ANNOUNCED if candidate.statement.changes else REPLACES_IF_FAR
+        return replace(relation, replaces=0) if relation.cosine < FAR_APART and relation.replaces < needed else relation
     if figures(ours) - figures(theirs) and figures(theirs) - figures(ours):
         return replace(relation, same=0, replaces=relation.same + relation.replaces)
     return Relation() if has_details_beyond(ours, theirs) and has_details_beyond(theirs, ours) else relation
@@ -198,8 +204,11 @@ def _can_compete(candidate: Candidate, memory: Memory, known: Known) -> bool:
 def _are_cause_and_fix(candidate: Candidate, memory: Memory, known: Known) -> bool:
     """A fix names the value that caused the trouble, and both stay true. So does what else follows from a cause."""
     statement, earlier = candidate.statement, known.steps.get(memory.key)
-    follows = earlier == "cause" and memory.document_id == candidate.passage.document_id and not statement.changes
-    return {statement.step, earlier} == {"cause", "fix"} or (follows and statement.step != "cause")
+    is_noted_fix = statement.step == "fix" and candidate.passage.role == "text"
+    follows = statement.step != earlier and (earlier == "cause" or is_noted_fix) and not statement.changes
+    return {statement.step, earlier} == {"cause", "fix"} or (
+        follows and memory.document_id == candidate.passage.document_id
+    )
 
 
 def _ruling_against(candidate: Candidate, known: Known) -> Ruling | None:

@@ -142,7 +142,7 @@ def _statements(
     labels = map(_label, sentences, found, steering(texts, config, models))
     read = zip(sentences, found, labels, choose_topics(texts, found, config.topics, models), strict=True)
     for _, line in groupby(read, lambda each: each[0].line):
-        held: list[tuple[_Sentence, _Sentence | None, str, float, str]] = []
+        held: list[tuple[_Sentence, _Sentence | None, str, Classification, str]] = []
         subject = None
         for sentence, each, name, topic in line:
             # With no model to ask, a line is kept together.
@@ -152,7 +152,7 @@ def _statements(
                 span = first.span[0], sentence.span[1]
                 held[-1] = replace(first, span=span, text=plain(first.source.text[slice(*span)])), *held[-1][1:]
             else:
-                held.append((sentence, subject if leans else None, name, each.labels[name], topic))
+                held.append((sentence, subject if leans else None, name, each, topic))
                 subject = subject if leans else sentence
         yield from ((each[0].span[0], _segment(*each)) for each in held)
 
@@ -173,7 +173,7 @@ def _fits(held: _Sentence, sentence: _Sentence) -> bool:
     return is_near and sentence.span[1] - held.span[0] <= LONGEST - LONGEST_HEADING
 
 
-def _segment(sentence: _Sentence, subject: _Sentence | None, name: str, confidence: float, topic: str) -> Segment:
+def _segment(sentence: _Sentence, subject: _Sentence | None, name: str, found: Classification, topic: str) -> Segment:
     source = sentence.source
     quotes: list[Quote] = [source.quote(span) for span in sentence.headings]
     heading = " / ".join(plain(quote.words).rstrip(":：.。 ") for quote in quotes)[-LONGEST_HEADING:]
@@ -181,11 +181,11 @@ def _segment(sentence: _Sentence, subject: _Sentence | None, name: str, confiden
     wordings = [wording.about(heading, whole), whole, wording.about(heading, sentence.text), sentence.text]
     text = standing_alone(wordings, source.passage_at(sentence.span[0]))
     quotes += [source.quote(subject.span)] if subject else []
-    statement = replace(statement_of(text, name, topic, sentence.config), quotes=tuple(quotes))
+    statement = replace(statement_of(text, name, topic, sentence.config), quotes=tuple(quotes), changes=found.is_change)
     return Segment(
         sentence=source.quote(sentence.span).words,
         label=name,
         why=MEANINGS[name].why,
-        confidence=confidence,
+        confidence=found.labels[name],
         statement=statement,
     )

@@ -31,7 +31,7 @@ from memsift.text.sentences import Span
 from memsift.text.words import FIRST_PERSON, search_terms, tokens
 
 FEWEST_WORDS = 3
-LIKELY, SURE_TO_LEAN = 0.5, 0.8
+SURE_TO_LEAN = 0.8
 MOST_POINTED = 8
 """Claims of one message. Each costs a reading of the window."""
 _UNCLAIMED = (*LEFT_OUT, "slip", "failed", "worked", "frame")
@@ -145,7 +145,7 @@ def _stated(
         statement_of(text, claim.label, topic, conversation.config, is_doubtful=is_doubtful),
         step=None,
         quotes=tuple(dict.fromkeys(quote for quote in quotes.values() if quote.words not in segment.sentence)),
-        changes=claim.label == "retract" or claim.classification.changes >= LIKELY,
+        changes=claim.label == "retract" or claim.classification.is_change,
         only_corrects=claim.label == "retract" and not figures(said),
     )
     return replace(segment, statement=statement)

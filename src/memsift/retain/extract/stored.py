@@ -42,6 +42,8 @@ class Appraisal:
     topic: str
     tagged_lasting: float
     """The tagger's own probability that it lasts."""
+    changes: bool
+    """Its words say that something has changed."""
     unwanted: str | None = None
     """Why it goes, whatever the chances."""
     is_wanted: bool = False
@@ -88,7 +90,8 @@ def appraise(
         reasons = {LIKE_IGNORED: steer is False, LIKE_REJECTED: verdict is False, _BY_MACHINE: is_by_machine(text)}
         unwanted = next((why for why, holds in reasons.items() if holds and not is_wanted), None)
         tagged = classification.share(("fact", "pref", *CONCLUSIONS))
-        found.append(Appraisal(chances, kept_label(classification), topic, tagged, unwanted, is_wanted))
+        label, changes = kept_label(classification), classification.is_change
+        found.append(Appraisal(chances, label, topic, tagged, changes, unwanted, is_wanted))
     return found
 
 
