@@ -41,8 +41,8 @@ def teach(http: TestClient, bank: str, junk: list[str]) -> None:
     path = f"/v1/default/banks/{bank}/memories"
     for text in junk:
         http.post(path, json={"items": [{"content": text}]}).raise_for_status()
-        for memory in http.get(f"{path}/list", params={"state": "valid"}).json()["items"]:
-            http.patch(f"{path}/{memory['id']}", json={"state": "invalidated"}).raise_for_status()
+    for memory in http.get(f"{path}/list", params={"state": "valid"}).json()["items"]:
+        http.patch(f"{path}/{memory['id']}", json={"state": "invalidated"}).raise_for_status()
 
 
 def main() -> None:

@@ -24,10 +24,10 @@ REPLACES = 0.6
 UNSURE = 0.3
 REPLACES_IF_ANNOUNCED = 0.4
 """For a statement whose own words say that something has changed."""
-REPLACES_IF_UNLIKE = 0.9
-"""For two statements that share no word, and so may not share a subject."""
-FAR_APART, REPLACES_IF_FAR, REPLACES_IF_FAR_BUT_ANNOUNCED = 0.5, 0.97, 0.8
-"""Below this cosine, two statements seldom share more than a name, which misleads the judge."""
+REPLACES_IF_UNLIKE, REPLACES_IF_UNLIKE_BUT_ANNOUNCED = 0.9, 0.7
+"""For two statements that share no word or are far apart in meaning, and so may not share a subject."""
+FAR_APART = 0.5
+"""A cosine. Below it, two statements seldom share more than a name, which misleads the judge."""
 ABOUT = 0.45
 """The cosine from which a memory is about what the user asks to have forgotten."""
 AFTER_ITS_DATE = timedelta(days=1)
@@ -172,7 +172,7 @@ def _checked(candidate: Candidate, memory: Memory, relation: Relation) -> Relati
     """
     ours, theirs = candidate.statement.text, memory.text
     if relation.same < SAME:
-        needed = REPLACES_IF_FAR_BUT_ANNOUNCED if candidate.statement.changes else REPLACES_IF_FAR
+        needed = REPLACES_IF_UNLIKE_BUT_ANNOUNCED if candidate.statement.changes else REPLACES_IF_UNLIKE
         return replace(relation, replaces=0) if relation.cosine < FAR_APART and relation.replaces < needed else relation
     if figures(ours) - figures(theirs) and figures(theirs) - figures(ours):
         return replace(relation, same=0, replaces=relation.same + relation.replaces)

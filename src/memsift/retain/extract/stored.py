@@ -40,8 +40,8 @@ class Appraisal:
     label: str
     """The tagger's label for it, should it stay."""
     topic: str
-    tagged_lasting: float
-    """The tagger's own probability that it lasts."""
+    tagged_conclusion: float
+    """The tagger's probability that it is a rule, a decision, a lesson, a cause or a fix."""
     changes: bool
     """Its words say that something has changed."""
     unwanted: str | None = None
@@ -59,7 +59,7 @@ class Appraisal:
 
     def is_noise(self, *, is_over: bool) -> bool:
         """Whether it may be retired with no question asked. Where the two models disagree, it may not."""
-        agreed = self.noise(is_over=is_over)[0] * (1 - TAGGERS_SAY * self.tagged_lasting)
+        agreed = self.noise(is_over=is_over)[0] * (1 - TAGGERS_SAY * self.tagged_conclusion)
         return bool(self.unwanted) or agreed >= MANIFEST.stored["noise"]
 
     def noise(self, *, is_over: bool) -> tuple[float, str]:
@@ -89,7 +89,7 @@ def appraise(
         is_wanted = len(text) > LONGEST or bool(verdict if steer is None else steer)
         reasons = {LIKE_IGNORED: steer is False, LIKE_REJECTED: verdict is False, _BY_MACHINE: is_by_machine(text)}
         unwanted = next((why for why, holds in reasons.items() if holds and not is_wanted), None)
-        tagged = classification.share(("fact", "pref", *CONCLUSIONS))
+        tagged = classification.share(("pref", *CONCLUSIONS))
         label, changes = kept_label(classification), classification.is_change
         found.append(Appraisal(chances, label, topic, tagged, changes, unwanted, is_wanted))
     return found
