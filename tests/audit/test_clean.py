@@ -147,3 +147,26 @@ def test_what_was_spared_is_not_proposed_again_unless_asked_or_undone(memsift, p
     memsift("undo")
     assert proposed() == STEPS
     assert polluted.get("/review")["total"] == 0
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("Odile is vegetarian.", "Use UK English for Odile, so flavour and caramelise."),
+        ("Crumbnet's services run on Node 18.", "No Crumbnet deploys are allowed in the two hours before opening."),
+        (CAUSE, "The shop prints its labels in direct thermal mode."),
+    ],
+)
+def test_a_shared_name_or_a_cause_is_no_reason_to_replace(memsift, chunks, texts):
+    for days_ago, text in zip((9, 2), texts, strict=True):
+        chunks.say(text, days_ago)
+    clean(memsift)
+
+    assert chunks.facts() == list(texts)
+
+
+def test_a_date_with_no_year_is_not_taken_for_last_years(memsift, chunks):
+    chunks.say(plan := "The second shop opens on 9 January.", days_ago=10)
+    clean(memsift)
+
+    assert chunks.facts() == [plan]

@@ -124,3 +124,9 @@ def test_a_memory_is_named_by_its_words_however_far_it_is(bank):
 def test_what_a_filter_hides_is_among_the_near_misses(bank):
     assert reasons(bank, "am I allergic to anything?", owner="bo")[ALLERGY] == "other_owner"
     assert ALLERGY not in str(bank.post("/memories/recall", query="am I allergic to anything?", owner="bo", trace=True))
+
+
+@pytest.mark.parametrize("message", ["晚饭吃什么", "帮我点个外卖当晚饭"])
+def test_a_short_chinese_fact_is_found_by_an_everyday_request(bank, message):
+    bank.say(allergy := "我对花生过敏。")
+    assert allergy in bank.recall(message)

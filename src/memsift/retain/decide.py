@@ -26,6 +26,10 @@ REPLACES_IF_ANNOUNCED = 0.4
 """For a statement whose own words say that something has changed."""
 REPLACES_IF_UNLIKE, REPLACES_IF_UNLIKE_BUT_ANNOUNCED = 0.9, 0.7
 """For two statements that share no word or are far apart in meaning, and so may not share a subject."""
+REPLACES_IF_NOTED = 0.85
+"""For a note that announces no change. Notes come many at a time, which gives the judge many chances to err."""
+CLOSE, SAME_IF_NOT_CLOSE = 0.65, 0.7
+"""Below this cosine, it takes more to call two statements the same."""
 FAR_APART = 0.5
 """A cosine. Below it, two statements seldom share more than a name, which misleads the judge."""
 ABOUT = 0.45
@@ -180,11 +184,12 @@ def _checked(candidate: Candidate, memory: Memory, relation: Relation) -> Relati
 
 
 def _repeats(relation: Relation) -> bool:
-    return relation.same >= SAME and not relation.is_guess
+    return relation.same >= (SAME if relation.cosine >= CLOSE else SAME_IF_NOT_CLOSE) and not relation.is_guess
 
 
 def _contradicts(candidate: Candidate, memory: Memory, relation: Relation) -> bool:
-    needed = REPLACES_IF_ANNOUNCED if candidate.statement.changes else REPLACES
+    unannounced = REPLACES_IF_NOTED if candidate.passage.role == "text" else REPLACES
+    needed = REPLACES_IF_ANNOUNCED if candidate.statement.changes else unannounced
     if not share_a_word(candidate.statement.text, memory.text):
         needed = REPLACES_IF_UNLIKE
     return relation.replaces >= needed and not relation.is_guess
@@ -202,13 +207,14 @@ def _can_compete(candidate: Candidate, memory: Memory, known: Known) -> bool:
 
 
 def _are_cause_and_fix(candidate: Candidate, memory: Memory, known: Known) -> bool:
-    """A fix names the value that caused the trouble, and both stay true. So does what else follows from a cause."""
-    statement, earlier = candidate.statement, known.steps.get(memory.key)
-    is_noted_fix = statement.step == "fix" and candidate.passage.role == "text"
-    follows = statement.step != earlier and (earlier == "cause" or is_noted_fix) and not statement.changes
-    return {statement.step, earlier} == {"cause", "fix"} or (
-        follows and memory.document_id == candidate.passage.document_id
-    )
+    """A cause and its fix name two values, and both stay true. So does most else that is said around them."""
+    step, earlier = candidate.statement.step, known.steps.get(memory.key)
+    is_note, is_together = candidate.passage.role == "text", memory.document_id == candidate.passage.document_id
+    if step == earlier or (is_together and candidate.statement.changes and not (step and earlier)):
+        return False
+    if is_note:
+        return "cause" in (step, earlier) or (is_together and step == "fix")
+    return {step, earlier} == {"cause", "fix"} or (is_together and earlier == "cause")
 
 
 def _ruling_against(candidate: Candidate, known: Known) -> Ruling | None:

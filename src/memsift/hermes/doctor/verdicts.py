@@ -3,20 +3,21 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from memsift.domain.bank import Bank
 from memsift.hermes.doctor.conflicts import against_bank, against_entry
 from memsift.hermes.doctor.dry_run import Pairs, compare_entries, objections
-from memsift.hermes.doctor.expiry import last_moment
-from memsift.hermes.doctor.records import Entry, Finding
+from memsift.hermes.doctor.records import Entry, Finding, Past
 from memsift.hermes.doctor.sentences import narrowed, says_more, sentences
 from memsift.models.manifest import MANIFEST
 from memsift.retain.extract.stored import Appraisal, appraise
 from memsift.services import Services
+from memsift.text.dates.expiry import last_moment
 from memsift.text.details import has_details_beyond
 
 LATEST_ZONE = timedelta(hours=12)  # A day is over only when it is over everywhere.
+BEFORE_SIGHTING = timedelta(days=240)  # An entry is older than its first sighting.
 _REPEATS = Finding("redundant", "It adds nothing to its pair.", "remove")
 _NEARLY_REPEATS = Finding("redundant", "Its pair says the same, but for a detail.", "edit")
 
@@ -39,11 +40,11 @@ def judge(services: Services, bank: Bank, entries: Sequence[Entry]) -> tuple[dic
 
 def _stale(services: Services, bank: Bank, entry: Entry, whole: Appraisal) -> Finding | None:
     said, now = sentences(entry), services.clock()
-    end = last_moment(entry.text, entry.past, now)
+    end = _last_moment(entry.text, entry.past, now)
     is_over = end is None or end + LATEST_ZONE <= now
     parts = appraise([each.text for each in said], bank.config, services.models) if end and is_over else []
     for sentence, part in zip(said, parts, strict=False):
-        last = last_moment(sentence.text, entry.past, now)
+        last = _last_moment(sentence.text, entry.past, now)
         if last and part.chances["timed"] >= MANIFEST.stored["noise"]:
             finding = Finding("stale", f"Its date, {last - timedelta(days=1):%Y-%m-%d}, has passed.", "remove")
             lasts = any(each.lasting >= MANIFEST.stored["lasting"] for each in parts)
@@ -51,6 +52,12 @@ def _stale(services: Services, bank: Bank, entry: Entry, whole: Appraisal) -> Fi
     if whole.chances["progress"] + is_over * whole.chances["timed"] >= MANIFEST.stored["noise"]:
         return Finding("stale", "It is a note on work in hand, which a later session cannot rely on.", "archive")
     return None
+
+
+def _last_moment(text: str, past: Past, now: datetime) -> datetime | None:
+    if past.written_at:
+        return last_moment(text, past.written_at)
+    return last_moment(text, past.seen_at or now, BEFORE_SIGHTING)
 
 
 def _add_repeats(found: dict[Entry, Finding], entries: Sequence[Entry], repeats: Pairs) -> None:

@@ -15,7 +15,7 @@ from memsift.retain.extract.labels import CONCLUSIONS, kept_label
 from memsift.retain.extract.steering import LIKE_IGNORED, steering
 from memsift.retain.extract.topics import choose_topics
 from memsift.text.blocks import is_by_machine
-from memsift.text.dates import find_dates
+from memsift.text.dates.expiry import last_moment
 from memsift.text.sentences import sentence_spans
 
 LONGEST = 600  # A longer text is a piece of a document, too much to dismiss at one reading.
@@ -41,7 +41,7 @@ class Appraisal:
     """The tagger's label for it, should it stay."""
     topic: str
     tagged_conclusion: float
-    """The tagger's probability that it is a rule, a decision, a lesson, a cause or a fix."""
+    """The tagger's probability that it is a rule, a decision, a lesson, a cause, a fix or a changed fact."""
     changes: bool
     """Its words say that something has changed."""
     unwanted: str | None = None
@@ -89,7 +89,8 @@ def appraise(
         is_wanted = len(text) > LONGEST or bool(verdict if steer is None else steer)
         reasons = {LIKE_IGNORED: steer is False, LIKE_REJECTED: verdict is False, _BY_MACHINE: is_by_machine(text)}
         unwanted = next((why for why, holds in reasons.items() if holds and not is_wanted), None)
-        tagged = classification.share(("pref", *CONCLUSIONS))
+        changed_fact = classification.changes * classification.labels["fact"]
+        tagged = max(classification.share(("pref", *CONCLUSIONS)), changed_fact)
         label, changes = kept_label(classification), classification.is_change
         found.append(Appraisal(chances, label, topic, tagged, changes, unwanted, is_wanted))
     return found
@@ -97,7 +98,7 @@ def appraise(
 
 def is_over(text: str, said_at: datetime, now: datetime) -> bool:
     """Whether every date that it names has passed."""
-    return max((date.end for date in find_dates(text, said_at)), default=said_at + UNDATED_LIFETIME) <= now
+    return (last_moment(text, said_at) or said_at + UNDATED_LIFETIME) <= now
 
 
 def _words(text: str) -> str:

@@ -1,0 +1,21 @@
+"""The last day that a text speaks of."""
+
+from datetime import datetime, timedelta
+
+from memsift.text.dates import DateMention, find_dates
+
+LOOKING_BACK = timedelta(days=60)
+
+
+def last_moment(text: str, said_at: datetime, looking_back: timedelta = LOOKING_BACK) -> datetime | None:
+    """When the latest of its dates ends. "5 March" is the first such day since `looking_back` before it was said."""
+    mentions = find_dates(text, said_at)
+    named = [mention for mention in mentions if not mention.relative] or mentions
+    with_year = [mention.start for mention in named if not mention.yearless]
+    earliest = min(with_year, default=said_at - looking_back)
+    return max((_end(mention, earliest) for mention in named), default=None)
+
+
+def _end(mention: DateMention, earliest: datetime) -> datetime:
+    stretches = (mention.in_year(year) for year in (earliest.year, earliest.year + 1))
+    return next((stretch[1] for stretch in stretches if stretch and stretch[1] > earliest), mention.end)
