@@ -119,7 +119,7 @@ class BankConfig(LlmConfig):
     """Maps a `metadata.user_id` to another id of the same person. The empty id stands for what has no owner."""
     isolating_tag_prefixes: list[str] = ["user:", "tenant:", "team:", "agent:", "project:"]
     """Tags with these prefixes keep memories apart."""
-    recall_min_relevance: Annotated[float, Field(ge=0, le=2)] = 0.5
+    recall_min_relevance: Annotated[float, Field(ge=0, le=2)] = 0.4
     """The probability of helping from which a memory is recalled."""
     keep_examples: Examples = []
     """Sentences like these are kept."""

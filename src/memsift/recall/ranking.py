@@ -29,7 +29,7 @@ WEIGHTS = {
 _OWN = ("meaning", "words", "context", "identifiers")
 _BORROWED = ("words_nearby", "neighbours")
 
-SEARCH_LENIENCY, SHARE_OF_BEST = 0.25, 0.4
+SEARCH_LENIENCY, SHARE_OF_BEST = 0.3, 0.4
 """A search goes ahead if anything reaches this share of the least probability, and gives all that is near its best."""
 
 
