@@ -176,11 +176,19 @@ def _checked(candidate: Candidate, memory: Memory, relation: Relation) -> Relati
     """
     ours, theirs = candidate.statement.text, memory.text
     if relation.same < SAME:
-        needed = REPLACES_IF_UNLIKE_BUT_ANNOUNCED if candidate.statement.changes else REPLACES_IF_UNLIKE
-        return replace(relation, replaces=0) if relation.cosine < FAR_APART and relation.replaces < needed else relation
+        return relation if _is_plausible(candidate, relation) else replace(relation, replaces=0)
     if figures(ours) - figures(theirs) and figures(theirs) - figures(ours):
         return replace(relation, same=0, replaces=relation.same + relation.replaces)
     return Relation() if has_details_beyond(ours, theirs) and has_details_beyond(theirs, ours) else relation
+
+
+def _is_plausible(candidate: Candidate, relation: Relation) -> bool:
+    """A change that is announced in a conversation is often too roughly worded for the cosine to say much."""
+    if relation.cosine >= FAR_APART or (candidate.statement.changes and candidate.passage.role != "text"):
+        return True
+    return relation.replaces >= (
+        REPLACES_IF_UNLIKE_BUT_ANNOUNCED if candidate.statement.changes else REPLACES_IF_UNLIKE
+    )
 
 
 def _repeats(relation: Relation) -> bool:
