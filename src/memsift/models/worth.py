@@ -46,6 +46,10 @@ def classify(texts: Sequence[str], models: Models) -> list[dict[Label, float]]:
     return found
 
 
+def lasting(chances: dict[Label, float]) -> float:
+    return chances["note"] + chances["user"]
+
+
 def distinctive_vectors(texts: Sequence[str], models: Models) -> Floats:
     """Unit vectors of what sets each text apart from ordinary good memories, in its subject and in its form."""
     rows, whitening = np.stack(_features(texts, models)), _weights().whitening

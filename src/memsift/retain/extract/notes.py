@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 
 from memsift.domain.config import BankConfig
 from memsift.domain.source import Passage
 from memsift.domain.statement import Quote, Segment, Statement
+from memsift.models import worth
 from memsift.models.extractor import PLAIN_FACT, Classification
 from memsift.models.manifest import MANIFEST
 from memsift.models.registry import Models
@@ -139,7 +141,7 @@ def _statements(
     sentences: list[_Sentence], found: list[Classification], config: BankConfig, models: Models
 ) -> Iterator[tuple[int, Segment]]:
     texts = [each.text for each in sentences]
-    labels = map(_label, sentences, found, steering(texts, config, models))
+    labels = map(partial(_label, models=models), sentences, found, steering(texts, config, models))
     read = zip(sentences, found, labels, choose_topics(texts, found, config.topics, models), strict=True)
     for _, line in groupby(read, lambda each: each[0].line):
         held: list[tuple[_Sentence, _Sentence | None, str, Classification, str]] = []
@@ -157,11 +159,18 @@ def _statements(
         yield from ((each[0].span[0], _segment(*each)) for each in held)
 
 
-def _label(sentence: _Sentence, found: Classification, steer: bool | None) -> str:
+def _label(sentence: _Sentence, found: Classification, steer: bool | None, models: Models) -> str:
     """What a conversation would leave out expires instead. Under a heading, a step is a line of a manual."""
     steps = (*_PASSING_STEPS, "ask") if sentence.text.endswith(("?", "？")) else _PASSING_STEPS
-    is_step = not sentence.headings and found.share(steps) > SURE_OF_STEP if steer is None else not steer
+    if steer is not None:
+        return kept_label(found) if steer else found.likeliest(steps)
+    is_step = not sentence.headings and found.share(steps) > SURE_OF_STEP and not _looks_lasting(sentence.text, models)
     return found.likeliest(steps) if is_step else kept_label(found)
+
+
+def _looks_lasting(text: str, models: Models) -> bool:
+    """By the classifier that a cleaning goes by."""
+    return bool(models.backbone.get()) and worth.lasting(worth.classify([text], models)[0]) >= MANIFEST.stored["lasting"]
 
 
 def _lifetime(name: str) -> str:

@@ -51,7 +51,7 @@ class Appraisal:
 
     @property
     def lasting(self) -> float:
-        return self.chances["note"] + self.chances["user"]
+        return worth.lasting(self.chances)
 
     @property
     def is_fragment(self) -> bool:
@@ -112,6 +112,6 @@ def _chances(texts: Sequence[str], models: Models) -> list[dict[worth.Label, flo
         # What follows a semicolon finishes a thought, and often looks like a fact alone.
         spans = sentence_spans(text.replace("；", "，").replace(";", ","), LONGEST)
         for each in worth.classify([text[start:end] for start, end in spans], models) if len(spans) > 1 else ():
-            if each["note"] + each["user"] >= max(SURE_OF_SENTENCE, found[place]["note"] + found[place]["user"]):
+            if worth.lasting(each) >= max(SURE_OF_SENTENCE, worth.lasting(found[place])):
                 found[place] = each
     return found
