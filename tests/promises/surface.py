@@ -8,12 +8,14 @@ import sys
 import tempfile
 from contextlib import closing
 from dataclasses import fields
+from inspect import signature
 from pathlib import Path
 from typing import get_args
 
 from pydantic import TypeAdapter
 from typer.main import get_command
 
+import memsift
 from memsift.api import access
 from memsift.api.app import create_app
 from memsift.cli.main import app as command_line
@@ -33,7 +35,13 @@ def promised():
 
 
 def offered(app):
-    return {*_routes(app.openapi()), *_commands(get_command(command_line), "memsift"), *_tools(), *_names(app)}
+    return {
+        *_routes(app.openapi()),
+        *_commands(get_command(command_line), "memsift"),
+        *_tools(),
+        *_names(app),
+        *_python(),
+    }
 
 
 def broken(before, now):
@@ -98,6 +106,18 @@ def _tools():
     schemas |= {f"hermes {tool['name']}": tool["parameters"] for tool in plugin_tools.schemas()}
     for name, schema in schemas.items():
         yield from _field(name, schema, schema, is_required=False)
+
+
+def _python():
+    for name in memsift.__all__:
+        yield f"python {name}"
+        kind = getattr(memsift, name)
+        yield from (f"python {name} {field}" for field in getattr(kind, "model_fields", ()))
+        for method, function in vars(kind).items() if name in ("Memsift", "Bank") else ():
+            if not method.startswith("_") or (name, method) == ("Memsift", "__init__"):
+                yield f"python {name}.{method}"
+                for each in list(signature(function).parameters.values())[1:]:
+                    yield f"python {name}.{method} {each.name}{'!' * (each.default is each.empty)}"
 
 
 def _names(app):

@@ -45,11 +45,10 @@ from memsift.api.routes import (
     webhooks,
 )
 from memsift.api.same_site import SameSite
-from memsift.domain.errors import ConflictError, InvalidError, MemsiftError, NotFoundError, TooLargeError
+from memsift.domain.errors import STATUSES, MemsiftError
 from memsift.runtime import running
 from memsift.services import Services
 
-_STATUSES = {TooLargeError: 413, InvalidError: 400, NotFoundError: 404, ConflictError: 409}
 WAITING_RETAINS, WAITING_REFLECTIONS = 64, 32
 _schema = router("", tag="Service")
 
@@ -93,7 +92,7 @@ def _openapi(request: Request) -> JSONResponse:
 
 
 async def _refusal(_: Request, error: Exception) -> JSONResponse:
-    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
+    status = next((statuses[0] for kind, statuses in STATUSES.items() if isinstance(error, kind)), 503)
     return JSONResponse({"detail": str(error)}, status)
 
 

@@ -3,8 +3,9 @@
 from typer import Typer
 
 from memsift.cli.client import connect
-from memsift.cli.options import AsJson, Bank, Owner, Tags, only
+from memsift.cli.options import AsJson, Bank, Owner, Tags
 from memsift.cli.output import say, show, warn
+from memsift.wire import only
 
 commands = Typer()
 

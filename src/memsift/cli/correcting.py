@@ -5,10 +5,11 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option, Typer
 
 from memsift.cli import output
-from memsift.cli.client import connect, segment
+from memsift.cli.client import connect
 from memsift.cli.options import AsJson, Bank, MemoryId, Queries, Reason, Verify
 from memsift.cli.output import Json, counted, say, show
 from memsift.cli.verifying import conclude
+from memsift.wire import segment
 
 commands = Typer()
 

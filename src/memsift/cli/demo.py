@@ -7,9 +7,10 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from memsift.cli.client import Client, connect
+from memsift.cli.client import connect
 from memsift.cli.output import Json, counted, labels, say
 from memsift.cli.verifying import print_report
+from memsift.client.requests import Client
 from memsift.domain.errors import MemsiftError
 
 commands = Typer()

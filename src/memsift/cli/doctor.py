@@ -10,11 +10,12 @@ from typing import Annotated
 from typer import BadParameter, Exit, Option, Typer
 
 from memsift.cli import output
-from memsift.cli.client import Client, connect
+from memsift.cli.client import connect
 from memsift.cli.doctor_report import print_report
 from memsift.cli.llm import SecondOpinion
 from memsift.cli.options import AsJson, Bank, HermesHome, Profile
 from memsift.cli.output import Json, say
+from memsift.client.requests import Client
 from memsift.domain.errors import InvalidError
 from memsift.domain.time import system_clock
 from memsift.hermes.doctor.records import MemoryFile

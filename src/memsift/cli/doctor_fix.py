@@ -6,9 +6,9 @@ from pathlib import Path
 import typer
 
 from memsift.cli import output
-from memsift.cli.client import Client
 from memsift.cli.doctor_report import print_entry, print_proposal
 from memsift.cli.output import Json, say
+from memsift.client.requests import Client
 from memsift.domain.time import system_clock
 from memsift.hermes.doctor.fixing import Edit, Line, apply
 from memsift.hermes.doctor.form import untidiness

@@ -5,10 +5,11 @@ from typing import Annotated
 from typer import Argument, BadParameter
 
 from memsift.cli import output
-from memsift.cli.client import connect, segment
+from memsift.cli.client import connect
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, Bank, Limit, Tags, Yes
 from memsift.cli.output import Json, counted, say, show
+from memsift.wire import segment
 
 commands = group("What was retained, and what was kept of it.")
 

@@ -7,9 +7,10 @@ from typer import BadParameter, Option, Typer
 
 from memsift.cli import output
 from memsift.cli.client import connect
-from memsift.cli.options import AsJson, Bank, Owner, Queries, Reason, Tags, Verify, Yes, only
+from memsift.cli.options import AsJson, Bank, Owner, Queries, Reason, Tags, Verify, Yes
 from memsift.cli.output import Json, counted, say, show
 from memsift.cli.verifying import conclude
+from memsift.wire import only
 
 commands = Typer()
 

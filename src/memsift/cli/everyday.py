@@ -7,9 +7,10 @@ from uuid import uuid4
 from typer import Argument, BadParameter, Option, Typer
 
 from memsift.cli import output
-from memsift.cli.client import Client, connect, segment
-from memsift.cli.options import AsJson, Bank, Limit, Owner, Tags, only
+from memsift.cli.client import connect
+from memsift.cli.options import AsJson, Bank, Limit, Owner, Tags
 from memsift.cli.output import Json, say, show
+from memsift.wire import only
 
 commands = Typer()
 
@@ -61,7 +62,7 @@ def remember(
         document = document or str(uuid4())
         home = {"document_id": document, "update_mode": "append" if append else None}
         reply = api.post("~/memories", items=[item | home | {"tags": tag, "metadata": owner and {"user_id": owner}}])
-        made = _memories_of(api, document, only_latest=append)
+        made = api.memories_of(document, only_latest=append)
     output.warn(reply["warnings"])
     nothing = "The text is stored, but nothing in it was worth a memory. --dry-run shows why."
     show({"document_id": document, "memories": made}, as_json, lambda _: output.memories(made, nothing))
@@ -127,14 +128,6 @@ def list_memories(
     show(reply, as_json, lambda _: output.memories(reply["items"]))
     if reply["total"] > limit and not as_json:
         say((f"{limit} of {reply['total']} shown; --limit shows more.", "dim"))
-
-
-def _memories_of(api: Client, document: str, *, only_latest: bool) -> list[Json]:
-    window = {}
-    if only_latest:
-        [event] = api.get(f"~/documents/{segment(document)}/history", limit=1)["items"]
-        window = {"time_field": "updated_at", "start_date": event["created_at"]}
-    return list(reversed(api.get("~/memories/list", document_id=document, state="all", limit=1000, **window)["items"]))
 
 
 def _print_fates(reply: Json) -> None:

@@ -5,9 +5,10 @@ from typing import Annotated
 from typer import Option, Typer
 
 from memsift.cli import output
-from memsift.cli.client import connect, segment
+from memsift.cli.client import connect
 from memsift.cli.options import AsJson, Bank, Limit, MemoryId
 from memsift.cli.output import Json, counted, say, show
+from memsift.wire import segment
 
 commands = Typer()
 

@@ -7,11 +7,12 @@ from typing import Annotated
 from typer import Option
 
 from memsift.cli import output
-from memsift.cli.client import Client, RefusedError, connect
+from memsift.cli.client import connect
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, HermesHome, Profile, Yes
 from memsift.cli.output import Json, counted, say, show
-from memsift.domain.errors import InvalidError, MemsiftError
+from memsift.client.requests import Client
+from memsift.domain.errors import STATUSES, InvalidError, MemsiftError, NotFoundError
 from memsift.domain.time import system_clock
 
 _COST = (
@@ -130,9 +131,9 @@ def _prepare_bank(owners: list[str]) -> list[str]:
             api.post("~/memories/recall", query="ready")
             problem = api.get("/v1/default/status")["encoder"]["problem"]
     except MemsiftError as error:
-        if isinstance(error, RefusedError) and error.status == 404:
+        if isinstance(error, NotFoundError):
             raise MemsiftError(f"{os.environ.get('MEMSIFT_URL')} answers, but it is not a memsift server") from None
-        if owners or (isinstance(error, RefusedError) and error.status < 500) or "MEMSIFT_URL" not in os.environ:
+        if owners or isinstance(error, tuple(STATUSES)) or "MEMSIFT_URL" not in os.environ:
             raise
         return [f"{error}. Turns will wait on disk until it answers"]
     return [f"recall is by words alone until the encoder can be had: {problem}"] if problem else []

@@ -8,10 +8,11 @@ from urllib.parse import urlsplit
 from typer import Option, Typer
 
 from memsift.cli import output, reports
-from memsift.cli.client import Client, connect
+from memsift.cli.client import connect
 from memsift.cli.llm import SecondOpinion
 from memsift.cli.options import AsJson, Bank, Yes
 from memsift.cli.output import Json, counted, say, show
+from memsift.client.requests import Client
 from memsift.domain.errors import InvalidError
 
 commands = Typer()

@@ -1,7 +1,7 @@
 """The flags that many commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -17,8 +17,3 @@ Verify = Annotated[bool, Option(help="Check afterwards that it worked.")]
 MemoryId = Annotated[str, Argument(metavar="ID", help="The memory's id, or a prefix that only it has.")]
 HermesHome = Annotated[Path | None, Argument(metavar="[HERMES_HOME]", help="By default HERMES_HOME, or ~/.hermes.")]
 Profile = Annotated[str | None, Option("--profile", "-p", help="The Hermes profile; by default the active one.")]
-
-
-def only(tags: list[str] | None, owner: str | None) -> dict[str, Any]:
-    """`--tag` and `--owner` as the API's filter."""
-    return {"tags": tags, "tags_match": "all_strict", "owner": owner}

@@ -5,9 +5,11 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer, getchar
 
-from memsift.cli.client import Client, connect, segment
+from memsift.cli.client import connect
 from memsift.cli.options import AsJson, Bank
 from memsift.cli.output import Json, counted, say, show, when
+from memsift.client.requests import Client
+from memsift.wire import segment
 
 commands = Typer()
 

@@ -5,9 +5,10 @@ import shlex
 from typer import Typer
 
 from memsift.cli import llm, output
-from memsift.cli.client import RefusedError, connect
+from memsift.cli.client import connect
 from memsift.cli.options import AsJson, Bank
 from memsift.cli.output import Json, counted, say, show
+from memsift.domain.errors import NotFoundError
 
 commands = Typer()
 
@@ -19,8 +20,8 @@ def status(bank: Bank = None, as_json: AsJson = False) -> None:
         reply = api.get("/v1/default/status") | {"server": api.url, "banks": api.get("/v1/default/banks")["banks"]}
         try:
             reply["bank"] = api.get("~/stats")
-        except RefusedError as error:
-            if error.status != 404 or bank:
+        except NotFoundError:
+            if bank:
                 raise
             reply["bank"] = None
     show(reply, as_json, _print_status)

@@ -13,9 +13,10 @@ from typing import IO, TYPE_CHECKING, Annotated
 from typer import Argument, BadParameter, Option, Typer
 
 from memsift.cli import output
-from memsift.cli.client import Client, connect
+from memsift.cli.client import connect
 from memsift.cli.options import AsJson, Bank
 from memsift.cli.output import Json, counted, say, show
+from memsift.client.requests import Client
 from memsift.domain.errors import MemsiftError
 
 if TYPE_CHECKING:

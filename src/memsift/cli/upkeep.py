@@ -7,10 +7,11 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Typer
 
 from memsift.cli import output
-from memsift.cli.client import connect, segment
+from memsift.cli.client import connect
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, Bank, Limit, Yes
 from memsift.cli.output import Json, counted, say, show
+from memsift.wire import segment
 
 commands = Typer()
 backups = group("Copies of the whole store. One is also taken daily and before bulk changes.")

@@ -7,11 +7,13 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Exit, Option, Typer
 
 from memsift.cli import output
-from memsift.cli.client import Client, connect, segment
+from memsift.cli.client import connect
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, Bank, Owner, Queries, Tags
 from memsift.cli.output import Json, say, show
+from memsift.client.requests import Client
 from memsift.domain.errors import InvalidError
+from memsift.wire import segment
 
 commands = Typer()
 checks = group("Queries that must, or must never, recall something. They also run daily.")

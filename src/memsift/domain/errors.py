@@ -14,8 +14,17 @@ class TooLargeError(InvalidError):
 
 
 class NotFoundError(MemsiftError):
-    def __init__(self, what: str, name: object) -> None:
-        super().__init__(f"{what} '{name}' not found")
+    """Takes what was looked for and its name, or a whole message."""
+
+    def __init__(self, what: str, name: object = ...) -> None:
+        super().__init__(what if name is ... else f"{what} '{name}' not found")
+
+    def is_for(self, what: str, name: object) -> bool:
+        return str(self) == str(NotFoundError(what, name))
+
+
+class AccessError(MemsiftError):
+    """The key is missing or wrong, or does not allow the request."""
 
 
 class ConflictError(MemsiftError):
@@ -28,3 +37,13 @@ class StoreError(MemsiftError):
 
 class ModelError(MemsiftError):
     """A model cannot be fetched, loaded or reached."""
+
+
+STATUSES: dict[type[MemsiftError], tuple[int, ...]] = {
+    TooLargeError: (413,),
+    InvalidError: (400, 422),
+    AccessError: (403, 401, 421),
+    NotFoundError: (404,),
+    ConflictError: (409,),
+}
+"""The HTTP statuses that stand for each. The server sends the first, and 503 for any other error."""

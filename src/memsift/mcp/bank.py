@@ -4,17 +4,15 @@ from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Annotated, Any
-from urllib.parse import quote
 
 from mcp.server.mcpserver import Resolve
 from mcp.server.mcpserver.exceptions import ToolError
 
 from memsift.domain.errors import MemsiftError, NotFoundError
+from memsift.wire import Json, given, in_bank
 
 ACTOR = "mcp"
-BANKS = "/v1/default/banks"
 
-Json = dict[str, Any]
 Send = Callable[[str, str, Json | None, Json], Awaitable[Any]]
 """Takes a method, a path, a body and query parameters. Returns the reply, or raises `MemsiftError`."""
 
@@ -52,21 +50,12 @@ class Bank:
             raise ToolError(f"{what} can destroy data, so it is off until the operator sets MEMSIFT_MCP_TOOLS=all")
 
     async def _call(self, method: str, path: str, body: Json | None, parameters: Json) -> Json:
-        path = f"{BANKS}/{segment(self.id)}{path[1:]}" if path.startswith("~") else path
         try:
-            reply = await self.send(method, path, body and given(body), given(parameters))
+            reply = await self.send(method, in_bank(self.id, path), body and given(body), given(parameters))
         except MemsiftError as error:
-            is_new = str(error) == str(NotFoundError("Bank", self.id))
+            is_new = isinstance(error, NotFoundError) and error.is_for("Bank", self.id)
             raise (NoBankError(self.id) if is_new else ToolError(str(error))) from error
         return _lean(reply)
-
-
-def segment(name: str) -> str:
-    return quote(name, safe="").replace(".", "%2E")
-
-
-def given(values: Json) -> Json:
-    return {name: value for name, value in values.items() if value is not None}
 
 
 def _lean(reply: Json) -> Json:

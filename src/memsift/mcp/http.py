@@ -8,10 +8,10 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from memsift.domain.errors import MemsiftError
-from memsift.mcp.bank import ACTOR, Bank, Json, current
+from memsift.mcp.bank import ACTOR, Bank, current
 from memsift.mcp.server import Server
 from memsift.settings import Settings
+from memsift.wire import Json, content_of
 
 _CHECKED_ALREADY = TransportSecuritySettings(enable_dns_rebinding_protection=False)
 
@@ -50,9 +50,4 @@ def _server(*, any_bank: bool, may_destroy: bool) -> Server:
 
 
 async def _send(http: httpx2.AsyncClient, method: str, path: str, body: Json | None, parameters: Json) -> Any:
-    reply = await http.request(method, path, json=body, params=parameters)
-    if not reply.is_error:
-        return reply.json()
-    detail = reply.json()["detail"]
-    problems = [detail] if isinstance(detail, str) else [f"{each['loc'][-1]}: {each['msg']}" for each in detail]
-    raise MemsiftError("; ".join(problems))
+    return content_of(await http.request(method, path, json=body, params=parameters))

@@ -10,8 +10,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool
 
 from memsift import __version__
-from memsift.mcp.bank import Bank, Json, NoBankError, current
+from memsift.mcp.bank import Bank, NoBankError, current
 from memsift.mcp.tools import offered
+from memsift.wire import Json
 
 INSTRUCTIONS = """\
 memsift is the user's long-term memory. Recall before you answer anything that depends on their preferences, systems \

@@ -5,8 +5,9 @@ from typing import Any
 
 from anyio import to_thread
 
-from memsift.mcp.bank import Bank, Json, current
+from memsift.mcp.bank import Bank, current
 from memsift.mcp.server import Server
+from memsift.wire import Json
 
 
 def serve(request: Callable[..., Any], bank_id: str, *, may_destroy: bool) -> None:

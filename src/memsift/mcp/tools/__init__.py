@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Iterator
 
 from mcp.types import ToolAnnotations
 
-from memsift.mcp.bank import Json
 from memsift.mcp.tools import correcting, destroying, managing, modelling, reading, storing
+from memsift.wire import Json
 
 Tool = Callable[..., Awaitable[Json]]
 

@@ -1,7 +1,8 @@
 """Tools that put a memory right. Each can be undone, and reports whether it worked."""
 
-from memsift.mcp.bank import Bank, InBank, Json
+from memsift.mcp.bank import Bank, InBank
 from memsift.mcp.tools.fields import MemoryId, Reason, Time
+from memsift.wire import Json
 
 
 async def correct(

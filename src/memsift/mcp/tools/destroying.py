@@ -1,7 +1,8 @@
 """Tools that cannot be undone. They exist only where the operator turned them on."""
 
-from memsift.mcp.bank import InBank, Json, segment
+from memsift.mcp.bank import InBank
 from memsift.mcp.tools.fields import DocumentId, MemoryId
+from memsift.wire import Json, segment
 
 
 async def erase(

@@ -2,8 +2,9 @@
 
 from uuid import UUID
 
-from memsift.mcp.bank import BANKS, InBank, Json, segment
+from memsift.mcp.bank import InBank
 from memsift.mcp.tools.fields import DocumentId
+from memsift.wire import BANKS, Json, segment
 
 _VITAL = (
     *("total_documents", "nodes_by_state", "nodes_by_stage", "open_review_items", "failing_checks"),

@@ -2,8 +2,9 @@
 
 from uuid import UUID
 
-from memsift.mcp.bank import InBank, Json, segment
+from memsift.mcp.bank import InBank
 from memsift.mcp.tools.fields import Tags
+from memsift.wire import Json, segment
 
 
 async def list_mental_models(bank: InBank, tags: Tags = None) -> Json:

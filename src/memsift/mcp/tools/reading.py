@@ -1,7 +1,8 @@
 """Tools that find memories and their sources."""
 
-from memsift.mcp.bank import InBank, Json, given
+from memsift.mcp.bank import InBank
 from memsift.mcp.tools.fields import Budget, MemoryId, TagMatch, Tags, Time
+from memsift.wire import Json, given
 
 _RECALLED = (
     *("id", "text", "mentioned_at", "occurred_start", "occurred_end", "origin", "context", "tags", "metadata"),

@@ -5,8 +5,9 @@ from uuid import uuid4
 
 from pydantic import Field
 
-from memsift.mcp.bank import Bank, InBank, Json, given
+from memsift.mcp.bank import Bank, InBank
 from memsift.mcp.tools.fields import Tags, Time
+from memsift.wire import Json, given
 
 MOST_SHOWN = 100
 

@@ -170,7 +170,9 @@ def _label(sentence: _Sentence, found: Classification, steer: bool | None, model
 
 def _looks_lasting(text: str, models: Models) -> bool:
     """By the classifier that a cleaning goes by."""
-    return bool(models.backbone.get()) and worth.lasting(worth.classify([text], models)[0]) >= MANIFEST.stored["lasting"]
+    return (
+        bool(models.backbone.get()) and worth.lasting(worth.classify([text], models)[0]) >= MANIFEST.stored["lasting"]
+    )
 
 
 def _lifetime(name: str) -> str:
