@@ -23,6 +23,7 @@ from memsift.retain.reconcile import new_memory
 from memsift.retain.simulation import Doubt, Simulation
 from memsift.retain.succession import DISPUTED
 from memsift.services import Services
+from memsift.text.details import has_details_beyond
 from memsift.text.normalize import wording
 
 AT_ONCE = 128
@@ -171,13 +172,17 @@ def _take_from_sources(plan: Plan, readings: Readings, protected: set[int], spar
         _weigh(plan, plan.memories[key], readings.appraisals[-number])
         plan.returned.update([key] if earlier and all(each.state == "superseded" for each in earlier) else [])
     plan.rewritten = {old: new for old, new in plan.rewritten.items() if old in plan.misread}
-    for key in (plan.misread & valid) - plan.rewritten.keys():
-        # The extractor misses some facts, and one that is plainly good should not be lost to that.
-        if stored[key].origin == "user" and readings.appraisals[key].lasting >= MANIFEST.stored["sure"]:
+    for key in plan.misread & valid:
+        heir = plan.memories.get(plan.rewritten.get(key, 0))
+        is_good = stored[key].origin == "user" and readings.appraisals[key].lasting >= MANIFEST.stored["sure"]
+        # The extractor misses some facts and details, and what is plainly good should not be lost to that.
+        if is_good and (heir is None or has_details_beyond(stored[key].text, heir.text)):
             plan.misread.discard(key)
-        else:
+            plan.rewritten.pop(key, None)
+        elif heir is None:
             plan.noise[key] = NOT_IN_SOURCE
-    plan.noise = {key: why for key, why in plan.noise.items() if key not in plan.rewritten}
+        else:
+            plan.noise.pop(key, None)
 
 
 def _simulate(services: Services, plan: Plan, readings: Readings, protected: set[int]) -> Work[Simulation]:

@@ -107,7 +107,7 @@ class Case:
             case "too_many_decisions", _:
                 return "demote", "it stays in recall, and leaves room for the decisions that matter"
             case "noise", _ if is_likely:
-                return "retire", "read alone, it does not look like something that lasts"
+                return "retire", "it does not look like something that lasts"
             case "noise", _:
                 return "dismiss", "it may be a passing step, but is likelier to be of use"
         return "dismiss", "both probably hold"

@@ -35,6 +35,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|\[secret\]|\S|\n")
 _CLASSES = str.maketrans(string.ascii_letters + string.digits, "a" * 26 + "A" * 26 + "0" * 10)
 _DIGITS = str.maketrans(string.digits, "0" * 10)
 _RUN = re.compile(r"(.)\1+")
+_CAMEL_CASE = re.compile(r"[A-Za-z][a-z]++(?:[A-Z][a-z]{2,}+){2,}")  # The name of a class or a function.
 _NUMBER, _HEX = re.compile(r"[\d #*-]+"), re.compile(r"[0-9a-fA-F-]{12,}")
 
 
@@ -51,6 +52,8 @@ def candidates(text: str, earlier: Sequence[str]) -> Iterator[Span]:
         if _NAMED_AS_PUBLIC.search(text, max(start - NEAR, 0), start):
             continue
         is_cued = bisect_right(cues, start + AFTER) > bisect_right(cues, start - BEFORE)
+        if not is_cued and _CAMEL_CASE.fullmatch(value.text):
+            continue
         is_plain = value.shape <= Shape.DIGITS or value.text.strip("!&").isalpha()
         is_token = value.shape is Shape.DIGITS or " " not in value.text
         if (
