@@ -21,8 +21,8 @@ from typing import Any
 
 from fastapi.testclient import TestClient
 
-from memsift.api.app import create_app
 from memsift.models.registry import Models
+from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
 from training import turns
@@ -68,7 +68,7 @@ def invented(size: int) -> list[Row]:
 @contextmanager
 def loaded(rows: Sequence[Row], models: Models) -> Iterator[TestClient]:
     with tempfile.TemporaryDirectory() as folder:
-        services = Services(Settings.load(home=Path(folder) / "home"), models=models, patient=True)
+        services = Services(Settings.load(home=Path(folder) / "home"), models=models, wait_for_models=True)
         with TestClient(create_app(services)) as http:
             http.patch(f"{BANK}/config", json={"updates": {"retain_extraction_mode": "chunks"}}).raise_for_status()
             items = [

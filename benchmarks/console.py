@@ -17,7 +17,6 @@ from pathlib import Path
 import httpx2
 import numpy as np
 
-from memsift.api.app import create_app
 from memsift.domain.history import Action, Change, ReviewItem
 from memsift.domain.job import Job
 from memsift.domain.labels import DEFAULT_TOPICS
@@ -25,6 +24,7 @@ from memsift.domain.memory import Evidence, Memory, entity_id, new_id
 from memsift.domain.selection import MemoryFilter, Paging
 from memsift.domain.source import Document, Part, Passage
 from memsift.models.registry import Vector
+from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
 

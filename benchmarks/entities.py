@@ -11,8 +11,8 @@ from statistics import median
 
 from fastapi.testclient import TestClient
 
-from memsift.api.app import create_app
 from memsift.domain.memory import Memory, entity_id
+from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from fastapi.testclient import TestClient
 
-from memsift.api.app import create_app
+from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
 
@@ -50,7 +50,7 @@ def main() -> None:
     parser.add_argument("path", type=Path)
     every, counts = kinds(parser.parse_args().path), Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
-        services = Services(Settings.load(home=Path(folder) / "home"), patient=True)
+        services = Services(Settings.load(home=Path(folder) / "home"), wait_for_models=True)
         with TestClient(create_app(services)) as http:
             for number, kind in enumerate(every):
                 teach(http, f"taught-{number}", kind["junk"][:TAUGHT])

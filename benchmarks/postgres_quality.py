@@ -10,9 +10,9 @@ from fastapi.testclient import TestClient
 
 from benchmarks import corpora
 from benchmarks.server import Bank
-from memsift.api.app import create_app
 from memsift.jobs.search_tables import SearchTableKeeper
 from memsift.recall import large
+from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
 from tests.postgres import Cluster
@@ -40,7 +40,7 @@ def main():
         home, models, clients = Path(stack.enter_context(tempfile.TemporaryDirectory()), "home"), None, []
         for size in (10**12, 1):
             settings = Settings.load(home=home, database_url=url, large_bank=size, backups_kept=0)
-            services = Services(settings, models=models, patient=True, brief=True)
+            services = Services(settings, models=models, wait_for_models=True, brief=True)
             models = services.models
             clients.append(stack.enter_context(TestClient(create_app(services))))
         print("| Recall@10 | In memory | By PostgreSQL's indexes |\n| --- | ---: | ---: |")

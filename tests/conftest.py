@@ -14,9 +14,9 @@ import uvicorn
 from fastapi.testclient import TestClient
 from hypothesis import settings as hypothesis_settings
 
-from memsift.api.app import create_app
 from memsift.models.entailment import Entailment
 from memsift.models.registry import Models
+from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
 from memsift.store.store import Store
@@ -112,7 +112,7 @@ def services(settings, clock, models, _empty_store):
     if not settings.home.exists() and not settings.database_url:
         settings.home.mkdir(mode=0o700, parents=True)
         shutil.copy(_empty_store, settings.home)
-    return Services(settings, clock, models, patient=True)
+    return Services(settings, clock, models, wait_for_models=True)
 
 
 @pytest.fixture

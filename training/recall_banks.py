@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
-from memsift.text.requests import Request, read_request
+from memsift.text.requests import UserRequest, read_request
 from memsift.text.words import STOP_WORDS, tokens
 from training.splits import split_of
 
@@ -17,7 +17,7 @@ _MESSAGE = re.compile(r"(-|[?\d ]+?) \| (.+)")
 
 @dataclass(frozen=True)
 class Message:
-    request: Request
+    request: UserRequest
     needs: frozenset[int]
     may: frozenset[int] = frozenset()
 
@@ -43,13 +43,13 @@ def varied(bank: Bank, chance: random.Random) -> Bank:
     for message in (*bank.messages, *chatter):
         before = read_request(message.request.words, chance.choice(bank.messages).request.words).before
         is_given = not message.request.before and chance.random() < 0.2
-        messages.append(replace(message, request=Request(message.request.words, before)) if is_given else message)
+        messages.append(replace(message, request=UserRequest(message.request.words, before)) if is_given else message)
     wordy = [each for each in words if len(each) > 2]
     for own in chance.sample(wordy, min(len(wordy), 3)):
         wanted = sorted(chance.sample(own, chance.choice((1, 2, 2, 3))), key=own.index)
         needs = frozenset(row for row, held in enumerate(words) if set(wanted) <= set(held))
         may = frozenset(row for row, held in enumerate(words) if set(wanted) & set(held)) - needs
-        messages.append(Message(Request(" ".join(wanted)), needs, may))
+        messages.append(Message(UserRequest(" ".join(wanted)), needs, may))
     return replace(bank, messages=messages)
 
 
@@ -58,7 +58,7 @@ def _split_of(bank: Bank) -> str:
 
 
 @cache
-def _chatter(part: str) -> list[Request]:
+def _chatter(part: str) -> list[UserRequest]:
     lines = (DATA / "chatter.txt").read_text("utf-8").splitlines()
     return [request for line in lines if split_of(line) == part and (request := read_request(line)).words]
 

@@ -14,12 +14,12 @@ import numpy as np
 from fastapi.testclient import TestClient
 from sklearn.linear_model import LogisticRegression
 
-from memsift.api.app import create_app
 from memsift.domain.config import BankConfig
 from memsift.models.calibration import spread_of
 from memsift.models.manifest import WEIGHTS, Relevance
 from memsift.recall.query import Query, read_query
 from memsift.recall.relevance import Match, probabilities
+from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
 from training.recall_banks import Message, banks, varied
@@ -84,7 +84,7 @@ def fit(services: Services, found: list[Asked]) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        services = Services(Settings.load(home=Path(scratch) / "home"), patient=True)
+        services = Services(Settings.load(home=Path(scratch) / "home"), wait_for_models=True)
         with TestClient(create_app(services)) as http:
             if sys.argv[1:] == ["fit"]:
                 fit(services, list(asked(services, http, "tuning")))

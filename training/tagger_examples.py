@@ -41,7 +41,7 @@ class Target:
     labels: Sequence[str]
     topic: str | None = None
     begins: bool | None = None
-    leans: bool | None = None
+    elliptical: bool | None = None
     changes: bool | None = None
     established: bool | None = None
 
@@ -135,7 +135,7 @@ def from_turns(model: Transformer, chance: random.Random) -> Iterator[Row]:
             if chance.random() < (0.1 if is_idle else 0.4 if voice == "user" and labels.isdisjoint(_RARE) else 0.9):
                 yield from _spoken(model, [turns.restyled(e) if chance.random() < 0.3 else e for e in message])
     # Two lifetimes in one breath must be told apart.
-    said = [each for each in written if each.voice == "user" and not each.leans and len(each.text) < 60]
+    said = [each for each in written if each.voice == "user" and not each.elliptical and len(each.text) < 60]
     for passing in chance.sample([each for each in said if each.labels[0] in PASSING], 150):
         lasting = [
             each for each in said if each.labels[0] in ("fact", "pref") and has_han(each.text) == has_han(passing.text)
@@ -146,7 +146,7 @@ def from_turns(model: Transformer, chance: random.Random) -> Iterator[Row]:
         core = first.core and (first.core[0], min(first.core[1], len(words)))
         yield from _spoken(model, [replace(first, text=words + joint, core=core), second])
     # The audit reads whatever another system wrote down as a note.
-    noted = [replace(each, voice="note") for each in chance.sample(written, 1000) if not each.leans]
+    noted = [replace(each, voice="note") for each in chance.sample(written, 1000) if not each.elliptical]
     noted += [replace(each, voice="note") for each in written if each.labels[0] in PASSING and chance.random() < 0.4]
     paired = list(turns.paired_statements(conversations))
     for example in (*noted, *chance.sample(list(framed()), 1000), *chance.sample(paired, 500)):
@@ -171,7 +171,7 @@ def _spoken(model: Transformer, message: list[Example]) -> Iterator[Row]:
         start, end = example.core if example.core and example.voice != "note" else (0, len(example.text))
         begins = True if example.core else None
         targets.append(
-            Target((len(text) + start, len(text) + end), _allowed(example), example.topic, begins, example.leans)
+            Target((len(text) + start, len(text) + end), _allowed(example), example.topic, begins, example.elliptical)
         )
         text += example.text
     before = model.tokenize(first.before)
@@ -188,4 +188,4 @@ def _allowed(example: Example) -> Sequence[str]:
         return ("try",) if labels[0] in ("failed", "worked") else labels
     if labels == ("try",):
         return (*labels, "failed")
-    return (*labels, "choice") if example.leans else labels
+    return (*labels, "choice") if example.elliptical else labels

@@ -41,8 +41,8 @@ def mixed(sessions: list[list[Message]], count: int, chance: random.Random) -> I
             [chance.choice(claims), chance.choice(claims), *chance.sample(idle, 2)], chance.choice([1, 1, 2])
         ):
             host = _with(host, guest, chance.choice(_JOINTS[is_chinese]), chance)
-        leans = any("subject" in each.fields or each.name not in KEPT for each in host.labels)
-        yield [*(replace(each, labels=[]) for each in before if leans or chance.random() < 0.25), host]
+        elliptical = any("subject" in each.fields or each.name not in KEPT for each in host.labels)
+        yield [*(replace(each, labels=[]) for each in before if elliptical or chance.random() < 0.25), host]
 
 
 def listed(sessions: list[list[Message]], count: int, chance: random.Random) -> Iterator[list[Message]]:

@@ -25,7 +25,9 @@ def sampled(sessions: Sequence[list[Message]], chance: random.Random) -> Iterato
     for source, share in ((_claims, 0.5), (_outcomes, 0.6), (_idle_picks, 1), (_idle_sentences, 0.1)):
         yield from (each for session in sessions for each in source(session) if chance.random() < share)
     said = [each for conversation in turns.conversations("train") for each in conversation]
-    alone = [each for each in said if each.voice == "user" and not each.leans and each.labels[0] in (*KEPT, *LEFT_OUT)]
+    alone = [
+        each for each in said if each.voice == "user" and not each.elliptical and each.labels[0] in (*KEPT, *LEFT_OUT)
+    ]
     for each in chance.sample(alone, 1200):
         yield each.text[slice(*each.core or (0, None))], each.labels[0] in KEPT
 

@@ -34,7 +34,7 @@ class Example:
     topic: str | None = None
     before: str = ""
     opens: bool = True
-    leans: bool | None = None
+    elliptical: bool | None = None
     core: tuple[int, int] | None = None
     """The characters that are not filler."""
 
@@ -62,12 +62,12 @@ def _examples(rows: list[list[str]]) -> Iterator[Example]:
         if label not in LABELS or (topic and topic not in TOPICS):
             raise ValueError(f"unknown label in: {speaker} | {tag} | {text}")
         example = Example(text.removeprefix("^"), voice, (label,), topic or None, before, speaker != "+")
-        example = marked(example, leans=text.startswith("^"))
+        example = marked(example, elliptical=text.startswith("^"))
         yield example
         before = example.text
 
 
-def marked(example: Example, *, leans: bool) -> Example:
+def marked(example: Example, *, elliptical: bool) -> Example:
     """Read the marks around a sentence's core out of its text."""
     text = example.text.replace("«", "").replace("»", "")
     core = (example.text.index("«"), example.text.index("»") - 1) if "«" in example.text else (0, len(text))
@@ -75,7 +75,7 @@ def marked(example: Example, *, leans: bool) -> Example:
     core = core if text[core[1] :].strip(_STOPS) else (core[0], len(text))
     if example.labels[0] not in KEPT:
         return replace(example, text=text)
-    return replace(example, text=text, leans=leans, core=core)
+    return replace(example, text=text, elliptical=elliptical, core=core)
 
 
 def _luck(example: Example) -> random.Random:

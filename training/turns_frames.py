@@ -37,4 +37,4 @@ def _example(speaker: str, tag: str, topic: str, text: str, rng: random.Random) 
     if "¦" in text:
         lasting = tuple(label for label in kept if label in LASTING)
         return replace(example, text=text.replace("¦", ""), labels=lasting, topic=None)
-    return marked(example, leans=tag.startswith("^"))
+    return marked(example, elliptical=tag.startswith("^"))

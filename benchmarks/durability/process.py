@@ -9,13 +9,13 @@ import time
 
 import httpx2
 
-PATIENCE_SECONDS = 300
+TIMEOUT_SECONDS = 300
 # Root ignores the permissions of files, unless it gives that right up.
 _UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
 
 
 def until(condition, what):
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not (outcome := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited in vain until {what}")
@@ -27,7 +27,7 @@ class Process:
     """Each keyword is a setting. The log is that of all its runs."""
 
     def __init__(self, *flags, heeds_permissions=False, **settings):
-        self.http = httpx2.Client(trust_env=False, timeout=PATIENCE_SECONDS)
+        self.http = httpx2.Client(trust_env=False, timeout=TIMEOUT_SECONDS)
         self.log, self.running = [], None
         prefix = _UNPRIVILEGED if heeds_permissions else []
         self._command = [*prefix, sys.executable, "-m", "memsift", "serve", "--port", "0", *flags]
@@ -70,8 +70,8 @@ class Process:
         return self.wait()
 
     def wait(self):
-        self._reader.join(PATIENCE_SECONDS)
-        return self.running.wait(PATIENCE_SECONDS)
+        self._reader.join(TIMEOUT_SECONDS)
+        return self.running.wait(TIMEOUT_SECONDS)
 
     def _read(self, stream):
         with stream:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fastapi.testclient import TestClient
 
-from memsift.api.app import create_app
+from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
 from memsift.text.hermes_memory import joined
@@ -35,7 +35,7 @@ def read_homes(path: Path) -> dict[str, Home]:
 def main(path: Path) -> None:
     right, total = Counter[str](), Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
-        services = Services(Settings.load(home=Path(folder, "home")), lambda: AS_OF, patient=True)
+        services = Services(Settings.load(home=Path(folder, "home")), lambda: AS_OF, wait_for_models=True)
         with TestClient(create_app(services)) as http:
             for home in read_homes(path).values():
                 files = {name: {"text": joined(text for _, text in rows), "limit": 2200} for name, rows in home.items()}

@@ -25,14 +25,14 @@ class Services:
         clock: Clock = system_clock,
         models: Models | None = None,
         *,
-        patient: bool = False,
+        wait_for_models: bool = False,
         brief: bool = False,
     ) -> None:
         self.settings = settings
         self.clock = clock
         self.models = models or Models(settings)
         self.judge: Judge = partial(relations, models=self.models)
-        self.model_wait = None if patient else MODEL_WAIT_SECONDS
+        self.model_wait = None if wait_for_models else MODEL_WAIT_SECONDS
         """How long a recall waits for a model. One command, with no later chance, waits even for a download."""
         self.is_brief = brief
         """It serves one command, so it starts no work that it might not see through."""

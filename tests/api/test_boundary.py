@@ -6,8 +6,8 @@ from hypothesis import HealthCheck, given
 from hypothesis import settings as trying
 from hypothesis import strategies as st
 
-from memsift.api.boundary import DEEPEST_JSON, LARGEST_BODY
 from memsift.retain import intake
+from memsift.server.api.boundary import DEEPEST_JSON, LARGEST_BODY
 
 HOME = "/v1/default/banks/home"
 JSON = {"content-type": "application/json"}

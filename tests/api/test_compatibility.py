@@ -59,11 +59,11 @@ def test_each_bank_setting_is_listed_and_warned_of_as_the_page_says(bank):
     own = {name for name, field in BankConfig.model_fields.items() if field.description}
     assert sorted(name for name, _ in listed) == sorted(BankConfig.model_fields.keys() - own)
     assert len(listed) == 57
-    assert {name for name, (status, _) in listed if status == "absent"} == BankConfig.inert_keys()
+    assert {name for name, (status, _) in listed if status == "absent"} == BankConfig.ignored_keys()
     assert {name for name, (_, how) in listed if how.startswith("Needs an LLM")} == BankConfig.llm_keys()
     settings = {name: value for name, value in BankConfig().model_dump().items() if value is not None}
     warned = {warning.split()[0] for warning in bank.configure(**settings)["warnings"]}
-    assert warned == settings.keys() & (BankConfig.inert_keys() | BankConfig.llm_keys())
+    assert warned == settings.keys() & (BankConfig.ignored_keys() | BankConfig.llm_keys())
 
 
 def test_an_item_that_asks_for_observation_scopes_is_told_that_they_have_no_effect(chunks):

@@ -6,7 +6,7 @@ import pytest
 
 PROGRAM = """
 import logging, warnings
-from memsift.api.logs import start_logging
+from memsift.server.api.logs import start_logging
 from memsift.domain.errors import StoreError
 from memsift.settings import Settings
 

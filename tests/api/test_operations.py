@@ -7,8 +7,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from memsift import runtime
-from memsift.api.app import create_app
 from memsift.retain.process import process
+from memsift.server.api.app import create_app
 from tests.support import Bank
 
 VAN = "The van is blue."

@@ -4,7 +4,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
-from memsift.api.app import create_app
+from memsift.server.api.app import create_app
 
 BANKS = "/v1/default/banks"
 

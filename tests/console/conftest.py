@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support import Bank, missing
 
-PATIENCE = 60_000  # Milliseconds: the first question to a model loads it.
+TIMEOUT = 60_000  # Milliseconds: the first question to a model loads it.
 HOME = "/banks/home"
 
 
@@ -22,7 +22,7 @@ def browser():
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if program is None:
         missing("Chromium is not on PATH")
-    expect.set_options(timeout=PATIENCE)
+    expect.set_options(timeout=TIMEOUT)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
 
@@ -38,7 +38,7 @@ def complaints():
 @pytest.fixture
 def page(browser, url, complaints):
     with browser.new_context(base_url=url, locale="en-GB") as context:
-        context.set_default_timeout(PATIENCE)
+        context.set_default_timeout(TIMEOUT)
         page = context.new_page()
         page.on("console", lambda message: message.type in ("error", "warning") and complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))

@@ -6,9 +6,9 @@ from urllib.parse import quote, urlencode
 import pytest
 from playwright.sync_api import expect
 
-from memsift.console.routing import ROUTES
 from memsift.domain.job import Job
 from memsift.domain.memory import entity_id
+from memsift.server.console.routing import ROUTES
 
 MARKUP = "\"'><img src=x onerror=alert(1)><i class=injected>{{ 7 * 7 }}{n}"
 CLOSERS = "</textarea></title></script></svg><script>alert(2)</script>"

@@ -6,14 +6,14 @@ import re
 import pytest
 from fastapi.testclient import TestClient
 
-from memsift.api.app import create_app
-from memsift.console.pages.settings import LABELS
-from memsift.console.routing import LARGEST_FORM
 from memsift.curate.banks import configure
 from memsift.domain.history import Actor, ReviewItem
 from memsift.domain.job import Job
 from memsift.jobs.search_tables import SearchTableKeeper
 from memsift.recall import listing
+from memsift.server.api.app import create_app
+from memsift.server.console.pages.settings import LABELS
+from memsift.server.console.routing import LARGEST_FORM
 from memsift.services import Services
 from tests.audit.polluted import LASTING, STEPS, TWINS
 

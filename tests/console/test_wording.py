@@ -10,9 +10,6 @@ from hypothesis import strategies as st
 
 from memsift.audit.figures import SHARES
 from memsift.audit.review import FORMS
-from memsift.console.marking import differing, quoting
-from memsift.console.pages.settings import LABELS
-from memsift.console.wording import catalogue, language_for
 from memsift.curate.undo import CORRECTING, FINAL
 from memsift.domain.job import DEFERRED, JobStatus, JobType
 from memsift.domain.labels import DEFAULT_TOPICS
@@ -21,13 +18,16 @@ from memsift.domain.memory import MEMORY_TYPES, STATES, Kind, Stage
 from memsift.domain.source import Role
 from memsift.recall.ranking import WEIGHTS
 from memsift.retain.extract.labels import BLOCK_REASONS, MEANINGS
+from memsift.server.console.marking import differing, quoting
+from memsift.server.console.pages.settings import LABELS
+from memsift.server.console.wording import catalogue, language_for
 from memsift.text.normalize import simplify
 
 TEXTS = st.text("ab 端口.<(\n", max_size=30)
 
 
 def test_all_that_a_page_says_has_its_chinese():
-    templates = "".join(each.read_text("utf-8") for each in (files("memsift.console") / "templates").iterdir())
+    templates = "".join(each.read_text("utf-8") for each in (files("memsift.server.console") / "templates").iterdir())
     said = {phrase for _, phrase in re.findall(r"""\b_\((["'])(.+?)\1[,)]""", templates)}
     assert len(said) > 300
     said |= {name for kind in (Kind, Stage, Role, JobStatus, JobType) for name in get_args(kind)}

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from fastapi.testclient import TestClient
 
-from memsift.api.app import create_app
+from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
 from tests.support import Clock
@@ -18,7 +18,7 @@ START = datetime(2026, 6, 17, 12, tzinfo=UTC)
 def shared(tmp_path_factory, models, request, on_postgres):
     url = request.getfixturevalue("postgres").new_database() if on_postgres else None
     settings = Settings.load(home=tmp_path_factory.mktemp("curate") / "home", database_url=url)
-    services = Services(settings, Clock(START), models, patient=True)
+    services = Services(settings, Clock(START), models, wait_for_models=True)
     with TestClient(create_app(services)) as http:
         yield services, http
 

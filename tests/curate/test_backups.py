@@ -10,8 +10,8 @@ from urllib.parse import quote
 import pytest
 from fastapi.testclient import TestClient
 
-from memsift.api.app import create_app
 from memsift.curate import upkeep
+from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
 from memsift.store import migrations
@@ -40,7 +40,7 @@ def test_back_up_erase_lose_the_data_folder_and_restore(tmp_path, clock, models)
 
     @contextmanager
     def serving():
-        with TestClient(create_app(Services(settings, clock, models, patient=True))) as http:
+        with TestClient(create_app(Services(settings, clock, models, wait_for_models=True))) as http:
             yield http, Bank(http, clock)
 
     with serving() as (http, bank):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from memsift.text import striking
+from memsift.text import redaction
 
 WRITTEN = [
     "My doctor is **Anselm** Quarrington.",
@@ -49,7 +49,7 @@ def test_a_chinese_name_that_is_wrapped(bank):
 
 
 def test_verification_does_not_depend_on_the_matching(bank, monkeypatch):
-    monkeypatch.setattr(striking, "as_seen", lambda text: text)
+    monkeypatch.setattr(redaction, "as_seen", lambda text: text)
     bank.say(WRITTEN[0], document_id="note")
     bank.post("/erase", text="Anselm Quarrington")
     assert failed(bank) == ["No passage still reads so, marks aside"]

@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 from fastapi.testclient import TestClient
 
-from memsift.api.app import create_app
 from memsift.curate import upkeep
 from memsift.curate.volumes import unkept_folders
+from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
 from tests.support import Bank, CommandLine
@@ -96,7 +96,7 @@ def test_after_a_loss_health_says_so_and_no_good_backup_is_pushed_out(settings, 
     earlier = Services(Settings.load(home=tmp_path / "earlier", **common), clock, models)
     with closing(earlier.store):
         good = earlier.backups.create("daily", clock())
-    services = Services(settings.model_copy(update=common), clock, models, patient=True)
+    services = Services(settings.model_copy(update=common), clock, models, wait_for_models=True)
     with TestClient(create_app(services)) as http:
         Bank(http, clock).say(KEY)
         for _ in range(2):

@@ -6,7 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 from filelock import FileLock
 
-from memsift.api.app import create_app
+from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
 from memsift.store import migrations
@@ -25,7 +25,7 @@ def serving(tmp_path, clock, models):
     @contextmanager
     def serve(url=None):
         settings = Settings.load(home=tmp_path / "home", database_url=url, backups_kept=0)
-        with TestClient(create_app(Services(settings, clock, models, patient=True))) as http:
+        with TestClient(create_app(Services(settings, clock, models, wait_for_models=True))) as http:
             yield Bank(http, clock)
 
     return serve

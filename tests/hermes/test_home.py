@@ -2,8 +2,8 @@
 
 import pytest
 
+from memsift.agents.hermes.home import find_home, read_config
 from memsift.domain.errors import InvalidError
-from memsift.hermes.home import find_home, read_config
 
 
 def test_the_active_profile_wins_over_the_root_but_not_over_a_profile(tmp_path, monkeypatch):

@@ -16,11 +16,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
-from memsift.api.app import create_app
 from memsift.domain.errors import ModelError
 from memsift.models.cache import ANY_ENCODER, BERT, ModelCache
 from memsift.models.encoder import LocalEncoder, RemoteEncoder
 from memsift.models.manifest import ENCODER, MANIFEST
+from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
 from tests.support import Bank
@@ -31,7 +31,7 @@ CAR = "The automobile is blue."
 @contextmanager
 def serving(tmp_path, clock, **flags):
     settings = Settings.load(home=tmp_path / "home", model_retry_seconds=0.1, **flags)
-    with TestClient(create_app(Services(settings, clock, patient=True))) as http:
+    with TestClient(create_app(Services(settings, clock, wait_for_models=True))) as http:
         bank = Bank(http, clock)
         bank.configure(retain_extraction_mode="chunks")
         yield bank

@@ -15,8 +15,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from fastapi.testclient import TestClient
 
 from memsift import __version__
-from memsift.api.app import create_app
-from memsift.curate import issuing, sessions
+from memsift.curate import key_management, sessions
+from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
 from memsift.store.tables import schema
@@ -87,7 +87,7 @@ def record(services, http, llm, folder):
     said |= replies(bank)
     with idle_worker(services):
         Bank(http, services.clock, "yard").post("/memories", items=[{"content": QUEUED}], **{"async": True})
-        said["key"] = issuing.create(services, "reader", "read", ["garden"])[1]
+        said["key"] = key_management.create(services, "reader", "read", ["garden"])[1]
         sessions.sign_in(services, said["key"])
         services.worker.stop(5)
     folder.mkdir()
@@ -112,7 +112,7 @@ def main():
             llm_model="scripted",
             webhook_allowed_hosts=["127.0.0.1"],
         )
-        services = Services(settings, Clock(BEGAN), patient=True)
+        services = Services(settings, Clock(BEGAN), wait_for_models=True)
         try:
             with TestClient(create_app(services)) as http:
                 backup, empty = record(services, http, llm, folder)

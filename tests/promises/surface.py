@@ -16,14 +16,14 @@ from pydantic import TypeAdapter
 from typer.main import get_command
 
 import memsift
-from memsift.api import access
-from memsift.api.app import create_app
+from memsift.agents.hermes.plugin import settings as plugin_settings
+from memsift.agents.hermes.plugin import tools as plugin_tools
 from memsift.cli.main import app as command_line
 from memsift.domain.config import BankConfig
 from memsift.domain.webhook import EventType
-from memsift.hermes.plugin import settings as plugin_settings
-from memsift.hermes.plugin import tools as plugin_tools
-from memsift.mcp.server import Server
+from memsift.server.api import access
+from memsift.server.api.app import create_app
+from memsift.server.mcp.server import Server
 from memsift.services import Services
 from memsift.settings import Settings
 

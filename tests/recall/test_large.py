@@ -6,10 +6,10 @@ from datetime import timedelta
 import pytest
 from fastapi.testclient import TestClient
 
-from memsift.api.app import create_app
 from memsift.jobs.search_tables import SearchTableKeeper
 from memsift.recall import large
 from memsift.retain import compare
+from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
 from tests.curate.conftest import START

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsift.text.requests import LONGEST_LINE, LONGEST_REQUEST, Request, read_request
+from memsift.text.requests import LONGEST_LINE, LONGEST_REQUEST, UserRequest, read_request
 
 LOG = "2026-03-01 10:00:01 INFO pool ready\n2026-03-01 10:00:02 ERROR disk quota exceeded\n2026-03-01 10:00:03 INFO bye"
 
@@ -34,13 +34,15 @@ def test_only_the_request_is_left(message, words):
 
 
 def test_only_a_short_message_is_read_with_the_turn_before():
-    assert read_request("and the shed?", "what colour is the van") == Request("and the shed?", "what colour is the van")
+    assert read_request("and the shed?", "what colour is the van") == UserRequest(
+        "and the shed?", "what colour is the van"
+    )
     assert not read_request("write a long poem about seven red foxes crossing a frozen lake", "van colour?").before
 
 
 def test_earlier_turns_that_a_client_put_first_are_not_the_request():
     message = "Prior context:\n\nuser: what colour is the van\nassistant: Blue.\n\nand the shed?"
-    assert read_request(message) == Request("and the shed?", "what colour is the van")
+    assert read_request(message) == UserRequest("and the shed?", "what colour is the van")
 
 
 def test_a_request_after_a_long_paste_is_kept():

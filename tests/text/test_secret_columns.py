@@ -40,7 +40,9 @@ def test_the_column_is_found_whatever_its_neighbours_hold(others, place, separat
     assert mask_secrets(file.getvalue()) == file.getvalue().replace("Zx81-kite", "[secret]")
 
 
-@pytest.mark.parametrize("text", ["问题解决了：删除了config包下的SessionRenewalFilter", "removed the old PaymentRetryHandler"])
+@pytest.mark.parametrize(
+    "text", ["问题解决了：删除了config包下的SessionRenewalFilter", "removed the old PaymentRetryHandler"]
+)
 def test_the_name_of_a_class_is_no_secret(text):
     assert mask_secrets(text) == text
     assert "PaymentRetryHandler" not in mask_secrets("the password is PaymentRetryHandler")

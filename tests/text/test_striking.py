@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memsift.curate.erasure.look_alikes import look_alikes
-from memsift.text.striking import Phrase, holding, sentences, strike
+from memsift.text.redaction import Phrase, holding, redact, sentences
 
 PIECES = ["kestrel", "Nest", "蓝鲸", "計劃", " ", ". ", "。", "\n", "-", "\\n", "\\", "[erased]", "7"]
 texts = st.lists(st.sampled_from(PIECES), max_size=20).map("".join)
@@ -15,7 +15,7 @@ texts = st.lists(st.sampled_from(PIECES), max_size=20).map("".join)
 def test_striking_what_holds_a_phrase_leaves_none_of_it(before, words, after):
     phrase, text = Phrase(f"kestrel{words}".replace("[erased]", "")), f"{before} kestrel{words} {after}"
     found = holding(text, phrase.is_said_in)
-    assert not phrase.is_said_in(strike(text, found.__contains__))
+    assert not phrase.is_said_in(redact(text, found.__contains__))
 
 
 def test_a_phrase_that_runs_over_a_sentences_end_takes_just_those_sentences():

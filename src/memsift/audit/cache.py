@@ -11,12 +11,12 @@ from memsift.domain.history import Feedback
 from memsift.domain.statement import Relation
 from memsift.models.judge import Claim, claims_of
 from memsift.retain.extract.extractor import VERSION
-from memsift.retain.extract.stored import Appraisal, appraise
+from memsift.retain.extract.stored import Assessment, assess
 from memsift.services import Services
 from memsift.text.normalize import digest
 
 Answer = TypeVar("Answer")
-_APPRAISAL, _RELATION = TypeAdapter(Appraisal), TypeAdapter(Relation)
+_ASSESSMENT, _RELATION = TypeAdapter(Assessment), TypeAdapter(Relation)
 
 
 class Cache:
@@ -29,16 +29,16 @@ class Cache:
         self._claims: dict[str, Claim] = {}
         self._used: set[str] = set()
         with services.store.read() as tx:
-            self._answers = tx.appraisals.of(snapshot.bank.key)
+            self._answers = tx.cached_answers.of(snapshot.bank.key)
 
-    def appraise(self, texts: Sequence[str], feedback: Sequence[Feedback]) -> list[Appraisal]:
+    def assess(self, texts: Sequence[str], feedback: Sequence[Feedback]) -> list[Assessment]:
         config = self._snapshot.bank.config
         examples = [(each.text, each.is_wanted) for each in feedback]
         settings = digest(repr((config.topics, config.keep_examples, config.ignore_examples, examples)))
         return self._answered(
             [(text, settings) for text in texts],
-            lambda places: appraise([texts[at] for at in places], config, self._services.models, feedback),
-            _APPRAISAL,
+            lambda places: assess([texts[at] for at in places], config, self._services.models, feedback),
+            _ASSESSMENT,
         )
 
     def judge(self, pairs: Sequence[tuple[Claim, Claim]], *, budget: int | None = None) -> list[Relation]:
@@ -53,7 +53,7 @@ class Cache:
     def drop_unused(self) -> None:
         if self._snapshot.is_stored and (unused := self._answers.keys() - self._used):
             with self._services.store.write() as tx:
-                tx.appraisals.delete(self._snapshot.bank.key, unused)
+                tx.cached_answers.delete(self._snapshot.bank.key, unused)
 
     def _answered(
         self, questions: Sequence[tuple[str, str]], ask: Callable[[list[int]], list[Answer]], form: TypeAdapter[Answer]
@@ -71,5 +71,5 @@ class Cache:
         }
         if self._snapshot.is_stored and lasting:
             with self._services.store.write() as tx:
-                tx.appraisals.add_all(self._snapshot.bank.key, lasting)
+                tx.cached_answers.add_all(self._snapshot.bank.key, lasting)
         return [form.validate_json(self._answers[name]) for name in digests]

@@ -12,7 +12,7 @@ from memsift.audit.progress import Step, Work
 from memsift.audit.second_opinion import SecondOpinion, opinion_on
 from memsift.audit.secrets import Masked, mask_stored
 from memsift.audit.snapshot import of_stored
-from memsift.curate.acting import acting
+from memsift.curate.transaction import journaled
 from memsift.domain.errors import ConflictError, InvalidError
 from memsift.domain.history import Actor
 from memsift.services import Services
@@ -92,7 +92,7 @@ def apply(
     yield Step("Taking a backup")
     backup = services.backups.create_automatic("bulk", services.clock())
     yield Step("Applying the plan")
-    with acting(services, bank_id, "clean", actor) as journal, review.noting_closed_items(journal):
+    with journaled(services, bank_id, "clean", actor) as journal, review.noting_closed_items(journal):
         remember_spared(journal, shown, spared)
         skipped = carry_out(journal, plan)
     return replace(cleaning, action_id=journal.action.id, skipped=skipped, backup=backup.path if backup else None)

@@ -18,7 +18,7 @@ from memsift.models.registry import Vector
 from memsift.retain.candidate import Candidate
 from memsift.retain.decide import MOST_DECISIONS, expiry
 from memsift.retain.extract.labels import STEPS_OF_WORK, statement_of
-from memsift.retain.extract.stored import Appraisal, is_over
+from memsift.retain.extract.stored import Assessment, is_over
 from memsift.retain.reconcile import new_memory
 from memsift.retain.simulation import Doubt, Simulation
 from memsift.retain.succession import DISPUTED
@@ -32,13 +32,13 @@ LARGE = 1000
 
 
 @dataclass(frozen=True, slots=True)
-class Readings:
+class Assessed:
     """What the extractor makes of a bank. It is the slow half of a plan."""
 
     snapshot: Snapshot
     cache: Cache
     reread: Reread
-    appraisals: dict[int, Appraisal]
+    assessments: dict[int, Assessment]
     """Of each valid memory, and of each statement of the sources, under the negative key that it would have."""
 
 
@@ -79,25 +79,25 @@ class Plan:
         }
 
 
-def read_bank(services: Services, snapshot: Snapshot) -> Work[Readings]:
+def read_bank(services: Services, snapshot: Snapshot) -> Work[Assessed]:
     services.models.backbone.require()
     bank, cache, found = snapshot.bank, Cache(services, snapshot), (yield from reread(services, snapshot))
     texts: dict[int, tuple[str, Scoped]] = {memory.key: (memory.text, memory) for memory in snapshot.valid}
     texts |= {-number: (each.statement.text, each) for number, each in enumerate(found.candidates, 1)}
-    scopes, appraisals = defaultdict(list), dict[int, Appraisal]()
+    scopes, assessments = defaultdict(list), dict[int, Assessment]()
     for key, (_, scoped) in texts.items():
         scopes[bank.scope_of(scoped)].append(key)
     for scope, keys in scopes.items():
         feedback = [each for each in snapshot.feedback if bank.scope_of(each) == scope]
         for start in range(0, len(keys), AT_ONCE):
-            yield Step("Reading memories", len(appraisals), len(texts))
+            yield Step("Reading memories", len(assessments), len(texts))
             batch = keys[start : start + AT_ONCE]
-            appraisals |= zip(batch, cache.appraise([texts[key][0] for key in batch], feedback), strict=True)
-    return Readings(snapshot, cache, found, appraisals)
+            assessments |= zip(batch, cache.assess([texts[key][0] for key in batch], feedback), strict=True)
+    return Assessed(snapshot, cache, found, assessments)
 
 
 def make_plan(
-    services: Services, readings: Readings, *, fold_tags: bool = True, spared: Collection[str] = ()
+    services: Services, readings: Assessed, *, fold_tags: bool = True, spared: Collection[str] = ()
 ) -> Work[Plan]:
     """The memories whose ids are `spared` stay as they are, and a new one among them is not made."""
     snapshot = readings.snapshot
@@ -105,7 +105,7 @@ def make_plan(
     folds = find_folds(snapshot.bank, snapshot.valid) if fold_tags else Folds()
     plan = Plan(snapshot=snapshot, reread=readings.reread, folds=folds)
     for memory in snapshot.valid:
-        _appraise(plan, memory, readings.appraisals[memory.key], is_protected=memory.key in protected)
+        _assess(plan, memory, readings.assessments[memory.key], is_protected=memory.key in protected)
     _take_from_sources(plan, readings, protected, spared)
     simulation = yield from _simulate(services, plan, readings, protected)
     _follow(plan, simulation)
@@ -121,16 +121,16 @@ def make_plan(
     return plan
 
 
-def _appraise(plan: Plan, memory: Memory, appraisal: Appraisal, *, is_protected: bool) -> None:
+def _assess(plan: Plan, memory: Memory, assessment: Assessment, *, is_protected: bool) -> None:
     """What was kept in the light of its conversation, or sent on purpose, is not retired on a reading without it."""
-    config, has_passed = plan.snapshot.bank.config, _weigh(plan, memory, appraisal)
+    config, has_passed = plan.snapshot.bank.config, _weigh(plan, memory, assessment)
     is_unjudged = not memory.kind or (memory.kind, memory.stage) == ("event", "process")
-    is_noise = appraisal.is_noise(is_over=has_passed) and (is_unjudged or bool(appraisal.unwanted))
+    is_noise = assessment.is_noise(is_over=has_passed) and (is_unjudged or bool(assessment.unwanted))
     if is_noise and not is_protected:
-        plan.noise[memory.key] = appraisal.noise(is_over=has_passed)[1]
+        plan.noise[memory.key] = assessment.noise(is_over=has_passed)[1]
     if not memory.kind and not (is_noise and is_protected):  # With labels, it could never be reconsidered.
-        labels = statement_of(memory.text, appraisal.label, appraisal.topic, config)
-        may_expire = not (is_protected or appraisal.is_wanted) and appraisal.lasting < MANIFEST.stored["lasting"]
+        labels = statement_of(memory.text, assessment.label, assessment.topic, config)
+        may_expire = not (is_protected or assessment.is_wanted) and assessment.lasting < MANIFEST.stored["lasting"]
         stage = labels.stage if may_expire or labels.stage in LASTING else "knowledge"
         memory = replace(memory, kind=labels.kind, topic=memory.topic or labels.topic, stage=memory.stage or stage)
         # Counted from today: a label must not take a memory out of recall on the spot.
@@ -138,16 +138,16 @@ def _appraise(plan: Plan, memory: Memory, appraisal: Appraisal, *, is_protected:
     plan.memories[memory.key] = replace(memory, tags=plan.folds.tags_of(memory), context=plan.folds.context_of(memory))
 
 
-def _weigh(plan: Plan, memory: Memory, appraisal: Appraisal) -> bool:
+def _weigh(plan: Plan, memory: Memory, assessment: Assessment) -> bool:
     """Note how likely it is to be noise or a fragment. Returns whether its time has passed."""
     snapshot = plan.snapshot
     has_passed = is_over(memory.text, memory.last_said.astimezone(snapshot.bank.config.zone), snapshot.now)
-    plan.noise_chances[memory.key] = appraisal.noise(is_over=has_passed)[0]
-    plan.fragments.update([memory.key] if appraisal.is_fragment else [])
+    plan.noise_chances[memory.key] = assessment.noise(is_over=has_passed)[0]
+    plan.fragments.update([memory.key] if assessment.is_fragment else [])
     return has_passed
 
 
-def _take_from_sources(plan: Plan, readings: Readings, protected: set[int], spared: Collection[str]) -> None:
+def _take_from_sources(plan: Plan, readings: Assessed, protected: set[int], spared: Collection[str]) -> None:
     """Words on whose memory a person has had a say give no new one."""
     snapshot, found = plan.snapshot, plan.reread
     stored = {memory.key: memory for memory in snapshot.memories}
@@ -169,12 +169,12 @@ def _take_from_sources(plan: Plan, readings: Readings, protected: set[int], spar
         plan.candidates[key] = candidate
         plan.memories[key] = replace(memory, key=key, id=same[0].id if same else name, tags=plan.folds.tags_of(memory))
         plan.rewritten |= {each.key: key for each in earlier if each.key in plan.misread and each.key in valid}
-        _weigh(plan, plan.memories[key], readings.appraisals[-number])
+        _weigh(plan, plan.memories[key], readings.assessments[-number])
         plan.returned.update([key] if earlier and all(each.state == "superseded" for each in earlier) else [])
     plan.rewritten = {old: new for old, new in plan.rewritten.items() if old in plan.misread}
     for key in plan.misread & valid:
         heir = plan.memories.get(plan.rewritten.get(key, 0))
-        is_good = stored[key].origin == "user" and readings.appraisals[key].lasting >= MANIFEST.stored["sure"]
+        is_good = stored[key].origin == "user" and readings.assessments[key].lasting >= MANIFEST.stored["sure"]
         # The extractor misses some facts and details, and what is plainly good should not be lost to that.
         if is_good and (heir is None or has_details_beyond(stored[key].text, heir.text)):
             plan.misread.discard(key)
@@ -185,9 +185,9 @@ def _take_from_sources(plan: Plan, readings: Readings, protected: set[int], spar
             plan.noise.pop(key, None)
 
 
-def _simulate(services: Services, plan: Plan, readings: Readings, protected: set[int]) -> Work[Simulation]:
+def _simulate(services: Services, plan: Plan, readings: Assessed, protected: set[int]) -> Work[Simulation]:
     snapshot, judge = plan.snapshot, readings.cache.judge
-    steps = {key: STEPS_OF_WORK.get(each.label) for key, each in readings.appraisals.items()}
+    steps = {key: STEPS_OF_WORK.get(each.label) for key, each in readings.assessments.items()}
     steps |= {link.memory: link.step for link in snapshot.evidence if link.step}
     memories = [each for key, each in plan.memories.items() if key not in plan.noise and key not in plan.rewritten]
     memories.sort(key=lambda memory: (memory.last_said, memory.position or 0))
@@ -197,7 +197,7 @@ def _simulate(services: Services, plan: Plan, readings: Readings, protected: set
         batch = memories[start : start + AT_ONCE]
         for memory, vector in zip(batch, _vectors(services, batch), strict=True):
             candidate = plan.candidates.get(memory.key) or Candidate.of(
-                memory, steps.get(memory.key), changes=readings.appraisals[memory.key].changes
+                memory, steps.get(memory.key), changes=readings.assessments[memory.key].changes
             )
             candidate.vector = vector
             proposed.append((memory, candidate))

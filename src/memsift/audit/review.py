@@ -9,8 +9,8 @@ from itertools import islice
 from typing import Literal
 
 from memsift.audit.plan import Plan
-from memsift.curate.acting import acting
 from memsift.curate.actions import invalidate, restore
+from memsift.curate.transaction import journaled
 from memsift.domain.bank import Bank
 from memsift.domain.config import HELD
 from memsift.domain.errors import ConflictError, InvalidError
@@ -157,7 +157,7 @@ def _harm(item: ReviewItem | Doubt, recalls: Mapping[int, int]) -> float:
 
 
 def answer(services: Services, bank_id: str, item_id: str, given: Answer, actor: Actor) -> Action:
-    with acting(services, bank_id, "review", actor) as journal, noting_closed_items(journal):
+    with journaled(services, bank_id, "review", actor) as journal, noting_closed_items(journal):
         tx = journal.tx
         item = tx.reviews.named(journal.bank.key, item_id)
         cases = [] if item.closed_at else _cases(tx, journal.bank, [item], journal.now)

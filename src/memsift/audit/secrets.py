@@ -7,8 +7,8 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from memsift.curate.acting import acting
 from memsift.curate.erasure.files import files_holding
+from memsift.curate.transaction import journaled
 from memsift.domain.history import Actor
 from memsift.domain.memory import Evidence, Memory
 from memsift.domain.source import Part, Passage
@@ -76,7 +76,7 @@ def expose(cells: Iterable[Cell], known: Iterable[str] = ()) -> Exposure:
 
 def mask_stored(services: Services, bank_id: str, actor: Actor) -> Masked:
     """An action of its own, which leaves nothing to undo, and no copy in the store's files."""
-    with acting(services, bank_id, "mask", actor) as journal:
+    with journaled(services, bank_id, "mask", actor) as journal:
         cells = journal.tx.whole_bank.cells
         exposure = expose(cells(journal.bank.key))
         _overwrite(journal, exposure)

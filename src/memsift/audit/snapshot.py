@@ -10,7 +10,7 @@ from memsift.domain.bank import Bank
 from memsift.domain.history import Feedback, Question, ReviewItem
 from memsift.domain.memory import FACT_TYPES, STATES, Evidence, Memory
 from memsift.domain.selection import MemoryFilter
-from memsift.retain.compare import Rulings
+from memsift.retain.compare import RulingsInForce
 from memsift.retain.extract.windows import feedback_of
 from memsift.services import Services
 from memsift.store.whole_bank import Cell
@@ -29,7 +29,7 @@ class Snapshot:
     recalls: dict[int, int] = field(default_factory=dict)
     vouched: set[int] = field(default_factory=set)
     """What a person wrote, edited, restored or approved, or chose to keep."""
-    rulings: Rulings = field(default_factory=Rulings)
+    rulings: RulingsInForce = field(default_factory=RulingsInForce)
     feedback: list[Feedback] = field(default_factory=list)
     answered: set[Asked] = field(default_factory=set)
     waiting: list[ReviewItem] = field(default_factory=list)
@@ -78,7 +78,7 @@ def of_stored(services: Services, bank_id: str, newest: int | None = None, *, re
             evidence=[exposure.applied("evidence", link) for link in evidence],
             recalls=tx.inspected.recalls(bank.key),
             vouched=kept | {link.memory for link in evidence if link.promoted},
-            rulings=Rulings.of(tx, bank),
+            rulings=RulingsInForce.of(tx, bank),
             feedback=feedback_of(tx, bank),
             answered={asked(item.question, item.memory, item.other) for item in answered},
             waiting=tx.reviews.open(bank.key).items,

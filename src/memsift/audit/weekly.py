@@ -9,7 +9,7 @@ from memsift.audit.findings import WEEK
 from memsift.audit.plan import Plan
 from memsift.audit.progress import Step
 from memsift.audit.report import plan_for, report_on
-from memsift.curate.acting import acting
+from memsift.curate.transaction import journaled
 from memsift.domain.bank import Bank
 from memsift.domain.errors import NotFoundError
 from memsift.domain.history import SYSTEM
@@ -48,7 +48,7 @@ class WeeklyAudit:
         if doubts := [
             each for each in review.most_harmful(plan) if {each.memory, each.other} - {None} <= stored.keys()
         ]:
-            with acting(self._services, plan.snapshot.bank.id, "audit", SYSTEM) as journal:
+            with journaled(self._services, plan.snapshot.bank.id, "audit", SYSTEM) as journal:
                 review.ask(journal, doubts, stored)
 
     def _is_due(self, bank: Bank) -> bool:

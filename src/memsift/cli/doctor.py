@@ -9,6 +9,7 @@ from typing import Annotated
 
 from typer import BadParameter, Exit, Option, Typer
 
+from memsift.agents.hermes.doctor.records import MemoryFile
 from memsift.cli import output
 from memsift.cli.client import connect
 from memsift.cli.doctor_report import print_report
@@ -18,7 +19,6 @@ from memsift.cli.output import Json, say
 from memsift.client.requests import Client
 from memsift.domain.errors import InvalidError
 from memsift.domain.time import system_clock
-from memsift.hermes.doctor.records import MemoryFile
 from memsift.settings import Settings
 
 commands = Typer()
@@ -36,9 +36,9 @@ def doctor(
 ) -> None:
     """Check each entry of MEMORY.md and USER.md. It exits with 1 when something needs attention."""
     # Imported here, so that `--help` loads none of it.
+    from memsift.agents.hermes.doctor.files import read_files
+    from memsift.agents.hermes.home import find_home
     from memsift.cli.doctor_fix import offer_fixes
-    from memsift.hermes.doctor.files import read_files
-    from memsift.hermes.home import find_home
 
     if fix and as_json:
         raise BadParameter("--fix asks questions, so it cannot be used with --json")
@@ -58,7 +58,7 @@ def doctor(
 
 def _use_the_plugins_server(home: Path) -> None:
     """The bank that matters is the one that this profile remembers in."""
-    from memsift.hermes.plugin import settings
+    from memsift.agents.hermes.plugin import settings
 
     try:
         if settings.settings_file(home).exists():
@@ -68,7 +68,7 @@ def _use_the_plugins_server(home: Path) -> None:
 
 
 def _examine(api: Client, home: Path, files: list[MemoryFile], *, second_opinion: bool) -> Json:
-    from memsift.hermes.doctor.dating import dated
+    from memsift.agents.hermes.doctor.dating import dated
 
     files, problems = dated(home, files, Settings.load().home, system_clock())
     output.warn(f"{problem}; entries may lack their dates" for problem in problems)

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import typer
 
+from memsift.agents.hermes.doctor.fixing import Edit, Line, apply
+from memsift.agents.hermes.doctor.form import untidiness
+from memsift.agents.hermes.doctor.records import USER, MemoryFile
 from memsift.cli import output
 from memsift.cli.doctor_report import print_entry, print_proposal
 from memsift.cli.output import Json, say
 from memsift.client.requests import Client
 from memsift.domain.time import system_clock
-from memsift.hermes.doctor.fixing import Edit, Line, apply
-from memsift.hermes.doctor.form import untidiness
-from memsift.hermes.doctor.records import USER, MemoryFile
 from memsift.text.hermes_memory import written_entries
 
 ARCHIVE = "hermes-notes"

@@ -57,7 +57,7 @@ def remember(
     item = {"content": output.read_input(text), "timestamp": output.local_time(at or "now"), "context": context}
     with connect(bank) as api, output.if_slow("Still sifting. A model may be downloading, which happens once."):
         if dry_run:
-            show(api.post("~/memories/dry-run-extract", **item), as_json, _print_fates)
+            show(api.post("~/memories/dry-run-extract", **item), as_json, _print_sentences)
             return
         document = document or str(uuid4())
         home = {"document_id": document, "update_mode": "append" if append else None}
@@ -130,7 +130,7 @@ def list_memories(
         say((f"{limit} of {reply['total']} shown; --limit shows more.", "dim"))
 
 
-def _print_fates(reply: Json) -> None:
+def _print_sentences(reply: Json) -> None:
     for sentence in reply["sentences"]:
         if kept := sentence["kept"]:
             say(("keep  ", "green"), (kept["text"], "bold"))

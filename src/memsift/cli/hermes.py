@@ -45,10 +45,10 @@ def install(
 ) -> None:
     """Make memsift Hermes's memory provider. Run it again after an upgrade."""
     # Imported here, so that `--help` loads none of it.
-    from memsift.hermes import install as installer
-    from memsift.hermes.activation import active_provider
-    from memsift.hermes.home import find_home
-    from memsift.hermes.schedule import scheduled_jobs
+    from memsift.agents.hermes import install as installer
+    from memsift.agents.hermes.activation import active_provider
+    from memsift.agents.hermes.home import find_home
+    from memsift.agents.hermes.schedule import scheduled_jobs
 
     home = find_home(hermes_home, profile)
     if (displaced := active_provider(home)) not in ("", installer.NAME):
@@ -81,9 +81,9 @@ def uninstall(
     hermes_home: HermesHome = None, profile: Profile = None, yes: Yes = False, as_json: AsJson = False
 ) -> None:
     """Remove the plugin and the weekly check. The memories stay."""
-    from memsift.hermes import install as installer
-    from memsift.hermes.activation import active_provider
-    from memsift.hermes.home import find_home
+    from memsift.agents.hermes import install as installer
+    from memsift.agents.hermes.activation import active_provider
+    from memsift.agents.hermes.home import find_home
 
     home = find_home(hermes_home, profile)
     was_there = installer.plugin_folder(home).exists()
@@ -97,7 +97,7 @@ def uninstall(
 
 def _offer_llm(home: Path, wanted: bool | None, *, is_remote: bool, may_ask: bool) -> str | None:
     """Returns the name of Hermes's model, if memsift uses it from now on because of this."""
-    from memsift.hermes import borrowing
+    from memsift.agents.hermes import borrowing
     from memsift.settings import Settings
 
     settings = Settings.load()

@@ -35,12 +35,12 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Make a key and print it, this once. From the first key on, every request needs one."""
-    from memsift.curate import issuing
+    from memsift.curate import key_management
     from memsift.curate.keys import keys_required
 
     with _store() as services:
         was_open = not keys_required(services)
-        key, secret = issuing.create(services, name, level, banks or None)
+        key, secret = key_management.create(services, name, level, banks or None)
     show(_shown(key) | {"key": secret}, as_json, lambda _: echo(secret))  # Not `say`, which would wrap it.
     say(f"'{name}' has {_reach(_shown(key))}. Keep the key now: it cannot be shown again.", aside=True)
     if was_open:
@@ -57,21 +57,21 @@ def list_keys(as_json: AsJson = False) -> None:
 @keys.command()
 def revoke(name: Name) -> None:
     """End a key, on every server. Revoking the last one does not open the server."""
-    from memsift.curate import issuing
+    from memsift.curate import key_management
 
     with _store() as services:
-        issuing.revoke(services, name)
+        key_management.revoke(services, name)
     say(f"Revoked '{name}'.")
 
 
 @keys.command()
 def reset(yes: Yes = False) -> None:
     """End every key. From its next start, the server asks for none unless it has MEMSIFT_API_KEY."""
-    from memsift.curate import issuing
+    from memsift.curate import key_management
 
     output.confirm("End every key? Anyone who can reach the server may then read and erase every memory.", yes=yes)
     with _store() as services:
-        removed = issuing.remove_all(services)
+        removed = key_management.remove_all(services)
     say(f"Removed {counted(removed, 'key')}. A server that is running stays locked until it is restarted.")
 
 

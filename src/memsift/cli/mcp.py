@@ -13,8 +13,8 @@ commands = Typer()
 def mcp(bank: Bank = None) -> None:
     """Serve one bank to an MCP client, over standard input and output."""
     # Imported only now: the SDK is slow to load.
-    from memsift.mcp import stdio
-    from memsift.mcp.bank import ACTOR
+    from memsift.server.mcp import stdio
+    from memsift.server.mcp.bank import ACTOR
 
     with connect(bank, ACTOR) as api:
         stdio.serve(api.send, api.bank, may_destroy=Settings.load().mcp_may_destroy)

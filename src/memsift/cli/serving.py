@@ -16,7 +16,7 @@ _FOR_CLIENTS = ("url", "bank")
 def serve(**flags: Any) -> None:
     """Start the server."""
     settings = Settings.load(**flags)
-    from memsift.api import server  # Only now: the other commands need none of it.
+    from memsift.server.api import server  # Only now: the other commands need none of it.
 
     server.serve(settings)
 

@@ -20,7 +20,7 @@ from memsift.client.requests import Client
 from memsift.domain.errors import MemsiftError
 
 if TYPE_CHECKING:
-    from memsift.transfer.parcel import Parcel
+    from memsift.transfer.bundle import Bundle
 
 commands = Typer()
 
@@ -98,7 +98,7 @@ def export(
     show({"bank_id": api.bank, "path": str(path), "bytes": size}, as_json, lambda _: say(done))
 
 
-def _fetched(url: str, bank_id: str, key: str | None, stage: Stage) -> "Parcel":
+def _fetched(url: str, bank_id: str, key: str | None, stage: Stage) -> "Bundle":
     from memsift.transfer.hindsight import read_live
     from memsift.transfer.live import LiveBank
 
@@ -115,23 +115,23 @@ def _read(path: Path, encoding: str | None, bank_id: str, stage: Stage, warnings
     if files.is_unpacked_archive(path):
         files.repack(path, file := BytesIO())
         return file
-    parcel = files.read_path(path, encoding, stage("Reading"))
-    warnings += parcel.warnings
-    return _packed(parcel, bank_id)
+    bundle = files.read_path(path, encoding, stage("Reading"))
+    warnings += bundle.warnings
+    return _packed(bundle, bank_id)
 
 
-def _packed(parcel: "Parcel", bank_id: str) -> IO[bytes]:
+def _packed(bundle: "Bundle", bank_id: str) -> IO[bytes]:
     """In memory, since its secrets are not masked yet."""
     from memsift.domain.time import system_clock
     from memsift.transfer.archive import Packer
     from memsift.transfer.packing import pack
 
-    pack(Packer(file := BytesIO()), parcel, bank_id, system_clock())
+    pack(Packer(file := BytesIO()), bundle, bank_id, system_clock())
     return file
 
 
 def _await_sifting(api: Client, operation_id: str, summary: Json, stage: Stage) -> None:
-    from memsift.transfer.parcel import LEFT_OUT
+    from memsift.transfer.bundle import LEFT_OUT
 
     advance, total, path = stage("Sifting"), 0, f"~/operations/{operation_id}"
     while (operation := api.get(path))["status"] in ("pending", "processing"):

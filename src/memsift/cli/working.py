@@ -14,8 +14,8 @@ log = logging.getLogger("memsift")
 @commands.command()
 def worker() -> None:
     """Do background work without serving requests. On PostgreSQL, any number can run beside the servers."""
-    from memsift.api.logs import start_logging  # Only now: the other commands need none of it.
     from memsift.runtime import running
+    from memsift.server.api.logs import start_logging  # Only now: the other commands need none of it.
     from memsift.services import Services
     from memsift.settings import Settings
 

@@ -17,10 +17,10 @@ class InProcessTransport(httpx2.BaseTransport):
         # Imported only now: a client of another process needs neither the web framework nor the models.
         from anyio.from_thread import start_blocking_portal
 
-        from memsift.api.app import create_app
+        from memsift.server.api.app import create_app
         from memsift.services import Services
 
-        app = create_app(Services(settings, patient=True, brief=brief))
+        app = create_app(Services(settings, wait_for_models=True, brief=brief))
         self._app = httpx2.ASGITransport(app)
         with ExitStack() as stack:
             self._portal = stack.enter_context(start_blocking_portal())

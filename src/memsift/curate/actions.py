@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from memsift.curate.acting import acting
 from memsift.curate.rulings import lift, rule_wrong
 from memsift.curate.stale import Stale, find_stale
+from memsift.curate.transaction import journaled
 from memsift.domain.errors import ConflictError, InvalidError
 from memsift.domain.history import Action, Actor
 from memsift.domain.memory import LASTING, Memory, new_id
@@ -51,7 +51,7 @@ class Done:
 
 @contextmanager
 def _on_fact(services: Services, target: Target, name: str) -> Iterator[tuple[Journal, Memory]]:
-    with acting(services, target.bank_id, name, target.actor) as journal:
+    with journaled(services, target.bank_id, name, target.actor) as journal:
         memory = journal.tx.memories.named(journal.bank.key, target.memory_id)
         if memory.type == "observation":
             raise InvalidError("an observation follows its facts: change one of those, or clear the observation")

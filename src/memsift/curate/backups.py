@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memsift.curate.erasure import ledger
 from memsift.curate.erasure.erase import erase_again
-from memsift.curate.issuing import carry_over
+from memsift.curate.key_management import carry_over
 from memsift.curate.loss import confirm_store
 from memsift.domain.errors import InvalidError, NotFoundError, StoreError
 from memsift.domain.selection import Page, Paging
@@ -101,7 +101,7 @@ def _open_copy(backup: Path, copy: Path) -> Store:
         raise InvalidError(f"{backup} is not a usable backup: {error.__cause__ or error}") from error
 
 
-def _prepare(services: Services, backup: Path, copy: Path, entries: list[ledger.Entry]) -> int:
+def _prepare(services: Services, backup: Path, copy: Path, entries: list[ledger.LedgerEntry]) -> int:
     with closing(_open_copy(backup, copy)) as store:
         applied = 0
         for entry in entries:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from memsift.curate.acting import acting
+from memsift.curate.transaction import journaled
 from memsift.domain.bank import Bank
 from memsift.domain.config import BankConfig
 from memsift.domain.errors import ConflictError, InvalidError, TooLargeError
@@ -74,7 +74,7 @@ def clear(services: Services, bank_id: str, memory_type: str | None, actor: Acto
     """Delete the memories of one type, or all memories and documents. Settings and rulings' hashes stay."""
     if _size_after_backup(services, bank_id) is None:
         return 0
-    with acting(services, bank_id, "clear", actor) as journal:
+    with journaled(services, bank_id, "clear", actor) as journal:
         tx, bank = journal.tx, journal.bank.key
         if memory_type:
             doomed = tx.memories.page(bank, MemoryFilter(states=STATES, types=(memory_type,)), journal.now).items
@@ -102,7 +102,7 @@ def delete(services: Services, bank_id: str) -> int:
 def clone(services: Services, bank_id: str, target_id: str, actor: Actor, *, data: bool, config: bool) -> Job:
     """Copy a bank, with its rulings and the same memory ids, so that an action can be rehearsed."""
     settle(services, bank_id)
-    with acting(services, bank_id, "clone", actor) as journal:
+    with journaled(services, bank_id, "clone", actor) as journal:
         tx, source, now = journal.tx, journal.bank, journal.now
         if tx.banks.find(target_id):
             raise InvalidError(f"target_bank_id: the bank '{target_id}' already exists")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from memsift.curate.acting import acting
 from memsift.curate.actions import invalidate, pin, restore
+from memsift.curate.transaction import journaled
 from memsift.domain.errors import ConflictError
 from memsift.domain.history import Action, Actor
 from memsift.domain.memory import FACT_TYPES, Memory
@@ -35,7 +35,7 @@ def apply(
     _require(preview(services, bank_id, verb, wanted), token)
     services.backups.create_automatic("bulk", services.clock())
     why = reason and mask_secrets(reason)
-    with acting(services, bank_id, f"bulk_{verb}", actor) as journal:
+    with journaled(services, bank_id, f"bulk_{verb}", actor) as journal:
         plan = _require(_plan(services, journal.tx, bank_id, verb, wanted), token)
         for memory in plan.memories:
             if verb in ("pin", "unpin"):

@@ -7,8 +7,8 @@ from memsift.domain.tags import tag_filter
 from memsift.recall.query import Query
 from memsift.recall.recall import recall
 from memsift.services import Services
+from memsift.text.redaction import Phrase
 from memsift.text.secrets import mask_secrets
-from memsift.text.striking import Phrase
 from memsift.webhooks import events
 
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from memsift.curate.acting import acting
+from memsift.curate.transaction import journaled
 from memsift.domain.history import Actor
 from memsift.domain.source import Document
 from memsift.retain.journal import Journal
@@ -13,7 +13,7 @@ from memsift.services import Services
 
 def retag(services: Services, bank_id: str, document_id: str, tags: list[str], actor: Actor) -> None:
     tags = list(dict.fromkeys(tags))
-    with acting(services, bank_id, "retag", actor, document_id=document_id) as journal:
+    with journaled(services, bank_id, "retag", actor, document_id=document_id) as journal:
         tx = journal.tx
         document = tx.documents.named(journal.bank.key, document_id)
         tx.documents.update(document.key, tags=tags, updated_at=journal.now)
@@ -23,14 +23,14 @@ def retag(services: Services, bank_id: str, document_id: str, tags: list[str], a
 
 def delete(services: Services, bank_id: str, document_id: str, actor: Actor) -> int:
     """Returns how many facts rested on it alone, and went with it."""
-    with acting(services, bank_id, "delete_document", actor, document_id=document_id) as journal:
+    with journaled(services, bank_id, "delete_document", actor, document_id=document_id) as journal:
         remove_document(journal, journal.tx.documents.named(journal.bank.key, document_id))
     return journal.removed
 
 
 def rewind(services: Services, bank_id: str, document_id: str, since: datetime, until: datetime, actor: Actor) -> int:
     """Take back what was said between two times. Returns how many passages that was."""
-    with acting(services, bank_id, "rewind", actor, document_id=document_id) as journal:
+    with journaled(services, bank_id, "rewind", actor, document_id=document_id) as journal:
         document = journal.tx.documents.named(journal.bank.key, document_id)
         passages = journal.tx.passages.page(document.key).items
         undone = [each for each in passages if each.said_at and since <= each.said_at <= until]

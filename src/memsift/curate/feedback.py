@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from memsift.curate.acting import acting
+from memsift.curate.transaction import journaled
 from memsift.domain.errors import NotFoundError
 from memsift.domain.history import Action, Actor, Feedback
 from memsift.domain.selection import Page, Paging
@@ -28,7 +28,7 @@ def learned(services: Services, bank_id: str, paging: Paging) -> Learned:
 
 def unlearn(services: Services, bank_id: str, memory_id: str, actor: Actor) -> Action:
     """The memory stays as it is, and no longer serves as an example."""
-    with acting(services, bank_id, "unlearn", actor) as journal:
+    with journaled(services, bank_id, "unlearn", actor) as journal:
         tx = journal.tx
         memory = tx.memories.named(journal.bank.key, memory_id)
         if all(each.memory_id != memory.id for each in tx.feedback.of(journal.bank.key)):

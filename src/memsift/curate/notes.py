@@ -11,14 +11,14 @@ from memsift.domain.memory import FACT_TYPES, LASTING, Memory
 from memsift.domain.selection import MemoryFilter, Paging, Window
 from memsift.models.judge import Claim, relations
 from memsift.models.registry import Models
-from memsift.recall.patience import catch_up
+from memsift.recall.catch_up import catch_up
 from memsift.retain.decide import REPLACES, SAME
 from memsift.services import Services
 from memsift.text.sentences import sentence_spans
 
 _MOST_CHANGES, _MOST_SENTENCES, _JUDGED = 20, 2000, 5
 _LONGEST_SENTENCE = 450
-_PATIENCE_SECONDS = 20
+_TIMEOUT_SECONDS = 20
 _LATEST_ARRIVAL = timedelta(days=1)
 """A turn may reach the store late. What was said earlier than this is an import, and may be older than any note."""
 
@@ -32,7 +32,7 @@ class Overtaken:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class NoteResult:
     bank: Bank
     until: datetime
     overtaken: list[Overtaken]
@@ -40,8 +40,8 @@ class Outcome:
 
 def overtaken_notes(
     services: Services, bank_id: str, notes: Sequence[str], owner: str | None, since: datetime
-) -> Outcome:
-    catch_up(services, bank_id, _PATIENCE_SECONDS)
+) -> NoteResult:
+    catch_up(services, bank_id, _TIMEOUT_SECONDS)
     with services.store.read() as tx:
         bank, now = tx.banks.named(bank_id), services.clock()
         wanted = MemoryFilter(
@@ -55,7 +55,7 @@ def overtaken_notes(
     changes = [memory for memory in touched if _is_news(memory, since, ruled_wrong=memory.key in ruled_wrong)]
     changes = sorted(changes[:_MOST_CHANGES], key=lambda memory: memory.state == "valid")
     found = {each.index: each for each in _compared(notes, changes, services.models)}
-    return Outcome(bank, now, [found[index] for index in sorted(found)])
+    return NoteResult(bank, now, [found[index] for index in sorted(found)])
 
 
 def _is_news(memory: Memory, since: datetime, *, ruled_wrong: bool) -> bool:

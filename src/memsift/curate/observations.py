@@ -1,6 +1,6 @@
 """Clearing observations, and making them again."""
 
-from memsift.curate.acting import acting
+from memsift.curate.transaction import journaled
 from memsift.domain.history import SYSTEM, Actor
 from memsift.domain.job import Job
 from memsift.services import Services
@@ -8,7 +8,7 @@ from memsift.services import Services
 
 def clear(services: Services, bank_id: str, memory_id: str, actor: Actor) -> int:
     """Delete an observation, or those built on a fact. The facts stay."""
-    with acting(services, bank_id, "clear_observations", actor) as journal:
+    with journaled(services, bank_id, "clear_observations", actor) as journal:
         tx = journal.tx
         memory = tx.memories.named(journal.bank.key, memory_id)
         keys = (
@@ -36,6 +36,6 @@ def consolidate(services: Services, job: Job) -> bool:
     with services.store.read() as tx:
         bank = tx.banks.get(job.bank)
     if bank:
-        with acting(services, bank.id, "consolidation", SYSTEM, operation_id=job.id) as journal:
+        with journaled(services, bank.id, "consolidation", SYSTEM, operation_id=job.id) as journal:
             journal.episodes.update(episode.key for episode in journal.tx.episodes.solved(bank.key))
     return False

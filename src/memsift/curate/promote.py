@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from memsift.curate.acting import acting
 from memsift.curate.actions import Done, restore
+from memsift.curate.transaction import journaled
 from memsift.domain.errors import ConflictError, InvalidError, NotFoundError
 from memsift.domain.history import Actor
 from memsift.domain.memory import LASTING
@@ -13,7 +13,7 @@ from memsift.retain.extract.labels import with_dates
 from memsift.retain.extract.notes import label
 from memsift.retain.reconcile import reconcile
 from memsift.services import Services
-from memsift.text.striking import ERASED
+from memsift.text.redaction import ERASED
 
 
 def promote(services: Services, bank_id: str, document_id: str, position: int, words: str | None, actor: Actor) -> Done:
@@ -35,7 +35,7 @@ def promote(services: Services, bank_id: str, document_id: str, position: int, w
         statement=statement, sentence=text, passage=passage, part=part, said_at=passage.said_at, vector=vector
     )
     compare(services, bank.key, [candidate])
-    with acting(services, bank_id, "promote", actor, document_id=document_id) as journal:
+    with journaled(services, bank_id, "promote", actor, document_id=document_id) as journal:
         tx = journal.tx
         if tx.passages.get(passage.key) != passage:
             raise ConflictError("the passage has just changed; read it again")

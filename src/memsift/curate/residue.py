@@ -12,10 +12,10 @@ from memsift.domain.bank import Bank
 from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.text.normalize import fold, wording_digest
-from memsift.text.striking import Phrase, sentences
+from memsift.text.redaction import Phrase, sentences
 
 
-def erasure_steps(services: Services, bank: Bank, entry: ledger.Entry | None, given: Sequence[str]) -> list[Step]:
+def erasure_steps(services: Services, bank: Bank, entry: ledger.LedgerEntry | None, given: Sequence[str]) -> list[Step]:
     with services.store.read() as tx:
         matchers = [reach.of_text(tx, bank, given, look_alikes=False)]
         # Words that were given again need not be worked out from their hashes.
@@ -35,7 +35,7 @@ def erasure_steps(services: Services, bank: Bank, entry: ledger.Entry | None, gi
     return [*steps, Step(f"No {files} holds its bytes", _files_left(services, given))] if given else steps
 
 
-def _still_readable(tx: Transaction, bank: Bank, entry: ledger.Entry | None, given: Sequence[str]) -> list[int]:
+def _still_readable(tx: Transaction, bank: Bank, entry: ledger.LedgerEntry | None, given: Sequence[str]) -> list[int]:
     """By other means than the erasure's. Of one memory, only its own passages count, less what other facts rest on."""
     cells = (cell for cell in tx.whole_bank.cells(bank.key) if (cell.table, cell.column) == ("passages", "text"))
     texts = {
@@ -54,7 +54,7 @@ def _still_readable(tx: Transaction, bank: Bank, entry: ledger.Entry | None, giv
     return sorted(set(left))
 
 
-def _passages_left(tx: Transaction, bank: Bank, entry: ledger.Entry) -> list[int]:
+def _passages_left(tx: Transaction, bank: Bank, entry: ledger.LedgerEntry) -> list[int]:
     """Of an erased document. One with the same id and other words is no residue."""
     erased = {words for words, _ in entry.marks}
     return [

@@ -1,6 +1,6 @@
 """Taking back an action: every change that it made, or none."""
 
-from memsift.curate.acting import acting
+from memsift.curate.transaction import journaled
 from memsift.domain.errors import ConflictError
 from memsift.domain.history import Action, Actor, Change
 from memsift.domain.memory import MISREAD, READ_AGAIN, UNDONE, Memory
@@ -19,7 +19,7 @@ FINAL = ("erase", "delete_document", "rewind", "clear")
 
 def undo(services: Services, bank_id: str, action_id: str | None, actor: Actor) -> tuple[Action, int]:
     """Returns the action that was undone, and how many memories that changed."""
-    with acting(services, bank_id, "undo", actor) as journal:
+    with journaled(services, bank_id, "undo", actor) as journal:
         tx, bank = journal.tx, journal.bank.key
         action = tx.actions.named(bank, action_id) if action_id else tx.actions.last_not_undone(bank, CORRECTING, FINAL)
         if action is None:

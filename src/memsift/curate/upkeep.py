@@ -5,8 +5,8 @@ from collections import Counter
 from datetime import timedelta
 
 from memsift.curate import checks
-from memsift.curate.acting import acting
 from memsift.curate.loss import find_loss
+from memsift.curate.transaction import journaled
 from memsift.domain.history import SYSTEM
 from memsift.services import Services
 
@@ -34,7 +34,7 @@ def purge_expired(services: Services) -> None:
             with services.store.read() as tx:
                 if not tx.memories.expired_before(bank.key, before):
                     continue
-            with acting(services, bank.id, "purge", SYSTEM) as journal:
+            with journaled(services, bank.id, "purge", SYSTEM) as journal:
                 for memory in journal.tx.memories.expired_before(bank.key, before):
                     journal.remove(memory.key, was_true=True)
 

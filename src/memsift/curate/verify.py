@@ -25,7 +25,7 @@ from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.text.changes import ValueChange
 from memsift.text.normalize import fold, wording
-from memsift.text.striking import ERASED, Phrase, sentences
+from memsift.text.redaction import ERASED, Phrase, sentences
 from memsift.text.words import STOP_WORDS, tokens
 
 _ASKED_AS = {"every type": MEMORY_TYPES, "facts": FACT_TYPES, "observations alone": ("observation",)}
@@ -33,7 +33,7 @@ _JUDGED = 5
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Request:
+class VerifyOptions:
     action_id: str | None = None
     """By default the last correction, unless the request says itself what to look for."""
     queries: Sequence[str] = ()
@@ -57,7 +57,7 @@ class Verification:
         return not any(step.failures for step in self.steps)
 
 
-def verify(services: Services, bank_id: str, request: Request) -> Verification:
+def verify(services: Services, bank_id: str, request: VerifyOptions) -> Verification:
     settled = settle(services, bank_id)
     with services.store.read() as tx:
         bank = tx.banks.named(bank_id)
@@ -85,7 +85,7 @@ def verify(services: Services, bank_id: str, request: Request) -> Verification:
     return Verification(services.clock(), action, expected.changes, queries, steps, operations)
 
 
-def _action(tx: Transaction, bank: Bank, request: Request, erasures: ledger.Ledger) -> Action | None:
+def _action(tx: Transaction, bank: Bank, request: VerifyOptions, erasures: ledger.Ledger) -> Action | None:
     if request.action_id:
         return tx.actions.named(bank.key, request.action_id)
     if request.gone or request.present:
@@ -99,7 +99,7 @@ def _action(tx: Transaction, bank: Bank, request: Request, erasures: ledger.Ledg
 
 
 class _Probe:
-    def __init__(self, services: Services, bank: Bank, expected: Expectations, request: Request) -> None:
+    def __init__(self, services: Services, bank: Bank, expected: Expectations, request: VerifyOptions) -> None:
         self._services, self._bank, self._expected, self._request = services, bank, expected, request
         self._given = [Phrase(text) for text in request.gone]
         self._wrong = {wording(memory.text): memory for memory in expected.gone}

@@ -39,7 +39,7 @@ def machine_zone() -> str:
         return "UTC"
 
 
-class InertConfig(BaseModel):
+class IgnoredConfig(BaseModel):
     """Hindsight's keys that are stored and echoed, so that its clients work, but that change nothing here."""
 
     model_config = ConfigDict(
@@ -79,7 +79,7 @@ class InertConfig(BaseModel):
     llm_gemini_safety_settings: list[Json] | None = None
 
 
-class LlmConfig(InertConfig):
+class LlmConfig(IgnoredConfig):
     """The keys that only an LLM can follow."""
 
     retain_mission: str | None = None
@@ -145,12 +145,12 @@ class BankConfig(LlmConfig):
             raise InvalidError(f"{first['loc'][0]}: {in_plain_words(first)}") from None
 
     @staticmethod
-    def inert_keys() -> frozenset[str]:
-        return frozenset(InertConfig.model_fields)
+    def ignored_keys() -> frozenset[str]:
+        return frozenset(IgnoredConfig.model_fields)
 
     @staticmethod
     def llm_keys() -> frozenset[str]:
-        return frozenset(LlmConfig.model_fields) - frozenset(InertConfig.model_fields)
+        return frozenset(LlmConfig.model_fields) - frozenset(IgnoredConfig.model_fields)
 
     @property
     def stores_as_is(self) -> bool:

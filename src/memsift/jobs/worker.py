@@ -24,7 +24,7 @@ LEASE, RENEWAL_SECONDS = timedelta(seconds=10), 2.0
 RETRY_WAITS = tuple(timedelta(seconds=seconds) for seconds in (2, 15, 60))
 POSTPONED = timedelta(seconds=30)
 POLL_SECONDS = 0.5  # Other processes cannot wake this one.
-_CHORE_PATIENCE_SECONDS = 60
+_CHORE_TIMEOUT_SECONDS = 60
 
 
 @dataclass(slots=True)
@@ -92,7 +92,7 @@ class Worker:
             self._wake.clear()
             try:
                 busy = self._take_step(steps)
-                busy |= self._do_chore(chores, _CHORE_PATIENCE_SECONDS if busy else 0)
+                busy |= self._do_chore(chores, _CHORE_TIMEOUT_SECONDS if busy else 0)
                 reported = None if busy else reported
             except Exception as error:  # noqa: BLE001 - nothing may end the worker.
                 if _cause(error) != reported:

@@ -19,7 +19,7 @@ from memsift.retain.extract.labels import LONGEST_STATEMENT, MEANINGS, allowed_s
 from memsift.retain.extract.windows import Window
 from memsift.text import grounding
 from memsift.text.normalize import digest
-from memsift.text.striking import sentences
+from memsift.text.redaction import sentences
 
 Name = Annotated[str, at_most(100)]
 Names = Annotated[tuple[Name, ...], at_most(8, "Items")]

@@ -18,7 +18,7 @@ from memsift.webhooks.events import announced
 
 MOST_ATTEMPTS = 3
 RETRY_WAITS = (timedelta(minutes=1), timedelta(minutes=10))
-PATIENCE = timedelta(days=7)
+TIMEOUT = timedelta(days=7)
 """How long a job waits for a provider that serves nothing."""
 REQUESTS_KEPT = timedelta(days=90)
 
@@ -151,7 +151,7 @@ def _after_failure(services: Services, tx: Transaction, job: Job, fault: Fault) 
         return
     for each in together:
         waiting = partial(tx.jobs.update, each.key, status="pending", error=fault, room=smaller or job.room)
-        if is_hopeless or attempts >= MOST_ATTEMPTS or now - each.created_at > PATIENCE:
+        if is_hopeless or attempts >= MOST_ATTEMPTS or now - each.created_at > TIMEOUT:
             _give_up(tx, each)
         elif fault in TOO_LONG:
             waiting(failures=job.failures, due_at=now)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from memsift.curate.acting import acting
+from memsift.curate.transaction import journaled
 from memsift.domain.errors import ConflictError, TooLargeError
 from memsift.domain.history import Actor
 from memsift.domain.job import Job
@@ -35,7 +35,7 @@ def create(services: Services, bank_id: str, actor: Actor, **fields: Any) -> tup
 
 
 def request_refresh(services: Services, bank_id: str, model_id: str, actor: Actor) -> Job:
-    with acting(services, bank_id, "refresh_mental_model", actor) as journal:
+    with journaled(services, bank_id, "refresh_mental_model", actor) as journal:
         job = _queue(journal, journal.tx.mental_models.named(journal.bank.key, model_id))
     services.llm_worker.wake()
     return job
@@ -43,7 +43,7 @@ def request_refresh(services: Services, bank_id: str, model_id: str, actor: Acto
 
 def update(services: Services, bank_id: str, model_id: str, actor: Actor, **fields: Any) -> MentalModel:
     """A new question or scope takes it out of service: what it says may now be none of its readers' business."""
-    with acting(services, bank_id, "update_mental_model", actor) as journal:
+    with journaled(services, bank_id, "update_mental_model", actor) as journal:
         models = journal.tx.mental_models
         model, fields = models.named(journal.bank.key, model_id), _masked(fields)
         fields["trigger"] = model.trigger | fields.get("trigger", {})
@@ -55,14 +55,14 @@ def update(services: Services, bank_id: str, model_id: str, actor: Actor, **fiel
 
 
 def clear(services: Services, bank_id: str, model_id: str, actor: Actor) -> MentalModel:
-    with acting(services, bank_id, "clear_mental_model", actor) as journal:
+    with journaled(services, bank_id, "clear_mental_model", actor) as journal:
         models = journal.tx.mental_models
         models.rewrite(models.named(journal.bank.key, model_id), journal.now, refreshed_at=None)
         return models.named(journal.bank.key, model_id)
 
 
 def delete(services: Services, bank_id: str, model_id: str, actor: Actor) -> None:
-    with acting(services, bank_id, "delete_mental_model", actor) as journal:
+    with journaled(services, bank_id, "delete_mental_model", actor) as journal:
         journal.tx.mental_models.delete([journal.tx.mental_models.named(journal.bank.key, model_id).key])
 
 
@@ -77,14 +77,14 @@ def add_directive(services: Services, bank_id: str, actor: Actor, **fields: Any)
 
 
 def update_directive(services: Services, bank_id: str, directive_id: str, actor: Actor, **fields: Any) -> Directive:
-    with acting(services, bank_id, "update_directive", actor) as journal:
+    with journaled(services, bank_id, "update_directive", actor) as journal:
         directives, bank = journal.tx.directives, journal.bank.key
         directives.update(directives.named(bank, directive_id).key, updated_at=journal.now, **_masked(fields))
         return directives.named(bank, directive_id)
 
 
 def delete_directive(services: Services, bank_id: str, directive_id: str, actor: Actor) -> None:
-    with acting(services, bank_id, "delete_directive", actor) as journal:
+    with journaled(services, bank_id, "delete_directive", actor) as journal:
         journal.tx.directives.delete([journal.tx.directives.named(journal.bank.key, directive_id).key])
 
 

@@ -38,7 +38,7 @@ class Status:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class LlmStatus:
     """The LLM's part in one operation."""
 
     state: Literal["done", "deferred", "retrying", "failed"]
@@ -75,15 +75,15 @@ def status(services: Services) -> Status | None:
         )
 
 
-def outcome(tx: Transaction, operation_id: str) -> Outcome | None:
+def outcome(tx: Transaction, operation_id: str) -> LlmStatus | None:
     requests, waiting = tx.llm_requests.of_operation(operation_id), tx.jobs.children(operation_id)
     if error := next((job.error for job in waiting if job.error), None):
         cause = FAULTS.get(cast(Fault, error), error)
-        return Outcome("retrying", f"{cause}. The local result serves, and it will be tried again", requests)
+        return LlmStatus("retrying", f"{cause}. The local result serves, and it will be tried again", requests)
     if waiting:
-        return Outcome("deferred", "the local result serves until the LLM has read it", requests)
+        return LlmStatus("deferred", "the local result serves until the LLM has read it", requests)
     if requests and (fault := requests[-1].fault):
-        return Outcome("failed", f"{FAULTS[fault]}. The local result stands", requests)
+        return LlmStatus("failed", f"{FAULTS[fault]}. The local result stands", requests)
     dropped, refusals = (
         sum(each.dropped for each in requests),
         sum((Counter(each.refusals) for each in requests), Counter[Refusal]()),
@@ -92,7 +92,7 @@ def outcome(tx: Transaction, operation_id: str) -> Outcome | None:
     refused = (
         f"; the source does not support {dropped} of its proposals, which were dropped ({reasons})" if dropped else ""
     )
-    return Outcome("done", f"the LLM has read it{refused}", requests) if requests else None
+    return LlmStatus("done", f"the LLM has read it{refused}", requests) if requests else None
 
 
 def tokens_of(requests: Sequence[LlmRequest]) -> dict[str, int]:

@@ -18,7 +18,7 @@ LONGEST = 600  # Characters. Comparing is quadratic, and a statement is seldom a
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _CAPITALISED = re.compile(r"(?<![A-Za-z])[A-Z][A-Za-z]+")
-_LIKENESS_STEPS = np.array([0.2, 0.3, 0.45, 0.6, 0.9], np.float32)
+_SIMILARITY_STEPS = np.array([0.2, 0.3, 0.45, 0.6, 0.9], np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,14 +87,14 @@ def compare_words(old: Words, new: Words) -> tuple[Floats, list[int]]:
 
 def compare_meanings(old: Meaning, new: Meaning) -> tuple[Floats, Floats]:
     """Measurements of how well the tokens align, and vectors that say what the two have in common and do not."""
-    likeness = old.pieces @ new.pieces.T
+    similarity = old.pieces @ new.pieces.T
     measures = [float(old.sentence @ new.sentence)]
     vectors = [np.abs(old.sentence - new.sentence), unit(old.sentence * new.sentence)]
-    for side, best in ((old, likeness.max(axis=1)), (new, likeness.max(axis=0))):
+    for side, best in ((old, similarity.max(axis=1)), (new, similarity.max(axis=0))):
         matched, middle = side.weights * best, (len(best) + 1) // 2
         measures += [matched.sum(), best.min(), best[0], best[-1]]
         measures += [matched[half].sum() / side.weights[half].sum() for half in (slice(middle), slice(-middle, None))]
-        measures += list(side.weights @ (best[:, None] > _LIKENESS_STEPS))
+        measures += list(side.weights @ (best[:, None] > _SIMILARITY_STEPS))
         vectors.append(unit((1 - best) @ side.pieces) * float(best.min() < 0.99))
     return np.array(measures, np.float32), np.concatenate(vectors)
 

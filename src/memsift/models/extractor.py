@@ -18,18 +18,18 @@ class Classification:
 
     labels: dict[str, float]
     topics: dict[str, float]
-    leans: float = 0.0
+    elliptical: float = 0.0
     """That it cannot be understood without what came before."""
     changes: float = 0.0
     established: float = 0.0
 
     @classmethod
     def of(cls, tags: Tags, rows: slice = slice(None)) -> "Classification":
-        if not len(tags.leans[rows]):
+        if not len(tags.elliptical[rows]):
             return PLAIN_FACT
         labels, topics = tags.labels[rows].mean(axis=0).tolist(), tags.topics[rows].mean(axis=0).tolist()
         marks = (
-            float(tags.leans[rows][:OPENING].mean()),
+            float(tags.elliptical[rows][:OPENING].mean()),
             float(tags.changes[rows].mean()),
             float(tags.established[rows].mean()),
         )

@@ -27,7 +27,7 @@ class Manifest(BaseModel, frozen=True):
     """The probability from which a finished statement is kept. Most picks are routine, so a choice needs more."""
     outcome: float
     """The probability from which words count as the cause or the fix of a problem."""
-    leans: float
+    elliptical: float
     """The probability from which a claim is given a subject from elsewhere."""
     pointed: dict[str, float]
     """By slot, the probability from which the pointer's words are used. The wrong option is worse than none."""

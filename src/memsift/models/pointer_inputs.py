@@ -97,15 +97,15 @@ def features(
     ordinal, centred = ordinal_in(words), states - states.mean(axis=0)
     unit = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-6)
     claimed = np.concatenate([each.tokens.inside([claim] if each.message == at else []) for each in window])
-    likenesses = np.split(unit @ unit[claimed > 0].T, np.cumsum([len(each.tokens) for each in window]))
+    similarities = np.split(unit @ unit[claimed > 0].T, np.cumsum([len(each.tokens) for each in window]))
     asked = [label == "choice", label == "retract", label == "pref", *(ordinal == n for n in (1, 2, LAST, None))]
     asked.append(len(messages[at].tokens.within(claim)) < FEW_TOKENS)
     blocks = []
-    for each, likeness in zip(window, likenesses, strict=False):
+    for each, similarity in zip(window, similarities, strict=False):
         tokens, message, is_own = each.tokens, messages[each.message], each.message == at
         columns = [tokens.inside([span] if is_own else []) for span in (claim, (0, claim[0]))]
         columns.append(tokens.inside(message.claimed if each.message <= at else []))
-        columns += [*_layout(message.prose, each), *_options(message.prose, tokens, likeness, words, question)]
+        columns += [*_layout(message.prose, each), *_options(message.prose, tokens, similarity, words, question)]
         where = [message.by_assistant, each.message == at - 1, each is window[0]]
         where += [each.distance == distance for distance in range(_REPLY + 1)]
         blocks.append(np.column_stack([*columns, np.tile([*where, *asked], (len(tokens), 1))]))
@@ -132,10 +132,10 @@ def _layout(prose: Prose, excerpt: Excerpt) -> Iterator[Floats]:
         yield np.asarray(np.cumsum([word.count(mark) for word in words]) % 2, np.float32)
 
 
-def _options(prose: Prose, tokens: Tokens, likeness: Floats, claim: str, question: int | None) -> Iterator[Floats]:
+def _options(prose: Prose, tokens: Tokens, similarity: Floats, claim: str, question: int | None) -> Iterator[Floats]:
     """Which tokens name an option, and which option the claim counts to, describes or may be accepting.
 
-    `likeness` has the cosine between each token and each of the claim's.
+    `similarity` has the cosine between each token and each of the claim's.
     """
     found, ordinal, terms = offers(prose), ordinal_in(claim), set(search_terms(claim))
     advised = [recommended(prose, offer) for offer in found]
@@ -156,7 +156,7 @@ def _options(prose: Prose, tokens: Tokens, likeness: Floats, claim: str, questio
         return len(terms.intersection(search_terms(" ".join(prose.text[slice(*each)] for each in option.body)))) / 2
 
     def alike(option: Option) -> float:
-        return float(likeness[tokens.inside(option.body) > 0].max(axis=0, initial=0).mean()) * 8
+        return float(similarity[tokens.inside(option.body) > 0].max(axis=0, initial=0).mean()) * 8
 
     for measure in (shared, alike):
         leads = np.zeros(len(tokens), np.float32)

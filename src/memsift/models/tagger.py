@@ -31,7 +31,7 @@ KEPT = LASTING + PASSING
 WORK = ("problem", "cause", "fix", "slip", "failed", "worked")
 LABELS = (*LEFT_OUT, *KEPT, *WORK, "retract", "frame")
 TOPICS = ("business", "infra", "dev_tools", "code", "content", "research", "personal", "other")
-MARKS = ("begins", "leans", "changes", "established")
+MARKS = ("begins", "elliptical", "changes", "established")
 OUTPUTS = len(LABELS) + len(TOPICS) + len(MARKS)
 IS_CONTEXT, IS_ECHO, IS_PICK, FEATURES = range(2 * len(VOICES), 2 * len(VOICES) + 4)
 """A token's features, after those for its voice and its place in the line. They tell of what is too far back."""
@@ -77,7 +77,7 @@ class Tags:
     topics: Floats
     begins: Floats
     """A statement starts here."""
-    leans: Floats
+    elliptical: Floats
     """Its statement needs a subject from elsewhere."""
     changes: Floats
     """Its statement changes an earlier one."""

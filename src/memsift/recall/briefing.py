@@ -7,8 +7,8 @@ from datetime import datetime
 
 from memsift.domain.bank import Audience, Bank
 from memsift.domain.memory import Memory
+from memsift.recall.catch_up import catch_up
 from memsift.recall.conflicts import open_conflicts
-from memsift.recall.patience import catch_up
 from memsift.recall.query import Query
 from memsift.recall.recall import recall
 from memsift.services import Services

@@ -4,7 +4,7 @@ import numpy as np
 
 from memsift.domain.config import BankConfig
 from memsift.recall import signals
-from memsift.recall.query import Reading
+from memsift.recall.query import ParsedQuery
 from memsift.recall.ranking import WEIGHTS, rank
 from memsift.recall.timeline import LONGEST_PAUSE, REACH
 from memsift.store.large import facets
@@ -20,7 +20,7 @@ WITH_NEIGHBOURS = 200
 _SEARCHED = (Field.TEXT, Field.CONTEXT, Field.SPEAKER)
 
 
-def search_for(bank: LargeBank, reading: Reading, limits: Limits, config: BankConfig) -> Search:
+def search_for(bank: LargeBank, reading: ParsedQuery, limits: Limits, config: BankConfig) -> Search:
     search = Search(
         bank, limits, reading.vector, [term for field in _SEARCHED for term in hashed(field, reading.terms)]
     )
@@ -39,7 +39,7 @@ def _take_likeliest(search: Search, weights: dict[int, float], within: Filter) -
     search.take_holding(weights, BY_WORDS, within)
 
 
-def _weights(search: Search, reading: Reading) -> dict[int, float]:
+def _weights(search: Search, reading: ParsedQuery) -> dict[int, float]:
     """Roughly what each term adds to the score of a memory that holds it."""
     holders = search.rest.holders
     weights: dict[int, float] = {}
@@ -54,14 +54,14 @@ def _weights(search: Search, reading: Reading) -> dict[int, float]:
     return weights
 
 
-def _dated(bank: LargeBank, reading: Reading) -> Filter:
+def _dated(bank: LargeBank, reading: ParsedQuery) -> Filter:
     margin, dated = int(signals.DAYS_TO_FADE * signals.DAY), NOTHING
     for start, end in signals.stretches(reading.dates, np.array(bank.years())):
         dated |= facets.during(start - margin, end + margin)
     return dated
 
 
-def _take_related(search: Search, reading: Reading, config: BankConfig) -> None:
+def _take_related(search: Search, reading: ParsedQuery, config: BankConfig) -> None:
     """The best so far lend to their neighbours and borrow from them, and lead on to what shares their entities."""
     excerpt = search.excerpt()
     best = [

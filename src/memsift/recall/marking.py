@@ -9,7 +9,7 @@ from memsift.domain.memory import MISREAD, Evidence, Memory
 from memsift.domain.source import Passage
 from memsift.store.store import Transaction
 from memsift.text.normalize import wording_digest
-from memsift.text.striking import sentences
+from memsift.text.redaction import sentences
 
 WITHDRAWN = "withdrawn"
 """Its memory was taken back, forgotten, cleaned away or held for approval."""

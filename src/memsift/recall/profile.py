@@ -8,8 +8,8 @@ from memsift.domain.memory import LASTING, Memory
 from memsift.domain.selection import MemoryFilter, Paging
 from memsift.domain.tags import Tags
 from memsift.models.rules import generality
+from memsift.recall.catch_up import catch_up
 from memsift.recall.conflicts import open_conflicts
-from memsift.recall.patience import catch_up
 from memsift.services import Services
 from memsift.text.normalize import count_tokens
 

@@ -54,7 +54,7 @@ class Query:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ParsedQuery:
     given: str
     """The query, with its secrets masked."""
     text: str
@@ -77,20 +77,20 @@ class Reading:
         return not self.dates and all(map(is_identifier, tokens(self.text)))
 
 
-def read_query(services: Services, query: Query) -> Reading:
+def read_query(services: Services, query: Query) -> ParsedQuery:
     """The slow part, which needs no bank and so no transaction."""
     # The encoder may be another machine's.
     given, previous = (mask_secrets(ends(text, LONGEST_MESSAGE)) for text in (query.text, query.previous))
     request = read_request(given, previous)
     vector, scale = services.models.encode_query(request.in_context, services.model_wait)
-    return Reading(given, request.words, list(dict.fromkeys(search_terms(request.words))), vector, scale)
+    return ParsedQuery(given, request.words, list(dict.fromkeys(search_terms(request.words))), vector, scale)
 
 
-def read_for(services: Services, query: Query, bank: Bank) -> Reading:
+def read_for(services: Services, query: Query, bank: Bank) -> ParsedQuery:
     return with_dates(read_query(services, query), query, bank, services.clock())
 
 
-def with_dates(reading: Reading, query: Query, bank: Bank, now: datetime) -> Reading:
+def with_dates(reading: ParsedQuery, query: Query, bank: Bank, now: datetime) -> ParsedQuery:
     text = reading.text
     asked_at = query.asked_at or query.as_of or now
     asked_at = asked_at.astimezone(timezone(timedelta(minutes=bank.config.offset_of(asked_at))))

@@ -8,11 +8,11 @@ from memsift.domain.memory import Memory
 from memsift.domain.source import ASKS_TO_FORGET, Passage
 from memsift.recall.marking import WITHDRAWN, notes_on, with_notes
 from memsift.recall.recall import Recall
-from memsift.recall.sources import Match, around, likely_sources
+from memsift.recall.sources import PassageMatch, around, likely_sources
 from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.text.blocks import INJECTED, blocks
-from memsift.text.striking import sentences
+from memsift.text.redaction import sentences
 
 MOST_QUOTES = 3
 
@@ -34,7 +34,7 @@ def quotes(services: Services, found: Recall, besides: Sequence[Memory] = ()) ->
         return [*islice(filter(None, quoted), MOST_QUOTES)]
 
 
-def _may_answer(match: Match) -> bool:
+def _may_answer(match: PassageMatch) -> bool:
     """A bare question answers nothing, and what a harness injected, nobody said."""
     passage, excerpt = match.passage, match.excerpt
     is_bare_question = excerpt.rstrip().endswith(("?", "？")) and len(sentences(excerpt)) == 1
@@ -42,7 +42,7 @@ def _may_answer(match: Match) -> bool:
     return not (is_bare_question or is_injected)
 
 
-def _quote(tx: Transaction, found: Recall, match: Match) -> Quote | None:
+def _quote(tx: Transaction, found: Recall, match: PassageMatch) -> Quote | None:
     """None for what was withdrawn. A reply tends to repeat its message, and so shares its notes."""
     passage, text = match.passage, match.excerpt
     asked = around(tx, passage, 1, found.audience)[0] if passage.role == "assistant" else []

@@ -8,7 +8,7 @@ import numpy as np
 from memsift.domain.config import BankConfig
 from memsift.models.transformer import Floats
 from memsift.recall import signals
-from memsift.recall.query import Reading
+from memsift.recall.query import ParsedQuery
 from memsift.recall.relevance import Match, probabilities
 from memsift.recall.timeline import Timeline
 from memsift.store.scorable import Mask, Scorable
@@ -51,7 +51,9 @@ class Score:
 Ranking = Iterator[tuple[int, Score]]
 
 
-def rank(index: Scorable, reading: Reading, allowed: Mask, config: BankConfig, depth: int, searched: Mask) -> Ranking:
+def rank(
+    index: Scorable, reading: ParsedQuery, allowed: Mask, config: BankConfig, depth: int, searched: Mask
+) -> Ranking:
     """The keys of the memories that are likely to help, and of the best of those that are `searched`, best first."""
     if not allowed.any():
         return iter(())
@@ -84,7 +86,7 @@ def rank(index: Scorable, reading: Reading, allowed: Mask, config: BankConfig, d
     )
 
 
-def _parts(index: Scorable, reading: Reading, match: Match, allowed: Mask, config: BankConfig) -> dict[str, Floats]:
+def _parts(index: Scorable, reading: ParsedQuery, match: Match, allowed: Mask, config: BankConfig) -> dict[str, Floats]:
     best_words = max(match.words.max(), 0.1)
     values = {
         "meaning": _scaled(np.maximum(match.meaning, 0)),

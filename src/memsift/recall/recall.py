@@ -9,7 +9,10 @@ from typing import Literal
 from memsift.domain.bank import Audience, Bank
 from memsift.domain.selection import MemoryFilter
 from memsift.domain.tags import is_fuzzy, resolve_fuzzy
-from memsift.recall.arranging import (
+from memsift.recall.large import search_for
+from memsift.recall.query import ParsedQuery, Query, read_query, with_dates
+from memsift.recall.ranking import Score, rank
+from memsift.recall.reordering import (
     RERANKED,
     newest_first,
     reranked,
@@ -17,9 +20,6 @@ from memsift.recall.arranging import (
     with_observations,
     with_successors,
 )
-from memsift.recall.large import search_for
-from memsift.recall.query import Query, Reading, read_query, with_dates
-from memsift.recall.ranking import Score, rank
 from memsift.recall.results import SHORT_MEMORY, Reader, Result, read_enough, within_budget
 from memsift.services import Services
 from memsift.store.index import BankIndex
@@ -35,7 +35,7 @@ Dropped = Literal["covered", "under_min_scores"]
 class Recall:
     bank: Bank
     audience: Audience
-    reading: Reading
+    reading: ParsedQuery
     ranked: list[Result]
     results: list[Result]
     """Those of `ranked` that fit the budget."""

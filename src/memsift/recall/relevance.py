@@ -8,7 +8,7 @@ from memsift.domain.config import BankConfig
 from memsift.models.manifest import RELEVANCE
 from memsift.models.transformer import Floats
 from memsift.recall import signals
-from memsift.recall.query import Reading
+from memsift.recall.query import ParsedQuery
 from memsift.store.scorable import Mask, Scorable
 from memsift.store.terms import Field
 
@@ -31,7 +31,7 @@ class Match:
     date: Floats
 
     @classmethod
-    def of(cls, index: Scorable, reading: Reading, allowed: Mask, config: BankConfig) -> "Match":
+    def of(cls, index: Scorable, reading: ParsedQuery, allowed: Mask, config: BankConfig) -> "Match":
         cosines, comparable = index.cosines(reading.vector)
         searched = allowed if config.enable_text_search else ~index.everything()
         return cls(
@@ -60,7 +60,7 @@ class Match:
         }
 
 
-def probabilities(match: Match, reading: Reading) -> Floats:
+def probabilities(match: Match, reading: ParsedQuery) -> Floats:
     if not reading.asks_anything:
         return np.zeros_like(match.meaning)
     features = match.features()

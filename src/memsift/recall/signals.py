@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsift.models.transformer import Floats
-from memsift.recall.query import Reading
+from memsift.recall.query import ParsedQuery
 from memsift.store.postings import Rows
 from memsift.store.scorable import NEVER, Mask, Scorable
 from memsift.store.tables import microseconds
@@ -39,7 +39,7 @@ class WordMatch:
     """What each of the rarest words adds to it, in the rows that hold that word."""
 
 
-def words(index: Scorable, reading: Reading, allowed: Mask, field: Field) -> WordMatch:
+def words(index: Scorable, reading: ParsedQuery, allowed: Mask, field: Field) -> WordMatch:
     matches = zip(reading.terms, index.bm25(hashed(field, reading.terms), allowed), strict=True)
     found = [
         (rarity * (DATE_WORD_WEIGHT if term in reading.date_terms else 1), rows, weights)
@@ -53,7 +53,7 @@ def words(index: Scorable, reading: Reading, allowed: Mask, field: Field) -> Wor
     return WordMatch(share, each[:RAREST_WORDS])
 
 
-def identifiers(index: Scorable, reading: Reading, allowed: Mask) -> Floats:
+def identifiers(index: Scorable, reading: ParsedQuery, allowed: Mask) -> Floats:
     """The share of the query's identifiers that are there letter for letter."""
     wanted = [term for term in reading.terms if is_identifier(term) and term not in reading.date_terms]
     found = blank(index)
@@ -62,7 +62,7 @@ def identifiers(index: Scorable, reading: Reading, allowed: Mask) -> Floats:
     return found
 
 
-def speaker(index: Scorable, reading: Reading, allowed: Mask) -> Floats:
+def speaker(index: Scorable, reading: ParsedQuery, allowed: Mask) -> Floats:
     """Said by someone whom the query names."""
     found = blank(index)
     for term in hashed(Field.SPEAKER, reading.terms):

@@ -11,7 +11,7 @@ from memsift.domain.bank import Audience, Bank
 from memsift.domain.errors import StoreError
 from memsift.domain.source import Passage
 from memsift.recall.indexing import LONGEST_PIECE, enter, pieces_of
-from memsift.recall.query import Reading
+from memsift.recall.query import ParsedQuery
 from memsift.recall.ranking import rank
 from memsift.services import Services
 from memsift.store.source_index import SourceIndex
@@ -26,7 +26,7 @@ ASKED_FOR = 0.25
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
+class PassageMatch:
     passage: Passage
     verbatim: bool
     excerpt: str
@@ -34,18 +34,20 @@ class Match:
 
 
 def search_sources(
-    services: Services, bank: Bank, reading: Reading, audience: Audience, *, limit: int, document: int | None = None
-) -> list[Match]:
+    services: Services, bank: Bank, reading: ParsedQuery, audience: Audience, *, limit: int, document: int | None = None
+) -> list[PassageMatch]:
     """The passages that hold the text as it is, newest first; or, if none does, the nearest in meaning and words."""
     sought = fold(reading.given)
     with _opened(services, bank, reading, audience, document) as (tx, index, visible):
         ruled_out = index["key"][index["live"] & ~index.may_hold(sought)]
         exact = tx.passages.holding(sought, visible[~np.isin(visible, ruled_out)].tolist(), limit)
-        found = [Match(passage, True, _around(sought, passage.text)) for passage in exact]
+        found = [PassageMatch(passage, True, _around(sought, passage.text)) for passage in exact]
         return found or _ranked(tx, index, bank, reading, visible, limit, lenient=True)
 
 
-def likely_sources(services: Services, bank: Bank, reading: Reading, audience: Audience, limit: int) -> list[Match]:
+def likely_sources(
+    services: Services, bank: Bank, reading: ParsedQuery, audience: Audience, limit: int
+) -> list[PassageMatch]:
     """Only the passages that are as likely to help as a recalled memory must be."""
     with _opened(services, bank, reading, audience) as (tx, index, visible):
         return _ranked(tx, index, bank, reading, visible, limit, lenient=False)
@@ -60,7 +62,7 @@ def around(tx: Transaction, passage: Passage, reach: int, audience: Audience) ->
 
 @contextmanager
 def _opened(
-    services: Services, bank: Bank, reading: Reading, audience: Audience, document: int | None = None
+    services: Services, bank: Bank, reading: ParsedQuery, audience: Audience, document: int | None = None
 ) -> Iterator[tuple[Transaction, SourceIndex, NDArray[np.int64]]]:
     """With the keys of the passages that the reader may see. Those just arrived are entered first, by their words."""
     with services.store.read() as tx:
@@ -77,22 +79,22 @@ def _ranked(
     tx: Transaction,
     index: SourceIndex,
     bank: Bank,
-    reading: Reading,
+    reading: ParsedQuery,
     visible: NDArray[np.int64],
     limit: int,
     *,
     lenient: bool,
-) -> list[Match]:
+) -> list[PassageMatch]:
     allowed = index.among(visible)
     least = bank.config.recall_min_relevance * (ASKED_FOR if lenient else 1)
     config = bank.config.model_copy(update={"recall_min_relevance": least})
     keys = [key for key, _ in rank(index, reading, allowed, config, 2 * limit, allowed & lenient)]
     found = tx.passages.by_key(keys)
     current = [found[key] for key in keys if key in found and found[key].position is not None][:limit]
-    return [Match(passage, False, _nearest_piece(index, reading, passage)) for passage in current]
+    return [PassageMatch(passage, False, _nearest_piece(index, reading, passage)) for passage in current]
 
 
-def _nearest_piece(index: SourceIndex, reading: Reading, passage: Passage) -> str:
+def _nearest_piece(index: SourceIndex, reading: ParsedQuery, passage: Passage) -> str:
     cosines = dict(zip(pieces_of(passage), index.piece_cosines(passage.key, reading.vector), strict=False))
 
     def nearness(piece: str) -> float:

@@ -41,12 +41,12 @@ class _Counterpart:
 
 
 @dataclass(frozen=True, slots=True)
-class Rulings:
+class RulingsInForce:
     in_force: Sequence[Ruling] = ()
     vectors: Mapping[int, Vector | None] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, tx: Transaction, bank: Bank) -> "Rulings":
+    def of(cls, tx: Transaction, bank: Bank) -> "RulingsInForce":
         in_force = tx.rulings.in_force(bank.key)
         return cls(in_force, tx.rulings.vectors(bank.key) if in_force else {})
 
@@ -58,7 +58,7 @@ def compare(services: Services, bank_key: int, candidates: Sequence[Candidate], 
         bank = tx.banks.get(bank_key)
         if bank is None:
             return 0
-        rulings, rankings = Rulings.of(tx, bank), nearest_stored(services, tx, bank, list(labelled.values()))
+        rulings, rankings = RulingsInForce.of(tx, bank), nearest_stored(services, tx, bank, list(labelled.values()))
         nearest = {place: [*found, *labelled[place].named] for place, found in zip(labelled, rankings, strict=True)}
         keys = {key for found in nearest.values() for key in found}
         memories, vectors = tx.memories.by_key(keys), tx.memories.vectors(keys)
@@ -79,7 +79,7 @@ def relate(
     bank: Bank,
     candidates: Sequence[Candidate],
     neighbours: Mapping[int, Sequence[int]],
-    rulings: Rulings,
+    rulings: RulingsInForce,
     judge: Judge,
     models: Models,
     stored: Mapping[int, Sequence[_Counterpart]] = MappingProxyType({}),
@@ -156,10 +156,10 @@ def _nearest_among(index: Scorable, allowed: Mask, candidate: Candidate) -> list
 
 
 def _nearest(candidate: Candidate, counterparts: list[_Counterpart], count: int) -> list[_Counterpart]:
-    return sorted(counterparts, key=lambda each: _likeness(candidate.claim, each.claim), reverse=True)[:count]
+    return sorted(counterparts, key=lambda each: _similarity(candidate.claim, each.claim), reverse=True)[:count]
 
 
-def _likeness(one: Claim, other: Claim) -> float:
+def _similarity(one: Claim, other: Claim) -> float:
     if one.vector and other.vector and one.vector.encoder == other.vector.encoder:
         return float(one.vector.values @ other.vector.values)
     shared = set(search_terms(one.text)) & set(search_terms(other.text))
@@ -179,7 +179,7 @@ def _judge(
         for counterpart in found:
             if candidate.statement.forgets:
                 claims = claims_of([candidate.statement.text, counterpart.claim.text], models)
-                candidate.relations[counterpart.other] = Relation(cosine=_likeness(*claims))
+                candidate.relations[counterpart.other] = Relation(cosine=_similarity(*claims))
             elif wording(counterpart.claim.text) == ours:
                 candidate.relations[counterpart.other] = Relation(same=1)
             else:

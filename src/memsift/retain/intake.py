@@ -25,7 +25,7 @@ from memsift.text.privacy import OFF_THE_RECORD
 from memsift.text.secrets import mask_name
 
 MOST_PASSAGES = 500_000
-LLM_PATIENCE_SECONDS = 20
+LLM_TIMEOUT_SECONDS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +84,7 @@ def reprocess(services: Services, bank_id: str, document_id: str, actor: Actor) 
 
 
 def wait_for(services: Services, job: Job) -> None:
-    deadline = time.monotonic() + LLM_PATIENCE_SECONDS
+    deadline = time.monotonic() + LLM_TIMEOUT_SECONDS
 
     def is_over() -> bool:
         with services.store.read() as tx:
@@ -128,7 +128,7 @@ def _prepare(
         document_id = mask_name(given.document_id or shared or new_id())
         said_before = last_words[document_id]
         screened = without_private(given, is_withheld=said_before[-1:] == [OFF_THE_RECORD])
-        item = erased.struck_from(without_secrets(services, bank, screened.item, said_before), document_id, now)
+        item = erased.redacted_from(without_secrets(services, bank, screened.item, said_before), document_id, now)
         cuts = cut(item, bank.config, now)
         if (room := room - len(cuts)) < 0:
             raise TooLargeError(f"items: one request may hold at most {MOST_PASSAGES} turns and paragraphs")

@@ -14,8 +14,8 @@ from memsift.retain.item import Item
 from memsift.services import Services
 from memsift.text.editing import edit_strings, edit_texts
 from memsift.text.normalize import digest, wording_digest
+from memsift.text.redaction import redact
 from memsift.text.secrets import MASK, Known, find_secrets, is_distinctive, is_secret_name, mask_name, mask_secrets
-from memsift.text.striking import strike
 from memsift.text.transcripts import Turn, read_turns, without_label
 
 _MOST_CONTEXTS = 3  # For replies in the same words.
@@ -92,7 +92,7 @@ class Erased:
         for erasure in erasures:
             self._erasures[erasure.sentence].append(erasure)
 
-    def struck_from(self, item: Item, document_id: str, now: datetime) -> Item:
+    def redacted_from(self, item: Item, document_id: str, now: datetime) -> Item:
         if not self._erasures:
             return item
         document, said_at = digest(document_id, self._bank.salt), item.said_at or now
@@ -102,7 +102,7 @@ class Erased:
             return any(erasure.document == document or said_at < erasure.made_at for erasure in erasures)
 
         def edit(text: str) -> str:
-            return strike(text, is_erased)
+            return redact(text, is_erased)
 
         content = edit_texts(item.content, edit, lambda _, value: edit(value) if value.isdigit() else value)
         metadata = edit_strings(item.metadata, edit)

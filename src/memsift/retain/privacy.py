@@ -8,7 +8,7 @@ from memsift.retain.item import Item
 from memsift.text.editing import edit_strings, edit_texts
 from memsift.text.privacy import OFF_THE_RECORD, PRIVATE, is_off_the_record, refers_back
 from memsift.text.prose import read_prose
-from memsift.text.striking import strike
+from memsift.text.redaction import redact
 from memsift.text.transcripts import Turn, read_json, write_turns
 from memsift.text.words import search_terms
 
@@ -65,4 +65,4 @@ def _public(text: str) -> str:
 
 
 def _without(text: str, terms: set[str]) -> str:
-    return strike(text, lambda sentence: not terms.isdisjoint(search_terms(sentence)))
+    return redact(text, lambda sentence: not terms.isdisjoint(search_terms(sentence)))

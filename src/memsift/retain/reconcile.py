@@ -15,7 +15,7 @@ from memsift.retain.support import from_source, from_text
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Reconciled:
     memory: Memory | None = None
     left_out: str | None = None
 
@@ -27,7 +27,7 @@ def reconcile(
     earlier: Mapping[int, int],
     *,
     revised: Sequence[Memory] = (),
-) -> Outcome:
+) -> Reconciled:
     """`earlier` maps the places of this batch's candidates to the memories that they came to."""
     decision = decide(candidate, _known(journal, candidate, episode, earlier, revised))
     ruled = decision.ruling and journal.tx.memories.get(decision.ruling.memory)
@@ -38,7 +38,7 @@ def reconcile(
         journal.tx.reviews.close(forgotten.key, journal.now)
         journal.invalidate(forgotten, FORGOTTEN)
     if decision.left_out:
-        return Outcome(left_out=decision.left_out)
+        return Reconciled(left_out=decision.left_out)
     if decision.twin:
         link(journal, decision.twin, candidate, episode)
         memory = _merge(journal, decision.twin, candidate, episode, rewords=decision.rewords)
@@ -47,14 +47,14 @@ def reconcile(
     heads = (journal.tx.memories.last_of_chain(old) for old in decision.returning)
     rivals = [rival for rival in (*decision.rivals, *heads) if rival and rival.key != memory.key]
     if decision.action == "hold":
-        return Outcome(_hold(journal, memory, rivals))
+        return Reconciled(_hold(journal, memory, rivals))
     for old in (old for old in revised if old.key != memory.key):
         journal.supersede(old, memory, candidate.time)
     if memory.state == "valid":
         memory = take_place(journal, memory, candidate.time, [rival.key for rival in rivals])
     if memory.state == "valid":
         _ask_if_unsure(journal, memory, decision)
-    return Outcome(memory)
+    return Reconciled(memory)
 
 
 def _known(

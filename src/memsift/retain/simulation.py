@@ -11,7 +11,7 @@ from memsift.domain.statement import Relation
 from memsift.models.judge import Judge
 from memsift.models.registry import Models
 from memsift.retain.candidate import Candidate
-from memsift.retain.compare import Rulings, relate
+from memsift.retain.compare import RulingsInForce, relate
 from memsift.retain.decide import Decision, Known, decide, doubt_about, overrides, repeated
 from memsift.retain.neighbours import earlier_neighbours
 
@@ -55,11 +55,13 @@ class Simulation:
         self.left_out: dict[int, str] = {}
         self.doubts: list[Doubt] = []
 
-    def advance(self, judge: Judge, models: Models, rulings: Rulings | None = None, budget: int | None = None) -> bool:
+    def advance(
+        self, judge: Judge, models: Models, rulings: RulingsInForce | None = None, budget: int | None = None
+    ) -> bool:
         """Decide on the next few, and say whether any are left."""
         places = range(self.done, min(self.done + AT_ONCE, len(self._keys)))
         neighbours = {place: self._neighbours[place] for place in places}
-        relate(self._bank, self._candidates, neighbours, rulings or Rulings(), judge, models, budget=budget)
+        relate(self._bank, self._candidates, neighbours, rulings or RulingsInForce(), judge, models, budget=budget)
         for place in places:
             candidate = self._candidates[place]
             self._carry_out(self._keys[place], candidate, decide(candidate, self._known(place, rulings)))
@@ -71,7 +73,7 @@ class Simulation:
             key = self.duplicates[key]
         return key
 
-    def _known(self, place: int, rulings: Rulings | None) -> Known:
+    def _known(self, place: int, rulings: RulingsInForce | None) -> Known:
         key, relations = self._keys[place], self._candidates[place].relations
         related: dict[int, Relation] = {}
         for (kind, number), relation in sorted(relations.items(), key=lambda item: -item[1].same):

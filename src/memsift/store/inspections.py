@@ -13,7 +13,7 @@ _VOUCHING = ("edit", "correct", "restore", "bulk_restore", "promote")
 _CLEANING = ("clean", "review")
 
 
-class Appraisals:
+class CachedAnswers:
     """What the models made of a memory or a pair, under a keyed hash of the question, so that it is asked once."""
 
     def __init__(self, connection: sa.Connection) -> None:

@@ -14,7 +14,7 @@ from memsift.store.entities import Entities
 from memsift.store.evidence import Citations, EvidenceLinks, ObservationLinks
 from memsift.store.feedback import FeedbackQueries
 from memsift.store.history import Actions, Changes, Checks, Erasures, Rulings
-from memsift.store.inspections import Appraisals, Audits, Inspected
+from memsift.store.inspections import Audits, CachedAnswers, Inspected
 from memsift.store.jobs import Jobs
 from memsift.store.keys import Keys, Sessions
 from memsift.store.large.search import LargeBanks
@@ -49,7 +49,7 @@ class Transaction:
         self.rulings = Rulings(connection)
         self.erasures = Erasures(connection)
         self.reviews = ReviewItems(connection)
-        self.appraisals = Appraisals(connection)
+        self.cached_answers = CachedAnswers(connection)
         self.audits = Audits(connection)
         self.inspected = Inspected(connection)
         self.feedback = FeedbackQueries(connection)

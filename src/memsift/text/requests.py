@@ -25,7 +25,7 @@ _GREETING = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class UserRequest:
     words: str
     """Empty if nothing is asked."""
     before: str = ""
@@ -37,13 +37,13 @@ class Request:
         return f"{self.before}\n>> {self.words}" if self.before and self.words else self.words
 
 
-def read_request(message: str, previous: str = "") -> Request:
+def read_request(message: str, previous: str = "") -> UserRequest:
     if _PRIOR.match(message):
         context, _, message = message.rpartition("\n\n")
         previous = [previous, *_PRIOR_USER.findall(context)][-1]
     words = _own_words(message)
     is_short = sum(word not in STOP_WORDS for word in tokens(words)) <= FOLLOW_UP_WORDS
-    return Request(words, ends(_own_words(previous), LONGEST_LINE) if is_short and previous else "")
+    return UserRequest(words, ends(_own_words(previous), LONGEST_LINE) if is_short and previous else "")
 
 
 def _own_words(message: str) -> str:

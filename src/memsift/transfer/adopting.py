@@ -15,9 +15,8 @@ from memsift.domain.time import EARLIEST
 from memsift.retain.journal import Journal
 from memsift.text.entities import find_entities
 from memsift.text.normalize import wording, wording_digest
-from memsift.text.striking import is_struck_out
-from memsift.transfer.documents import store_document, with_chunks
-from memsift.transfer.parcel import (
+from memsift.text.redaction import is_redacted
+from memsift.transfer.bundle import (
     ALREADY_HERE,
     ERASED_HERE,
     NO_TEXT,
@@ -29,6 +28,7 @@ from memsift.transfer.parcel import (
     Said,
     Tally,
 )
+from memsift.transfer.documents import store_document, with_chunks
 
 Conflict = Literal["merge", "skip", "replace", "new-id"]
 """What to do with a document whose id the bank has already. `merge` adds what the bank's copy lacks."""
@@ -76,7 +76,7 @@ class Adoption:
         above = self._tx.memories.by_key(key for keys in built.values() for key in keys)
         if self._with_id(given) or any(each.text == given.text for each in above.values()):
             self._tally.skipped[ALREADY_HERE] += 1
-        elif not facts or not all(found) or not given.text.strip() or is_struck_out(given.text):
+        elif not facts or not all(found) or not given.text.strip() or is_redacted(given.text):
             self._tally.skipped["an observation without all its facts"] += 1
         elif len({fact.owner for fact in facts}) > 1:
             self._tally.skipped["an observation about several owners"] += 1
@@ -93,7 +93,7 @@ class Adoption:
         passage = None if fact.chunk_index is None else passages.get(fact.chunk_index)
         if passage is None or not fact.text.strip():
             self._tally.skipped[NO_TEXT] += 1
-        elif is_struck_out(fact.text) or is_struck_out(passage.text):
+        elif is_redacted(fact.text) or is_redacted(passage.text):
             self._tally.skipped[ERASED_HERE] += 1
         elif self._is_ruled_out(memory := self._from(fact, passage)):
             self._tally.skipped[RULED_WRONG] += 1
@@ -126,7 +126,7 @@ class Adoption:
         is_edit = (fact.edited_at or EARLIEST) > (known.edited_at or EARLIEST)
         is_news = known.state == "valid" and known.type != "observation" and (is_edit or fact.state == "invalidated")
         if is_news and not self._was_overruled(known):
-            if is_edit and wording(fact.text) not in ("", wording(known.text)) and not is_struck_out(fact.text):
+            if is_edit and wording(fact.text) not in ("", wording(known.text)) and not is_redacted(fact.text):
                 edited = {name: getattr(fact, name) for name in ("text", "occurred_start", "occurred_end", "edited_at")}
                 changed = self._journal.change(known, "it was edited at its source", entities=_named(fact), **edited)
                 self._rule(changed, Ruled(verdict="edited", text=known.text, made_at=fact.edited_at))
@@ -153,7 +153,7 @@ class Adoption:
         )
 
     def _rule(self, memory: Memory, ruled: Ruled) -> None:
-        if is_struck_out(ruled.text):
+        if is_redacted(ruled.text):
             return
         ruling = Ruling(
             bank=memory.bank,

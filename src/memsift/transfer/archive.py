@@ -11,7 +11,7 @@ from pydantic import BaseModel, NonNegativeInt
 from pydantic_core import to_json
 
 from memsift.domain.errors import InvalidError, TooLargeError
-from memsift.transfer.parcel import Lenient, Name, checked
+from memsift.transfer.bundle import Lenient, Name, checked
 
 MANIFEST = "manifest.json"
 _VERSION = 1

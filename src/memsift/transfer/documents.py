@@ -10,7 +10,7 @@ from memsift.domain.source import Part, Passage
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal
 from memsift.text.sentences import pieces
-from memsift.transfer.parcel import Chunk, Document, Fact
+from memsift.transfer.bundle import Chunk, Document, Fact
 
 
 def with_chunks(document: Document, longest: int) -> Document:

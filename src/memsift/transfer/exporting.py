@@ -17,20 +17,20 @@ from memsift.retain.journal import Journal
 from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.transfer.archive import Packer
-from memsift.transfer.markdown import as_markdown, is_markdown
-from memsift.transfer.packing import pack
-from memsift.transfer.parcel import (
+from memsift.transfer.bundle import (
+    Bundle,
     Chunk,
     DirectiveRow,
     Document,
     Fact,
     MentalModelRow,
     Observation,
-    Parcel,
     Ruled,
     Sent,
     Source,
 )
+from memsift.transfer.markdown import as_markdown, is_markdown
+from memsift.transfer.packing import pack
 from memsift.transfer.restoring import BANK, Origin, entry_of
 
 
@@ -69,23 +69,23 @@ def write_export(services: Services, operation_id: str, file: IO[bytes]) -> str:
         actions = tx.actions.page(bank.key, name="export", operation_id=job.id).items
         name = next((action.copy for action in actions if action.copy), None)
         chosen = [action.document_id for action in reversed(actions) if action.document_id]
-        parcel = _parcel(tx, bank, chosen or tx.documents.ids(bank.key), now) if name else Parcel()
+        bundle = _bundle(tx, bank, chosen or tx.documents.ids(bank.key), now) if name else Bundle()
         if job.type == "export_bank":
-            parcel.name, parcel.settings = bank.name, bank.overrides
-            parcel.directives = [DirectiveRow(**asdict(each)) for each in tx.directives.page(bank.key).items]
-            parcel.mental_models = [MentalModelRow(**asdict(each)) for each in tx.mental_models.page(bank.key).items]
+            bundle.name, bundle.settings = bank.name, bank.overrides
+            bundle.directives = [DirectiveRow(**asdict(each)) for each in tx.directives.page(bank.key).items]
+            bundle.mental_models = [MentalModelRow(**asdict(each)) for each in tx.mental_models.page(bank.key).items]
         if name and is_markdown(name):
-            file.write(as_markdown(bank, parcel, now).encode())
+            file.write(as_markdown(bank, bundle, now).encode())
             return name
         packer, tables = Packer(file), {}
         if name and not chosen:
             packer.json(BANK, Origin(salt=bank.salt, bank_fingerprint=bank_fingerprint(bank)))
             tables = {table: packer.lines(entry_of(table), rows) for table, rows in tx.whole_bank.dump(bank.key)}
-        pack(packer, parcel, bank.id, now, tables)
+        pack(packer, bundle, bank.id, now, tables)
     return name or f"{bank.id}-settings.zip"
 
 
-def _parcel(tx: Transaction, bank: Bank, document_ids: list[str], now: datetime) -> Parcel:
+def _bundle(tx: Transaction, bank: Bank, document_ids: list[str], now: datetime) -> Bundle:
     """The bank in Hindsight's terms: each fact under the document of its first source."""
     memories = tx.memories.page(bank.key, MemoryFilter(states=STATES), now).items
     memories.sort(key=lambda memory: memory.key)
@@ -96,7 +96,7 @@ def _parcel(tx: Transaction, bank: Bank, document_ids: list[str], now: datetime)
     for memory in memories:
         if memory.type != "observation":
             by_document[memory.document_id].append(memory)
-    parcel, places = Parcel(), {}
+    bundle, places = Bundle(), {}
     for document in filter(None, (_document(tx, bank, document_id) for document_id in document_ids)):
         for memory in by_document[document.id]:
             if memory.state_at(now) == "valid":
@@ -104,13 +104,13 @@ def _parcel(tx: Transaction, bank: Bank, document_ids: list[str], now: datetime)
                 document.facts.append(_fact(memory, rulings[memory.key]))
             else:
                 document.retired_facts.append(_fact(memory, rulings[memory.key], expired=memory.state == "valid"))
-        parcel.documents.append(document)
+        bundle.documents.append(document)
     observations = {memory.key: memory for memory in memories if memory.type == "observation"}
     for key, facts in tx.observations.sources(observations).items():
         if all(fact in places for fact in facts):
             said = _fact(observations[key], []).model_dump(include=set(Observation.model_fields))
-            parcel.observations.append(Observation(**said, sources=[places[fact] for fact in facts]))
-    return parcel
+            bundle.observations.append(Observation(**said, sources=[places[fact] for fact in facts]))
+    return bundle
 
 
 def _document(tx: Transaction, bank: Bank, document_id: str) -> Document | None:

@@ -14,8 +14,8 @@ from memsift.text.hermes_memory import entries
 from memsift.text.normalize import clean
 from memsift.text.transcripts import normalise_lines
 from memsift.transfer.archive import LARGEST_FILE, MANIFEST, Archive
+from memsift.transfer.bundle import Bundle, Note, checked
 from memsift.transfer.hermes import read_database
-from memsift.transfer.parcel import Note, Parcel, checked
 from memsift.transfer.records import read_records
 
 _LARGEST_TEXT = 256 << 20
@@ -52,21 +52,21 @@ def repack(folder: Path, file: IO[bytes]) -> None:
             archive.write(path, path.relative_to(folder))
 
 
-def read_path(path: Path, encoding: str | None, progress: Callable[[int, int], object]) -> Parcel:
+def read_path(path: Path, encoding: str | None, progress: Callable[[int, int], object]) -> Bundle:
     """`progress` is told how many files have been read, and how many there are."""
-    parcel = Parcel()
+    bundle = Bundle()
     if not path.is_dir():
         paths = [path]
     elif not (paths := _hermes_files(path)):
         found = list(_files_in(path))
         paths = [each for each in found if each.suffix.lower() in (*_NOTES, *_RECORDS)]
-        parcel.skipped["a file that is not text, Markdown or JSON Lines"] += len(found) - len(paths)
+        bundle.skipped["a file that is not text, Markdown or JSON Lines"] += len(found) - len(paths)
     for number, each in enumerate(paths, 1):
-        parcel.extend(_read_file(each, encoding))
+        bundle.extend(_read_file(each, encoding))
         progress(number, len(paths))
-    if not parcel.notes and not any(parcel.facts()):
+    if not bundle.notes and not any(bundle.facts()):
         raise InvalidError(f"{path}: there is nothing in it to import")
-    return parcel
+    return bundle
 
 
 def _hermes_files(folder: Path) -> list[Path]:
@@ -85,7 +85,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
         yield from (path for path in paths if path.is_file())
 
 
-def _read_file(path: Path, encoding: str | None) -> Parcel:
+def _read_file(path: Path, encoding: str | None) -> Bundle:
     suffix = path.suffix.lower()
     if not path.is_file():
         raise InvalidError(f"{path}: " + ("it is not a regular file" if path.exists() else "no such file or folder"))
@@ -103,9 +103,9 @@ def _read_file(path: Path, encoding: str | None) -> Parcel:
     if front := _FRONT_MATTER.match(text):
         text, about["context"] = text[front.end() :], front[1]
     # Any other text is one entry.
-    parcel = Parcel(notes=[checked(Note, about | {"content": entry}, str(path)) for entry in entries(text)])
-    parcel.skipped["an empty file"] += not parcel.notes
-    return parcel
+    bundle = Bundle(notes=[checked(Note, about | {"content": entry}, str(path)) for entry in entries(text)])
+    bundle.skipped["an empty file"] += not bundle.notes
+    return bundle
 
 
 def _text(path: Path, encoding: str | None) -> str:

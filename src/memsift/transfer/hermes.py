@@ -1,4 +1,4 @@
-"""Hermes Agent's two databases as parcels: the Holographic fact store, and the conversations in state.db."""
+"""Hermes Agent's two databases as bundles: the Holographic fact store, and the conversations in state.db."""
 
 import json
 from collections import Counter, defaultdict
@@ -9,7 +9,7 @@ from uuid import NAMESPACE_URL, uuid5
 from memsift.domain.errors import InvalidError
 from memsift.store.hermes_history import HermesTables, Row, open_tables
 from memsift.text.transcripts import read_json
-from memsift.transfer.parcel import Document, Fact, Lenient, Note, Parcel, Text, Time, checked
+from memsift.transfer.bundle import Bundle, Document, Fact, Lenient, Note, Text, Time, checked
 
 _FACTS_DOCUMENT = "hermes:holographic"
 _LEAST_TRUST = 0.3
@@ -38,7 +38,7 @@ class _Message(Lenient):
     observed: bool = False
 
 
-def read_database(path: Path) -> Parcel:
+def read_database(path: Path) -> Bundle:
     with open_tables(path) as store:
         if store.columns("facts") >= {"fact_id", "content", "trust_score"}:
             return _facts(store, path)
@@ -49,7 +49,7 @@ def read_database(path: Path) -> Parcel:
     raise InvalidError(f"{path}: the database is neither Hermes's state.db nor its Holographic memory_store.db")
 
 
-def _facts(store: HermesTables, path: Path) -> Parcel:
+def _facts(store: HermesTables, path: Path) -> Bundle:
     document, named = Document(id=_FACTS_DOCUMENT), defaultdict(list)
     for row in store.entities():
         named[row["fact_id"]].append(row["name"])
@@ -71,20 +71,20 @@ def _facts(store: HermesTables, path: Path) -> Parcel:
         else:
             fact.invalidated_at, fact.invalidation_reason = stored.updated_at, "Hermes no longer trusted it"
             document.retired_facts.append(fact.invalidated())
-    return Parcel(documents=[document])
+    return Bundle(documents=[document])
 
 
-def _conversations(store: HermesTables, path: Path) -> Parcel:
-    parcel = Parcel()
+def _conversations(store: HermesTables, path: Path) -> Bundle:
+    bundle = Bundle()
     said: dict[str, set[tuple[str, str]]] = {}
     for session in store.sessions():
         name, where = str(session["id"]), f"{path}, session {session['id']}"
         if session.get("source") in _UNATTENDED:
-            parcel.skipped["a session with no person in it"] += 1
+            bundle.skipped["a session with no person in it"] += 1
             continue
         messages = [checked(_Message, row, where) for row in store.messages(name)]
         inherited = said.get(session.get("parent_session_id") or "", set())
-        turns = _turns(messages, inherited, parcel.skipped)
+        turns = _turns(messages, inherited, bundle.skipped)
         said[name] = inherited | {(turn["role"], turn["content"]) for turn in turns}
         about = {"session_id": name, "platform": session.get("source")}
         about |= {key: session.get(key) or None for key in ("user_id", "chat_id", "chat_type")}
@@ -96,8 +96,8 @@ def _conversations(store: HermesTables, path: Path) -> Parcel:
             "metadata": about,
             "tags": [f"session:{name}"],
         }
-        parcel.notes += [checked(Note, note, where)] if turns else []
-    return parcel
+        bundle.notes += [checked(Note, note, where)] if turns else []
+    return bundle
 
 
 def _turns(messages: list[_Message], inherited: set[tuple[str, str]], skipped: Counter[str]) -> list[Row]:

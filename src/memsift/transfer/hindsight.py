@@ -1,12 +1,12 @@
-"""Hindsight's facts as a parcel: from its lists, and what its archive leaves to be worked out."""
+"""Hindsight's facts as a bundle: from its lists, and what its archive leaves to be worked out."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
 from memsift.text.normalize import wording
 from memsift.text.sentences import sentence_spans
-from memsift.transfer.live import LiveBank, segment
-from memsift.transfer.parcel import (
+from memsift.transfer.bundle import (
+    Bundle,
     DirectiveRow,
     Document,
     Fact,
@@ -14,11 +14,11 @@ from memsift.transfer.parcel import (
     MentalModelRow,
     Name,
     Observation,
-    Parcel,
     Ruled,
     Source,
     checked,
 )
+from memsift.transfer.live import LiveBank, segment
 
 _LOOSE_FACTS = "imported-facts"
 """The document for facts that had none."""
@@ -32,7 +32,7 @@ class _ListedObservation(Observation):
     source_memory_ids: tuple[str, ...] = ()
 
 
-def read_live(bank: LiveBank, progress: Callable[[int, int], object]) -> Parcel:
+def read_live(bank: LiveBank, progress: Callable[[int, int], object]) -> Bundle:
     """`progress` is told how many documents have been read, and how many there are."""
     rows = bank.memories()
     document_ids = list(dict.fromkeys(str(row.get("id")) for row in bank.rows("/documents")))[::-1]
@@ -41,67 +41,67 @@ def read_live(bank: LiveBank, progress: Callable[[int, int], object]) -> Parcel:
         path = f"/documents/{segment(document_id)}"
         documents.append(checked(Document, bank.get(path) | {"chunks": list(bank.rows(f"{path}/chunks"))}, path))
         progress(len(documents), len(document_ids))
-    parcel = from_rows([("/memories/list", row) for row in reversed(rows)], documents)
+    bundle = from_rows([("/memories/list", row) for row in reversed(rows)], documents)
     if bank.offers("/config"):  # A server may have this route turned off.
-        parcel.name, parcel.settings = bank.bank_id, bank.get("/config").get("overrides") or {}
+        bundle.name, bundle.settings = bank.bank_id, bank.get("/config").get("overrides") or {}
     if bank.offers("/directives"):
-        parcel.directives = [
+        bundle.directives = [
             checked(DirectiveRow, row, "/directives") for row in bank.rows("/directives", active_only=False)
         ]
     if bank.offers(path := "/mental-models"):
-        parcel.mental_models = [checked(MentalModelRow, row, path) for row in bank.rows(path, detail="content")]
-    return parcel
+        bundle.mental_models = [checked(MentalModelRow, row, path) for row in bank.rows(path, detail="content")]
+    return bundle
 
 
-def from_rows(rows: Iterable[tuple[str, Json]], documents: Iterable[Document] = ()) -> Parcel:
+def from_rows(rows: Iterable[tuple[str, Json]], documents: Iterable[Document] = ()) -> Bundle:
     """Rows of `memories/list`, each with the place where it was read."""
-    parcel, facts, observations = Parcel(documents=list(documents)), [], []
+    bundle, facts, observations = Bundle(documents=list(documents)), [], []
     for where, row in rows:
         if row.get("fact_type") == "observation":
             observations.append(checked(_ListedObservation, row, where))
         else:
             fact = checked(_Listed, row | _unjoined(row), where)
             facts.append((fact.document_id, fact if fact.state == "valid" else fact.invalidated()))
-    place(parcel, facts)
-    note_edits(parcel)
+    place(bundle, facts)
+    note_edits(bundle)
     places = {
         fact.source_id: Source(document_id=document.id, fact_index=index)
-        for document in parcel.documents
+        for document in bundle.documents
         for index, fact in enumerate(document.facts)
     }
     for listed in observations:
         if all(each in places for each in listed.source_memory_ids):
             listed.sources = [places[each] for each in listed.source_memory_ids]
-        parcel.observations.append(listed)
-    return parcel
+        bundle.observations.append(listed)
+    return bundle
 
 
-def place(parcel: Parcel, facts: Iterable[tuple[str | None, Fact]]) -> None:
+def place(bundle: Bundle, facts: Iterable[tuple[str | None, Fact]]) -> None:
     """Put each fact in the document that it names, making that if need be."""
-    documents = {document.id: document for document in parcel.documents}
+    documents = {document.id: document for document in bundle.documents}
     for document_id, fact in facts:
         document_id = document_id or _LOOSE_FACTS
         if document_id not in documents:
             documents[document_id] = Document(id=document_id)
-            parcel.documents.append(documents[document_id])
+            bundle.documents.append(documents[document_id])
         document = documents[document_id]
         (document.facts if fact.state == "valid" else document.retired_facts).append(fact)
 
 
-def note_edits(parcel: Parcel) -> None:
+def note_edits(bundle: Bundle) -> None:
     """DirectiveRow against what edited facts used to say.
 
     Hindsight keeps no earlier text. It is known only in a bank that stores chunks as they are, where it is the chunk.
     """
     pairs = [
         (fact, chunks[fact.chunk_index])
-        for document in parcel.documents
+        for document in bundle.documents
         for chunks in [{chunk.chunk_index: chunk.chunk_text for chunk in document.chunks}]
         for counts in [Counter(fact.chunk_index for fact in document.every_fact)]
         for fact in document.every_fact
         if fact.chunk_index in chunks and counts[fact.chunk_index] == 1
     ]
-    unedited = sum(fact.edited_at is None for fact in parcel.facts())
+    unedited = sum(fact.edited_at is None for fact in bundle.facts())
     if sum(fact.edited_at is None and fact.text == chunk for fact, chunk in pairs) * 2 < unedited:
         return
     for fact, chunk in pairs:
@@ -110,8 +110,8 @@ def note_edits(parcel: Parcel) -> None:
             fact.rulings.append(Ruled(verdict="edited", text=chunk, made_at=fact.edited_at))
 
 
-def note_left_behind(parcel: Parcel, counts: Mapping[str, int]) -> None:
-    parcel.skipped += Counter({f"{kind.replace('_', ' ')}s are not imported": count for kind, count in counts.items()})
+def note_left_behind(bundle: Bundle, counts: Mapping[str, int]) -> None:
+    bundle.skipped += Counter({f"{kind.replace('_', ' ')}s are not imported": count for kind, count in counts.items()})
 
 
 def _unjoined(row: Json) -> Json:

@@ -19,13 +19,13 @@ from memsift.store.store import Transaction
 from memsift.transfer import restoring, retaining, screening
 from memsift.transfer.adopting import Adoption, Conflict
 from memsift.transfer.archive import Archive
+from memsift.transfer.bundle import Bundle, Tally
 from memsift.transfer.guidance import adopt_guidance
 from memsift.transfer.packing import unpack, unpack_settings
-from memsift.transfer.parcel import Parcel, Tally
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Request:
+class ImportOptions:
     bank_id: str
     actor: Actor
     asked_of: str | None = None
@@ -48,7 +48,7 @@ class _DryRunError(Exception):
     """Leaves a dry run's transaction, so that it is rolled back."""
 
 
-def import_archive(services: Services, archive: Archive, request: Request) -> Imported:
+def import_archive(services: Services, archive: Archive, request: ImportOptions) -> Imported:
     with services.store.read() as tx:
         found = _target(tx, request)
         is_blank = found is None or restoring.is_blank(tx, found)
@@ -63,7 +63,7 @@ def import_archive(services: Services, archive: Archive, request: Request) -> Im
     return imported
 
 
-def _target(tx: Transaction, request: Request) -> Bank | None:
+def _target(tx: Transaction, request: ImportOptions) -> Bank | None:
     bank = tx.banks.find(request.bank_id)
     if request.asked_of:
         tx.banks.named(request.asked_of)
@@ -72,7 +72,7 @@ def _target(tx: Transaction, request: Request) -> Bank | None:
     return bank
 
 
-def _restore(services: Services, dump: restoring.Dump, request: Request) -> Imported:
+def _restore(services: Services, dump: restoring.Dump, request: ImportOptions) -> Imported:
     tally, job, erased = Tally(), None, False
     with suppress(_DryRunError), services.store.write() as tx:
         now, operation_id = services.clock(), new_id()
@@ -90,30 +90,30 @@ def _restore(services: Services, dump: restoring.Dump, request: Request) -> Impo
     return Imported(tally, job, restored=True)
 
 
-def _merge(services: Services, parcel: Parcel, origin: restoring.Origin | None, request: Request) -> Imported:
-    tally, operation_id = Tally(secrets=screening.mask(parcel)), new_id()
+def _merge(services: Services, bundle: Bundle, origin: restoring.Origin | None, request: ImportOptions) -> Imported:
+    tally, operation_id = Tally(secrets=screening.mask(bundle)), new_id()
     with suppress(_DryRunError), services.store.write() as tx:
         now = services.clock()
         bank = _target(tx, request) or tx.banks.find_or_add(request.bank_id, now)
-        screening.strike_erased(
-            parcel, bank, tx.erasures.of(bank.key), _erased_by(services, ledger.bank_fingerprint(bank))
+        screening.redact_erased(
+            bundle, bank, tx.erasures.of(bank.key), _erased_by(services, ledger.bank_fingerprint(bank))
         )
         if origin:
-            screening.strike_erased(
-                parcel, replace(bank, salt=origin.salt), [], _erased_by(services, origin.bank_fingerprint)
+            screening.redact_erased(
+                bundle, replace(bank, salt=origin.salt), [], _erased_by(services, origin.bank_fingerprint)
             )
-        tally.skipped += parcel.skipped
-        bank = _set_up(tx, replace(bank, updated_at=now), parcel, tally, settings=request.settings)
+        tally.skipped += bundle.skipped
+        bank = _set_up(tx, replace(bank, updated_at=now), bundle, tally, settings=request.settings)
         with Journal.begin(tx, bank, "import", request.actor, now, operation_id=operation_id) as journal:
             adoption = Adoption(journal, request.conflict, tally)
-            for document in parcel.documents:
+            for document in bundle.documents:
                 adoption.document(document)
-            for observation in parcel.observations:
+            for observation in bundle.observations:
                 adoption.observation(observation)
-        adopt_guidance(tx, bank, parcel, tally, now)
+        adopt_guidance(tx, bank, bundle, tally, now)
         if request.dry_run:
             raise _DryRunError
-    unstored = retaining.unstored_in(services, bank, parcel.notes, tally)
+    unstored = retaining.unstored_in(services, bank, bundle.notes, tally)
     if request.dry_run:
         retaining.rehearse(services, bank, unstored, tally)
         return Imported(tally, None)
@@ -124,19 +124,19 @@ def _merge(services: Services, parcel: Parcel, origin: restoring.Origin | None, 
         return Imported(tally, _done(tx, request, operation_id, services.clock()))
 
 
-def _erased_by(services: Services, bank_fingerprint: str) -> list[ledger.Entry]:
+def _erased_by(services: Services, bank_fingerprint: str) -> list[ledger.LedgerEntry]:
     return [
         entry for entry in ledger.read(services.backups.ledger).entries if entry.bank_fingerprint == bank_fingerprint
     ]
 
 
-def _set_up(tx: Transaction, bank: Bank, parcel: Parcel, tally: Tally, *, settings: bool) -> Bank:
+def _set_up(tx: Transaction, bank: Bank, bundle: Bundle, tally: Tally, *, settings: bool) -> Bank:
     """A bank that is in use keeps its settings, and a new one keeps those that it has been given."""
     if settings and not tx.documents.count(bank.key):
-        usable = {name: value for name, value in parcel.settings.items() if _is_setting(name, value)}
-        tally.skipped["a setting that memsift cannot use"] += len(parcel.settings) - len(usable)
+        usable = {name: value for name, value in bundle.settings.items() if _is_setting(name, value)}
+        tally.skipped["a setting that memsift cannot use"] += len(bundle.settings) - len(usable)
         tally.settings = sorted(usable.keys() - bank.overrides.keys())
-        name = parcel.name if parcel.name and bank.name == bank.id else bank.name
+        name = bundle.name if bundle.name and bank.name == bank.id else bank.name
         bank = replace(bank, name=name, overrides=usable | bank.overrides)
     tx.banks.update(bank.key, name=bank.name, overrides=bank.overrides, updated_at=bank.updated_at)
     return bank
@@ -152,7 +152,7 @@ def _is_setting(name: str, value: object) -> bool:
     return value is not None
 
 
-def _done(tx: Transaction, request: Request, operation_id: str, now: datetime) -> Job:
+def _done(tx: Transaction, request: ImportOptions, operation_id: str, now: datetime) -> Job:
     home = tx.banks.named(request.asked_of or request.bank_id)
     done = Job.new(home.key, "import_bank" if request.asked_of else "import_documents", now, id=operation_id)
     return tx.jobs.add(replace(done, status="completed", completed_at=now))

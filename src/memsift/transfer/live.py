@@ -13,7 +13,7 @@ Json = dict[str, Any]
 
 _BANKS = "/v1/default/banks"
 _PAGE = 500
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 
 
 class LiveError(MemsiftError):
@@ -38,7 +38,7 @@ class LiveBank:
             self._where = address.netloc.rpartition("@")[2]  # A message must not repeat a password in the URL.
             self._http = httpx2.Client(
                 headers={"Authorization": f"Bearer {api_key.strip()}"} if api_key else {},
-                timeout=httpx2.Timeout(_PATIENCE_SECONDS, connect=10),
+                timeout=httpx2.Timeout(_TIMEOUT_SECONDS, connect=10),
                 trust_env=address.hostname not in ("127.0.0.1", "localhost", "::1"),  # No proxy can reach our loopback.
             )
         except (ValueError, httpx2.InvalidURL):

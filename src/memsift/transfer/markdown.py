@@ -6,7 +6,7 @@ from datetime import datetime
 
 from memsift.domain.bank import PROVENANCE_PREFIXES, Bank
 from memsift.domain.time import EARLIEST
-from memsift.transfer.parcel import Fact, Parcel
+from memsift.transfer.bundle import Bundle, Fact
 
 # An underscore inside a word is plain text in CommonMark, and escaping it would spoil every identifier.
 _MARKUP = re.compile(r"[\\`*\[\]<~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#>+-]")
@@ -16,9 +16,9 @@ def is_markdown(name: str) -> bool:
     return name.lower().endswith((".md", ".markdown"))
 
 
-def as_markdown(bank: Bank, parcel: Parcel, now: datetime) -> str:
+def as_markdown(bank: Bank, bundle: Bundle, now: datetime) -> str:
     """By topic, oldest first. What is retired is left out, so that no reader takes it for true."""
-    facts = [fact for document in parcel.documents for fact in document.facts]
+    facts = [fact for document in bundle.documents for fact in document.facts]
     topics = defaultdict(list)
     for fact in sorted(facts, key=lambda fact: fact.mentioned_at or EARLIEST):
         topics[fact.topic or "unlabelled"].append(fact)

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines files as parcels. A row is a note, a message, a whole conversation or a fact of Hindsight's."""
+"""JSON and JSON Lines files as bundles. A row is a note, a message, a whole conversation or a fact of Hindsight's."""
 
 import json
 import re
@@ -12,8 +12,8 @@ from memsift.domain.errors import InvalidError
 from memsift.domain.time import UNZONED, parse_time, write_time
 from memsift.text.normalize import clean
 from memsift.text.transcripts import normalise_lines, read_turns
+from memsift.transfer.bundle import NO_TEXT, Bundle, Json, Note, checked
 from memsift.transfer.hindsight import from_rows
-from memsift.transfer.parcel import NO_TEXT, Json, Note, Parcel, checked
 
 _SPELLINGS = {
     "text": ("content", "text", "memory", "message"),
@@ -30,7 +30,7 @@ _WITH_MONTH_NAME = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _SPACE = re.compile(r"[\s\ufeff]*")  # Files that were joined have a byte-order mark at each seam.
 
 
-def read_records(text: str, name: str, document_id: str) -> Parcel:
+def read_records(text: str, name: str, document_id: str) -> Bundle:
     """Rows are added to their document and never replace it, so a file can be a day's export or the whole history."""
     facts, notes, unused = [], [], set()
     runs: dict[tuple[str, str], list[tuple[Note, list[Json]]]] = defaultdict(list)
@@ -51,15 +51,15 @@ def read_records(text: str, name: str, document_id: str) -> Parcel:
             conversation[-1][1].append(said | {"timestamp": note.said_at and write_time(note.said_at)})
         else:
             notes.append(note)
-    parcel = from_rows(facts)
-    parcel.notes = [note for note in notes if note.content.strip()]
-    parcel.skipped[NO_TEXT] += len(notes) - len(parcel.notes)
-    parcel.notes += [
+    bundle = from_rows(facts)
+    bundle.notes = [note for note in notes if note.content.strip()]
+    bundle.skipped[NO_TEXT] += len(notes) - len(bundle.notes)
+    bundle.notes += [
         head.model_copy(update={"content": _json(turns)}) for each in runs.values() for head, turns in each
     ]
     if unused:
-        parcel.warnings.append(f"{name}: these fields mean nothing to memsift: {', '.join(sorted(unused)[:20])}")
-    return parcel
+        bundle.warnings.append(f"{name}: these fields mean nothing to memsift: {', '.join(sorted(unused)[:20])}")
+    return bundle
 
 
 def _filing(note: Note) -> tuple[object, ...]:

@@ -18,8 +18,8 @@ from memsift.domain.selection import MemoryFilter
 from memsift.store.portable import Row, checked_row
 from memsift.store.store import Transaction
 from memsift.transfer.archive import Archive
+from memsift.transfer.bundle import ERASED_HERE, Json, Names, Tally, checked
 from memsift.transfer.packing import unpack_settings
-from memsift.transfer.parcel import ERASED_HERE, Json, Names, Tally, checked
 
 BANK = "memsift/bank.json"
 
@@ -99,7 +99,7 @@ def load(tx: Transaction, bank: Bank, dump: Dump, tally: Tally, now: datetime, *
     return bank
 
 
-def erase_since(tx: Transaction, bank: Bank, theirs: Iterable[ledger.Entry], tally: Tally, now: datetime) -> bool:
+def erase_since(tx: Transaction, bank: Bank, theirs: Iterable[ledger.LedgerEntry], tally: Tally, now: datetime) -> bool:
     """Apply what the archive's bank has erased since, even if that bank is gone. False if there was nothing."""
     here = {"bank_id": bank.id, "bank_fingerprint": ledger.bank_fingerprint(bank)}
     applied = [entry for entry in theirs if erase_again(tx, entry.model_copy(update=here))]

@@ -16,8 +16,8 @@ from memsift.retain.privacy import without_private
 from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.text.normalize import wording_digest
-from memsift.text.striking import is_struck_out, sentences
-from memsift.transfer.parcel import ALREADY_HERE, ERASED_HERE, LEFT_OUT, RULED_WRONG, Note, Tally
+from memsift.text.redaction import is_redacted, sentences
+from memsift.transfer.bundle import ALREADY_HERE, ERASED_HERE, LEFT_OUT, RULED_WRONG, Note, Tally
 
 
 @dataclass(slots=True)
@@ -35,7 +35,7 @@ def unstored_in(services: Services, bank: Bank, notes: Sequence[Note], tally: Ta
         for note in notes:
             item = without_secrets(services, bank, without_private(Item(**note.model_dump())).item)
             item = _without_ruled(item, bank, rulings, tally) if rulings and not note.append else item
-            if is_struck_out(item.content):
+            if is_redacted(item.content):
                 tally.skipped[ERASED_HERE] += 1
             if item.content.strip():
                 by_document[note.document_id].append(item)

@@ -1,4 +1,4 @@
-"""Taking secrets, and whatever a bank has erased, out of a parcel before any of it is stored."""
+"""Taking secrets, and whatever a bank has erased, out of a bundle before any of it is stored."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,16 +11,16 @@ from memsift.domain.bank import Bank
 from memsift.domain.history import Erasure
 from memsift.text.editing import edit_strings, edit_texts
 from memsift.text.normalize import digest, wording_digest
+from memsift.text.redaction import Phrase, holding, readings, redact
 from memsift.text.secrets import MASK, Known, find_secrets, is_distinctive, is_secret_name, mask_name, mask_secrets
-from memsift.text.striking import Phrase, holding, readings, strike
-from memsift.transfer.parcel import ERASED_HERE, Parcel
+from memsift.transfer.bundle import ERASED_HERE, Bundle
 
 _PROSE = {"name", "source_query", "text", "chunk_text", "original_text", "content", "context", "invalidation_reason"}
 _NAMES = {"tags", "entities", "speaker", "topic"}
 _IDS = {"id", "document_id"}
 
 
-def mask(parcel: Parcel) -> int:
+def mask(bundle: Bundle) -> int:
     """Returns how many secrets there were. A value that is given away in one place is masked in every other."""
     found: dict[str, list[str]] = {}
 
@@ -34,7 +34,7 @@ def mask(parcel: Parcel) -> int:
             found[f"{name}\n{value}"] = [value]
         return value
 
-    _edit(parcel, collect, str, str, collect_field)
+    _edit(bundle, collect, str, str, collect_field)
     secrets = {value for values in found.values() for value in values}
     known = Known(filter(is_distinctive, secrets))
 
@@ -44,11 +44,11 @@ def mask(parcel: Parcel) -> int:
     def masked_name(name: str) -> str:
         return mask_secrets(name, known) if any(known.spans(name)) else mask_name(name)
 
-    _edit(parcel, masked, masked_name, mask_name, lambda name, value: MASK if value and is_secret_name(name) else value)
+    _edit(bundle, masked, masked_name, mask_name, lambda name, value: MASK if value and is_secret_name(name) else value)
     return len(secrets)
 
 
-def strike_erased(parcel: Parcel, bank: Bank, erasures: Sequence[Erasure], ours: Sequence[ledger.Entry]) -> None:
+def redact_erased(bundle: Bundle, bank: Bank, erasures: Sequence[Erasure], ours: Sequence[ledger.LedgerEntry]) -> None:
     """An import is never the user saying something afresh, so an erasure holds whatever the dates.
 
     The bank's own marks stop the sentences that it held. The ledger also stops another system's wording of them.
@@ -56,14 +56,14 @@ def strike_erased(parcel: Parcel, bank: Bank, erasures: Sequence[Erasure], ours:
     sentences = {erasure.sentence for erasure in erasures} | {words for entry in ours for words, _ in entry.marks}
     if not ours and not sentences:
         return
-    _drop_documents(parcel, {entry.document for entry in ours}, bank)
+    _drop_documents(bundle, {entry.document for entry in ours}, bank)
     texts: set[str] = set()
 
     def collect(text: str) -> str:
         texts.add(text)
         return text
 
-    _edit(parcel, collect, collect, collect)
+    _edit(bundle, collect, collect, collect)
     folded = [reading for text in texts for reading in readings(text)]
     matchers = [
         Matcher([Phrase(phrase) for phrase in ledger.recover(fingerprints, folded, bank.salt)], look_alikes)
@@ -76,23 +76,23 @@ def strike_erased(parcel: Parcel, bank: Bank, erasures: Sequence[Erasure], ours:
 
     def without(text: str) -> str:
         erased = holding(text, is_erased) if is_erased(text) else set()
-        return strike(text, lambda sentence: sentence in erased or wording_digest(sentence, bank.salt) in sentences)
+        return redact(text, lambda sentence: sentence in erased or wording_digest(sentence, bank.salt) in sentences)
 
     def renamed(name: str) -> str:
         return stand_in(name, bank) if is_erased(name) else name
 
-    _edit(parcel, without, renamed, renamed)
+    _edit(bundle, without, renamed, renamed)
 
 
-def _drop_documents(parcel: Parcel, erased: set[str | None], bank: Bank) -> None:
-    documents = [document for document in parcel.documents if digest(document.id, bank.salt) not in erased]
-    notes = [note for note in parcel.notes if digest(note.document_id, bank.salt) not in erased]
-    gone = [document for document in parcel.documents if digest(document.id, bank.salt) in erased]
-    parcel.skipped[ERASED_HERE] += sum(len(each.every_fact) for each in gone) + len(parcel.notes) - len(notes)
-    parcel.documents, parcel.notes = documents, notes
+def _drop_documents(bundle: Bundle, erased: set[str | None], bank: Bank) -> None:
+    documents = [document for document in bundle.documents if digest(document.id, bank.salt) not in erased]
+    notes = [note for note in bundle.notes if digest(note.document_id, bank.salt) not in erased]
+    gone = [document for document in bundle.documents if digest(document.id, bank.salt) in erased]
+    bundle.skipped[ERASED_HERE] += sum(len(each.every_fact) for each in gone) + len(bundle.notes) - len(notes)
+    bundle.documents, bundle.notes = documents, notes
 
 
-def _edit(parcel: Parcel, prose: Edit, name: Edit, id_: Edit, field: Callable[[str, str], str] | None = None) -> None:
+def _edit(bundle: Bundle, prose: Edit, name: Edit, id_: Edit, field: Callable[[str, str], str] | None = None) -> None:
     """Apply an edit to every string that the source's users wrote, each by its sort."""
 
     def edited(key: str, value: Any) -> Any:
@@ -110,9 +110,9 @@ def _edit(parcel: Parcel, prose: Edit, name: Edit, id_: Edit, field: Callable[[s
             return value.model_copy(update={each: edited(each, held) for each, held in value})
         return value
 
-    parcel.documents = edited("", parcel.documents)
-    parcel.observations = edited("", parcel.observations)
-    parcel.notes = edited("", parcel.notes)
-    parcel.directives, parcel.mental_models = edited("", parcel.directives), edited("", parcel.mental_models)
-    parcel.name = parcel.name and prose(parcel.name)
-    parcel.settings = {key: edit_strings(value, prose) for key, value in parcel.settings.items()}
+    bundle.documents = edited("", bundle.documents)
+    bundle.observations = edited("", bundle.observations)
+    bundle.notes = edited("", bundle.notes)
+    bundle.directives, bundle.mental_models = edited("", bundle.directives), edited("", bundle.mental_models)
+    bundle.name = bundle.name and prose(bundle.name)
+    bundle.settings = {key: edit_strings(value, prose) for key, value in bundle.settings.items()}

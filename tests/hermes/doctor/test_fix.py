@@ -4,8 +4,8 @@ import threading
 import pytest
 import typer
 
-from memsift.hermes.doctor import files
-from memsift.hermes.doctor.proposals import is_harmless
+from memsift.agents.hermes.doctor import files
+from memsift.agents.hermes.doctor.proposals import is_harmless
 from memsift.text.hermes_memory import joined
 
 NOTE = "The build server runs Debian 12."

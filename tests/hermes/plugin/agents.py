@@ -6,7 +6,7 @@ import types
 from contextlib import contextmanager
 from pathlib import Path
 
-from memsift.hermes import plugin
+from memsift.agents.hermes import plugin
 
 # One live session, as the terminal and the gateway hold it. It takes a message on each line.
 _SESSION = """

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from memsift.hermes.home import read_config
+from memsift.agents.hermes.home import read_config
 from tests.hermes.plugin.stand_ins import serving
 
 CONFIG = """\

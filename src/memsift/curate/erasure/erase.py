@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from memsift.curate.acting import acting
 from memsift.curate.erasure import ledger, reach
 from memsift.curate.erasure.bare_words import bare
 from memsift.curate.erasure.files import files_holding, files_under
 from memsift.curate.erasure.look_alikes import look_alikes
-from memsift.curate.erasure.matching import Match, Matcher, holders_of, search, texts_of
+from memsift.curate.erasure.matching import CellMatch, Matcher, holders_of, search, texts_of
 from memsift.curate.erasure.preview import Preview, of_document, of_matches
 from memsift.curate.erasure.sweep import keep_out, sweep, sweep_document
+from memsift.curate.transaction import journaled
 from memsift.domain.bank import Bank
 from memsift.domain.errors import ConflictError, InvalidError
 from memsift.domain.history import SYSTEM, Action, Actor
@@ -21,7 +21,7 @@ from memsift.retain.journal import Journal
 from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.text.normalize import digest
-from memsift.text.striking import Phrase
+from memsift.text.redaction import Phrase
 from memsift.text.words import stem
 
 MUCH = 20
@@ -30,7 +30,7 @@ _SAMPLED_SENTENCES = 10
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Request:
+class ErasureTarget:
     text: str | None = None
     memory_id: str | None = None
     document_id: str | None = None
@@ -56,7 +56,7 @@ class Receipt:
 class _Plan:
     preview: Preview
     matcher: Matcher
-    matches: list[Match]
+    matches: list[CellMatch]
     bounds: ledger.Bounds | None = None
     document: Document | None = None
     memory_id: str | None = None
@@ -67,17 +67,17 @@ class _RollBackError(Exception):
     """Ends the transaction of a preview."""
 
 
-def preview(services: Services, bank_id: str, request: Request) -> Preview:
+def preview(services: Services, bank_id: str, request: ErasureTarget) -> Preview:
     """It is the erasure itself, rolled back, so the two cannot differ."""
-    with suppress(_RollBackError), acting(services, bank_id, "erase", SYSTEM) as journal:
+    with suppress(_RollBackError), journaled(services, bank_id, "erase", SYSTEM) as journal:
         seen, _ = _carry_out(journal, request, _plan(journal.tx, journal.bank, request))
         raise _RollBackError
     return seen
 
 
-def erase(services: Services, bank_id: str, request: Request, actor: Actor) -> Receipt:
+def erase(services: Services, bank_id: str, request: ErasureTarget, actor: Actor) -> Receipt:
     # Even what is no longer in the store may be in a backup, so the ledger learns of it all the same.
-    with acting(services, bank_id, "erase", actor) as journal:
+    with journaled(services, bank_id, "erase", actor) as journal:
         plan = _plan(journal.tx, journal.bank, request)
         journal.tx.actions.update(journal.action.key, memory_id=plan.memory_id)
         seen, entry = _carry_out(journal, request, plan)
@@ -96,7 +96,7 @@ def erase(services: Services, bank_id: str, request: Request, actor: Actor) -> R
     return Receipt(seen, journal.action, scanned, still_in, purged, out_of_reach)
 
 
-def erase_again(tx: Transaction, entry: ledger.Entry) -> bool:
+def erase_again(tx: Transaction, entry: ledger.LedgerEntry) -> bool:
     """Apply a past erasure to a store from before it. False if there was no need."""
     bank = tx.banks.find(entry.bank_id)
     if (
@@ -114,7 +114,7 @@ def erase_again(tx: Transaction, entry: ledger.Entry) -> bool:
     return True
 
 
-def _plan(tx: Transaction, bank: Bank, request: Request) -> _Plan:
+def _plan(tx: Transaction, bank: Bank, request: ErasureTarget) -> _Plan:
     if request.also and not request.text:
         raise InvalidError("also: it goes with text")
     match request.text, request.memory_id, request.document_id:
@@ -137,13 +137,13 @@ def _plan(tx: Transaction, bank: Bank, request: Request) -> _Plan:
     raise InvalidError("expected exactly one of text, memory_id and document_id")
 
 
-def _require_consent(seen: Preview, request: Request) -> None:
+def _require_consent(seen: Preview, request: ErasureTarget) -> None:
     if max(len(seen.memories), len(seen.sentences)) > MUCH and not request.confirmed:
         counts = f"{len(seen.memories)} memories and {len(seen.sentences)} sentences"
         raise ConflictError(f"this would erase {counts}; look at the preview, then confirm it")
 
 
-def _carry_out(journal: Journal, request: Request, plan: _Plan) -> tuple[Preview, ledger.Entry]:
+def _carry_out(journal: Journal, request: ErasureTarget, plan: _Plan) -> tuple[Preview, ledger.LedgerEntry]:
     tx, bank = journal.tx, journal.bank
     holders, memory = holders_of(tx, plan.matches), plan.matcher.memory
     said = [request.text or "", *(link.sentence for link in tx.evidence.of_memories([memory or 0]))]
@@ -156,7 +156,7 @@ def _carry_out(journal: Journal, request: Request, plan: _Plan) -> tuple[Preview
         shortened=[each for each in holders.values() if each.id not in journal.gone],
         look_alikes=look_alikes(Phrase(request.text), texts_of(tx, bank)) if request.text else {},
     )
-    return seen, ledger.Entry(
+    return seen, ledger.LedgerEntry(
         action_id=journal.action.id,
         at=journal.now,
         bank_id=bank.id,

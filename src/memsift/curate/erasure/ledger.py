@@ -47,7 +47,7 @@ class _Line(BaseModel, frozen=True):
     format: int = _FORMAT
 
 
-class Entry(_Line, frozen=True):
+class LedgerEntry(_Line, frozen=True):
     action_id: str
     at: datetime
     bank_id: str
@@ -64,10 +64,10 @@ class Entry(_Line, frozen=True):
 
 @dataclass(frozen=True, slots=True)
 class Ledger:
-    entries: list[Entry]
+    entries: list[LedgerEntry]
     unreadable: int
 
-    def of(self, action_id: str) -> Entry | None:
+    def of(self, action_id: str) -> LedgerEntry | None:
         return next((entry for entry in self.entries if entry.action_id == action_id), None)
 
 
@@ -82,7 +82,7 @@ def read(path: Path) -> Ledger:
         try:
             if _Line.model_validate_json(line).format > _FORMAT:
                 raise StoreError(f"the ledger of erasures, {path}, has lines from a newer memsift; upgrade memsift")
-            entries.append(Entry.model_validate_json(line))
+            entries.append(LedgerEntry.model_validate_json(line))
         except ValidationError:
             unreadable += 1
     return Ledger(entries, unreadable)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from memsift.text.normalize import HAN
-from memsift.text.striking import Phrase, readings, sentences
+from memsift.text.redaction import Phrase, readings, sentences
 from memsift.text.words import STOP_WORDS
 
 LONGEST_NAME, SHORTEST_PART = 4, 3  # In words, and in letters.

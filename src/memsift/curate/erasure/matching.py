@@ -11,7 +11,7 @@ from memsift.store.store import Transaction
 from memsift.store.whole_bank import Cell
 from memsift.text.editing import edit_strings, edit_texts
 from memsift.text.normalize import digest, fold
-from memsift.text.striking import Phrase, holding, readings, sentences, strike
+from memsift.text.redaction import Phrase, holding, readings, redact, sentences
 from memsift.text.transcripts import read_json
 
 Edit = Callable[[str], str]
@@ -45,20 +45,20 @@ class Matcher:
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
+class CellMatch:
     cell: Cell
     rest: Any
     """The cell's value without what matched."""
     sentences: list[str]
 
 
-def search(tx: Transaction, bank: Bank, matcher: Matcher) -> list[Match]:
+def search(tx: Transaction, bank: Bank, matcher: Matcher) -> list[CellMatch]:
     cells = tx.whole_bank.cells(bank.key) if matcher.phrases else ()
     found = (_match(cell, matcher, bank) for cell in cells if _may_hold(cell, matcher) and not matcher.spares(cell))
     return [match for match in found if match.rest != match.cell.value]
 
 
-def holders_of(tx: Transaction, matches: list[Match]) -> dict[int, Memory]:
+def holders_of(tx: Transaction, matches: list[CellMatch]) -> dict[int, Memory]:
     """The memories whose own words matched."""
     cells = (match.cell for match in matches)
     return tx.memories.by_key(cell.key for cell in cells if (cell.table, cell.column) == ("memories", "text"))
@@ -99,7 +99,7 @@ def stand_in(name: str, bank: Bank) -> str:
     return f"{prefix}erased-{digest(name, bank.salt)[:12]}"
 
 
-def _match(cell: Cell, matcher: Matcher, bank: Bank) -> Match:
+def _match(cell: Cell, matcher: Matcher, bank: Bank) -> CellMatch:
     struck: list[str] = []
     located = matcher.located.get((cell.table, cell.key), frozenset())
 
@@ -109,9 +109,9 @@ def _match(cell: Cell, matcher: Matcher, bank: Bank) -> Match:
     def without(text: str) -> str:
         doomed = matcher.sentences_in(text) | (located and located.intersection(sentences(text)))
         struck.extend(sorted(doomed, key=text.find))
-        return strike(text, doomed.__contains__) if doomed else text
+        return redact(text, doomed.__contains__) if doomed else text
 
-    return Match(cell, _edited(cell, rename if cell.holds == "names" else without, matcher), struck)
+    return CellMatch(cell, _edited(cell, rename if cell.holds == "names" else without, matcher), struck)
 
 
 def _edited(cell: Cell, edit: Edit, matcher: Matcher) -> Any:

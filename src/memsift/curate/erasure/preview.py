@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from memsift.curate.erasure.matching import Match
+from memsift.curate.erasure.matching import CellMatch
 from memsift.domain.memory import Memory
 from memsift.domain.source import Document
 from memsift.store.store import Transaction
-from memsift.text.striking import sentences
+from memsift.text.redaction import sentences
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +23,7 @@ class Preview:
     """Each with the sentences or ids that hold it."""
 
 
-def of_matches(matches: list[Match]) -> Preview:
+def of_matches(matches: list[CellMatch]) -> Preview:
     struck = (sentence for match in matches if match.cell.document for sentence in match.sentences)
     rows = sorted({(match.cell.table, match.cell.key) for match in matches})
     return Preview(list(dict.fromkeys(struck)), dict(Counter(table for table, _ in rows)))

@@ -12,7 +12,7 @@ from memsift.store.whole_bank import Cell
 from memsift.text.dates import without_anchors
 from memsift.text.grounding import absent, content_words
 from memsift.text.normalize import digest, fold
-from memsift.text.striking import ERASED, Phrase, as_seen, holding, sentences
+from memsift.text.redaction import ERASED, Phrase, as_seen, holding, sentences
 from memsift.text.transcripts import leading_name
 from memsift.text.words import tokens
 
@@ -92,7 +92,7 @@ def of_memory(tx: Transaction, bank: Bank, memory: Memory) -> tuple[Matcher, led
     return _within(tx, bank, matcher, bounds, cells), bounds
 
 
-def of_entry(tx: Transaction, bank: Bank, entry: ledger.Entry) -> Matcher:
+def of_entry(tx: Transaction, bank: Bank, entry: ledger.LedgerEntry) -> Matcher:
     """What a past erasure was after, as far as the bank still holds it."""
     phrases = ledger.recover(entry.phrases, readings_of(tx, bank), bank.salt) if entry.phrases else []
     if entry.bounds is None:

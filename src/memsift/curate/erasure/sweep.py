@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from memsift.curate.documents import remove_document
 from memsift.curate.erasure.ledger import Mark
-from memsift.curate.erasure.matching import Match, Matcher, holders_of, search
+from memsift.curate.erasure.matching import CellMatch, Matcher, holders_of, search
 from memsift.domain.config import BankConfig
 from memsift.domain.errors import InvalidError
 from memsift.domain.history import Erasure
@@ -21,10 +21,10 @@ from memsift.retain.journal import Journal
 from memsift.retain.support import withdraw
 from memsift.text.entities import find_entities
 from memsift.text.normalize import digest, wording_digest
-from memsift.text.striking import ERASED, Phrase, is_struck_out, sentences
+from memsift.text.redaction import ERASED, Phrase, is_redacted, sentences
 
 
-def sweep(journal: Journal, matcher: Matcher, matches: list[Match] | None = None) -> set[Mark]:
+def sweep(journal: Journal, matcher: Matcher, matches: list[CellMatch] | None = None) -> set[Mark]:
     """`matches` saves the first search, where one has just been made."""
     tx = journal.tx
     matches = search(tx, journal.bank, matcher) if matches is None else matches
@@ -35,15 +35,15 @@ def sweep(journal: Journal, matcher: Matcher, matches: list[Match] | None = None
         if match.cell.document
         for mark in _marks(journal, documents[match.cell.document], match.sentences)
     }
-    emptied = [match.cell for match in matches if match.cell.column == "text" and is_struck_out(match.rest)]
+    emptied = [match.cell for match in matches if match.cell.column == "text" and is_redacted(match.rest)]
     # What is left of a statement may mean something else, so it goes whole. A chunk is a source, and keeps the rest.
     statements = [key for key, memory in holders_of(tx, matches).items() if memory.kind]
     for key in [matcher.memory, *statements, *(cell.key for cell in emptied if cell.table == "memories")]:
         journal.remove(key or 0)
     _withdraw(journal, [cell.key for cell in emptied if cell.table == "evidence"])
-    _strike_problems(journal, matches)
+    _redact_problems(journal, matches)
     # Removing a memory rewrites others, so what is left is looked for afresh.
-    rows: dict[tuple[str, int], list[Match]] = defaultdict(list)
+    rows: dict[tuple[str, int], list[CellMatch]] = defaultdict(list)
     for match in search(tx, journal.bank, matcher) if matches else []:
         rows[match.cell.table, match.cell.key].append(match)
     for (table, key), found in rows.items():
@@ -63,7 +63,7 @@ def sweep_document(journal: Journal, document: Document) -> set[Mark]:
     survivors = {link.memory for link in remaining}
     wordings = {link.text for link in links if link.memory in survivors} - {link.text for link in remaining}
     survivors.update(*tx.observations.built_on(survivors).values())
-    phrases = [Phrase(text) for text in wordings if not is_struck_out(text)]
+    phrases = [Phrase(text) for text in wordings if not is_redacted(text)]
     past = ("changes", "rulings")
     sweep(journal, Matcher(phrases, spares=lambda cell: cell.table not in past or cell.memory not in survivors))
     return _marks(journal, document, (sentence for passage in passages for sentence in sentences(passage.text)))
@@ -90,7 +90,7 @@ def _withdraw(journal: Journal, keys: list[int]) -> None:
     withdraw(journal, [link for link in links if not memories[link.memory].edited_at])
 
 
-def _strike_problems(journal: Journal, matches: list[Match]) -> None:
+def _redact_problems(journal: Journal, matches: list[CellMatch]) -> None:
     """An episode quotes only the start of a long sentence, which may stop short of the words that were sought."""
     for match in (match for match in matches if match.cell.table == "passages" and match.cell.document):
         for episode in journal.tx.episodes.of(match.cell.document or 0):
@@ -108,13 +108,11 @@ def _drop_summary(journal: Journal, episode: int) -> None:
 def _marks(journal: Journal, document: Document, struck: Iterable[str]) -> set[Mark]:
     salt = journal.bank.salt
     return {
-        (wording_digest(sentence, salt), digest(document.id, salt))
-        for sentence in struck
-        if not is_struck_out(sentence)
+        (wording_digest(sentence, salt), digest(document.id, salt)) for sentence in struck if not is_redacted(sentence)
     }
 
 
-def _rewrite(journal: Journal, table: str, key: int, matches: list[Match]) -> None:
+def _rewrite(journal: Journal, table: str, key: int, matches: list[CellMatch]) -> None:
     tx, values = journal.tx, {match.cell.column: match.rest for match in matches}
     if table == "memories":
         _rewrite_memory(journal, key, values)

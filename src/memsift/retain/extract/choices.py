@@ -30,4 +30,4 @@ def with_one_choice(message: Message) -> list[Claim]:
 
 
 def _as_answer(claim: Claim, label: str) -> Claim:
-    return replace(claim, label=label, classification=replace(claim.classification, leans=1))
+    return replace(claim, label=label, classification=replace(claim.classification, elliptical=1))

@@ -221,10 +221,10 @@ def _rejoined(pieces: list[slice], tags: Tags, text: str) -> list[slice]:
         is_near = piece.start - last.stop <= NEAR and not tags.tokens.opens_line[last.stop : piece.start + 1].any()
         is_ended = text[: tags.tokens.starts[piece.start]].rstrip().endswith((".", "。"))
         is_scrap = min(last.stop - last.start, piece.stop - piece.start) < SCRAP and not is_ended
-        goes_on = second.leans >= MANIFEST.leans or tags.begins[piece.start] < BEGINS_SENTENCE
+        goes_on = second.elliptical >= MANIFEST.elliptical or tags.begins[piece.start] < BEGINS_SENTENCE
         is_alike = (kept_label(first) in PASSING) == (kept_label(second) in PASSING)
         # Short answers to several questions each need a subject of their own.
-        stands = first.leans < MANIFEST.leans or tags.begins[piece.start] < BEGINS_SENTENCE
+        stands = first.elliptical < MANIFEST.elliptical or tags.begins[piece.start] < BEGINS_SENTENCE
         if is_near and is_alike and stands and (is_scrap or goes_on or first.likeliest(CLAIMED) == "retract"):
             joined[-1] = slice(last.start, piece.stop)
         else:

@@ -17,7 +17,7 @@ from memsift.retain.extract.outcomes import read_outcomes
 from memsift.retain.extract.statements import read_statements
 from memsift.retain.extract.windows import Window
 from memsift.services import Services
-from memsift.text.striking import is_struck_out
+from memsift.text.redaction import is_redacted
 
 VERSION = 2
 """Raise it with a change that makes better memories of the same words. `clean` then reads those again."""
@@ -62,6 +62,6 @@ def _unread(passage: Passage) -> list[Segment]:
     segment = Segment(sentence=passage.text, label="chunk", why="it is stored as it is")
     if passage.as_is:
         statement = Statement(text=passage.text, origin="user" if passage.role in ("user", "text") else "assistant")
-        return [] if is_struck_out(passage.text) else [replace(segment, statement=statement)]
+        return [] if is_redacted(passage.text) else [replace(segment, statement=statement)]
     why = {"tool": BLOCK_REASONS["output"], "system": BLOCK_REASONS["system"]}.get(passage.role)
     return [replace(segment, label=passage.role, why=why)] if why else []

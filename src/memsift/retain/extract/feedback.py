@@ -36,9 +36,9 @@ def verdicts(texts: Sequence[str], feedback: Sequence[Feedback], models: Models)
     wanted, rejected = examples[is_wanted], examples[np.logical_not(is_wanted)]
     vectors = distinctive_vectors(texts, models)
     # One nearer example on the other side is enough to take back what was learned.
-    leans_wanted = (vectors @ wanted.T).max(axis=1, initial=0) > (vectors @ rejected.T).max(axis=1, initial=0)
-    is_sure = np.where(leans_wanted, _of_a_kind(vectors, wanted), _of_a_kind(vectors, rejected))
-    return [bool(keep) if sure else None for keep, sure in zip(leans_wanted, is_sure, strict=True)]
+    nearer_wanted = (vectors @ wanted.T).max(axis=1, initial=0) > (vectors @ rejected.T).max(axis=1, initial=0)
+    is_sure = np.where(nearer_wanted, _of_a_kind(vectors, wanted), _of_a_kind(vectors, rejected))
+    return [bool(keep) if sure else None for keep, sure in zip(nearer_wanted, is_sure, strict=True)]
 
 
 def _of_a_kind(vectors: Floats, examples: Floats) -> NDArray[np.bool_]:

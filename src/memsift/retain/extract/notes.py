@@ -148,14 +148,14 @@ def _statements(
         subject = None
         for sentence, each, name, topic in line:
             # With no model to ask, a line is kept together.
-            leans = bool(held) and (each.leans >= MANIFEST.leans or each is PLAIN_FACT)
-            if leans and _fits(held[-1][0], sentence) and _lifetime(held[-1][2]) == _lifetime(name):
+            elliptical = bool(held) and (each.elliptical >= MANIFEST.elliptical or each is PLAIN_FACT)
+            if elliptical and _fits(held[-1][0], sentence) and _lifetime(held[-1][2]) == _lifetime(name):
                 first = held[-1][0]
                 span = first.span[0], sentence.span[1]
                 held[-1] = replace(first, span=span, text=plain(first.source.text[slice(*span)])), *held[-1][1:]
             else:
-                held.append((sentence, subject if leans else None, name, each, topic))
-                subject = subject if leans else sentence
+                held.append((sentence, subject if elliptical else None, name, each, topic))
+                subject = subject if elliptical else sentence
         yield from ((each[0].span[0], _segment(*each)) for each in held)
 
 

@@ -16,9 +16,9 @@ Place = tuple[Message, Span]
 
 
 def slot_quotes(
-    conversation: Conversation, message: Message, claim: Claim, pointed: dict[Slot, Pointed], *, leans: bool
+    conversation: Conversation, message: Message, claim: Claim, pointed: dict[Slot, Pointed], *, elliptical: bool
 ) -> dict[Slot, Quote]:
-    needed = {"subject": leans, "value": claim.label == "choice"}
+    needed = {"subject": elliptical, "value": claim.label == "choice"}
     places: dict[Slot, Place] = {
         slot: (conversation.messages[found.message], found.span)
         for slot, found in pointed.items()
@@ -30,7 +30,7 @@ def slot_quotes(
             places |= _counted(
                 message.text[slice(*claim.span)], before, answer.section if answer else None, places.get("value")
             )
-        if answer and leans:
+        if answer and elliptical:
             places["subject"] = before, answer.question
         elif claim.label == "choice":
             places |= _topic(before, pointed.get("subject"))

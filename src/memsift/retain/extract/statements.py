@@ -31,7 +31,7 @@ from memsift.text.sentences import Span
 from memsift.text.words import FIRST_PERSON, search_terms, tokens
 
 FEWEST_WORDS = 3
-SURE_TO_LEAN = 0.8
+SURELY_ELLIPTICAL = 0.8
 MOST_POINTED = 8
 """Claims of one message. Each costs a reading of the window."""
 _UNCLAIMED = (*LEFT_OUT, "slip", "failed", "worked", "frame")
@@ -78,7 +78,7 @@ def _of_person(conversation: Conversation, message: Message, models: Models) -> 
             )
     found = [claim for claim, _ in kept]
     # A claim that stands alone is pointed for too, since it may hold in one project only.
-    asked = [each for each in found if _leans(message, each) or _has_context(message, each)][:MOST_POINTED]
+    asked = [each for each in found if _is_elliptical(message, each) or _has_context(message, each)][:MOST_POINTED]
     pointed = dict(zip((each.span for each in asked), conversation.point(message, asked), strict=True))
     texts = [message.text[slice(*each.span)] for each in found]
     topics = choose_topics(texts, [each.classification for each in found], config.topics, models)
@@ -117,9 +117,9 @@ def _is_bare(words: str) -> bool:
     return len(tokens(words)) < FEWEST_WORDS and not FIRST_PERSON.search(words)
 
 
-def _leans(message: Message, claim: Claim) -> bool:
+def _is_elliptical(message: Message, claim: Claim) -> bool:
     is_short = _is_bare(message.text[slice(*claim.span)])
-    return claim.label == "choice" or claim.classification.leans >= MANIFEST.leans / (3 if is_short else 1)
+    return claim.label == "choice" or claim.classification.elliptical >= MANIFEST.elliptical / (3 if is_short else 1)
 
 
 def _stated(
@@ -128,10 +128,10 @@ def _stated(
     segment = _segment(message, claim, why)
     if claim.label == "retract" and (taken_back := _taken_back(conversation, message, claim, pointed.get("subject"))):
         return replace(segment, withdraws=taken_back)
-    quotes = slot_quotes(conversation, message, claim, pointed, leans=_leans(message, claim))
+    quotes = slot_quotes(conversation, message, claim, pointed, elliptical=_is_elliptical(message, claim))
     subject, value, reason, project = (plain(quotes[slot].words) if slot in quotes else "" for slot in SLOTS)
     said = value if claim.label == "choice" else plain(segment.sentence)
-    needs_subject = claim.classification.leans > SURE_TO_LEAN or (_is_bare(said) and message.voice == "user")
+    needs_subject = claim.classification.elliptical > SURELY_ELLIPTICAL or (_is_bare(said) and message.voice == "user")
     if not said or (needs_subject and not subject and _is_bare(value)):
         return replace(segment, label="fragment", why=MEANINGS["fragment"].why)
     bare = said[: LONGEST_STATEMENT - len(message.speaker) - 2]
@@ -153,7 +153,7 @@ def _stated(
 
 def _taken_back(conversation: Conversation, message: Message, claim: Claim, pointed: Pointed | None) -> Quote | None:
     """The claim that is pointed to or, for a bare "scrap that", the last one of the message before."""
-    if pointed is None or claim.classification.leans < MANIFEST.leans / 3:
+    if pointed is None or claim.classification.elliptical < MANIFEST.elliptical / 3:
         return None
     earlier = [each for each in conversation.messages[: message.number] if not each.by_assistant]
     said = [(each, one) for each in (*earlier, message) for one in each.claims if one.label != "retract"]

@@ -35,7 +35,7 @@ _TIME_STAMP = re.compile(r"\A\[?\d{4}-\d\d-\d\d(?:[ T][\d:]+Z?)?[\]:]? ")
 
 
 @dataclass(frozen=True, slots=True)
-class Appraisal:
+class Assessment:
     chances: dict[worth.Label, float]
     label: str
     """The tagger's label for it, should it stay."""
@@ -70,9 +70,9 @@ class Appraisal:
         return 0 if self.is_wanted else sum(sorts.values()), _WHY[max(sorts, key=sorts.__getitem__)]
 
 
-def appraise(
+def assess(
     texts: Sequence[str], config: BankConfig, models: Models, feedback: Sequence[Feedback] = ()
-) -> list[Appraisal]:
+) -> list[Assessment]:
     words = list(map(_words, texts))
     classified = models.extractor.require().classify(words)
     read = zip(
@@ -92,7 +92,7 @@ def appraise(
         changed_fact = classification.changes * classification.labels["fact"]
         tagged = max(classification.share(("pref", *CONCLUSIONS)), changed_fact)
         label, changes = kept_label(classification), classification.is_change
-        found.append(Appraisal(chances, label, topic, tagged, changes, unwanted, is_wanted))
+        found.append(Assessment(chances, label, topic, tagged, changes, unwanted, is_wanted))
     return found
 
 

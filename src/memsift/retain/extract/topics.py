@@ -7,8 +7,8 @@ from memsift.models.extractor import Classification
 from memsift.models.registry import Models
 from memsift.models.tagger import TOPICS
 
-LEAST_LIKENESS = 0.2
-# What a certain vote of the learned head is worth in likeness: more than a bare name, less than a close example.
+LEAST_SIMILARITY = 0.2
+# What a certain vote of the learned head is worth in similarity: more than a bare name, less than a close example.
 LEARNED = 0.35
 
 
@@ -24,7 +24,7 @@ def choose_topics(
         for score, row in zip(scores, encoder.cosines(texts, [clue for _, clue in clues]).tolist(), strict=True):
             for (name, _), alike in zip(clues, row, strict=True):
                 score[name] = max(score.get(name, 0), alike)
-    floor = {OTHER: LEAST_LIKENESS}
+    floor = {OTHER: LEAST_SIMILARITY}
     return [max([*floor.items(), *score.items()], key=lambda item: item[1])[0] for score in scores]
 
 

@@ -11,8 +11,8 @@ from memsift.domain.history import Feedback
 from memsift.domain.source import Part, Passage
 from memsift.domain.statement import Quote
 from memsift.store.store import Transaction
+from memsift.text.redaction import ERASED
 from memsift.text.sentences import Span
-from memsift.text.striking import ERASED
 
 LOOK_BACK, LOOK_AHEAD = 80, 40  # Passages, not counting tools'.
 

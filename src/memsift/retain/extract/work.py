@@ -19,7 +19,7 @@ TRACE_OF_PROBLEM, HINT_OF_PROBLEM, SURE_OF_PROBLEM, SURE_OF_VERDICT = 0.02, 0.1,
 PLAIN, ESTABLISHED = 0.75, 0.75
 SOME_GROUNDS = 0.3
 """Enough for a cause beside a sure fix, for a fix beside a sure cause, and for either once the fault is gone."""
-PATIENCE, AFTER_OUTCOME = 6, 2
+TIMEOUT, AFTER_OUTCOME = 6, 2
 """The user's messages after which work that shows no progress, or that has a fix, is over."""
 REPLY_TOKENS, OWN_WORDS = 384, 80
 LONGEST_PART, LONGEST_REPLY = 220, 3000
@@ -56,7 +56,7 @@ class Work:
     """None if the user only pasted an error."""
     cause: Found | None = None
     fix: Found | None = None
-    turns_left: int = PATIENCE
+    turns_left: int = TIMEOUT
 
     @property
     def steps(self) -> list[Found]:
@@ -106,7 +106,7 @@ def _after_turn(work: Work | None, message: Message) -> tuple[Work | None, list[
     elif work:
         work = replace(work, turns_left=work.turns_left - 1) if work.turns_left > 1 else None
     # While nothing has been concluded, one more symptom belongs to the problem in hand.
-    is_busy = work and work.problem and not any(each.is_sure for each in work.steps) and work.turns_left > PATIENCE // 2
+    is_busy = work and work.problem and not any(each.is_sure for each in work.steps) and work.turns_left > TIMEOUT // 2
     if problem and not (is_busy and problem.claim.confidence < PLAIN):
         work = Work(problem)
         changes.append((problem, work))
@@ -167,7 +167,7 @@ def _revised(work: Work, read: Sequence[tuple[Message, Tags]]) -> Work:
 
 def _bears_on(step: Found, work: Work) -> bool:
     """Some turns after the report the talk may have moved on, so a step must be plain or use one of its words."""
-    if work.problem is None or work.turns_left >= PATIENCE - 1 or step.claim.confidence >= PLAIN:
+    if work.problem is None or work.turns_left >= TIMEOUT - 1 or step.claim.confidence >= PLAIN:
         return True
     return any(share_a_word(step.quote.words, each.quote.words) for each in (work.problem, *work.steps))
 

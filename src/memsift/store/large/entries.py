@@ -30,7 +30,7 @@ RECORD = np.dtype(
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class IndexRow:
     key: int
     true_from: int
     true_until: int
@@ -41,7 +41,7 @@ class Entry:
     vector: Floats | None
 
 
-def entry_of(row: sa.Row[Any], bank: Bank, encoder: str) -> Entry:
+def entry_of(row: sa.Row[Any], bank: Bank, encoder: str) -> IndexRow:
     terms = np.frombuffer(row.terms, TERM)
     true_from, said_at, start, end, true_until, expires_at = (
         NEVER if (time := getattr(row, name)) is None else time for name in (*_RANKED_TIMES, "true_until", "expires_at")
@@ -59,7 +59,7 @@ def entry_of(row: sa.Row[Any], bank: Bank, encoder: str) -> Entry:
         *(facets.dated(start, start if end == NEVER else end) if start != NEVER else []),
     }
     vector = np.frombuffer(row.vector, FLOAT) if row.encoder == encoder else None
-    return Entry(row.key, true_from, true_until, expires_at, record.tobytes(), row.terms, frozenset(labels), vector)
+    return IndexRow(row.key, true_from, true_until, expires_at, record.tobytes(), row.terms, frozenset(labels), vector)
 
 
 def vector_text(values: Floats) -> str:

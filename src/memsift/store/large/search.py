@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from memsift.domain.bank import Bank
 from memsift.models.registry import Vector
 from memsift.store.large.clauses import Clause, clauses
-from memsift.store.large.entries import COLUMNS, Entry, SearchTable, basis_of, entry_of, vector_text
+from memsift.store.large.entries import COLUMNS, IndexRow, SearchTable, basis_of, entry_of, vector_text
 from memsift.store.large.excerpt import COSINE, Excerpt, Found, Surroundings
 from memsift.store.large.facets import EVERYTHING, NOTHING, Filter, word
 from memsift.store.memories import Memories
@@ -40,7 +40,7 @@ class Limits:
     as_of: bool = False
     """So is what did not hold then."""
 
-    def admit(self, entry: Entry) -> bool:
+    def admit(self, entry: IndexRow) -> bool:
         held = not self.as_of or entry.true_from <= self.moment < entry.true_until
         return held and entry.expires_at > self.moment and self.filter.passes(entry.labels)
 

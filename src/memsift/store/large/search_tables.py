@@ -8,7 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from memsift.domain.bank import Bank
-from memsift.store.large.entries import COLUMNS, RECORD, Entry, SearchTable, basis_of, entry_of, vector_text
+from memsift.store.large.entries import COLUMNS, RECORD, IndexRow, SearchTable, basis_of, entry_of, vector_text
 from memsift.store.memories import FLOAT, Memories
 from memsift.store.tables import memories
 
@@ -88,11 +88,11 @@ class SearchTables:
         self._connection.exec_driver_sql(f"DROP TABLE IF EXISTS {table.entries}, {table.counts}")
         self._connection.exec_driver_sql("DELETE FROM search_tables WHERE key = %s", (table.key,))
 
-    def _written(self, table: SearchTable, bank: Bank) -> Iterator[list[Entry]]:
+    def _written(self, table: SearchTable, bank: Bank) -> Iterator[list[IndexRow]]:
         for rows in Memories(self._connection).written_since(bank.key, table.revision, COLUMNS):
             yield [entry_of(row, bank, table.encoder) for row in rows]
 
-    def _add(self, table: SearchTable, entries: list[Entry]) -> int:
+    def _add(self, table: SearchTable, entries: list[IndexRow]) -> int:
         driver: Any = self._connection.connection.driver_connection
         with driver.cursor().copy(f"COPY {table.entries} FROM STDIN") as copy:
             for each in entries:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .chinese import CHINESE
 from .english import ENGLISH
 from .periods import IMPOSSIBLE, Period, Yearly, earliest, latest
-from .readers import Reading
+from .readers import ParsedDate
 from .rules import Language, Rule, regex
 
 # One character for one, so that offsets hold for the original text.
@@ -48,7 +48,7 @@ class DateMention:
 class _Found(NamedTuple):
     start: int
     end: int
-    reading: Reading
+    reading: ParsedDate
     sure: bool  # false for a bare "May" or "2022", which only a range can confirm
     is_range: bool = False  # a range has two ends and takes no third
 
@@ -120,7 +120,7 @@ def _join(text: str, first: _Found, last: _Found, today: date) -> _Found | None:
     return None
 
 
-def _range(first: Reading, last: Reading, today: date) -> Reading:
+def _range(first: ParsedDate, last: ParsedDate, today: date) -> ParsedDate:
     """An end that has no year takes it from the other: "March to May 2023", "去年12月到2月"."""
 
     def starting(period: Period) -> Period:
@@ -131,6 +131,6 @@ def _range(first: Reading, last: Reading, today: date) -> Reading:
         def yearly(year: int) -> Period:
             return starting(opening(year))
 
-        return Reading(latest(yearly, today), relative=False, yearly=yearly)
+        return ParsedDate(latest(yearly, today), relative=False, yearly=yearly)
     period = latest(opening, last.period.start) if opening else first.period
-    return Reading(starting(period), first.relative or last.relative)
+    return ParsedDate(starting(period), first.relative or last.relative)

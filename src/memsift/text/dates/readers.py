@@ -11,7 +11,7 @@ _FEW_RANGE = (2, 5)
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ParsedDate:
     period: Period
     relative: bool = True
     yearly: Yearly | None = None  # set when the text gives no year
@@ -19,43 +19,43 @@ class Reading:
 
 def calendar(
     today: date, year: int | None = None, year_shift: int | None = None, which: int | None = None, **place: int
-) -> Reading:
+) -> ParsedDate:
     """A place in a year that is named, implied or missing: "5 May 2023", "去年五月", "last summer", "Q3"."""
     yearly: Yearly = partial(_in_year, **place)
     if year is not None:
-        return Reading(yearly(year), relative=False)
+        return ParsedDate(yearly(year), relative=False)
     if year_shift is not None:
-        return Reading(yearly(today.year + year_shift))
+        return ParsedDate(yearly(today.year + year_shift))
     if which is not None:
-        return Reading(_occurrence(yearly, today, which))
-    return Reading(latest(yearly, today), relative=False, yearly=yearly)
+        return ParsedDate(_occurrence(yearly, today, which))
+    return ParsedDate(latest(yearly, today), relative=False, yearly=yearly)
 
 
-def shifted(today: date, unit: int, shift: int = 0, **place: int) -> Reading:
+def shifted(today: date, unit: int, shift: int = 0, **place: int) -> ParsedDate:
     """A calendar unit near today's, or a place in it: "yesterday", "上周三", "early next month"."""
-    return Reading(_narrow(unit_at(today, unit, shift), **place))
+    return ParsedDate(_narrow(unit_at(today, unit, shift), **place))
 
 
-def counted(today: date, unit: int, direction: int, count: int, to_count: int | None = None) -> Reading:
+def counted(today: date, unit: int, direction: int, count: int, to_count: int | None = None) -> ParsedDate:
     """People round when they count, so "3 weeks ago" is the whole of that calendar week."""
     counts = _FEW_RANGE if count == FEW else (count, to_count or count)
     first, last = sorted(direction * number for number in counts)
-    return Reading(unit_at(today, unit, first).through(unit_at(today, unit, last)))
+    return ParsedDate(unit_at(today, unit, first).through(unit_at(today, unit, last)))
 
 
-def window(today: date, unit: int, direction: int, count: int = 1) -> Reading:
+def window(today: date, unit: int, direction: int, count: int = 1) -> ParsedDate:
     """From today to so many units back or ahead, both ends included: "the past 3 days", "未来两周"."""
     reach = _FEW_RANGE[1] if count == FEW else count
     first, last = sorted((today, moved(today, unit, direction * reach)))
-    return Reading(days(first).through(days(last)))
+    return ParsedDate(days(first).through(days(last)))
 
 
-def nearest_weekday(today: date, which: int, weekday: int) -> Reading:
+def nearest_weekday(today: date, which: int, weekday: int) -> ParsedDate:
     """The closest such day before today (-1) or after it (1), or the one in this week (0)."""
     gap = weekday - today.isoweekday()
     if which and gap * which <= 0:
         gap += 7 * which
-    return Reading(days(today + timedelta(gap)))
+    return ParsedDate(days(today + timedelta(gap)))
 
 
 def _occurrence(yearly: Yearly, today: date, which: int) -> Period:

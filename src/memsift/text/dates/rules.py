@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 
-from .readers import Reading
+from .readers import ParsedDate
 
 Vocabulary = Mapping[str, Mapping[str, int]]  # group name -> word -> value
 
@@ -37,7 +37,7 @@ class Rule:
     A match without what it `needs` counts only as one end of a range.
     """
 
-    def __init__(self, pattern: str, reader: Callable[..., Reading], *, unless: str = "", needs: str = "") -> None:
+    def __init__(self, pattern: str, reader: Callable[..., ParsedDate], *, unless: str = "", needs: str = "") -> None:
         self.pattern = regex(pattern)
         self.reader = reader
         self.unless = regex(rf"(?:{unless})\Z") if unless else None
@@ -51,7 +51,7 @@ class Language:
     vocabulary: Vocabulary
     number: Callable[[str], int]  # reads what the vocabulary lacks
 
-    def read(self, rule: Rule, match: re.Match[str], today: date) -> Reading:
+    def read(self, rule: Rule, match: re.Match[str], today: date) -> ParsedDate:
         fields = {name: self._value(name, word.lower()) for name, word in match.groupdict().items() if word}
         return rule.reader(today, **fields)
 

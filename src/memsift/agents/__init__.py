@@ -1,0 +1,1 @@
+"""Plugging memsift into agents."""

@@ -1,0 +1,98 @@
+"""What the retain pipeline would make of the entries' sentences: among themselves, and in the bank."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from memsift.agents.hermes.doctor.records import Entry
+from memsift.agents.hermes.doctor.sentences import Sentence, may_meet, sentences
+from memsift.domain.bank import NOBODY, Bank
+from memsift.domain.history import Ruling
+from memsift.domain.memory import DUPLICATE, Memory
+from memsift.domain.statement import Relation
+from memsift.domain.time import EARLIEST
+from memsift.models.judge import Claim, Judge
+from memsift.models.manifest import MANIFEST
+from memsift.retain.candidate import Candidate
+from memsift.retain.compare import compare
+from memsift.retain.decide import SAME, Known, decide
+from memsift.retain.simulation import Simulation
+from memsift.services import Services
+
+Pairs = list[tuple[Sentence, Sentence]]
+
+
+@dataclass(frozen=True, slots=True)
+class Objection:
+    """What the bank holds against a sentence: a memory that contradicts it, one that replaced it, or a ruling."""
+
+    sentence: Sentence
+    memory: Memory | None
+    ruling: Ruling | None = None
+    is_replaced: bool = False
+
+
+def compare_entries(services: Services, bank: Bank, entries: Sequence[Entry]) -> tuple[Pairs, Pairs]:
+    """Each sentence that adds nothing to another, with that other; and the rivals."""
+    said = [each for entry in sorted(entries, key=lambda entry: -len(entry.text)) for each in sentences(entry)]
+    repeats, rivals = _simulate(services, bank, said)
+    # One sentence may repeat several.
+    gathered, _ = _simulate(services, bank, [Sentence(entry, 0, entry.text) for entry in entries])
+    return [pair for pair in (*repeats, *gathered) if may_meet(*pair)], [pair for pair in rivals if may_meet(*pair)]
+
+
+def objections(services: Services, bank: Bank, entries: Sequence[Entry]) -> Iterator[Objection]:
+    """The sentences have no owner and no tags, so they meet only the memories that every user may see."""
+    said, audience = [each for entry in entries for each in sentences(entry)], bank.audience(owner=NOBODY)
+    candidates = [candidate for _, candidate in _proposed(services, bank, said)]
+    compare(services, bank.key, candidates, partial(_in_either_order, services.judge))
+    with services.store.read() as tx:
+        rulings = {ruling.key: ruling for ruling in tx.rulings.in_force(bank.key)}
+        for sentence, candidate in zip(said, candidates, strict=True):
+            found = candidate.relations
+            memories = tx.memories.by_key(key for kind, key in found if kind == "memory")
+            related = [(memory, found["memory", key]) for key, memory in memories.items()]
+            # A file is no fresh word against a ruling, but the bank may hold one.
+            resaid = [each.last_said for each, relation in related if relation.same >= SAME and each.state == "valid"]
+            candidate.said_at = max(resaid, default=EARLIEST)
+            ruled = [(rulings[key], found[kind, key]) for kind, key in found if kind == "ruling" and key in rulings]
+            decision = decide(candidate, Known(bank, related, ruled))
+            olds = [old for old in (decision.twin, *decision.returning) if old and old.state == "superseded"]
+            heirs = [tx.memories.last_of_chain(old, audience) for old in olds if old.reason != DUPLICATE]
+            if ruling := decision.ruling:
+                memory = tx.memories.get(ruling.memory) if ruling.memory else None
+                yield Objection(sentence, memory if memory and bank.same_scope(memory, ruling) else None, ruling)
+            for memory in (*heirs, *decision.rivals):
+                if memory and memory.state_at(services.clock()) == "valid":
+                    yield Objection(sentence, memory, is_replaced=memory in heirs)
+
+
+def _simulate(services: Services, bank: Bank, said: Sequence[Sentence]) -> tuple[Pairs, Pairs]:
+    proposed = _proposed(services, bank, said)
+    run = Simulation(bank, services.clock(), proposed)
+    while run.advance(partial(_in_either_order, services.judge), services.models):
+        pass
+    repeats = [(said[key], said[run.survivor_of(key)]) for key in run.duplicates]
+    # A merged sentence hands its rivals to its twin, which the judge may have found no fault with.
+    judged = {pair: proposed[max(pair)][1].relations.get(("candidate", min(pair))) for pair in run.replaced.items()}
+    rivals = (pair for pair, relation in judged.items() if relation and (relation.replaces or relation.same >= SAME))
+    return repeats, [(said[key], said[heir]) for key, heir in rivals]
+
+
+def _in_either_order(judge: Judge, pairs: Sequence[tuple[Claim, Claim]], budget: int | None = None) -> list[Relation]:
+    """A file has no reliable order, so either may replace the other. With two chances, the judge must be surer."""
+    forth, back = judge(pairs, budget=budget), judge([pair[::-1] for pair in pairs], budget=budget)
+    clashes = (max(one.replaces, other.replaces) for one, other in zip(forth, back, strict=True))
+    sure = (clash if clash >= MANIFEST.stored["conflict"] else 0 for clash in clashes)
+    return [replace(relation, replaces=clash) for relation, clash in zip(forth, sure, strict=True)]
+
+
+def _proposed(services: Services, bank: Bank, said: Sequence[Sentence]) -> list[tuple[Memory, Candidate]]:
+    """As lasting facts of one document, in which each entry is a passage."""
+    texts, now = [f"{each.heading}: {each.text}" if each.heading else each.text for each in said], services.clock()
+    passages, proposed = {each.entry: -place for place, each in enumerate(said, 1)}, []
+    blank = Memory(bank=bank.key, text="", document_id="", said_at=now, recorded_at=now, true_from=now, updated_at=now)
+    for key, (text, vector) in enumerate(zip(texts, services.models.encode(texts), strict=True)):
+        memory = replace(blank, key=key, text=text, kind="fact", stage="knowledge", passage=passages[said[key].entry])
+        proposed.append((memory, replace(Candidate.of(memory), vector=vector)))
+    return proposed

@@ -1,0 +1,46 @@
+"""What is wrong with a file as a whole: its size, and whatever keeps Hermes from loading or editing it."""
+
+import re
+from collections.abc import Iterator
+
+from memsift.agents.hermes.doctor.records import NEARLY_FULL, MemoryFile
+from memsift.text.hermes_memory import entries, is_canonical, joined, written_entries
+
+_LOOSE_SEPARATOR = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)
+
+
+def used(text: str) -> int:
+    """As Hermes counts: code points, separators and a byte-order mark included, repeats not."""
+    return len(joined(entries(text))) + text.startswith("\ufeff")
+
+
+def tidied(texts: list[str]) -> list[str]:
+    """The entries without repeats, and cut at any separator that Hermes overlooks."""
+    parts = (part.strip() for text in texts for part in _LOOSE_SEPARATOR.split(text))
+    return list(dict.fromkeys(filter(None, parts)))
+
+
+def untidiness(text: str) -> Iterator[str]:
+    """The faults that writing the file afresh repairs."""
+    if text.startswith("\ufeff"):
+        yield "It starts with a byte-order mark, so Hermes keeps the first entry out of the prompt."
+    if not is_canonical(text):
+        yield "It has an empty entry or a blank line beside a §, so Hermes refuses to replace or remove anything."
+    if any(map(_LOOSE_SEPARATOR.search, written_entries(text))):
+        yield "A § has a space beside it or no entry beyond it, so Hermes reads it as part of an entry."
+
+
+def warnings(file: MemoryFile) -> Iterator[str]:
+    size = used(file.text)
+    if size > file.limit:
+        yield f"It is {size - file.limit:,} characters over its limit, so Hermes can add nothing."
+    elif size and size >= NEARLY_FULL * file.limit:
+        yield f"It is nearly full: {file.limit - size:,} characters are left."
+    if any(len(entry) > file.limit for entry in entries(file.text)):
+        yield "One entry is longer than the whole limit, so Hermes refuses to replace or remove anything."
+    yield from untidiness(file.text)
+
+
+def holders(texts: list[str]) -> list[int | None]:
+    """For each entry, another that holds all its text. Hermes finds entries by substring, so it cannot edit these."""
+    return [next((at for at, other in enumerate(texts) if text in other and text != other), None) for text in texts]

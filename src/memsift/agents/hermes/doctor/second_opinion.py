@@ -1,0 +1,34 @@
+"""Putting the doctor's findings to the LLM. Where it disagrees, the entry is left alone."""
+
+from dataclasses import replace
+
+from memsift.agents.hermes.doctor.examine import Examined, Report
+from memsift.llm.calls import Caller
+from memsift.llm.opinions import Case, second_opinion
+from memsift.services import Services
+
+_OPEN_TO_DOUBT = ("stale", "redundant", "misplaced")
+"""A secret is one whatever the LLM thinks, and a conflict goes to a person. The LLM does not overrule the bank."""
+
+
+def reconsidered(services: Services, bank_id: str, report: Report) -> Report:
+    with services.store.read() as tx:
+        bank = tx.banks.find(bank_id)
+    cases = {
+        each.entry: Case(each.entry.text, each.finding.reason, each.finding.pair.text if each.finding.pair else None)
+        for file in report.files.values()
+        for each in file.entries
+        if each.finding.verdict in _OPEN_TO_DOUBT and not each.finding.memory
+    }
+    opinions = second_opinion(Caller(services, bank.key if bank else None, "second_opinion"), cases)
+
+    def weighed(each: Examined) -> Examined:
+        finding, agrees = each.finding, opinions.agrees.get(each.entry)
+        if agrees is None:
+            return each
+        reason = f"{finding.reason} The LLM {'agrees' if agrees else 'disagrees'}."
+        return replace(each, finding=replace(finding, reason=reason, action=finding.action if agrees else "keep"))
+
+    files = {name: replace(file, entries=list(map(weighed, file.entries))) for name, file in report.files.items()}
+    problems = [f"There is no full second opinion: {opinions.problem}."] if opinions.problem else []
+    return replace(report, files=files, warnings=[*report.warnings, *problems])

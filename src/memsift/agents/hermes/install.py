@@ -1,0 +1,125 @@
+"""Putting the plugin into a Hermes profile, and taking it out. Either can be done twice."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from memsift.agents.hermes import schedule
+from memsift.agents.hermes.activation import active_provider, set_provider
+from memsift.agents.hermes.home import profile_name
+from memsift.agents.hermes.plugin.files import read_json, write_json
+from memsift.agents.hermes.plugin.settings import Settings as PluginSettings
+from memsift.agents.hermes.plugin.settings import SettingsError, settings_file, state_folder
+from memsift.agents.hermes.program import Hermes
+from memsift.domain.errors import InvalidError, StoreError
+from memsift.settings import Settings
+from memsift.store.hermes_history import open_history
+
+NAME = "memsift"
+MOST_ASKED = 5
+
+_SOURCE = Path(__file__).with_name("plugin")
+
+
+def plugin_settings(home: Path, bank: str | None) -> PluginSettings:
+    """What an earlier install chose stays, unless the environment or `bank` now says otherwise."""
+    with _as_user_errors():
+        earlier = PluginSettings.load(home)
+    settings = Settings.load(home=earlier.home or None)
+    if not (settings_file(home).exists() or os.environ.get("MEMSIFT_BANK")):
+        # Profiles are kept apart on purpose, so each has a bank of its own.
+        profile = profile_name(home)
+        earlier = replace(earlier, bank=settings.bank if profile == "default" else f"hermes-{profile}")
+    chosen = replace(
+        earlier,
+        url=earlier.url or settings.url or "",
+        api_key=earlier.api_key or (settings.api_key.get_secret_value() if settings.api_key else ""),
+        bank=bank or earlier.bank,
+        command=[sys.executable, "-m", "memsift"],
+        home=str(settings.home),
+        port=settings.port if "port" in settings.model_fields_set else earlier.port,
+    )
+    others = {name: value for name, value in os.environ.items() if name.startswith("MEMSIFT_") and value}
+    others = {"MEMSIFT_MODEL_CACHE": str(settings.model_cache)} | earlier.server_environment | others
+    return replace(
+        chosen, server_environment={name: others[name] for name in others if name not in chosen.environment()}
+    )
+
+
+def install(home: Path, settings: PluginSettings, now: datetime, *, weekly: bool) -> Path | None:
+    """Returns the backup of config.yaml, if that was changed."""
+    hermes = schedule.require_hermes(home) if weekly else None
+    with _as_user_errors():
+        settings.save(home)
+        _remove_plugin(home)
+        shutil.copytree(_SOURCE, plugin_folder(home), ignore=shutil.ignore_patterns("__pycache__"))
+        if (displaced := active_provider(home)) != NAME:
+            write_json(_displaced_file(home), {"provider": displaced})
+        backup = set_provider(home, NAME, now)
+        if hermes:
+            schedule.schedule(hermes, settings.command)
+        elif schedule.scheduled_jobs(home):
+            schedule.write_script(home, settings.command)  # memsift may have moved.
+    return backup
+
+
+def chat_users(home: Path) -> list[tuple[str, str]]:
+    """The platform and id of those who have talked to this profile most."""
+    if (path := home / "state.db").is_file():
+        with suppress(StoreError), open_history(path) as history:
+            return history.chat_users()[:MOST_ASKED]
+    return []
+
+
+def is_checked_by_hermes(home: Path) -> bool:
+    """False if there is no Hermes to ask. Hermes itself would go on in silence without a plugin that it cannot load."""
+    hermes = Hermes.find(home)
+    if hermes is None:
+        return False
+    status = " ".join(hermes.run("memory", "status").split())
+    if f"Provider: {NAME} " not in status or "Status: available" not in status:
+        raise InvalidError("the plugin is in place, but Hermes does not load it; see `hermes memory status`")
+    return True
+
+
+def uninstall(home: Path, now: datetime) -> Path | None:
+    """The provider that memsift displaced comes back. The memories, the settings and any undelivered turns stay."""
+    with _as_user_errors():
+        is_active = active_provider(home) == NAME
+        schedule.unschedule(home)
+        backup = set_provider(home, read_json(_displaced_file(home)).get("provider", ""), now) if is_active else None
+        _remove_plugin(home)
+    return backup
+
+
+def plugin_folder(home: Path) -> Path:
+    return home / "plugins" / NAME
+
+
+def undelivered(home: Path) -> int:
+    return len(list((state_folder(home) / "spool").glob("*.json")))
+
+
+def _displaced_file(home: Path) -> Path:
+    return state_folder(home) / "displaced.json"
+
+
+def _remove_plugin(home: Path) -> None:
+    folder = plugin_folder(home)
+    if folder.is_symlink():
+        folder.unlink()
+    elif folder.exists():
+        shutil.rmtree(folder)
+
+
+@contextmanager
+def _as_user_errors() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, SettingsError) as error:
+        raise InvalidError(str(error)) from None

@@ -1,0 +1,20 @@
+"""One action of a person's: a transaction, and its entry in the audit trail."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from memsift.domain.history import Actor
+from memsift.retain.journal import Journal
+from memsift.retain.vectors import embed
+from memsift.services import Services
+
+
+@contextmanager
+def journaled(services: Services, bank_id: str, name: str, actor: Actor, **about: Any) -> Iterator[Journal]:
+    """An exception leaves no trace of it."""
+    with services.store.write() as tx:
+        journal = Journal.begin(tx, tx.banks.named(bank_id), name, actor, services.clock(), **about)
+        with journal:
+            yield journal
+    embed(services, journal.without_vector)

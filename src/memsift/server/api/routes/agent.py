@@ -1,0 +1,85 @@
+"""What an agent asks for besides recall."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from memsift.curate.notes import overtaken_notes
+from memsift.domain.bank import Bank
+from memsift.domain.memory import Memory
+from memsift.recall.briefing import brief, version_of
+from memsift.recall.profile import profile
+from memsift.recall.reflect import day_of
+from memsift.server.api import shapes
+from memsift.server.api.boundary import router
+from memsift.server.api.fields import App, Body, Json, Name, OwnerParameter, Time
+
+routes = router(tag="Agent")
+
+MOST_KNOWN = MOST_NOTES = 2000
+
+
+class BriefingRequest(Body):
+    message: str
+    previous: str = Field("", description="The user's message before this one, which a follow-up is read with.")
+    owner: Name | None = None
+    known: dict[Name, Name | None] = Field(
+        {},
+        max_length=MOST_KNOWN,
+        description="The `version` of each memory given so far, by id. With null, it may be given again.",
+    )
+
+
+class NotesRequest(Body):
+    notes: list[Annotated[str, Field(max_length=100_000)]] = Field(max_length=MOST_NOTES)
+    owner: Name | None = None
+    since: Time = Field(description="When the notes were read, or the `as_of` of the last check.")
+
+
+@routes.get("/agent/preferences")
+def standing_preferences(bank_id: str, services: App, owner: OwnerParameter = None) -> Json:
+    """The few lasting preferences and rules that belong in a system prompt."""
+    bank, standing = profile(services, bank_id, owner)
+    return {"memories": [_record(bank, memory) for memory in standing]}
+
+
+@routes.post("/agent/briefing")
+def briefing(bank_id: str, body: BriefingRequest, services: App) -> Json:
+    """The memories and open conflicts that bear on a message, and those of the known memories that no longer hold."""
+    found = brief(services, bank_id, body.message, body.previous, body.owner, body.known)
+    bank = found.bank
+    return {
+        "memories": [_record(bank, memory) for memory in found.memories],
+        "conflicts": [{"newer": _record(bank, new), "older": _record(bank, old)} for new, old in found.conflicts],
+        "lapsed": [
+            {
+                "id": lapse.id,
+                "why": lapse.why,
+                "text": lapse.was and lapse.was.text,
+                "instead": lapse.instead and _record(bank, lapse.instead),
+            }
+            for lapse in found.lapses
+        ],
+    }
+
+
+@routes.post("/agent/check-notes")
+def check_notes(bank_id: str, body: NotesRequest, services: App) -> Json:
+    """Which of the agent's own notes the user has contradicted, or ruled wrong, since a time. They are not stored."""
+    outcome = overtaken_notes(services, bank_id, body.notes, body.owner, body.since)
+    return {
+        "lapsed": [
+            {
+                "index": each.index,
+                "sentence": each.sentence,
+                "instead": _record(outcome.bank, each.by) if each.by.state == "valid" else None,
+            }
+            for each in outcome.overtaken
+        ],
+        "as_of": shapes.iso(outcome.until),
+    }
+
+
+def _record(bank: Bank, memory: Memory) -> Json:
+    named = {name: getattr(memory, name) for name in ("id", "text", "origin")}
+    return named | {"date": day_of(bank, memory), "version": version_of(memory)}

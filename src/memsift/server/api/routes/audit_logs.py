@@ -1,0 +1,48 @@
+"""The audit trail. It holds ids and counts, never text."""
+
+from memsift.domain.selection import Paging, Window
+from memsift.server.api.boundary import router
+from memsift.server.api.fields import App, Count, Dated, Json
+from memsift.server.api.periods import Period, PeriodName
+from memsift.server.api.shapes import audit_entry, envelope, iso
+
+routes = router(tag="Audit")
+
+
+@routes.get("/audit-logs")
+def list_audit_logs(
+    bank_id: str,
+    dates: Dated,
+    services: App,
+    action: str | None = None,
+    transport: str | None = None,
+    actor: str | None = None,
+    limit: Count = 50,
+    offset: Count = 0,
+) -> Json:
+    paging = Paging(limit, offset)
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        page = tx.actions.page(bank.key, dates.on(None, "at"), paging, name=action, transport=transport, actor=actor)
+    return {"bank_id": bank_id} | envelope([audit_entry(bank, each) for each in page.items], page.total, paging)
+
+
+@routes.get("/audit-logs/stats")
+def audit_log_stats(bank_id: str, services: App, action: str | None = None, period: PeriodName = "7d") -> Json:
+    span = Period.ending(services.clock(), period)
+    with services.store.read() as tx:
+        found = tx.actions.page(tx.banks.named(bank_id).key, Window("at", span.starts[0]), name=action).items
+    counted = span.count((each.at, each.name) for each in found)
+    buckets = [
+        {"time": iso(start), "actions": names, "total": names.total()} for start, names in counted.items() if names
+    ]
+    return {"bank_id": bank_id, "period": period, "trunc": span.unit, "start": iso(span.starts[0]), "buckets": buckets}
+
+
+@routes.get("/audit-logs/{log_id}")
+def get_audit_log(bank_id: str, log_id: str, services: App) -> Json:
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        action = tx.actions.named(bank.key, log_id)
+        changed = tx.memories.by_key(change.memory for change in tx.changes.of_action(action.key))
+    return audit_entry(bank, action) | {"request": None, "response": {"memory_ids": [m.id for m in changed.values()]}}

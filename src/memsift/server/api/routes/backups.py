@@ -1,0 +1,87 @@
+"""The store as a whole: its status and its backups."""
+
+from pathlib import Path
+
+from memsift import __version__
+from memsift.audit.rereading import is_outdated
+from memsift.curate.backups import preview_restore, restore
+from memsift.curate.loss import find_loss
+from memsift.curate.volumes import unkept_folders
+from memsift.llm import usage
+from memsift.server.api.boundary import router
+from memsift.server.api.fields import App, Body, Json, Paged, Words
+from memsift.server.api.shapes import envelope, iso
+from memsift.store.backups import Backup
+
+routes = router("/v1/default", tag="Store")
+
+
+class RestoreRequest(Body):
+    path: Words
+
+
+@routes.get("/status")
+def status(services: App) -> Json:
+    encoder = services.models.encoder
+    loaded, missing = encoder.get(wait=0), services.models.problem
+    with services.store.read() as tx:
+        counts = (
+            tx.memories.count_without_vector,
+            tx.passage_entries.count_without_vectors,
+            tx.rulings.count_without_vector,
+        )
+        lacking = sum(count(loaded.name) for count in counts) if loaded else None
+        to_clean = [bank.id for bank in tx.banks.page().items if is_outdated(tx, bank)]
+    return {
+        "version": __version__,
+        "home": services.settings.home,
+        "store": services.store.database.name,
+        "encoder": {"name": loaded and loaded.name, "status": encoder.status, "problem": encoder.problem},
+        "vectors_pending": lacking,
+        "banks_to_clean": to_clean,
+        "last_backup": next(map(_backup, services.backups.all()), None),
+        "loss": (loss := find_loss(services)) and str(loss),
+        "llm": usage.status(services),
+        "warnings": [*unkept_folders(services.settings), *([f"conversations wait: {missing}"] if missing else [])],
+    }
+
+
+@routes.post("/backups", status_code=201)
+def create_backup(services: App) -> Json:
+    return _backup(services.backups.create("manual", services.clock()))
+
+
+@routes.get("/backups")
+def list_backups(services: App) -> Json:
+    return {"folder": services.backups.folder, "items": list(map(_backup, services.backups.all()))}
+
+
+@routes.delete("/backups/{name:path}")
+def delete_backup(name: str, services: App) -> Json:
+    """Delete one of the listed backups, by its name or its path. The ledger of erasures stays."""
+    return _backup(services.backups.delete(name))
+
+
+@routes.post("/backups/preview-restore")
+def preview_restoring(body: RestoreRequest, paging: Paged, services: App) -> Json:
+    """The banks and memories that restoring this backup would lose. Of one that is `in_backup`, a change is lost."""
+    lost = preview_restore(services, services.backups.folder / Path(body.path), paging)
+    return {"banks": lost.banks} | envelope(lost.memories.items, lost.memories.total, paging, "memories")
+
+
+@routes.post("/backups/restore")
+def restore_backup(body: RestoreRequest, services: App) -> Json:
+    """Replace every bank with those of a backup, named by its path on the server or its name in the backup folder."""
+    restored = restore(services, services.backups.folder / Path(body.path))
+    warning = "All other changes made after the backup are lost, except in the store that was replaced."
+    if restored.unreadable:
+        warning += f" Erased text may be back, as lines of the ledger could not be read: {restored.unreadable}."
+    return {
+        "replaced_store_kept_at": restored.replaced.path,
+        "erasures_applied": restored.erasures,
+        "warning": warning,
+    }
+
+
+def _backup(backup: Backup) -> Json:
+    return {"path": backup.path, "occasion": backup.occasion, "taken_at": iso(backup.taken_at), "bytes": backup.size}

@@ -1,0 +1,195 @@
+"""Documents and their chunks."""
+
+import hashlib
+import json
+from contextlib import suppress
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from memsift.curate import documents
+from memsift.domain.bank import Audience, Bank
+from memsift.domain.errors import NotFoundError
+from memsift.domain.history import Action
+from memsift.domain.memory import MEMORY_TYPES
+from memsift.domain.source import Document
+from memsift.domain.tags import TagMatch, tag_filter
+from memsift.retain import intake
+from memsift.server.api import shapes
+from memsift.server.api.boundary import router
+from memsift.server.api.fields import App, Body, Dated, Json, OwnerParameter, Paged, Tags, TagsParameter, Time, Who
+from memsift.store.store import Transaction
+from memsift.text.normalize import clean
+from memsift.text.transcripts import read_json
+
+routes = router("/v1/default", tag="Documents")
+ONE = "/banks/{bank_id}/documents/{document_id:path}"
+
+# Hindsight's clients accept these kinds and no others.
+_EVENT_KINDS = {
+    **{name: name for name in ("retain", "append", "reprocess", "retag", "consolidation")},
+    **dict.fromkeys(("edit", "correct", "pin"), "fact_edited"),
+    **dict.fromkeys(("restore", "promote"), "fact_restored"),
+    "invalidate": "fact_invalidated",
+    **dict.fromkeys(("delete_document", "rewind"), "fact_deleted"),
+    "clear_observations": "observations_cleared",
+}
+
+
+class RewindRequest(Body):
+    since: Time
+    until: Time
+
+
+class UpdateRequest(Body):
+    tags: Tags | None = None
+    observation_scopes: str | list[list[str]] | None = None
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if self.tags is None and self.observation_scopes is None:
+            raise ValueError("name at least one field to change")
+        return self
+
+
+@routes.get("/banks/{bank_id}/documents")
+def list_documents(
+    bank_id: str,
+    paging: Paged,
+    dates: Dated,
+    services: App,
+    q: str | None = None,
+    tags: TagsParameter = None,
+    tags_match: TagMatch = "any_strict",
+    time_field: Literal["created_at", "updated_at"] | None = None,
+    owner: OwnerParameter = None,
+) -> Json:
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        audience = bank.audience(tag_filter(tags, tags_match), owner)
+        page = tx.documents.page(bank.key, audience, q, dates.on(time_field, "updated_at"), paging)
+        saying = tx.documents.saying(q, (document.key for document in page.items), audience) if q else set()
+        rows = []
+        for document in page.items:
+            row = _document(tx, bank, document, Audience(owners=audience.owners))
+            matched = {"id": bool(q and q.lower() in document.id.lower()), "original_text": document.key in saying}
+            row |= {"text_length": len(row.pop("original_text")), "matched_fields": [n for n in matched if matched[n]]}
+            rows.append(row)
+    return shapes.envelope(rows, page.total, paging) | {"total_is_estimate": False}
+
+
+@routes.get(f"{ONE}/chunks")
+def list_chunks(bank_id: str, document_id: str, paging: Paged, services: App, owner: OwnerParameter = None) -> Json:
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        audience = bank.audience(owner=owner)
+        page = tx.passages.page(tx.documents.named(bank.key, document_id, audience).key, audience, paging)
+    return shapes.envelope([shapes.chunk(bank, passage) for passage in page.items], page.total, paging)
+
+
+@routes.get(f"{ONE}/history")
+def document_history(bank_id: str, document_id: str, paging: Paged, services: App) -> Json:
+    with services.store.read() as tx:
+        actions = tx.actions.page(tx.banks.named(bank_id).key, document_id=document_id).items
+    changes = [action for action in actions if action.name != "export"]
+    events = list(map(_event, changes[paging.offset :][: paging.limit]))
+    return {"document_id": document_id} | shapes.envelope(events, len(changes), paging)
+
+
+@routes.post(f"{ONE}/reprocess")
+def reprocess_document(bank_id: str, document_id: str, services: App, actor: Who) -> Json:
+    job = intake.reprocess(services, bank_id, document_id, actor)
+    return {"success": True, "operation_id": job.id, "items_count": job.items_count}
+
+
+@routes.post(f"{ONE}/rewind")
+def rewind_document(bank_id: str, document_id: str, body: RewindRequest, services: App, actor: Who) -> Json:
+    """Take back the turns that were said between two times, for good. What they replaced holds again."""
+    return {
+        "success": True,
+        "chunks_deleted": documents.rewind(services, bank_id, document_id, body.since, body.until, actor),
+    }
+
+
+@routes.get(ONE)
+def get_document(bank_id: str, document_id: str, services: App, owner: OwnerParameter = None) -> Json:
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        audience = bank.audience(owner=owner)
+        return _document(tx, bank, tx.documents.named(bank.key, document_id, audience), audience)
+
+
+@routes.patch(ONE)
+def update_document(bank_id: str, document_id: str, body: UpdateRequest, services: App, actor: Who) -> Json:
+    with services.store.read() as tx:
+        tx.documents.named(tx.banks.named(bank_id).key, document_id)
+    if body.tags is not None:
+        documents.retag(services, bank_id, document_id, body.tags, actor)
+    return {"success": True}
+
+
+@routes.delete(ONE)
+def delete_document(bank_id: str, document_id: str, services: App, actor: Who) -> Json:
+    count = documents.delete(services, bank_id, document_id, actor)
+    message = f"Deleted the document, and {count} memories that rested on it alone"
+    return {"success": True, "message": message, "document_id": document_id, "memory_units_deleted": count}
+
+
+@routes.get("/chunks/{chunk_id:path}")
+def get_chunk(chunk_id: str, services: App, owner: OwnerParameter = None) -> Json:
+    bank_id, document_id, position = shapes.read_chunk_id(chunk_id)
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        document = tx.documents.named(bank.key, document_id)
+        for passage in tx.passages.between(document.key, position, position, bank.audience(owner=owner)):
+            return shapes.chunk(bank, passage)
+    raise NotFoundError("Chunk", chunk_id)
+
+
+def _document(tx: Transaction, bank: Bank, document: Document, audience: Audience) -> Json:
+    text, counts = _joined(tx.parts.texts(document.key, audience)), tx.evidence.types_in(document.key, audience)
+    parts = tx.parts.of(document.key, audience)
+    latest, tags = parts[-1], {tag for part in parts for tag in part.tags}
+    entities = [{"text": name, "type": kind} for name, kind in latest.entities.items()]
+    sent = {
+        "context": latest.context,
+        "metadata": latest.metadata,
+        "entities": entities,
+        "event_date": shapes.iso(latest.said_at),
+    }
+    return {
+        "id": document.id,
+        "bank_id": bank.id,
+        "original_text": text,
+        "content_hash": hashlib.sha256(text.encode()).hexdigest(),
+        "created_at": shapes.iso(document.created_at),
+        "updated_at": shapes.iso(document.updated_at),
+        "memory_unit_count": sum(counts.values()),
+        "nodes_by_fact_type": dict.fromkeys(MEMORY_TYPES, 0) | counts,
+        "tags": [tag for tag in document.tags if audience.owners is None or tag in tags],
+        "document_metadata": latest.metadata or None,
+        "retain_params": {name: value for name, value in sent.items() if value} or None,
+        "observation_scopes": None,
+        "attachments": None,
+    }
+
+
+def _joined(texts: list[str]) -> str:
+    """Appended arrays of turns read as one array."""
+    trees = list(map(read_json, texts)) if len(texts) > 1 else []
+    if trees and all(isinstance(tree, list) for tree in trees):
+        with suppress(RecursionError):
+            return clean(json.dumps([turn for tree in trees for turn in tree], ensure_ascii=False))
+    return "\n".join(texts)
+
+
+def _event(action: Action) -> Json:
+    return {
+        "document_id": action.document_id,
+        "kind": _EVENT_KINDS.get(action.name, "fact_edited"),
+        "created_at": shapes.iso(action.at),
+        "operation_id": action.operation_id,
+        "fact_id": action.memory_id,
+        "facts_added": action.added,
+        "facts_removed": action.removed,
+    }

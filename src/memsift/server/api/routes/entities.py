@@ -1,0 +1,178 @@
+"""Entities, and the two graphs: of entities, and of memories. Both come in the form that Cytoscape draws."""
+
+from itertools import chain, islice
+from typing import Annotated
+
+from fastapi import Depends, Query
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from memsift.domain.bank import Bank
+from memsift.domain.entity import Entity, Link
+from memsift.domain.errors import InvalidError, NotFoundError
+from memsift.domain.memory import Memory
+from memsift.domain.selection import MemoryFilter, Paging
+from memsift.domain.tags import TagMatch, tag_filter
+from memsift.recall.entities import mentions_in, sharing_entities
+from memsift.server.api import shapes
+from memsift.server.api.boundary import router
+from memsift.server.api.fields import App, Count, Json, Name, OwnerParameter, Paged, TagsParameter, uuid_in
+from memsift.server.api.shapes import iso
+from memsift.server.api.tag_groups import Filtered
+from memsift.store.mentions import Mentions
+from memsift.store.store import Transaction
+
+routes = router(tag="Entities")
+
+MOST_EDGES = 10_000
+_LABEL = 30
+_NODE_COLOURS = ("#e0e0e0", "#90caf9", "#42a5f5")
+_EDGE_COLOURS = {"cooccurrence": "#ffd700", "entity": "#ffd700", "evidence": "#999999"}
+
+
+def _mentions(
+    bank_id: str,
+    services: App,
+    tags: TagsParameter = None,
+    tags_match: TagMatch = "any",
+    tag_groups: Annotated[str | None, Query(description="Recall's `tag_groups`, as JSON.")] = None,
+    owner: OwnerParameter = None,
+) -> Mentions:
+    try:
+        wanted = Filtered(tags=tags, tags_match=tags_match, tag_groups=from_json(tag_groups or "null"))
+    except ValueError as error:
+        problem = error.errors()[0]["msg"] if isinstance(error, ValidationError) else "expected JSON"
+        raise InvalidError(f"tags or tag_groups: {problem}") from None
+    return mentions_in(services, bank_id, wanted.tag_filter(), owner)
+
+
+Seen = Annotated[Mentions, Depends(_mentions)]
+
+
+@routes.get("/entities")
+def list_entities(mentions: Seen, paging: Paged, q: Name | None = None) -> Json:
+    page = mentions.page(paging, q)
+    return shapes.envelope([_entity(entity) for entity in page.items], page.total, paging)
+
+
+@routes.get("/entities/graph")
+def entity_graph(mentions: Seen, limit: Count = 1000, min_count: int = 1) -> Json:
+    """The pairs of entities that are most often named together."""
+    graph = mentions.graph(limit, min_count)
+    nodes = [
+        {"id": each.id, "label": each.name, "mentionCount": each.mentions, "color": _colour(each.mentions)}
+        for each in graph.entities
+    ]
+    return {
+        "nodes": [{"data": node} for node in nodes],
+        "edges": [{"data": _link(link)} for link in graph.links],
+        "total_entities": len(nodes),
+        "total_edges": len(graph.links),
+        "limit": limit,
+    }
+
+
+@routes.get("/entities/{entity_id}")
+def get_entity(entity_id: str, mentions: Seen) -> Json:
+    return _entity(mentions.named(uuid_in("entity_id", entity_id))) | {"observations": []}
+
+
+@routes.get("/graph")
+def memory_graph(
+    bank_id: str,
+    services: App,
+    type: str | None = None,
+    limit: Count = 1000,
+    q: str | None = None,
+    tags: TagsParameter = None,
+    tags_match: TagMatch = "all_strict",
+    document_id: str | None = None,
+    chunk_id: str | None = None,
+    owner: OwnerParameter = None,
+) -> Json:
+    """The newest memories, linked by the entities that they share, and each observation to its facts."""
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        wanted = MemoryFilter(
+            audience=bank.audience(tag_filter(tags, tags_match), owner),
+            types=(type,) if type else None,
+            words=q,
+            document_id=document_id or None,
+            keys=_resting_on(tx, bank, chunk_id) if chunk_id else None,
+        )
+        page = tx.memories.page(bank.key, wanted, services.clock(), Paging(limit))
+        shown = {memory.key: memory for memory in page.items}
+        sources, proofs = tx.observations.sources(shown), tx.evidence.counts(shown)
+    edges = chain(
+        (_tie(shown[key], shown[fact], "evidence") for key in sources for fact in sources[key] if fact in shown),
+        (_tie(one, other, "entity", name) for one, other, name in sharing_entities(page.items)),
+    )
+    return {
+        "nodes": [{"data": _node(memory)} for memory in page.items],
+        "edges": [{"data": edge} for edge in islice(edges, MOST_EDGES)],
+        "table_rows": [_row(bank, each, proofs.get(key) or len(sources.get(key, []))) for key, each in shown.items()],
+        "total_units": page.total,
+        "limit": limit,
+    }
+
+
+def _resting_on(tx: Transaction, bank: Bank, chunk_id: str) -> tuple[int, ...]:
+    try:
+        bank_id, document_id, position = shapes.read_chunk_id(chunk_id)
+    except NotFoundError:
+        return ()
+    document = tx.documents.find(bank.key, document_id) if bank_id == bank.id else None
+    passages = tx.passages.between(document.key, position, position) if document else []
+    return tuple(link.memory for link in tx.evidence.in_passages(passage.key for passage in passages))
+
+
+def _entity(entity: Entity) -> Json:
+    return {
+        "id": entity.id,
+        "canonical_name": entity.name,
+        "mention_count": entity.mentions,
+        "first_seen": iso(entity.first_seen),
+        "last_seen": iso(entity.last_seen),
+        "metadata": {},
+    }
+
+
+def _colour(count: int) -> str:
+    return _NODE_COLOURS[min(count, len(_NODE_COLOURS) - 1)]
+
+
+def _edge(source: str, target: str, kind: str) -> Json:
+    return {"source": source, "target": target, "linkType": kind, "color": _EDGE_COLOURS[kind], "lineStyle": "solid"}
+
+
+def _link(link: Link) -> Json:
+    about = {"id": f"{link.source}-{link.target}", "weight": link.weight, "lastCooccurred": iso(link.last_seen)}
+    return _edge(link.source, link.target, "cooccurrence") | about
+
+
+def _tie(one: Memory, other: Memory, kind: str, name: str = "") -> Json:
+    edge_id = "-".join(filter(None, (one.id, other.id, kind, name)))
+    return _edge(one.id, other.id, kind) | {"id": edge_id, "weight": 1.0, "entityName": name}
+
+
+def _node(memory: Memory) -> Json:
+    return {
+        "id": memory.id,
+        "label": memory.text if len(memory.text) <= _LABEL else f"{memory.text[:_LABEL]}...",
+        "text": memory.text,
+        "date": iso(memory.said_at) or "",
+        "context": memory.context,
+        "entities": ", ".join(memory.entities) or "None",
+        "color": _colour(len(memory.entities)),
+    }
+
+
+def _row(bank: Bank, memory: Memory, proofs: int) -> Json:
+    return shapes.fact(bank, memory) | {
+        "context": memory.context or "N/A",
+        "date": memory.said_at.strftime("%Y-%m-%d %H:%M") if memory.said_at else "N/A",
+        "entities": ", ".join(memory.entities) or "None",
+        "fact_type": memory.type,
+        "created_at": iso(memory.recorded_at),
+        "proof_count": proofs,
+    }

@@ -1,0 +1,134 @@
+"""The LLM itself: its calls, its prompts, and whether it answers."""
+
+from collections import Counter, defaultdict
+from datetime import timedelta
+from typing import Literal
+
+from memsift.domain.llm import FAULTS, LlmRequest
+from memsift.domain.selection import Window
+from memsift.llm import answering, extractor, observing, usage
+from memsift.llm.calls import Block, framed, schema_of
+from memsift.recall.query import Query
+from memsift.server.api.boundary import router
+from memsift.server.api.fields import App, Body, Dated, Json, Name, Paged
+from memsift.server.api.periods import Period, PeriodName
+from memsift.server.api.shapes import envelope, iso
+
+routes = router(tag="LLM")
+
+_OPERATIONS = ("retain", "consolidation", "reflect")
+
+
+class PromptRequest(Body):
+    operation: Literal["retain", "consolidation", "reflect"] = "retain"
+    strategy: Name | None = None
+
+
+@routes.get("/llm-requests")
+def list_llm_requests(
+    bank_id: str,
+    paging: Paged,
+    dates: Dated,
+    services: App,
+    status: Literal["success", "error"] | None = None,
+    operation: str | None = None,
+    trace_id: str | None = None,
+) -> Json:
+    """Each call's tokens, time and outcome, for 90 days. Its text is never kept. `trace_id` is an operation's id."""
+    with services.store.read() as tx:
+        window, failed = dates.on(None, "started_at"), None if status is None else status == "error"
+        bank = tx.banks.named(bank_id)
+        page = tx.llm_requests.page(bank.key, window, paging, failed=failed, purpose=operation, operation_id=trace_id)
+    return {"bank_id": bank_id} | envelope([_request(bank_id, each) for each in page.items], page.total, paging)
+
+
+@routes.get("/llm-requests/stats")
+def llm_request_stats(bank_id: str, services: App, period: PeriodName = "7d", operation: str | None = None) -> Json:
+    buckets = Period.ending(services.clock(), period)
+    with services.store.read() as tx:
+        window = Window("started_at", buckets.starts[0])
+        requests = tx.llm_requests.page(tx.banks.named(bank_id).key, window, purpose=operation).items
+    grouped = defaultdict(list)
+    for request in reversed(requests):
+        grouped[request.started_at - (request.started_at - buckets.starts[0]) % buckets.step].append(request)
+    rows = [
+        {
+            "time": iso(start),
+            "statuses": Counter("error" if each.fault else "success" for each in held),
+            "total": len(held),
+            "tokens": {name.removesuffix("_tokens"): count for name, count in usage.tokens_of(held).items()},
+        }
+        for start, held in grouped.items()
+    ]
+    return {
+        "bank_id": bank_id,
+        "period": period,
+        "trunc": buckets.unit,
+        "start": iso(buckets.starts[0]),
+        "buckets": rows,
+    }
+
+
+@routes.post("/health/llm")
+def check_llm(bank_id: str, services: App) -> Json:
+    """Make one small call. An answer ends any pause after earlier failures."""
+    with services.store.read() as tx:
+        bank = tx.banks.find(bank_id)
+    fault, milliseconds = usage.probe(services, bank.key if bank else None)
+    if fault in (None, "malformed", "cut_off", "refusal"):
+        status = "connected"
+    else:
+        status = fault if fault in ("not_configured", "auth_failed", "timeout") else "unreachable"
+    health = {"ok": status == "connected", "status": status, "latency_ms": milliseconds}
+    operations = [{"operation": name} | health for name in _OPERATIONS]
+    return {"bank_id": bank_id, "operations": operations, "problem": fault and FAULTS[fault]}
+
+
+@routes.post("/prompts/preview")
+def preview_prompt(bank_id: str, body: PromptRequest, services: App) -> Json:
+    """The instructions that the LLM would get under the bank's settings. No call is made."""
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        directives = answering.directives_for(tx, bank.key, Query(text=""))
+    config = bank.config.for_strategy(body.strategy) if body.operation == "retain" else bank.config
+    brief, schema = {
+        "retain": (extractor.brief(config), schema_of(extractor.Extraction)),
+        "consolidation": (observing.brief(config.observations_mission), schema_of(observing.Observations)),
+        "reflect": (answering.brief(config, directives), schema_of(answering.Answered)),
+    }[body.operation]
+    is_skipped = body.operation == "retain" and config.retain_extraction_mode == "chunks"
+    return {
+        "messages": [] if is_skipped else [{"role": "system", "blocks": list(map(_block, framed(brief, schema)))}],
+        "strategy": body.strategy or config.retain_default_strategy,
+        "strategies": list(config.retain_strategies or ()),
+        "run_settings": [],
+        "response_schema": None if is_skipped else schema,
+        "skipped_reason": "chunks mode calls no LLM" if is_skipped else None,
+    }
+
+
+def _block(block: Block) -> Json:
+    source = {"source": "config" if block.setting else "builtin", "field": block.setting}
+    unused = {"section": "", "heading": "", "choices": None, "value": None}
+    return (
+        source | unused | {"text": f"{block.text}\n\n", "kind": "text", "active": True, "editable": bool(block.setting)}
+    )
+
+
+def _request(bank_id: str, request: LlmRequest) -> Json:
+    return usage.tokens_of([request]) | {
+        "id": request.id,
+        "bank_id": bank_id,
+        **dict.fromkeys(("operation", "scope"), request.purpose),
+        "trace_id": request.operation_id,
+        **dict.fromkeys(("span_id", "parent_span_id", "input", "output")),
+        "provider": "openai",
+        "model": request.model,
+        "status": "error" if request.fault else "success",
+        "error": request.fault and FAULTS[request.fault],
+        "started_at": iso(request.started_at),
+        "ended_at": iso(request.started_at + timedelta(milliseconds=request.milliseconds)),
+        "duration_ms": request.milliseconds,
+        "llm_info": {},
+        "metadata": {"fault": request.fault, "dropped": request.dropped, "refusals": request.refusals},
+    }

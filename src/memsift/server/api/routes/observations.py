@@ -1,0 +1,90 @@
+"""Observations and consolidation."""
+
+from collections import Counter
+
+from pydantic import Field
+
+from memsift.curate import banks, observations
+from memsift.domain.selection import MemoryFilter
+from memsift.domain.strategies import Pattern, Strategy
+from memsift.llm import jobs
+from memsift.server.api.boundary import router
+from memsift.server.api.fields import App, Body, Json, MemoryId, Paged, Who
+from memsift.server.api.shapes import envelope
+from memsift.services import Services
+
+routes = router(tag="Observations")
+
+Scopes = dict[tuple[str, ...], int]
+
+
+class PreviewRequest(Body):
+    strategies: list[Strategy] = Field(max_length=100)
+    sample_limit: int = Field(5, ge=0, le=100)
+
+
+@routes.post("/consolidate")
+def consolidate(bank_id: str, services: App) -> Json:
+    """Make observations again. An LLM, if one is set, also does now what it would have done later."""
+    job, was_waiting = observations.request_consolidation(services, bank_id)
+    return {"operation_id": job.id, "deduplicated": was_waiting}
+
+
+@routes.post("/consolidation/recover")
+def recover_consolidation(bank_id: str, services: App) -> Json:
+    """Try again at once the LLM's work that is waiting after a failure."""
+    return {"retried_count": jobs.retry_now(services, bank_id)}
+
+
+@routes.delete("/observations")
+def clear_observations(bank_id: str, services: App, actor: Who) -> Json:
+    count = banks.clear(services, bank_id, "observation", actor)
+    return {"success": True, "message": f"Deleted {count} observations", "deleted_count": count}
+
+
+@routes.delete("/memories/{memory_id}/observations")
+def clear_observations_of(bank_id: str, memory: MemoryId, services: App, actor: Who) -> Json:
+    return {"deleted_count": observations.clear(services, bank_id, memory, actor)}
+
+
+@routes.get("/observations/scopes")
+def observation_scopes(bank_id: str, paging: Paged, services: App) -> Json:
+    scopes = [{"tags": tags, "count": count} for tags, count in _scopes(services, bank_id).items()]
+    return envelope(scopes[paging.offset :][: paging.limit], len(scopes), paging, "scopes")
+
+
+@routes.post("/consolidation-strategies/preview")
+def preview_strategies(bank_id: str, body: PreviewRequest, services: App) -> Json:
+    """Which strategy would have each scope that holds observations. The first that claims a scope has it."""
+    scopes, strategies = _scopes(services, bank_id), list(enumerate(body.strategies))
+    handlers = {tags: next((at for at, each in strategies if each.claims(tags)), None) for tags in scopes}
+
+    def summary(matched: list[tuple[str, ...]]) -> Json:
+        samples = [{"tags": tags, "count": scopes[tags], "handled_by": handlers[tags]} for tags in matched]
+        counts = {"match_count": len(matched), "observation_count": sum(scopes[tags] for tags in matched)}
+        return counts | {"samples": samples[: body.sample_limit]}
+
+    def rule(at: int, pattern: Pattern) -> Json:
+        matched = list(filter(pattern.matches, scopes))
+        return summary(matched) | {"taken_count": sum(handlers[tags] not in (at, None) for tags in matched)}
+
+    return {
+        "strategies": [
+            {
+                "active": each.is_active,
+                "claimed_count": list(handlers.values()).count(at),
+                "rules": [rule(at, pattern) for pattern in each.scopes or ()],
+            }
+            for at, each in strategies
+        ],
+        "default": summary([tags for tags in scopes if handlers[tags] is None]),
+        "scopes_scanned": len(scopes),
+        "complete": True,
+    }
+
+
+def _scopes(services: Services, bank_id: str) -> Scopes:
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        found = tx.memories.page(bank.key, MemoryFilter(types=("observation",)), services.clock()).items
+    return dict(Counter(tuple(sorted(bank.isolating(observation.tags))) for observation in found).most_common())

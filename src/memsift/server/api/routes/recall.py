@@ -1,0 +1,187 @@
+"""Recall."""
+
+from typing import Literal, Self
+
+from anyio import to_thread
+from fastapi import Request, Response
+from pydantic import Field, field_validator, model_validator
+from pydantic_core import to_json
+
+from memsift.domain.memory import MEMORY_TYPES, entity_id
+from memsift.domain.selection import Window
+from memsift.recall.explaining import explain
+from memsift.recall.marking import marked
+from memsift.recall.query import Budget, Query
+from memsift.recall.quotes import quotes
+from memsift.recall.recall import Recall, recall
+from memsift.recall.results import Result
+from memsift.server.api import shapes
+from memsift.server.api.boundary import router
+from memsift.server.api.fields import App, Body, Json, Prose, Time, time_in
+from memsift.server.api.tag_groups import Filtered
+from memsift.services import Services
+from memsift.text.normalize import count_tokens
+
+routes = router(tag="Memory")
+
+
+class Allowance(Body):
+    max_tokens: int | None = None
+
+
+class Include(Body):
+    entities: Allowance | None = Allowance()
+    chunks: Allowance | None = None
+    source_facts: Allowance | None = None
+    sources: Json | None = Field(None, description="Send `{}` to get what was said, if no memory answers.")
+
+
+class TemporalWindow(Body):
+    start: Time
+    end: Time
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.end < self.start:
+            raise ValueError("end must not be before start")
+        return self
+
+
+class RecallRequest(Filtered):
+    query: str
+    previous: str = Field("", description="The user's message before this one, which a follow-up is read with.")
+    types: list[Literal["world", "experience", "observation", "opinion"]] | None = None
+    prefer_observations: bool | None = None
+    budget: Budget = "mid"
+    max_tokens: int = 4096
+    trace: bool = False
+    query_timestamp: str | None = None
+    include: Include = Include()
+    min_scores: dict[Literal["semantic", "keyword", "reranker", "final"], float | None] | None = None
+    temporal_window: TemporalWindow | None = None
+    as_of: Time | None = Field(None, description="Recall what held at this time.")
+
+    @field_validator("query")
+    @classmethod
+    def _has_a_word(cls, query: str) -> str:
+        if not any(map(str.isalnum, query)):
+            raise ValueError("it must hold at least one letter or digit")
+        return query
+
+
+class ExplainRequest(RecallRequest):
+    memory: Prose = Field("", description="A memory's id, or some of its words. By default, those that came near.")
+
+
+@routes.post("/memories/recall", response_model=Json)
+async def recall_memories(bank_id: str, body: RecallRequest, services: App, request: Request) -> Response:
+    def reply() -> Response:
+        return Response(to_json(_recalled(bank_id, body, services)), media_type="application/json")
+
+    # A rerank, a remote encoder or loading an index takes long, and would hold up the quick ones.
+    is_quick = body.budget != "high" and not services.settings.embedding_url and services.indexes.has_loaded(bank_id)
+    return await to_thread.run_sync(reply, limiter=request.app.state.recalls if is_quick else None)
+
+
+@routes.post("/memories/recall/explain")
+def explain_recall(bank_id: str, body: ExplainRequest, services: App) -> Json:
+    """Why that recall leaves memories out. The reply shows those that its tag and owner filters hide."""
+    query = _query(body)
+    found = recall(services, bank_id, query)
+    verdicts = [
+        shapes.fact(found.bank, each.memory) | {"why": each.why, "probability": each.probability}
+        for each in explain(services, query, found, body.memory)
+    ]
+    return {"least_probability": found.bank.config.recall_min_relevance, "memories": verdicts}
+
+
+def _query(body: RecallRequest) -> Query:
+    window = body.temporal_window
+    return Query(
+        text=body.query,
+        previous=body.previous,
+        types=tuple(body.types or MEMORY_TYPES),
+        tags=body.tag_filter(),
+        owner=body.owner,
+        budget=body.budget,
+        max_tokens=body.max_tokens,
+        asked_at=time_in("query_timestamp", body.query_timestamp),
+        as_of=body.as_of,
+        window=Window("said_at", window.start, window.end) if window else None,
+        prefer_observations=body.prefer_observations,
+        min_scores={name: floor for name, floor in (body.min_scores or {}).items() if floor is not None},
+    )
+
+
+def _recalled(bank_id: str, body: RecallRequest, services: Services) -> Json:
+    found = recall(services, bank_id, _query(body))
+    services.recalled.extend(memory.key for result in found.results for memory in (result.memory, *result.sources))
+    include = body.include
+    sources, truncated = _source_facts(found, include.source_facts) if include.source_facts else (None, None)
+    reply: Json = {
+        "results": [_result(found, result, explained=body.trace) for result in found.results],
+        "trace": _trace(found) if body.trace else None,
+        "entities": (include.entities and _entities(found)) or None,
+        "chunks": (include.chunks and _chunks(services, found, include.chunks)) or None,
+        "source_facts": sources or None,
+        "source_facts_truncated": truncated,
+    }
+    if include.sources is not None:
+        reply["sources"] = [] if found.results else [shapes.quote(found.bank, each) for each in quotes(services, found)]
+    return reply
+
+
+def _result(found: Recall, result: Result, *, explained: bool) -> Json:
+    score = result.score
+    scores: Json = {
+        "final": score.final,
+        "reranker": score.reranker,
+        "semantic": score.semantic,
+        "keyword": score.keyword,
+    }
+    if explained:
+        scores |= {"parts": score.parts, "probability": score.probability}
+    sources = [source.id for source in result.sources] or None
+    return shapes.fact(found.bank, result.memory) | {"source_fact_ids": sources, "scores": scores, "attachments": None}
+
+
+def _trace(found: Recall) -> Json:
+    reading = found.reading
+    return {
+        "request": reading.text,
+        "terms": reading.terms,
+        "dates": [{"start": shapes.iso(mention.start), "end": shapes.iso(mention.end)} for mention in reading.dates],
+        "encoder": reading.vector and reading.vector.encoder,
+        "over_budget": len(found.ranked) - len(found.results),
+    }
+
+
+def _entities(found: Recall) -> Json:
+    names = dict.fromkeys(name for result in found.results for name in result.memory.entities)
+    return {name: {"entity_id": entity_id(name), "canonical_name": name, "observations": []} for name in names}
+
+
+def _chunks(services: Services, found: Recall, allowance: Allowance) -> Json:
+    keys = [memory.passage for result in found.results or found.ranked for memory in result.sources or [result.memory]]
+    with services.store.read() as tx:
+        passages = tx.passages.seen_by(found.audience, keys)
+        texts = marked(tx, found.bank, passages.values())
+    chunks: Json = {}
+    room = 8192 if allowance.max_tokens is None else allowance.max_tokens
+    for passage in (passages[key] for key in dict.fromkeys(keys) if key in passages):
+        if room <= 0:
+            break
+        text, name = texts[passage.key], shapes.chunk_id(found.bank.id, passage.document_id, passage.position)
+        cost = count_tokens(text)
+        shown = text if cost <= room else text[: len(text) * room // cost]
+        chunk = {"id": name, "text": shown, "chunk_index": passage.position, "truncated": cost > room}
+        chunks[name or ""] = chunk | {"attachments": None}
+        room -= cost
+    return chunks
+
+
+def _source_facts(found: Recall, allowance: Allowance) -> tuple[Json, bool]:
+    facts = [source for result in found.results for source in result.sources]
+    room = 4096 if allowance.max_tokens is None else allowance.max_tokens
+    fitting = facts if room < 0 else [fact for fact in facts if (room := room - count_tokens(fact.text)) >= 0]
+    return {fact.id: shapes.fact(found.bank, fact) for fact in fitting}, len(fitting) < len(facts)

@@ -1,0 +1,80 @@
+"""The way in: signing in, language and theme, static files, and the list of banks."""
+
+from datetime import timedelta
+
+from starlette.responses import Response
+
+from memsift.curate import keys, sessions
+from memsift.domain.errors import NotFoundError
+from memsift.domain.selection import ALL
+from memsift.server.console.rendering import STATIC, static_file
+from memsift.server.console.routing import action, page
+from memsift.server.console.visit import Visit, bank_link
+from memsift.server.console.wording import LANGUAGES
+
+_PREFERENCES = {"language": tuple(LANGUAGES), "theme": ("auto", "light", "dark")}
+_YEAR = timedelta(days=365)
+
+
+@page("/", "any key")
+def home(visit: Visit) -> Response:
+    """With one bank there is nothing to choose."""
+    with visit.services.store.read() as tx:
+        banks = [bank for bank in tx.banks.page().items if visit.grant and visit.grant.allows(bank.id, "read")]
+    return visit.go(bank_link(banks[0].id) if len(banks) == 1 else "/banks")
+
+
+@page("/banks", "any key")
+def list_banks(visit: Visit) -> Response:
+    with visit.services.store.read() as tx:
+        found = tx.banks.page(visit.text("q") or None, ALL).items
+        banks = [bank for bank in found if visit.grant and visit.grant.allows(bank.id, "read")]
+        sheet = visit.cut(banks)
+        written = {bank.key: tx.documents.last_written(bank.key) for bank in sheet.items}
+        audits = {bank.key: figures for bank in sheet.items for _, figures in tx.audits.latest(bank.key, 1)}
+    return visit.show("banks", sheet=sheet, written=written, audits=audits)
+
+
+@page("/sign-in", "nothing")
+def ask_for_key(visit: Visit) -> Response:
+    return visit.show("sign_in") if keys.keys_required(visit.services) else visit.go(visit.back)
+
+
+@action("/sign-in", "nothing")
+def sign_in(visit: Visit) -> Response:
+    token = sessions.sign_in(visit.services, visit.text("key"))
+    if token is None:
+        return visit.problem(401, "That key is wrong, or has been revoked.")
+    return _with_cookie(visit, visit.go(visit.back), visit.cookie_name, token, sessions.LIFETIME)
+
+
+@action("/sign-out", "nothing")
+def sign_out(visit: Visit) -> Response:
+    if sessions.grant_for(visit.services, visit.token):
+        sessions.sign_out(visit.services, visit.token)
+    return _with_cookie(visit, visit.go("/sign-in"), visit.cookie_name, "", timedelta())
+
+
+@action("/preferences", "nothing")
+def set_preferences(visit: Visit) -> Response:
+    response = visit.go(visit.back)
+    for name, choices in _PREFERENCES.items():
+        if name in visit.fields:
+            _with_cookie(visit, response, f"memsift_{name}", visit.choice(name, choices), _YEAR)
+    return response
+
+
+@page("/static/{name}", "nothing")
+def serve_static(visit: Visit) -> Response:
+    name = visit.request.path_params["name"]
+    if name not in STATIC:
+        raise NotFoundError("File", name)
+    # Pages name each file with its checksum.
+    return Response(static_file(name), 200, {"Cache-Control": "max-age=31536000, immutable"}, STATIC[name])
+
+
+def _with_cookie(visit: Visit, response: Response, name: str, value: str, lifetime: timedelta) -> Response:
+    # Behind a proxy that ends TLS, only the browser's own word shows that it is in use.
+    is_secure = visit.request.headers.get("origin", str(visit.request.url)).startswith("https:")
+    response.set_cookie(name, value, int(lifetime.total_seconds()), secure=is_secure, httponly=True, samesite="lax")
+    return response
