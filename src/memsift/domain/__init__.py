@@ -1,1 +1,1 @@
-"""The records, states and errors that every other layer speaks in."""
+"""The records, states and errors that every other layer uses."""

@@ -1,4 +1,4 @@
-"""Keys, and what their holders may do."""
+"""API keys and their permissions."""
 
 import hashlib
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, get_args
 
 Level = Literal["read", "write", "admin"]
-"""Each includes those before it: looking; storing and correcting; settings and whatever cannot be undone."""
+"""Each level includes the earlier ones: reading; storing and correcting; settings and irreversible actions."""
 LEVELS: tuple[Level, ...] = get_args(Level)
 SERVER_KEY = "server.key"
 """The file in the home folder where a running server leaves a key for the command line."""
@@ -18,14 +18,14 @@ class Grant:
     banks: frozenset[str] | None = None
     """None stands for every bank, and for the store as a whole."""
     name: str | None = None
-    """The name of the key. The owner has none."""
+    """The name of the API key. None for the owner."""
 
     def allows(self, bank_id: str | None, level: Level) -> bool:
-        """With no bank, it asks about the store as a whole."""
+        """Whether `level` is granted on the bank, or on the whole store if `bank_id` is None."""
         return (self.banks is None or bank_id in self.banks) and LEVELS.index(level) <= LEVELS.index(self.level)
 
     def signed(self, actor: str) -> str:
-        """For the audit trail. A caller may call itself anything, but cannot choose its key's name."""
+        """The actor with the key's name, for the audit trail. A caller can choose the first but not the second."""
         return f"{actor} (key {self.name})" if self.name else actor
 
 
@@ -48,5 +48,5 @@ class Key:
 
 
 def digest_of(secret: str) -> str:
-    """A key is 256 random bits, which no list of guesses holds, so neither a salt nor a slow hash would add a thing."""
+    """Hash an API key. Keys are 256 random bits and cannot be guessed, so no salt or slow hash is needed."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

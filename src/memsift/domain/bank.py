@@ -1,4 +1,4 @@
-"""A bank, and whose memories in it belong together."""
+"""Banks, and the scopes that keep their memories apart."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -27,12 +27,12 @@ class Bank:
     name: str
     overrides: dict[str, Any] = field(default_factory=dict)
     salt: str = field(default_factory=lambda: token_hex(16))
-    """The key of its rulings' hashes."""
+    """The key for the hashes in the bank's rulings."""
     revision: int = 0
-    """Moves with every write to its memories."""
+    """Increases with every write to the bank's memories."""
     removed_at_revision: int = 0
     generation: int = 0
-    """Changes with a restore, which takes keys and revisions back. What was derived from another is void."""
+    """Changes when a restore rolls keys and revisions back. Data derived from another generation is invalid."""
     created_at: datetime
     updated_at: datetime
 
@@ -41,7 +41,7 @@ class Bank:
         return BankConfig.of(self.overrides)
 
     def ids_of(self, owner: str) -> frozenset[str]:
-        """Every id under which this owner's memories are stored. The empty one counts only if an alias says so."""
+        """Every id under which this owner's memories are stored. The empty id counts only through an alias."""
         aliases = self.config.owner_aliases
         person = aliases.get(owner, owner)
         return frozenset(name for name in (owner, person, *aliases) if aliases.get(name, name) == person)
@@ -67,7 +67,7 @@ class Bank:
 
 @dataclass(frozen=True, slots=True)
 class Audience:
-    """What a reader may see. It limits every part of a reply, not the results alone."""
+    """Which memories a reader may see. The filter applies to every part of a reply, not only to the results."""
 
     tags: TagFilter | None = None
     owners: frozenset[str] | None = None

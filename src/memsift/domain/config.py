@@ -21,7 +21,7 @@ Examples = Annotated[list[Annotated[str, Field(min_length=1, max_length=500)]], 
 Json = dict[str, Any]
 
 HELD = "held for approval"
-"""Why a new memory is out of recall, in a bank that is set to `hold_for_approval`."""
+"""The reason given to a new memory that is out of recall because its bank has `hold_for_approval` set."""
 
 
 def _known_zone(name: str) -> str:
@@ -35,7 +35,7 @@ def _known_zone(name: str) -> str:
 def machine_zone() -> str:
     try:
         return _known_zone(get_localzone_name() or "UTC")
-    except (LookupError, ValueError):  # Such as a TZ that is a rule and no name.
+    except (LookupError, ValueError):  # For example, TZ holds a POSIX rule instead of a zone name.
         return "UTC"
 
 
@@ -164,7 +164,7 @@ class BankConfig(LlmConfig):
         )
 
     def for_observing(self, scope: Collection[str]) -> tuple[str | None, int]:
-        """The mission for observations with these isolating tags, and how many there may be. Under 0 is any number."""
+        """The observation mission and limit for a scope with these isolating tags. A negative limit means none."""
         strategies = strategies_in(self.consolidation_strategies)
         chosen = next((each for each in strategies if each.claims(scope)), Strategy())
         most = chosen.max_observations_per_scope
@@ -183,7 +183,7 @@ class BankConfig(LlmConfig):
         return ZoneInfo(self.timezone)
 
     def offset_of(self, said_at: datetime | None) -> int:
-        """The speaker's, in minutes. Most clients write every time in UTC, which says nothing of their day."""
+        """The speaker's UTC offset in minutes. Most clients send UTC, so the bank's time zone is the fallback."""
         if said_at is None or said_at.tzinfo is UNZONED:
             return 0
         return (said_at.utcoffset() or said_at.astimezone(self.zone).utcoffset() or timedelta()) // timedelta(minutes=1)

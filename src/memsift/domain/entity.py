@@ -1,4 +1,4 @@
-"""The names that memories mention, and which of them go together."""
+"""Entities that memories mention, and their co-occurrence graph."""
 
 from dataclasses import dataclass
 from datetime import datetime

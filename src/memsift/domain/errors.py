@@ -2,7 +2,7 @@
 
 
 class MemsiftError(Exception):
-    """The root of the tree."""
+    """The base class of memsift's errors."""
 
 
 class InvalidError(MemsiftError):
@@ -10,11 +10,11 @@ class InvalidError(MemsiftError):
 
 
 class TooLargeError(InvalidError):
-    """The request is past a stated limit."""
+    """The request exceeds a documented limit."""
 
 
 class NotFoundError(MemsiftError):
-    """Takes what was looked for and its name, or a whole message."""
+    """Something does not exist. Takes its kind and name, or a complete message."""
 
     def __init__(self, what: str, name: object = ...) -> None:
         super().__init__(what if name is ... else f"{what} '{name}' not found")
@@ -28,7 +28,7 @@ class AccessError(MemsiftError):
 
 
 class ConflictError(MemsiftError):
-    """The thing is not in a state that allows the action."""
+    """The current state does not allow the action."""
 
 
 class StoreError(MemsiftError):
@@ -46,4 +46,4 @@ STATUSES: dict[type[MemsiftError], tuple[int, ...]] = {
     NotFoundError: (404,),
     ConflictError: (409,),
 }
-"""The HTTP statuses that stand for each. The server sends the first, and 503 for any other error."""
+"""The HTTP statuses of each error class. The server sends the first, and 503 for any other error."""

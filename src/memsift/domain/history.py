@@ -1,4 +1,4 @@
-"""Who changed what, and the decisions of people that later writes must respect."""
+"""The audit trail, and the human decisions that later writes must respect."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,7 +9,7 @@ from memsift.domain.memory import new_id
 Verdict = Literal["edited", "corrected", "invalidated"]
 Question = Literal["conflict", "duplicate", "reinstate", "too_many_decisions", "noise", "approve"]
 BOTH_HOLD = "both"
-"""The LLM's answer to a review item. It may be wrong, so the newer of a conflict still comes first in recall."""
+"""The LLM's answer that both memories of a review item are true. It may be wrong, so recall ranks the newer first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class Action:
     memory_id: str | None = None
     operation_id: str | None = None
     copy: str | None = None
-    """The name of the clone or export that it made, which an erasure cannot reach."""
+    """The name of the clone or export that the action made, which an erasure cannot reach."""
     added: int = 0
     removed: int = 0
     undone_at: datetime | None = None
@@ -45,7 +45,7 @@ class Action:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Change:
-    """What an action did to one memory: the fields that differ. `before` is None where it made the memory."""
+    """The fields of one memory that an action changed. `before` is None if the action created the memory."""
 
     key: int = 0
     bank: int
@@ -58,7 +58,7 @@ class Change:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Ruling:
-    """A person's word that a statement is wrong, kept apart from the memory so that it outlives it."""
+    """A person's decision that a statement is wrong. It is stored separately, so that it outlives the memory."""
 
     key: int = 0
     bank: int
@@ -68,19 +68,19 @@ class Ruling:
     digest: str
     """A keyed hash of the words that were ruled wrong."""
     text: str | None
-    """The words themselves, which catch a rewording. They go when their document is deleted."""
+    """The wrong words, used to detect a rewording. Cleared when their document is deleted."""
     replacement: str | None = None
     document_ids: list[str]
     owner: str
     tags: list[str]
     made_at: datetime
     lifted_by: int | None = None
-    """The action that took it back."""
+    """The action that lifted the ruling."""
 
 
 @dataclass(frozen=True, slots=True)
 class Feedback:
-    """A memory that a person threw out, or asked for."""
+    """A memory that a person rejected or asked to keep."""
 
     memory_id: str
     text: str
@@ -88,19 +88,19 @@ class Feedback:
     tags: list[str]
     is_wanted: bool
     is_note: bool
-    """It was sent as plain text, and not said in a conversation."""
+    """The memory came from plain text, not from a conversation."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Erasure:
-    """The ruling that an erased sentence leaves: keyed hashes of its words and of the document that held it."""
+    """The record of an erased sentence: keyed hashes of its words and of its document."""
 
     key: int = 0
     bank: int
     sentence: str
     document: str
     made_at: datetime
-    """In any other document, it is kept out of what was said before this."""
+    """In other documents, the sentence is redacted only from text that was said before this time."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""Background work. On the wire a job is an operation, unless it is deferred."""
+"""Background jobs. The API calls a job an operation, and does not list deferred jobs."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -21,11 +21,11 @@ JobType = Literal[
     "refresh",
 ]
 DEFERRED: tuple[JobType, ...] = ("extract", "observe", "refresh")
-"""The LLM's work. These are no operations, since clients wait for those to end, and these may wait for hours."""
+"""The LLM's job types. They may wait for hours, so they are not listed as operations, which clients wait for."""
 JobStatus = Literal["pending", "processing", "completed", "failed", "cancelled"]
 UNFINISHED: tuple[JobStatus, ...] = ("pending", "processing")
 EXPORTS: tuple[JobType, ...] = ("export_bank", "export_documents")
-"""With the bank's settings, and without them."""
+"""The export job types: with the bank's settings, and without."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,27 +36,27 @@ class Job:
     type: JobType
     status: JobStatus = "pending"
     document_id: str | None = None
-    """Set when it concerns one document only."""
+    """Set when the job concerns a single document."""
     subject: int = 0
-    """If it is deferred, or refreshes a model: the key of a document, a memory or a mental model, by its type."""
+    """For a deferred or refresh job: the key of its document, memory or mental model, depending on the job type."""
     parent: str | None = None
-    """The id of the operation that it came from."""
+    """The id of the operation that queued this job."""
     room: int | None = None
-    """How much to send the LLM at once, after more proved too long."""
+    """A reduced limit on the LLM's input tokens, set after a larger request proved too long."""
     items_count: int = 0
     awaited: bool = False
-    """A caller is waiting, so it leaves no operation behind unless it fails."""
+    """A caller is waiting for the job, so its row is deleted when it succeeds."""
     failures: int = 0
     error: str | None = None
     due_at: datetime
-    """When a worker may next take it. While it is processing, this is the end of the lease."""
+    """When a worker may next claim the job. While it is processing, this is the end of the lease."""
     created_at: datetime
     updated_at: datetime
     completed_at: datetime | None = None
 
     @property
     def is_postponed(self) -> bool:
-        """It waits for a model, which its `error` names."""
+        """Whether the job is waiting for a missing model, which `error` names."""
         return self.status in UNFINISHED and self.error is not None and not self.failures
 
     @classmethod

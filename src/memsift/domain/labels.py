@@ -84,4 +84,4 @@ def _readable(labels: Any) -> Any:
 
 
 EntityLabels = Annotated[Any, AfterValidator(_readable)]
-"""Kept as it was sent, since clients expect to read back what they wrote."""
+"""The `entity_labels` setting. It is stored as sent, since clients expect to read back what they wrote."""

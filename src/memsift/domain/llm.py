@@ -1,4 +1,4 @@
-"""What can go wrong with the LLM, and the record of its calls, which holds no text."""
+"""LLM faults, and the record of LLM calls, which holds no text."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -45,7 +45,7 @@ FAULTS: dict[Fault, str] = {
 UNSERVED: frozenset[Fault] = frozenset(
     {"not_configured", "capped", "unreachable", "auth_failed", "rate_limited", "not_found"}
 )
-"""No model ran, so nothing was spent and the text is not to blame."""
+"""Faults in which no model ran, so no tokens were spent and the input is not the cause."""
 OF_THE_PROVIDER: frozenset[Fault] = UNSERVED | {"timeout", "server_error"}
 TOO_LONG: frozenset[Fault] = frozenset({"overflow", "cut_off"})
 
@@ -99,7 +99,7 @@ class LlmRequest:
     key: int = 0
     id: str = field(default_factory=new_id)
     bank: int | None
-    """None once the bank is deleted. Its tokens still count towards the day's cap."""
+    """None once the bank is deleted. The request's tokens still count towards the daily cap."""
     purpose: Purpose
     operation_id: str | None = None
     model: str
@@ -109,5 +109,5 @@ class LlmRequest:
     output_tokens: int
     fault: Fault | None = None
     dropped: int = 0
-    """How many of its proposals the checks refused."""
+    """How many of the LLM's proposals failed the checks."""
     refusals: dict[Refusal, int] = field(default_factory=dict)

@@ -13,21 +13,21 @@ Stage = Literal["decision", "knowledge", "process", "reference"]
 State = Literal["valid", "superseded", "expired", "invalidated"]
 Step = Literal["cause", "fix", "prevention"]
 Origin = Literal["user", "assistant"]
-"""Who vouches for it. The user's words, an edit and a "remember" call all count as `user`."""
+"""Who vouches for a memory. The user's words, an edit and a "remember" call all count as `user`."""
 
 STATES: tuple[State, ...] = ("valid", "superseded", "expired", "invalidated")
 LASTING: tuple[Stage, ...] = ("decision", "knowledge")
 FACT_TYPES: tuple[MemoryType, ...] = ("world", "experience")
 MEMORY_TYPES: tuple[MemoryType, ...] = (*FACT_TYPES, "observation")
-# Reasons for retiring a memory that later steps must know again.
+# Reasons for retiring a memory that later steps need to recognise.
 FORGOTTEN, REREAD, UNDONE = "the user asked to forget it", "the LLM read its source otherwise", "undone"
 NOISE, REWRITTEN, DUPLICATE = "noise", "it was rewritten from its source", "a duplicate"
 WRONG_IN_REVIEW = "ruled wrong in review"
 READ_AGAIN, NOT_IN_SOURCE = "its source was read again", "its source, read again, does not give it"
 MISREAD = (REREAD, REWRITTEN, NOT_IN_SOURCE)
-"""A memory that was retired for one of these has no bearing on what is said later."""
+"""A memory that was retired for one of these reasons is ignored when later statements are reconciled."""
 SHORTEST_PREFIX = 8
-"""Of an id, in hex digits. Among 100,000 memories, one slip in 40,000 then names another; with six, one in 170."""
+"""The shortest id prefix, in hex digits. Among 100,000 memories, 1 typo in 40,000 hits another; with six, 1 in 170."""
 _PREFIX = re.compile(f"[0-9a-f]{{{SHORTEST_PREFIX},32}}")
 
 
@@ -36,7 +36,7 @@ def new_id() -> str:
 
 
 def id_range(prefix: str) -> tuple[str, str] | None:
-    """The lowest and highest id that begin so, or None if it is neither an id nor a long enough prefix of one."""
+    """The lowest and highest id with this prefix, or None if the prefix is malformed or too short."""
     digits = prefix.lower().removeprefix("urn:uuid:").strip("{}").replace("-", "")
     if not _PREFIX.fullmatch(digits):
         return None
@@ -63,26 +63,26 @@ class Memory:
     speaker: str = ""
     origin: Origin = "user"
 
-    # A memory that was stored as it is has no labels.
+    # A memory that was stored verbatim has no labels.
     kind: Kind | None = None
     topic: str | None = None
     stage: Stage | None = None
 
-    # Its first source. The others are in its evidence.
+    # The memory's first source. Any others are in its evidence.
     passage: int | None = None
     document_id: str | None = None
     position: int | None = None
     episode: int | None = None
 
     state: State = "valid"
-    """As stored. Expiry needs no write, so ask `state_at`."""
+    """The stored state. Expiry is not written to the row, so use `state_at`."""
     reason: str | None = None
     superseded_by: str | None = None
-    """The id of its successor."""
+    """The id of the memory that replaced this one."""
     pinned: bool = False
 
     said_at: datetime | None
-    """When it was last said, if that is known."""
+    """When the memory was last said, if known."""
     recorded_at: datetime
     true_from: datetime
     true_until: datetime | None = None
@@ -100,7 +100,7 @@ class Memory:
 
     @property
     def last_said(self) -> datetime:
-        """Its place in time: an undated memory counts from when it arrived, and an edit counts as saying it."""
+        """The time that orders memories: when last said or edited. An undated memory uses its arrival time."""
         return max(self.said_at or self.true_from, self.edited_at or self.true_from)
 
 
@@ -119,18 +119,18 @@ class Evidence:
     """The passage's own words, before they were trimmed or dated."""
     episode: int | None = None
     step: Step | None = None
-    """The part that it plays in that episode."""
+    """The statement's role in the episode: cause, fix or prevention."""
     ruled_out: bool = False
-    """It came after a ruling, and says what was ruled wrong."""
+    """The passage came after a ruling, and repeats what was ruled wrong."""
     promoted: bool = False
-    """A person put it there, so the extractor may not take it away."""
+    """A person added this evidence, so the extractor may not remove it."""
     refined: bool = False
-    """The LLM worded it, so its text may say what its sentence says without repeating it."""
+    """The LLM wrote `text`, so it may paraphrase `sentence` instead of quoting it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Citation:
-    """Further words that a piece of evidence was made from: its subject, a chosen option, a heading, a cause."""
+    """Other words that a piece of evidence was made from: a subject, a chosen option, a heading or a cause."""
 
     key: int = 0
     bank: int

@@ -71,15 +71,15 @@ class MentalModel:
     max_tokens: int = 2048
     trigger: Json = field(default_factory=dict)
     content: str = ""
-    """As stored. Expiry needs no write, so ask `content_at`."""
+    """The stored content. Expiry is not written to the row, so use `content_at`."""
     structured: Json | None = None
     by_llm: bool = False
     withdrawn: bool = False
-    """A memory under it has changed or gone, and it has not been refreshed since."""
+    """A source memory has changed or been deleted since the last refresh."""
     expires_at: datetime | None = None
-    """When the first of its memories does."""
+    """The earliest expiry among the source memories."""
     failures: int = 0
-    """Of refreshes, since the last that worked."""
+    """How many refreshes have failed since the last success."""
     fault: Fault | None = None
     failed_at: datetime | None = None
     refreshed_at: datetime | None = None
@@ -115,7 +115,7 @@ def _filter(node: Json) -> TagFilter:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ModelVersion:
-    """What a mental model said until it changed."""
+    """An earlier version of a mental model's content."""
 
     key: int = 0
     bank: int
@@ -126,7 +126,7 @@ class ModelVersion:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ModelSource:
-    """A memory that the LLM was shown for a model. It may have drawn on one that it did not cite."""
+    """A memory that the LLM was shown for a mental model. The LLM may have used it without citing it."""
 
     key: int = 0
     bank: int
@@ -134,7 +134,7 @@ class ModelSource:
     memory: int
     cited: bool
     current: bool = True
-    """False when only an earlier version rests on it."""
+    """False when only an earlier version of the mental model used the memory."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""What a list is asked for."""
+"""Paging and filters for listings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Page(Generic[Item]):
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """From `start` up to but not including `end`, on the time that `field` names."""
+    """A time range from `start` up to but not including `end`, on the column that `field` names."""
 
     field: str
     start: datetime | None = None

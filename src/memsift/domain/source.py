@@ -1,4 +1,4 @@
-"""What was retained, as it was sent but for its secrets."""
+"""Retained sources: documents, parts and passages, stored as sent except that secrets are masked."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -8,11 +8,11 @@ Role = Literal["user", "assistant", "tool", "system", "text"]
 """Who a passage is from. `text` is plain text that was sent on purpose, outside any conversation."""
 SPEAKING: tuple[Role, ...] = ("user", "assistant")
 CORRECTION = "correction-"
-"""How the id begins of the document that holds a person's correction."""
+"""The id prefix of a document that holds a person's correction."""
 ASKS_TO_FORGET = "a request to forget something"
-"""Why such a passage is left out."""
+"""The `left_out` reason of a passage that asks to forget something."""
 ForLlm = Literal["unread", "context"]
-"""Either marks a passage that the LLM has yet to read. Only release 0.1.0 wrote the second."""
+"""Both values mark a passage that the LLM has yet to read. Only release 0.1.0 wrote `context`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,7 +27,7 @@ class Document:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Part:
-    """What one retained item said about itself. A document is one part, or several after appends."""
+    """The context, metadata and tags of one retained item. A document is one part, or several after appends."""
 
     key: int = 0
     bank: int
@@ -45,7 +45,7 @@ class Part:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Passage:
-    """One message or paragraph. On the wire it is a chunk."""
+    """One message or paragraph. The API calls it a chunk."""
 
     key: int = 0
     bank: int
@@ -53,40 +53,40 @@ class Passage:
     document_id: str = ""
     part: int | None
     position: int | None
-    """None once a newer version of the document has withdrawn it. It stays until that version is processed."""
+    """None once a newer version of the document drops the passage. The row stays until that version is processed."""
     role: Role
     speaker: str = ""
     text: str
     digest: str
     said_at: datetime | None
     utc_offset: int = 0
-    """Minutes, as the caller wrote the time: "yesterday" is counted from the speaker's day."""
+    """The speaker's offset in minutes, so that "yesterday" is counted from the speaker's day."""
     recorded_at: datetime
     as_is: bool = False
-    """It becomes one memory, word for word, with no sifting or reconciling."""
+    """The passage becomes one memory, verbatim, with no extraction or reconciling."""
     job: int | None = None
-    """The job that has yet to process it."""
+    """The job that has yet to process the passage."""
     left_out: str | None = None
-    """Why nothing of it was kept."""
+    """Why the passage gave no memory."""
     episode: int | None = None
     for_llm: ForLlm | None = None
     extractor_version: int | None = None
-    """Of the extractor that its memories come from. None is release 0.1.0's, or not known."""
+    """The version of the extractor that made the passage's memories. None means release 0.1.0, or unknown."""
 
     @property
     def is_from_program(self) -> bool:
-        """Whether a tool or the system wrote it."""
+        """Whether a tool or the system wrote the passage."""
         return self.role in ("tool", "system")
 
     @property
     def is_spoken(self) -> bool:
-        """Whether it is a turn of a conversation that the extractor reads."""
+        """Whether the passage is a conversation turn that the extractor reads."""
         return self.role in SPEAKING and not self.as_is
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Episode:
-    """One stretch of work in a document, from the report of a problem onwards."""
+    """One piece of troubleshooting in a document, from the report of a problem to its fix."""
 
     key: int = 0
     bank: int

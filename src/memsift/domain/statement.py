@@ -1,4 +1,4 @@
-"""What the models propose. Code decides what becomes of it."""
+"""The output of the extractor and the judge: statements, segments and relations."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from memsift.domain.memory import Kind, MemoryType, Origin, Stage, Step
 
 @dataclass(frozen=True, slots=True)
 class Quote:
-    """Some words of a passage, exactly as it has them."""
+    """An exact quotation from a passage."""
 
     passage: int
     words: str
@@ -15,7 +15,7 @@ class Quote:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Statement:
-    """Words that stand alone and may become a memory. One that is stored as it is has no labels."""
+    """A self-contained statement that may become a memory. A verbatim one has no labels."""
 
     text: str
     type: MemoryType = "world"
@@ -24,17 +24,17 @@ class Statement:
     topic: str | None = None
     stage: Stage | None = None
     step: Step | None = None
-    """The part that it plays in a piece of work."""
+    """The statement's role in an episode: cause, fix or prevention."""
     quotes: tuple[Quote, ...] = ()
-    """What it takes from outside its own sentence: a subject, a chosen option, a heading, a cause."""
+    """Words taken from outside the statement's own sentence: a subject, a chosen option, a heading or a cause."""
     is_doubtful: bool = False
-    """It has a short life until it is said again."""
+    """The extractor is unsure, so the memory gets a short lifetime until it is said again."""
     changes: bool = False
-    """Its words say that it changes or corrects something earlier."""
+    """The wording announces a change or a correction of something earlier."""
     only_corrects: bool = False
-    """It takes something back, and is worth nothing if that is not there."""
+    """The statement only retracts something, and is dropped if no memory matches."""
     forgets: bool = False
-    """It is no memory. It names what the user asks to have forgotten."""
+    """The statement is a request to forget, not a memory. `text` names what to forget."""
     entities: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     by_llm: bool = False
@@ -46,22 +46,22 @@ class Segment:
 
     sentence: str
     label: str
-    """One word for it, such as `pref`, `try` or `recalled`. `problem` opens an episode."""
+    """A one-word label, such as `pref`, `try` or `recalled`. `problem` opens an episode."""
     why: str
-    """The same for people. It never quotes the sentence."""
+    """The label explained for people. It never quotes the sentence."""
     confidence: float = 1.0
     statement: Statement | None = None
     withdraws: Quote | None = None
-    """Earlier words that no longer hold. Its statement, if it has one, takes their place."""
+    """Earlier words that this segment retracts. Its statement, if any, replaces them."""
 
 
 @dataclass(frozen=True, slots=True)
 class Relation:
-    """How a later statement relates to an earlier one, as probabilities. The rest is "both hold"."""
+    """The probabilities that a later statement repeats or replaces an earlier one. The remainder is "both hold"."""
 
     same: float = 0.0
     replaces: float = 0.0
     cosine: float = 1.0
-    """Of their meanings, where it was measured. A request to forget has only this."""
+    """The similarity of the two statements, if measured. A request to forget has only this field."""
     is_guess: bool = False
-    """The model that should have read the pair is missing."""
+    """The probabilities are a fallback, because the model that should have read the pair is missing."""

@@ -36,5 +36,5 @@ _STRATEGIES = TypeAdapter(list[OnErrorOmit[Strategy]])
 
 
 def strategies_in(setting: Any) -> list[Strategy]:
-    """One that cannot be read is passed over, as Hindsight does, so that its banks can be imported."""
+    """Parse the setting. Invalid strategies are skipped, as in Hindsight, so that its banks can be imported."""
     return _STRATEGIES.validate_python(setting or [])

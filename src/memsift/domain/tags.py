@@ -1,4 +1,4 @@
-"""Tag filters, with one definition of what they match, be the rows in SQL or in an array."""
+"""Tag filters, with one definition of matching for both SQL rows and arrays."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ class Tags:
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """All of the filters, any of them, or none of them."""
+    """Combines filters: matches if all, any or none of them do."""
 
     rule: Literal["and", "or", "not"]
     filters: tuple["TagFilter", ...]
@@ -30,7 +30,7 @@ TagFilter = Tags | Group
 
 
 class Tagged(Protocol):
-    """Rows that can be asked about their tags. Each answer is a truth value that supports `&`, `|` and `~`."""
+    """Rows that can be tested for tags. Each method returns a condition that supports `&`, `|` and `~`."""
 
     def everything(self) -> Any: ...
     def has_tag(self, tag: str) -> Any: ...
@@ -67,7 +67,7 @@ def _carrying(name: str, rows: Tagged, *, lenient: bool) -> Any:
     carried, excused = rows.has_tag(name), rows.has_tag_count(0)
     label, _, value = name.partition(":")
     if label in LABELS:
-        # Most rows have no tags. Were they all excused, `stage:decision` would select nearly everything.
+        # Most rows have no tags. If all of those matched, `stage:decision` would select nearly everything.
         carried, excused = carried | rows.has_label(label, value), excused & rows.has_label(label, None)
     return carried | excused if lenient else carried
 
@@ -77,7 +77,7 @@ def is_fuzzy(wanted: TagFilter | None) -> bool:
 
 
 def resolve_fuzzy(wanted: TagFilter, known: Iterable[str]) -> TagFilter:
-    """Replace each fuzzy name by the nearest tag in use, if one is near."""
+    """Replace each fuzzy tag name by the most similar tag in use, if one is similar enough."""
     if isinstance(wanted, Group):
         return replace(wanted, filters=tuple(resolve_fuzzy(part, known) for part in wanted.filters))
     if not wanted.fuzzy:

@@ -1,4 +1,4 @@
-"""Time is an input: one clock is passed in, and every instant is aware of its offset."""
+"""The injectable clock, and ISO 8601 parsing and formatting. Every datetime is timezone-aware."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
@@ -10,7 +10,7 @@ EARLIEST = datetime(2, 1, 1, tzinfo=UTC)
 LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 
 UNZONED = timezone(timedelta(), "unzoned")
-"""Of a time with no offset. It is stored as UTC, as Hindsight does, and its day is the one that was written."""
+"""The zone of a time sent without an offset. It is stored as UTC, as in Hindsight, and keeps the date as written."""
 
 
 def system_clock() -> datetime:
@@ -30,5 +30,5 @@ def parse_time(text: str, zone: tzinfo = UNZONED) -> datetime:
 
 
 def write_time(moment: datetime, timespec: str = "auto") -> str:
-    """As `parse_time` read it."""
+    """Format a time as ISO 8601, with no offset if `parse_time` was given none."""
     return (moment.replace(tzinfo=None) if moment.tzinfo is UNZONED else moment).isoformat(timespec=timespec)

@@ -1,4 +1,4 @@
-"""Pydantic's complaints about a setting, in words for the person who typed it."""
+"""Turning Pydantic's validation errors for a setting into plain messages."""
 
 from pydantic_core import ErrorDetails
 

@@ -1,4 +1,4 @@
-"""Who is to be told what happens in a bank, and each telling."""
+"""Webhooks and their deliveries."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -34,7 +34,7 @@ class Webhook:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Delivery:
-    """One event for one webhook."""
+    """The delivery of one event to one webhook, with its retry state."""
 
     key: int = 0
     id: str = field(default_factory=new_id)
@@ -46,7 +46,7 @@ class Delivery:
     operation_id: str
     outcome: Literal["completed", "failed"] = "completed"
     data: dict[str, Any]
-    """Counts, and ids that memsift made. What a caller named is kept apart, where erasure looks."""
+    """Only counts and ids that memsift made. Names from a caller have their own columns, which erasure sweeps."""
     document: int | None = None
     document_id: str | None = None
     tags: list[str] | None = None
@@ -54,7 +54,7 @@ class Delivery:
 
     status: Literal["pending", "processing", "completed", "failed"] = "pending"
     due_at: datetime | None = None
-    """When it may next be taken. While it is processing, this is the end of the lease."""
+    """When the next attempt may start. While the delivery is processing, this is the end of the lease."""
     attempts: int = 0
     attempted_at: datetime | None = None
     response_status: int | None = None
