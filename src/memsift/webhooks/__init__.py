@@ -1,1 +1,1 @@
-"""Telling other programs what happened in a bank."""
+"""Webhooks: notifying other programs of events in a bank."""

@@ -1,4 +1,4 @@
-"""Sending what is due. Each webhook has a thread while it has work, so a slow receiver holds up no other."""
+"""Sending due deliveries. Each webhook with work has its own thread, so a slow receiver delays no other."""
 
 import logging
 import threading
@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 RETRY_WAITS = tuple(timedelta(seconds=seconds) for seconds in (5, 300, 1800, 7200, 18_000))
 KEPT = timedelta(days=30)
 MOST_SENDERS = 16
-_LEASE_MARGIN = timedelta(seconds=60)  # For the look-up of the name, which the timeout does not cover.
+_LEASE_MARGIN = timedelta(seconds=60)  # For the DNS lookup, which the timeout does not cover.
 _senders = threading.BoundedSemaphore(MOST_SENDERS)
 
 
@@ -48,7 +48,7 @@ def _deliver_next(services: Services, key: int) -> bool:
 
 
 def _attempt(services: Services, webhook: Webhook, delivery: Delivery, bank_id: str) -> bool:
-    """False if the receiver is silent, so that its sender is freed for others."""
+    """Send a delivery and record the result. False if no reply came, which frees the thread for other webhooks."""
     from memsift.webhooks.sending import UnreachableError, send  # Its HTTP client is slow to import.
 
     status, waits = None, RETRY_WAITS[delivery.attempts :]

@@ -1,4 +1,4 @@
-"""What webhooks are told. An event is stored in the transaction of what it reports, so neither is without the other."""
+"""Queueing webhook events. Each is stored in the same transaction as the change that it reports."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,7 +15,7 @@ from memsift.store.store import Transaction
 
 
 def consolidated(tx: Transaction, action: Action, counts: Mapping[str, int], now: datetime) -> None:
-    """`counts` is of the observations that were created, updated and deleted."""
+    """Queue `consolidation.completed`. `counts` has the numbers of observations created, updated and deleted."""
     if any(counts.values()) or action.name == "consolidation":
         event = Delivery(
             bank=action.bank,
@@ -54,7 +54,7 @@ def check_failed(tx: Transaction, check: Check, now: datetime) -> None:
 
 
 def announced(services: Services, step: Step) -> Step:
-    """The step of a retain or a consolidation, which now also reports the job's end. That is safe to do twice."""
+    """Wrap a retain or consolidation step so that it also reports the end of the job. It is idempotent."""
 
     def take(job: Job) -> bool:
         try:
@@ -76,7 +76,7 @@ def _gave_up(services: Services, job: Job, error: Exception) -> None:
         event_type="consolidation.completed",
         operation_id=job.id,
         outcome="failed",
-        data={"error_message": type(error).__name__},  # Its message may quote a memory.
+        data={"error_message": type(error).__name__},  # The error's message may quote a memory.
         created_at=services.clock(),
     )
     with services.store.write() as tx:

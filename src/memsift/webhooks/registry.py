@@ -21,7 +21,7 @@ def register(services: Services, bank_id: str, **values: Any) -> Webhook:
 
 
 def change(services: Services, bank_id: str, webhook_id: str, **values: Any) -> Webhook:
-    """Deliveries that are waiting follow the change, so a wrong address or secret can be put right."""
+    """Update a webhook. Pending deliveries use the new values, so a wrong URL or secret can be fixed."""
     if "url" in values:
         _check_url(services, values["url"])
     with services.store.write() as tx:
@@ -36,7 +36,7 @@ def remove(services: Services, bank_id: str, webhook_id: str) -> None:
 
 
 def _check_url(services: Services, url: str) -> None:
-    import httpx2  # Slow to import. It is the parser that sends, so the two cannot read a URL differently.
+    import httpx2  # Slow to import. Sending uses the same parser, so the two cannot read a URL differently.
 
     try:
         parsed = httpx2.URL(url)

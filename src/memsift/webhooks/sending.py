@@ -14,7 +14,7 @@ from memsift import __version__
 from memsift.domain.webhook import Delivery, Webhook
 from memsift.webhooks.targets import resolve
 
-_CONNECT_SECONDS = 10  # For one of several addresses, so that a dead one leaves time for the next.
+_CONNECT_SECONDS = 10  # Per address, when there are several, so that a dead one leaves time for the next.
 
 
 class UnreachableError(Exception):
@@ -22,7 +22,7 @@ class UnreachableError(Exception):
 
 
 def send(webhook: Webhook, delivery: Delivery, bank_id: str, now: datetime, allowed: Sequence[str]) -> int:
-    """The reply's status. Its body is never read, and a redirect is never followed."""
+    """Send a delivery and return the HTTP status. The response body is never read, and redirects are not followed."""
     body, url = _body(delivery, bank_id), httpx2.URL(webhook.url)
     headers = httpx2.Headers({"Content-Type": "application/json", "User-Agent": f"memsift/{__version__}"})
     headers.update(webhook.headers)
@@ -43,7 +43,8 @@ def send(webhook: Webhook, delivery: Delivery, bank_id: str, now: datetime, allo
     except (httpx2.ConnectError, OSError, UnicodeError) as error:
         raise UnreachableError(f"cannot connect: {error}") from None
     except httpx2.HTTPError as error:
-        raise UnreachableError(f"no usable reply ({type(error).__name__})") from None  # Its message may quote one.
+        # The error's message may quote the reply.
+        raise UnreachableError(f"no usable reply ({type(error).__name__})") from None
 
 
 def _body(delivery: Delivery, bank_id: str) -> bytes:
@@ -81,7 +82,7 @@ def _signatures(secret: str, body: bytes, now: datetime) -> dict[str, str]:
 
 
 async def _exchange(request: httpx2.Request, addresses: list[str]) -> int:
-    """The name stays in the Host header and in TLS, while the connection goes to an address that was checked."""
+    """Send the request to an address that was checked, keeping the host name in the Host header and in TLS."""
     request.extensions = {"sni_hostname": request.url.raw_host.decode()}
     async with httpx2.AsyncHTTPTransport(verify=_tls()) as transport:
         while True:

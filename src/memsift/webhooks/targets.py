@@ -1,4 +1,4 @@
-"""Where a webhook may be sent. Whoever registers one must not gain a way into the server's own network."""
+"""Which addresses a webhook may be sent to. This keeps webhooks out of the server's private network (SSRF)."""
 
 import socket
 from collections.abc import Sequence
@@ -13,19 +13,19 @@ _NOT_PUBLIC = [ip_network("192.0.0.0/24"), ip_network("fec0::/10")]  # Some vers
 
 
 def check_host(host: str, allowed: Sequence[str]) -> None:
-    """Refuse what can be told without a look-up. A name is judged at each delivery, by where it leads then."""
+    """Refuse a forbidden IP literal. A host name is checked at each delivery instead, when it is resolved."""
     if address := _literal(host):
         permitted(host, [str(address)], allowed)
 
 
 def resolve(host: str, allowed: Sequence[str]) -> list[str]:
-    """Connect to these addresses and never to the name, which may lead elsewhere when it is looked up again."""
+    """A host's permitted addresses. Connect to these, never to the name, which may resolve differently next time."""
     found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     return permitted(host, list(dict.fromkeys(str(entry[4][0]) for entry in found)), allowed)
 
 
 def permitted(host: str, addresses: list[str], allowed: Sequence[str]) -> list[str]:
-    """Those of a host's addresses that are public or allowed. With none, the host is refused."""
+    """The host's addresses that are public or allowed. Raises if there are none."""
     if host.lower().rstrip(".") in (entry.lower().rstrip(".") for entry in allowed):
         return addresses
     if kept := [address for address in addresses if _is_permitted(_unwrapped(ip_address(address)), allowed)]:
@@ -35,7 +35,7 @@ def permitted(host: str, addresses: list[str], allowed: Sequence[str]) -> list[s
 
 def _is_permitted(address: Address, allowed: Sequence[str]) -> bool:
     for entry in allowed:
-        with suppress(ValueError):  # It is a name.
+        with suppress(ValueError):  # The entry is a host name.
             if address in ip_network(entry, strict=False):
                 return True
     special = address.is_multicast or address.is_reserved or any(address in network for network in _NOT_PUBLIC)
@@ -43,7 +43,7 @@ def _is_permitted(address: Address, allowed: Sequence[str]) -> bool:
 
 
 def _unwrapped(address: Address) -> Address:
-    """An IPv6 address that carries an IPv4 one leads where that one does."""
+    """The IPv4 address embedded in an IPv6 address, if any, since that is the real destination."""
     if isinstance(address, IPv4Address):
         return address
     translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
