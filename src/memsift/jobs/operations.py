@@ -1,4 +1,4 @@
-"""What a person can do to a job."""
+"""Finding, cancelling, retrying and deleting jobs."""
 
 from datetime import datetime
 
@@ -15,7 +15,7 @@ def find(tx: Transaction, bank_id: str, job_id: str) -> Job | None:
 
 
 def cancel(tx: Transaction, bank_id: str, job_id: str, now: datetime) -> None:
-    """Its source stays stored, so a retry or a reprocess can still make its memories."""
+    """Cancel a job. Its source stays stored, so a retry or a reprocess can still make the memories."""
     job = _named(tx, bank_id, job_id)
     if job.status not in UNFINISHED:
         raise ConflictError(f"the operation is already {job.status}")

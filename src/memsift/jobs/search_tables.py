@@ -14,7 +14,7 @@ class SearchTableKeeper:
     def __init__(self, store: Store, models: Models, least: int) -> None:
         self._store, self._models, self._least = store, models, least
         self._seen: dict[int, tuple[object, ...]] = {}
-        """How each bank stood when it was last looked at."""
+        """The state of each bank when it was last checked."""
 
     def __call__(self) -> None:
         loaded = self._models.encoder.get(wait=0)

@@ -1,4 +1,4 @@
-"""The thread that takes jobs from the table, a step at a time, so that a long one holds up no other."""
+"""The worker thread. It runs jobs one step at a time, so that a long job does not block the others."""
 
 import logging
 import math
@@ -18,7 +18,7 @@ from memsift.store.store import Store
 log = logging.getLogger(__name__)
 
 Step = Callable[[Job], bool]
-"""Does some of a job and says whether more remains. Doing the same step twice must be harmless."""
+"""Does part of a job and returns whether more remains. A step must be idempotent."""
 
 LEASE, RENEWAL_SECONDS = timedelta(seconds=10), 2.0
 RETRY_WAITS = tuple(timedelta(seconds=seconds) for seconds in (2, 15, 60))
@@ -33,7 +33,7 @@ class Chore:
     """Returns True if more remains."""
     every_seconds: float
     exclusive: str | None = None
-    """A name under which only one process runs it at a time. The others skip that turn."""
+    """The name of a lock that lets only one process run the chore at a time. The others skip that run."""
     due: float = 0.0
 
 
@@ -45,7 +45,7 @@ class Worker:
         self._progress = threading.Condition()
         self._thread: threading.Thread | None = None
         self._refusal: StoreError | None = None
-        """Why the store last kept a step from being taken, until one is."""
+        """The store error that blocked the last step. Cleared when a step succeeds."""
         self._unreleased: Job | None = None
 
     def start(self, steps: Mapping[str, Step], chores: Sequence[Chore]) -> None:
@@ -63,7 +63,7 @@ class Worker:
         self._wake.set()
 
     def wait(self, done: Callable[[], bool], seconds: float = math.inf) -> bool:
-        """Block until `done`, which is asked again after each step. With no limit, a store that refuses ends it."""
+        """Block until `done()`, checked after each step, or the timeout. With no timeout, a store error is raised."""
         deadline, earlier, pause = time.monotonic() + seconds, self._refusal, POLL_SECONDS / 16
         with self._progress:
             while not done():
@@ -78,8 +78,8 @@ class Worker:
         return True
 
     def _take_back_leases(self, kinds: Collection[str]) -> None:
-        """After a crash, go on at once and in the old order. Where others are at work, the leases may be theirs."""
-        with suppress(StoreError):  # They end by themselves.
+        """End the leases left by a crash, so that jobs resume at once and in order. Not if the store is shared."""
+        with suppress(StoreError):  # The leases will expire anyway.
             if kinds and not self._store.database.is_shared():
                 with self._store.queue() as jobs:
                     jobs.end_leases(self._clock(), kinds)
@@ -102,7 +102,7 @@ class Worker:
                 self._wake.wait(POLL_SECONDS)
 
     def _take_step(self, steps: Mapping[str, Step]) -> bool:
-        """A store that is full or restarting is no fault of the job's, so the job is kept, and tried again."""
+        """Run one step of a due job, if any. A store error is not the job's fault, so the job is retried."""
         try:
             job = self._claim(steps.keys()) if steps else None
             if job is None:
@@ -171,7 +171,7 @@ class Worker:
     def _release(self, claimed: Job, *, more: bool) -> None:
         with self._store.write() as tx:
             job, now = tx.jobs.get(claimed.key), self._clock()
-            if job is None or job.status != "processing":  # It was cancelled, or its step has put it off.
+            if job is None or job.status != "processing":  # The job was cancelled, or its step postponed it.
                 return
             if more:
                 tx.jobs.update(job.key, due_at=now, updated_at=now)
@@ -181,7 +181,7 @@ class Worker:
                 tx.jobs.update(job.key, status="completed", error=None, updated_at=now, completed_at=now)
 
     def _postpone(self, claimed: Job, cause: str) -> None:
-        """A missing model is no fault of the job's. Those that wait come due together, and so stay in their order."""
+        """Delay a job whose model is missing. Postponed jobs come due together, which keeps them in order."""
         with self._store.write() as tx:
             job, now = tx.jobs.get(claimed.key), self._clock()
             if job and job.status in UNFINISHED:
@@ -203,7 +203,7 @@ class Worker:
 
 
 def _cause(error: Exception) -> str:
-    """Another library's message may quote a memory, so only its type is used."""
+    """A description of the error that is safe to log. Another library's message may quote a memory."""
     return str(error) if isinstance(error, MemsiftError) else type(error).__name__
 
 
