@@ -1,1 +1,1 @@
-"""The write path: store the source, then sift, label, reconcile and consolidate."""
+"""The write path: store the source, then extract, label, reconcile and consolidate."""

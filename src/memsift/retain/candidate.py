@@ -1,4 +1,4 @@
-"""A statement on its way to becoming a memory."""
+"""Candidates: extracted statements that have yet to be reconciled with the bank."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,7 +11,7 @@ from memsift.models.judge import Claim
 from memsift.models.registry import Vector
 
 Other = tuple[Literal["memory", "candidate", "ruling"], int]
-"""A memory's key, the place of an earlier candidate of the same batch, or a ruling's key."""
+"""What a candidate is compared with: a memory's key, an earlier candidate's index in the batch, or a ruling's key."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -23,13 +23,13 @@ class Candidate:
     said_at: datetime | None
     vector: Vector | None = None
     named: tuple[int, ...] = ()
-    """The memories that its extractor says it bears on, however far from it they are."""
+    """Memories that the extractor named as related. They are compared however low their similarity."""
     relations: dict[Other, Relation] = field(default_factory=dict)
-    """Each of the later on the earlier, whichever of the two this one is."""
+    """The relation to each compared item, always of the later statement to the earlier."""
 
     @classmethod
     def of(cls, memory: Memory, step: Step | None = None, *, changes: bool = False) -> "Candidate":
-        """The candidate that would make a memory which exists already. Its source stands in for the real one."""
+        """Build a candidate from an existing memory, with a placeholder passage and part."""
         labels: dict[str, Any] = {name: getattr(memory, name) for name in ("type", "origin", "kind", "topic", "stage")}
         passage = Passage(
             key=memory.passage or 0,

@@ -1,4 +1,4 @@
-"""The observation for a finished piece of work: its problem, cause and fix in one statement."""
+"""Building the observation for a finished episode: its problem, cause and fix in one statement."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -21,7 +21,7 @@ class Summary:
 
 
 def summarise(tx: Transaction, bank: Bank, episode_key: int, now: datetime) -> Summary | None:
-    """None unless the episode has a valid cause and a valid fix, in one scope, that are short enough to join."""
+    """The episode's observation, or None unless it has a valid cause and fix, in one scope, short enough to join."""
     episode = tx.episodes.get(episode_key)
     if episode is None or not bank.config.enable_observations:
         return None

@@ -1,4 +1,4 @@
-"""What becomes of a candidate, given how it relates to what is known. Nothing here reads or writes the store."""
+"""Deciding what to do with a candidate, given its relations to known memories. Nothing here touches the store."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,49 +23,49 @@ SAME = 0.6
 REPLACES = 0.6
 UNSURE = 0.3
 REPLACES_IF_ANNOUNCED = 0.4
-"""For a statement whose own words say that something has changed."""
+"""The threshold for a statement whose wording announces a change."""
 REPLACES_IF_UNLIKE, REPLACES_IF_UNLIKE_BUT_ANNOUNCED = 0.9, 0.7
-"""For two statements that share no word or are far apart in meaning, and so may not share a subject."""
+"""Thresholds for two statements with no shared word or low similarity, which may not share a subject."""
 REPLACES_IF_NOTED = 0.85
-"""For a note that announces no change. Notes come many at a time, which gives the judge many chances to err."""
+"""The threshold for a note that announces no change. Notes come in bulk, which gives the judge many chances to err."""
 CLOSE, SAME_IF_NOT_CLOSE = 0.65, 0.7
-"""Below this cosine, it takes more to call two statements the same."""
+"""Below the similarity CLOSE, two statements need SAME_IF_NOT_CLOSE to count as the same."""
 FAR_APART = 0.5
-"""A cosine. Below it, two statements seldom share more than a name, which misleads the judge."""
+"""Below this similarity, two statements seldom share more than a name, which misleads the judge."""
 ABOUT = 0.45
-"""The cosine from which a memory is about what the user asks to have forgotten."""
+"""The minimum similarity at which a memory matches a request to forget."""
 AFTER_ITS_DATE = timedelta(days=1)
 MOST_DECISIONS = 50
 
 
 @dataclass(frozen=True, slots=True)
 class Known:
-    """What the bank holds that may bear on a candidate."""
+    """The memories and rulings that may be relevant to a candidate."""
 
     bank: Bank
     related: Sequence[tuple[Memory, Relation]]
     rulings: Sequence[tuple[Ruling, Relation]] = ()
     episode: int | None = None
-    """The piece of work that the candidate comes from."""
+    """The episode that the candidate comes from."""
     steps: Mapping[int, Step | None] = field(default_factory=dict)
-    """The part that each related memory plays in a piece of work."""
+    """The role of each related memory in its episode, by key."""
     revised: Sequence[Memory] = ()
-    """The memories that the conversation itself puts it in place of."""
+    """The memories that the conversation itself replaces with the candidate."""
 
 
 @dataclass(frozen=True, slots=True)
 class Decision:
     action: Literal["skip", "obey", "merge", "add", "hold"]
-    """To `obey` a ruling is to change nothing; to `hold` is to await approval."""
+    """`obey` follows a ruling and changes nothing; `hold` stores the memory to await approval."""
     twin: Memory | None = None
     rewords: bool = False
-    """The twin takes the candidate's wording, which is fuller."""
+    """The twin, an existing memory that says the same, takes the candidate's fuller wording."""
     rivals: Sequence[Memory] = ()
-    """They cannot hold beside it."""
+    """Memories that contradict the candidate."""
     returning: Sequence[Memory] = ()
-    """Superseded memories that said the same. Whatever replaced them is a rival, whether or not the judge saw that."""
+    """Superseded memories that said the same as the candidate. Their successors are rivals, whatever the judge said."""
     doubts: Sequence[tuple[Memory, Relation]] = ()
-    """Both stay, and a person is asked."""
+    """Possible duplicates or conflicts. Both memories are kept, and a review item is queued."""
     forgotten: Sequence[Memory] = ()
     ruling: Ruling | None = None
     left_out: str | None = None
@@ -107,13 +107,13 @@ def decide(candidate: Candidate, known: Known) -> Decision:
 
 
 def overrides(later: Memory, earlier: Memory) -> bool:
-    """A trial does not end a lasting fact, and the assistant's word does not end the user's."""
+    """Whether `later` may replace `earlier`. A trial cannot replace a lasting fact, nor the assistant the user."""
     is_trial = later.stage == "process" and earlier.stage != "process"
     return not is_trial and (later.origin == "user" or earlier.origin == "assistant")
 
 
 def survivor(twins: Sequence[Memory]) -> Memory:
-    """Of memories that say the same, the one that stays."""
+    """Which of several duplicate memories to keep."""
     return max(reversed(twins), key=lambda each: (each.pinned, each.origin == "user", len(each.text)))
 
 
@@ -134,7 +134,7 @@ def repeated(memory: Memory, copy: Memory, config: BankConfig, *, is_doubtful: b
 
 
 def expiry(memory: Memory, since: datetime, config: BankConfig) -> datetime | None:
-    """When its lifetime ends, counted from `since`. A plan lasts until the day after its last date."""
+    """A memory's expiry time, counted from `since`. A plan lasts until the day after its last date."""
     if memory.pinned or (lifetime := config.lifetime(memory.stage)) is None:
         return None
     dates = find_dates(memory.text, memory.said_at.astimezone(config.zone)) if memory.said_at else []
@@ -145,7 +145,7 @@ def expiry(memory: Memory, since: datetime, config: BankConfig) -> datetime | No
 def doubt_about(
     memory: Memory, doubts: Sequence[tuple[Memory, Relation]], now: datetime
 ) -> tuple[Question, Memory, float] | None:
-    """What to ask a person about a memory that stays valid, with which other, and how likely that is to be so."""
+    """The likeliest review question about a memory that stays valid, with the other memory and the probability."""
     questions: list[tuple[Question, Memory, float]] = [
         ("duplicate", other, relation.same)
         if relation.same > relation.replaces
@@ -159,9 +159,9 @@ def doubt_about(
 
 
 def _to_forget(candidate: Candidate, known: Known) -> list[Memory]:
-    """What was said before and has all the request's words; failing that, the one that is nearest in meaning."""
+    """The earlier memories that have all the words of a request to forget, or else the most similar one."""
     if candidate.passage.left_out:
-        return []  # It is being read again, and a person may have restored something since.
+        return []  # The passage is being reprocessed, and a person may have restored something since.
     terms = set(search_terms(candidate.statement.text))
     earlier = [each for each in known.related if each[0].state == "valid" and each[0].last_said <= candidate.time]
     named = [memory for memory, _ in earlier if terms and terms <= set(search_terms(memory.text))]
@@ -170,9 +170,10 @@ def _to_forget(candidate: Candidate, known: Known) -> list[Memory]:
 
 
 def _checked(candidate: Candidate, memory: Memory, relation: Relation) -> Relation:
-    """Two statements are not one if their figures differ, or if each has a name or a figure that the other lacks.
+    """The judge's relation, corrected by rules.
 
-    Nor does one lightly replace another that is far from it in meaning.
+    Two statements are not the same if their figures differ, or if each has a name or a figure that the other lacks.
+    Replacing a dissimilar statement needs a higher probability.
     """
     ours, theirs = candidate.statement.text, memory.text
     if relation.same < SAME:
@@ -183,7 +184,10 @@ def _checked(candidate: Candidate, memory: Memory, relation: Relation) -> Relati
 
 
 def _is_plausible(candidate: Candidate, relation: Relation) -> bool:
-    """A change that is announced in a conversation is often too roughly worded for the cosine to say much."""
+    """Whether a replacement is credible. Similarity is ignored for a change announced in a conversation.
+
+    Such a change is often too loosely worded for similarity to mean much.
+    """
     if relation.cosine >= FAR_APART or (candidate.statement.changes and candidate.passage.role != "text"):
         return True
     return relation.replaces >= (
@@ -207,7 +211,7 @@ def _can_compete(candidate: Candidate, memory: Memory, known: Known) -> bool:
     statement = candidate.statement
     if memory.state == "invalidated" or not known.bank.tags_agree(memory, candidate):
         return False
-    # What was said in one breath was meant to stand together.
+    # Statements from one passage were meant to be true together.
     if memory.passage == candidate.passage.key:
         return statement.changes
     is_same_work = known.episode and memory.episode == known.episode and statement.step
@@ -215,7 +219,7 @@ def _can_compete(candidate: Candidate, memory: Memory, known: Known) -> bool:
 
 
 def _are_cause_and_fix(candidate: Candidate, memory: Memory, known: Known) -> bool:
-    """A cause and its fix name two values, and both stay true. So does most else that is said around them."""
+    """Whether the two are a cause and its fix, or are said around them. They name different values, but both hold."""
     step, earlier = candidate.statement.step, known.steps.get(memory.key)
     is_note, is_together = candidate.passage.role == "text", memory.document_id == candidate.passage.document_id
     if step == earlier or (is_together and candidate.statement.changes and not (step and earlier)):
@@ -241,7 +245,7 @@ def _ruling_against(candidate: Candidate, known: Known) -> Ruling | None:
 
 
 def _is_same_interval(candidate: Candidate, twin: Memory) -> bool:
-    """Whether this is one more report of that memory, and not the fact coming back."""
+    """Whether the candidate repeats the twin during its validity, as opposed to the fact becoming true again."""
     if twin.state == "valid" or twin.reason == HELD:
         return True
     if candidate.statement.origin == "assistant":

@@ -42,7 +42,7 @@ def dry_run(services: Services, bank_id: str, item: Item, overrides: dict[str, A
 
 
 def without_withdrawn(segments: dict[int, list[Segment]]) -> dict[int, list[Segment]]:
-    """What a later turn takes back or revises would not be kept in the end."""
+    """Drop the statements that a later turn retracts or revises, as a real retain would."""
     withdrawn = {each.withdraws for found in segments.values() for each in found}
     return {
         key: [

@@ -1,4 +1,4 @@
-"""Which stretch of work a passage belongs to."""
+"""Assigning passages to episodes."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ def open_episode(tx: Transaction, passage: Passage, problem: str) -> Episode:
 
 
 def episode_of(tx: Transaction, passage: Passage, segments: Sequence[Segment]) -> int | None:
-    """A report of a new problem opens an episode, and a fix solves it, unless that fix then fails."""
+    """The key of a passage's episode. A new problem opens an episode, and a fix solves it, unless the fix fails."""
     if passage.as_is:
         return None
     episode, labels = tx.episodes.latest(passage.document), {segment.label for segment in segments}
@@ -26,6 +26,6 @@ def episode_of(tx: Transaction, passage: Passage, segments: Sequence[Segment]) -
         tx.episodes.update(episode.key, solved="failed" not in labels)
     if problem and not (episode and "worked" in labels and steps):
         episode = open_episode(tx, passage, problem)
-    elif problem:  # The passage belongs to the work that it ends.
+    elif problem:  # The passage belongs to the episode that it ends.
         open_episode(tx, passage, problem)
     return episode.key if episode and (not episode.solved or steps or "failed" in labels) else None

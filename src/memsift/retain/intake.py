@@ -47,7 +47,7 @@ def retain(
             if earlier.bank != bank.key:
                 raise ConflictError("operation_id: it is in use in another bank")
             return earlier
-        if tx.erasures.of(bank.key) != erasures:  # One came in between, and this must not bring its text back.
+        if tx.erasures.of(bank.key) != erasures:  # An erasure happened meanwhile; do not bring its text back.
             by_document, _ = _prepare(services, bank_id, items)
         tx.banks.update(bank.key, updated_at=now)
         only = next(iter(by_document)) if len(by_document) == 1 else None
@@ -68,7 +68,7 @@ def retain(
 
 
 def reprocess(services: Services, bank_id: str, document_id: str, actor: Actor) -> Job:
-    """Sift a document again under the bank's present settings. What comes out the same keeps its memory."""
+    """Extract from a document again under the bank's current settings. Unchanged statements keep their memories."""
     with services.store.write() as tx:
         bank, now = tx.banks.named(bank_id), services.clock()
         document = tx.documents.named(bank.key, document_id)
@@ -112,7 +112,7 @@ def delay_of(services: Services, job: Job) -> str | None:
 def _prepare(
     services: Services, bank_id: str, items: Sequence[Item]
 ) -> tuple[dict[str, list[_Prepared]], list[Erasure]]:
-    """All the slow reading of text, done before the write begins, and the erasures that it heeded."""
+    """Mask and split the items before the write begins, as that is slow. Also returns the erasures applied."""
     if any(item.append and not item.document_id for item in items):
         raise InvalidError("document_id: update_mode 'append' needs one")
     now = services.clock()
@@ -172,7 +172,7 @@ def _store(journal: Journal, job: Job, document_id: str, document: Document | No
 
 
 def _placed(tx: Transaction, job: Job, document: Document, prepared: list[_Prepared], first: int) -> list[Passage]:
-    """Store a part for each item, and give its passages their places."""
+    """Store a part for each item, and return the passages with their positions, counted from `first`."""
     passages: list[Passage] = []
     for each in prepared:
         item = each.item
@@ -232,18 +232,18 @@ def _utterance(passage: Passage) -> tuple[str, str, datetime | None]:
 
 
 def _is_unread(passage: Passage) -> bool:
-    """Sending it again hands it to the new job, since its first may have failed or been cancelled."""
+    """Whether the passage is unprocessed. If resent, it moves to the new job, since its first job may have failed."""
     return passage.job is not None or passage.left_out == ABANDONED
 
 
 def _overlap(stored: list[str], sent: list[str]) -> int:
-    """How many turns end `stored` and also begin `sent`. One alone may be someone saying "yes" twice."""
+    """How many turns end `stored` and also begin `sent`. A single one is ignored: someone may say "yes" twice."""
     starts = (start for start in range(len(stored) - 1) if stored[start] == sent[0])
     return next((len(stored) - start for start in starts if stored[start:] == sent[: len(stored) - start]), 0)
 
 
 def _replace(journal: Journal, job: Job, document: Document, prepared: list[_Prepared]) -> None:
-    """Unchanged passages keep their key, time and memories. The others are withdrawn, for the job to drop."""
+    """Replace a document. Unchanged passages keep their key, time and memories; the job drops the others."""
     tx = journal.tx
     old_parts = tx.parts.of(document.key)
     unclaimed: dict[str, deque[Passage]] = defaultdict(deque)
@@ -262,7 +262,7 @@ def _replace(journal: Journal, job: Job, document: Document, prepared: list[_Pre
     withdrawn = [passage.key for twins in unclaimed.values() for passage in twins]
     for key in withdrawn:
         tx.passages.update(key, position=None, job=job.key)
-    # A line under a heading that has changed, or a choice among options that have, must be read again.
+    # A passage that cites a withdrawn one, such as a heading or a list of options, must be read again.
     for key in {link.passage for link in tx.evidence.citing(withdrawn)}:
         tx.passages.update(key, job=job.key)
     tx.parts.delete(part.key for part in old_parts)

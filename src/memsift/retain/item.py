@@ -1,4 +1,4 @@
-"""One thing to retain, and the passages that it is cut into."""
+"""An item to retain, and how it is split into passages."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -35,7 +35,7 @@ class Item:
         return self.metadata.get("user_id", NOBODY)
 
     def turns(self) -> list[Turn]:
-        """Plain text is one turn. Some clients send each message so, and name its role in metadata or in tags."""
+        """Parse the content into turns. Plain text is one turn, whose role some clients give in metadata or tags."""
         turns = read_turns(self.content, appended=self.append)
         named = [self.metadata.get("role", ""), *(self.tags if "conversation" in self.tags else ())]
         roles: list[Role] = [role for role in map(role_named, named) if role]
@@ -61,7 +61,7 @@ class Cut:
 
 
 def is_bulk(length: int) -> bool:
-    """Plain text so long is a file rather than something said. It is stored as chunks, which are encoded later."""
+    """Whether plain text is long enough to count as a file, which is stored as chunks and encoded later."""
     return length > LONGEST_SIFTED
 
 
@@ -96,7 +96,7 @@ def cut(item: Item, config: BankConfig, now: datetime) -> list[Cut]:
 
 
 def _apart_from_harness(turn: Turn, size: int) -> Iterator[Turn]:
-    """A long summary or skill in the user's turn is known by its first words, which its later passages would lack."""
+    """Split a long injected summary or skill out of a user's turn. Only its first words identify it as such."""
     is_long = turn.role == "user" and len(turn.text) > size
     at = 0
     for block in blocks(turn.text) if is_long else ():

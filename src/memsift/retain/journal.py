@@ -1,4 +1,4 @@
-"""Every change to a memory goes through a journal, which records it and keeps what is derived from it in step."""
+"""The journal, through which every change to a memory goes. It records the change and updates derived data."""
 
 from collections import Counter
 from dataclasses import replace
@@ -19,14 +19,14 @@ from memsift.webhooks import events
 
 AS_JSON = TypeAdapter(Memory)
 _SOURCE_FIELDS = frozenset({"passage", "document_id", "position", "episode", "owner", "speaker", "metadata"})
-"""These follow the evidence, so history leaves them out and undo leaves them alone."""
+"""Fields that are derived from the evidence, so history omits them and undo leaves them alone."""
 _SOURCE_WORDS = frozenset({"text", "context", "entities"})
 _REVISING = ("retain", "append", "reprocess")
-"""These change a document, and its next version may bring a wrong claim back in other words."""
+"""Actions that change a document, whose next version may bring a wrong claim back in other words."""
 
 
 class Journal:
-    """Used as a context manager: on leaving it, observations are made again from the facts that changed."""
+    """Applies and records one action's changes. On leaving its context, affected observations are rebuilt."""
 
     def __init__(self, tx: Transaction, bank: Bank, action: Action, now: datetime) -> None:
         self.tx, self.bank, self.action, self.now = tx, bank, action, now
@@ -34,7 +34,7 @@ class Journal:
         self.without_vector: set[int] = set()
         self.added = self.removed = 0
         self.gone: dict[str, Memory] = {}
-        """By id, what it has deleted for good, as it last read."""
+        """The memories that this journal deleted permanently, by id, in their last state."""
         self._observations: Counter[str] = Counter()
 
     @classmethod
@@ -78,7 +78,7 @@ class Journal:
         return self._write(memory, why, values, _SOURCE_FIELDS)
 
     def follow_source(self, memory: Memory, why: str, **values: Any) -> Memory:
-        """A change that leaves no copy of the old words, since their source may have been deleted."""
+        """Change a memory without recording its old text, since the source of that text may have been deleted."""
         return self._write(memory, why, values, _SOURCE_FIELDS | _SOURCE_WORDS)
 
     def _write(self, memory: Memory, why: str | None, values: dict[str, Any], unrecorded: frozenset[str]) -> Memory:
@@ -100,7 +100,7 @@ class Journal:
         is_moved = not self.bank.same_scope(memory, changed) if names & {"tags", "owner"} else False
         if is_moved or names & {"text", "state", "topic", "stage"}:
             self._retire_what_is_above(memory, for_good="text" in names & unrecorded)
-        elif not set(memory.tags) <= set(changed.tags):  # A model that read it by that tag may no longer.
+        elif not set(memory.tags) <= set(changed.tags):  # A mental model may have selected it by the removed tag.
             self.tx.mental_models.withdraw_built_on(memory.key, self.now)
         return changed
 
@@ -122,9 +122,9 @@ class Journal:
         return self.change(memory, why, state="valid", **cleared, **values)
 
     def remove(self, key: int, *, was_true: bool = False) -> None:
-        """Delete a memory for good. What it replaced passes to its own successor, or else holds again.
+        """Delete a memory permanently. The memories that it replaced pass to its successor, or else become valid again.
 
-        One that `was_true`, and has only aged, gives nothing back.
+        With `was_true`, the memory has only aged, so nothing is reinstated.
         """
         memory = self.tx.memories.get(key)
         if memory is None:
@@ -151,7 +151,7 @@ class Journal:
     def ask(
         self, question: Question, memory: Memory, other: Memory | None = None, confidence: float | None = None
     ) -> None:
-        """Queue a review item, unless a person has had this one before."""
+        """Queue a review item, unless the same question was asked before."""
         pair = (memory.key, other.key if other else None)
         asked = (item for item in self.tx.reviews.about(memory.key) if item.question == question)
         if all({item.memory, item.other} != set(pair) for item in asked):
@@ -164,7 +164,11 @@ class Journal:
             self.episodes.update(link.episode for link in self.tx.evidence.of_memories([memory.key]) if link.episode)
 
     def _retire_what_is_above(self, fact: Memory, *, for_good: bool) -> None:
-        """An observation with no episode takes an LLM to make again, so it stays where undo can find it."""
+        """Retire the mental models and LLM observations that were built on a fact.
+
+        Only an LLM can remake an observation with no episode, so unless `for_good` it is invalidated, which undo can
+        reverse.
+        """
         if for_good:
             self.tx.mental_models.forget_built_on(fact.key)
         else:
@@ -194,7 +198,7 @@ class Journal:
         if observation is None:
             observation = self.add(summary.memory, None)
         elif self.tx.observations.sources([observation.key]).get(observation.key) != summary.sources:
-            # Its history would go on quoting a fact that is no longer under it.
+            # Its history would still quote a fact that is no longer a source.
             self.remove(observation.key)
             observation = self.add(replace(summary.memory, id=observation.id), None)
         else:

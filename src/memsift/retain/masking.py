@@ -1,4 +1,4 @@
-"""Taking secrets, and sentences that were erased, out of an item before anything stores it."""
+"""Masking secrets and redacting erased sentences in an item before it is stored."""
 
 import re
 from collections import defaultdict
@@ -18,13 +18,13 @@ from memsift.text.redaction import redact
 from memsift.text.secrets import MASK, Known, find_secrets, is_distinctive, is_secret_name, mask_name, mask_secrets
 from memsift.text.transcripts import Turn, read_turns, without_label
 
-_MOST_CONTEXTS = 3  # For replies in the same words.
+_MOST_CONTEXTS = 3  # Per distinct reply text.
 EARLIER_TURNS, LONGEST_REPLY = 3, 2000
 """A reply is read with the turns before it, which may have asked for a password or announced one."""
 
 
 def without_secrets(services: Services, bank: Bank, item: Item, said_before: Sequence[str] = ()) -> Item:
-    """`said_before` has the document's last passages."""
+    """The item with its secrets masked. `said_before` holds the document's last passages."""
     contexts = _contexts(item.content, said_before)
     found: dict[str, list[str]] = {}
 
@@ -47,7 +47,7 @@ def without_secrets(services: Services, bank: Bank, item: Item, said_before: Seq
     known = Known([*values, *recent])
 
     def mask(text: str) -> str:
-        """Searching is slow, so a text that has been searched once is searched again only if it must be."""
+        """Mask one text. Searching is slow, so a text already found clean is skipped unless it has a known secret."""
         if found.get(text) == [] and not any(known.spans(text)):
             return text
         return reduce(lambda text, earlier: mask_secrets(text, known, earlier), contexts.get(_key(text), [()]), text)
@@ -68,9 +68,9 @@ def _mask_field(name: str, value: str) -> str:
 
 
 def _contexts(content: str, said_before: Sequence[str]) -> dict[str, list[Sequence[str]]]:
-    """By its words, the turns that came before each of the user's replies."""
+    """The turns that came before each of the user's replies, keyed by the reply's text."""
     said, contexts = list(said_before), defaultdict[str, list[Sequence[str]]](list)
-    # A reply that is appended by itself may have one label or none, and so is no conversation.
+    # A reply that is appended alone may have one role label or none, and so does not parse as a conversation.
     for turn in read_turns(content) or [Turn("user", without_label(content.strip(), "user"))]:
         if turn.role == "user" and len(turn.text) <= LONGEST_REPLY and re.search(r"[!-~]{3}", turn.text):
             alike = contexts[_key(turn.text)]
@@ -84,7 +84,7 @@ def _key(text: str) -> str:
 
 
 class Erased:
-    """A bank's erased sentences. One stays out of the document that held it, and of anything said before it went."""
+    """A bank's erased sentences. Each is redacted from its own document, and from anything said before the erasure."""
 
     def __init__(self, bank: Bank, erasures: Sequence[Erasure]) -> None:
         self._bank = bank

@@ -13,12 +13,15 @@ from memsift.retain.candidate import Candidate
 from memsift.text.words import search_terms
 
 BY_MEANING, BY_WORDS = 4, 3
-LATEST_HOLDERS = 200  # Of a common word. To count them all would make the work quadratic.
+LATEST_HOLDERS = 200  # Statements counted per word. Counting all would be quadratic.
 CELLS_AT_ONCE = 4_000_000
 
 
 def earlier_neighbours(bank: Bank, candidates: Sequence[Candidate]) -> list[list[int]]:
-    """Places in `candidates`, within one scope. An old and a new value can be far apart in meaning, hence the words."""
+    """The indexes of each candidate's nearest earlier candidates in its scope, by vector and by shared words.
+
+    Words are needed because an old and a new value can have dissimilar vectors.
+    """
     scopes = defaultdict(list)
     for place, candidate in enumerate(candidates):
         if candidate.statement.kind:

@@ -19,11 +19,11 @@ LONGEST_REQUEST = 20_000  # Characters. A longer turn is a paste.
 class Screened:
     item: Item
     takes_back: bool = False
-    """Its first turn asks that the exchange before it, which is already stored, go too."""
+    """The item's first turn asks to remove the previous exchange too, which is already stored."""
 
 
 def without_private(item: Item, *, is_withheld: bool = False) -> Screened:
-    """`is_withheld` says that the last turn which the document has was off the record."""
+    """The item without its private text. `is_withheld` means that the document's last turn was off the record."""
     turns = item.turns()
     kept = list(_on_the_record(turns, is_withheld))
     if kept != turns:
@@ -52,7 +52,10 @@ def _on_the_record(turns: list[Turn], is_withheld: bool) -> Iterator[Turn]:
 
 
 def _asks(turn: Turn) -> bool:
-    """In the speaker's own words. A note asks only in its first or last line: a file may merely speak of it."""
+    """Whether the speaker asks to go off the record. In a note, only the first and last lines count.
+
+    Elsewhere, a file may merely mention the phrase.
+    """
     if turn.role not in ("user", "text") or len(turn.text) > LONGEST_REQUEST or not is_off_the_record(turn.text):
         return False
     prose = read_prose(turn.text)

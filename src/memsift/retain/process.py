@@ -46,9 +46,9 @@ class _Batch:
     evidence: dict[int, list[Evidence]]
     """What each passage supported when it was last processed."""
     untouchable: set[int]
-    """Passages that a person has ruled on. Sifting them again could only undo that."""
+    """Passages that a person has ruled on. Extracting from them again could only undo the ruling."""
     withdrawn: dict[tuple[int, str], Evidence]
-    """By document and statement: a sentence that survives an edit of its paragraph keeps its first time."""
+    """Evidence of withdrawn passages, by document and statement, so that a sentence keeps its time across an edit."""
 
     def part_of(self, passage: Passage) -> Part:
         return self.parts[passage.part or 0]
@@ -68,10 +68,10 @@ def process(services: Services, job: Job) -> bool:
 
 
 def read_later(services: Services, tx: Transaction, last: Passage, parent: str | None, room: int | None = None) -> None:
-    """Queue a document for the LLM: a note at once, and a conversation when it has rested or has filled a call."""
+    """Queue a document for the LLM: a note at once, and a conversation once it is idle or long enough for a call."""
     settings, now, waiting = services.settings, services.clock(), tx.jobs.waiting("extract", last.document)
     if waiting and (waiting.error or waiting.status == "processing"):
-        return  # It is backing off, or will see for itself what is left.
+        return  # The queued job is backing off, or is running and will find the new passages.
     is_full = tx.passages.unread_length(last.document) >= CHARACTERS_A_TOKEN * (room or settings.llm_input_tokens)
     rested = last.recorded_at + timedelta(seconds=settings.llm_quiet_seconds)
     due_at = now if is_full or not last.is_spoken else max(now, rested)
@@ -104,7 +104,7 @@ def _waits_for_llm(services: Services, job: Job) -> bool:
 
 
 def _process(services: Services, job: Job, next_passages: Callable[[Transaction], list[Passage]]) -> bool:
-    """False if there was nothing to do."""
+    """Process the next passages. False if there were none."""
     with services.store.read() as tx:
         bank, waiting = tx.banks.get(job.bank), _fitting(next_passages(tx))
         if bank is None:
@@ -127,14 +127,14 @@ def _process(services: Services, job: Job, next_passages: Callable[[Transaction]
 
 
 def _fitting(passages: list[Passage]) -> list[Passage]:
-    """A long message costs no more than a short one, since only its ends are read."""
+    """The leading passages that fit in a batch. Messages are not counted, since only their ends are read."""
     sizes = accumulate(len(passage.text) for passage in passages if passage.role == "text" or passage.as_is)
     beyond = sum(size > BATCH_CHARACTERS for size in sizes)
     return passages[: max(len(passages) - beyond, 1)]
 
 
 def ruled_passages(tx: Transaction, links: Sequence[Evidence]) -> set[int]:
-    """Of the passages under these links, the ones that a person has ruled on."""
+    """The keys of the passages in `links` that a person has ruled on."""
     ruled = {ruling.memory for ruling in tx.rulings.on(link.memory for link in links)}
     ruled |= tx.inspected.settled(link.memory for link in links)
     return {link.passage for link in links if link.promoted or link.memory in ruled}
@@ -174,7 +174,7 @@ def _make_memories(services: Services, job: Job, batch: _Batch) -> None:
 def _propose(batch: _Batch, passage: Passage, segments: list[Segment]) -> list[Candidate]:
     links = batch.evidence[passage.key]
     if passage.key in batch.untouchable or (not passage.as_is and any(link.refined for link in links)):
-        return []  # A person's word, or the LLM's reading, outranks this one.
+        return []  # A person's ruling, or the LLM's extraction, outranks the local extractor.
     known = {link.text for link in links}
     candidates = []
     for segment in segments:
@@ -223,7 +223,7 @@ def _commit(
 
 
 def _unchanged(tx: Transaction, batch: _Batch, segments: dict[int, list[Segment]]) -> list[Passage]:
-    """A passage that was replaced, retagged or erased meanwhile, or that quotes one, is left for the next batch."""
+    """The batch's passages, except those replaced, retagged or erased meanwhile, and those that quote one."""
     quotes = {
         key: [quote for each in found if each.statement for quote in each.statement.quotes]
         for key, found in segments.items()
@@ -239,7 +239,7 @@ def _unchanged(tx: Transaction, batch: _Batch, segments: dict[int, list[Segment]
 
 
 def _journals(services: Services, tx: Transaction, bank: Bank, job: Job, passages: list[Passage]) -> dict[str, Journal]:
-    """Changes are recorded under the request that caused them."""
+    """A journal for each document, which records changes under the action of the original request."""
     now, document_ids = services.clock(), {passage.document_id for passage in passages}
     actions = tx.actions.of_operation(bank.key, job.id, document_ids)
     return {

@@ -1,4 +1,4 @@
-"""Carrying out what `decide` says: a statement becomes evidence for a memory, or a new one with its place in time."""
+"""Applying the result of `decide`: a statement becomes evidence for an existing memory, or a new memory."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -28,11 +28,11 @@ def reconcile(
     *,
     revised: Sequence[Memory] = (),
 ) -> Reconciled:
-    """`earlier` maps the places of this batch's candidates to the memories that they came to."""
+    """Decide on a candidate and store the result. `earlier` maps the batch's candidate indexes to memory keys."""
     decision = decide(candidate, _known(journal, candidate, episode, earlier, revised))
     ruled = decision.ruling and journal.tx.memories.get(decision.ruling.memory)
     if ruled and candidate.statement.origin == "user":
-        # It is still linked, so that its words are marked wherever they are shown.
+        # The passage is still linked, so that its words are marked as ruled out wherever they are shown.
         link(journal, ruled, candidate, episode, ruled_out=True)
     for forgotten in decision.forgotten:
         journal.tx.reviews.close(forgotten.key, journal.now)
@@ -81,7 +81,7 @@ def _known(
 
 
 def _hold(journal: Journal, memory: Memory, rivals: list[Memory]) -> Memory:
-    """It stays out of recall, and replaces nothing, until a person approves it."""
+    """Keep a memory out of recall, replacing nothing, until a person approves it."""
     journal.ask("approve", memory)
     for rival in rivals:
         if rival.state == "valid":
@@ -167,7 +167,7 @@ def cite(journal: Journal, evidence: Evidence, statement: Statement) -> None:
 
 
 def _ask_if_unsure(journal: Journal, memory: Memory, decision: Decision) -> None:
-    """Both stay valid. A person is asked about the likeliest pair."""
+    """Queue a review item for the likeliest duplicate or conflict, if any. Both memories stay valid."""
     current = journal.tx.memories.by_key(other.key for other, _ in decision.doubts) if decision.doubts else {}
     doubts = [(current[other.key], relation) for other, relation in decision.doubts]
     if doubt := doubt_about(memory, doubts, journal.now):

@@ -8,7 +8,7 @@ TAKEN_BACK = "what replaced it was taken back"
 
 
 def resting_on(journal: Journal, quote: Quote | None) -> list[Memory]:
-    """The valid memories that were made from these words. A person's word for one outweighs the conversation's."""
+    """The valid memories made from this quote, except those that a person pinned or vouched for."""
     if quote is None:
         return []
     tx = journal.tx
@@ -18,7 +18,7 @@ def resting_on(journal: Journal, quote: Quote | None) -> list[Memory]:
 
 
 def retract(journal: Journal, segment: Segment) -> None:
-    """What a retracted statement had replaced holds again. What a failed fix had replaced was an earlier guess."""
+    """Invalidate what a segment retracts, and reinstate what that had replaced, except guesses in the same episode."""
     for memory in resting_on(journal, segment.withdraws):
         journal.tx.reviews.close(memory.key, journal.now)
         journal.invalidate(memory, segment.why)

@@ -12,7 +12,7 @@ LONGEST_EXCHANGE = 2000  # Passages.
 
 
 def last_exchange(journal: Journal, document: Document) -> list[Passage]:
-    """From the user's last message on."""
+    """The passages from the user's last message onwards."""
     passages = journal.tx.passages.last(document.key, LONGEST_EXCHANGE)
     opens = [
         at for at, each in enumerate(passages) if each.role == "user" and (not at or passages[at - 1].role != "user")
@@ -21,7 +21,7 @@ def last_exchange(journal: Journal, document: Document) -> list[Passage]:
 
 
 def take_back(journal: Journal, passages: Sequence[Passage]) -> None:
-    """What rested on them alone goes, and what that had replaced or withdrawn holds again."""
+    """Delete passages and the memories that only they support, reinstating what they had replaced or retracted."""
     tx, keys = journal.tx, [passage.key for passage in passages]
     if not passages:
         return
@@ -37,7 +37,7 @@ def take_back(journal: Journal, passages: Sequence[Passage]) -> None:
 
 
 def _reverse_retractions(journal: Journal, passages: Sequence[Passage]) -> None:
-    """A "scrap that" leaves no memory of its own, so what it did is found in the history of its retain."""
+    """Undo the passages' retractions. These leave no memory, so they are found in the history of their retain."""
     tx, since = journal.tx, min(passage.recorded_at for passage in passages)
     for action in tx.actions.page(journal.bank.key, document_id=passages[0].document_id).items:
         is_theirs = action.name in ("retain", "append") and action.at >= since

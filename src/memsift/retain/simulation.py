@@ -20,7 +20,7 @@ AT_ONCE = 64
 
 @dataclass(frozen=True, slots=True)
 class Doubt:
-    """A question for a person."""
+    """A review item that the simulation would queue."""
 
     question: Question
     memory: int
@@ -29,9 +29,9 @@ class Doubt:
 
 
 class Simulation:
-    """Each memory comes with the candidate that would make it. Nothing is read from the store, or written.
+    """Reconciles memories in order, each given with its candidate, without reading or writing the store.
 
-    A `protected` memory is never retired, and the two of a `settled` pair are known to stand together.
+    A `protected` memory is never retired, and the two memories of a `settled` pair are known to be compatible.
     """
 
     def __init__(
@@ -48,17 +48,17 @@ class Simulation:
         self._steps: dict[int, Step | None] = {memory.key: each.statement.step for memory, each in proposed}
         self.done = 0
         self.memories = {memory.key: memory for memory, _ in proposed}
-        """As they would be."""
+        """The memories in their simulated state, by key."""
         self.duplicates: dict[int, int] = {}
         self.replaced: dict[int, int] = {}
-        """For both, the memory that takes the place of each."""
+        """`duplicates` and `replaced` both map a retired memory's key to its successor's."""
         self.left_out: dict[int, str] = {}
         self.doubts: list[Doubt] = []
 
     def advance(
         self, judge: Judge, models: Models, rulings: RulingsInForce | None = None, budget: int | None = None
     ) -> bool:
-        """Decide on the next few, and say whether any are left."""
+        """Decide on the next batch of candidates, and return whether any are left."""
         places = range(self.done, min(self.done + AT_ONCE, len(self._keys)))
         neighbours = {place: self._neighbours[place] for place in places}
         relate(self._bank, self._candidates, neighbours, rulings or RulingsInForce(), judge, models, budget=budget)
@@ -104,7 +104,7 @@ class Simulation:
             self.doubts.append(Doubt(question, key, rival.key, confidence))
 
     def _merge(self, key: int, candidate: Candidate, twin: Memory, *, rewords: bool) -> int:
-        """Returns the one that stays. Where a retain would reword the earlier, the later stays instead."""
+        """Merge duplicates and return the key kept. Where a retain would reword the earlier, the later is kept."""
         if key in self._protected and (twin.key in self._protected or twin.state != "valid"):
             return key
         later = self.memories[key]
@@ -117,7 +117,7 @@ class Simulation:
         return keeper.key
 
     def _compete(self, memory: Memory, rival: Memory) -> None:
-        """Of two documents with one time, as an import's may have, neither is known to be the later."""
+        """Supersede the rival if it is earlier. Documents with equal times, as in an import, have no known order."""
         is_later = memory.last_said > rival.last_said or memory.document_id == rival.document_id is not None
         if is_later and overrides(memory, rival) and rival.key not in self._protected:
             self.memories[rival.key] = replace(rival, state="superseded", true_until=memory.last_said)

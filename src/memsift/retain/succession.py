@@ -1,4 +1,4 @@
-"""Ordering rival memories by when they were said, so that each ends where the next begins."""
+"""Ordering contradictory memories by when they were said, so that each one's validity ends where the next begins."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ DISPUTED = "the assistant also guessed otherwise; restore the one that is right"
 
 
 def take_place(journal: Journal, memory: Memory, said_at: datetime, rival_keys: Iterable[int]) -> Memory:
-    """Put a valid memory, just said, among those that cannot be true beside it."""
+    """Insert a new valid memory in its rivals' timeline: it supersedes earlier ones, and later ones supersede it."""
     successors = []
     for key in dict.fromkeys(rival_keys):
         rival = journal.tx.memories.get(key)
@@ -37,7 +37,7 @@ def take_place(journal: Journal, memory: Memory, said_at: datetime, rival_keys: 
 
 
 def merge(journal: Journal, twins: Sequence[Memory]) -> None:
-    """Of two memories that say the same, the fuller stays."""
+    """Merge two duplicate memories, keeping the fuller one."""
     keeper = survivor(twins)
     [copy] = (each for each in twins if each is not keeper)
     journal.change(keeper, "it was said again", **repeated(keeper, copy, journal.bank.config))
@@ -58,7 +58,10 @@ def _follow(journal: Journal, earlier: Memory, memory: Memory, said_at: datetime
 
 
 def _cut_short(journal: Journal, retired: Memory, memory: Memory, said_at: datetime) -> list[Memory]:
-    """A statement that arrives late may belong between a retired memory and its successor, which is returned."""
+    """Insert a late-arriving memory between a retired memory and its successor, if it belongs there.
+
+    Returns that successor, or nothing.
+    """
     if retired.true_until is None or retired.true_until <= memory.last_said or not overrides(memory, retired):
         return []
     successor = journal.tx.memories.find(retired.bank, retired.superseded_by)
@@ -69,7 +72,7 @@ def _cut_short(journal: Journal, retired: Memory, memory: Memory, said_at: datet
 
 
 def _part(journal: Journal, rival: Memory, memory: Memory) -> Memory:
-    """A rival that was said both before and after the memory held twice, so its first stretch gets its own row."""
+    """Split a rival that was said both before and after `memory` into two rows, one for each period of validity."""
     tx, moment = journal.tx, memory.last_said
     times = {link.key: link.said_at for link in tx.evidence.of_memories([rival.key]) if link.said_at}
     before, after = ([key for key, time in times.items() if (time > moment) == side] for side in (False, True))
@@ -88,7 +91,7 @@ def _part(journal: Journal, rival: Memory, memory: Memory) -> Memory:
 
 
 def _overrule(journal: Journal, conclusion: Memory, users: Memory) -> Memory:
-    """The assistant's conclusion yields to the user's words. What it did, rather than concluded, stays."""
+    """Supersede the assistant's conclusion with the user's statement. A fix that it carried out stays valid."""
     if not _is_fix(journal, conclusion):
         conclusion = journal.supersede(conclusion, users, conclusion.true_from, "the user said otherwise")
     journal.ask("conflict", conclusion, users)

@@ -1,4 +1,4 @@
-"""Keeping a memory true to the evidence under it."""
+"""Keeping memories consistent with their evidence."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -40,7 +40,7 @@ def from_text(
 
 
 def drop_passages(journal: Journal, passages: Sequence[Passage]) -> None:
-    """Delete passages, with whatever rested on them alone."""
+    """Delete passages, and the memories that only they support."""
     tx = journal.tx
     keys = [passage.key for passage in passages]
     withdraw(journal, list(dict.fromkeys([*tx.evidence.in_passages(keys), *tx.evidence.citing(keys)])))
@@ -52,7 +52,7 @@ def drop_passages(journal: Journal, passages: Sequence[Passage]) -> None:
 
 
 def withdraw(journal: Journal, links: Sequence[Evidence]) -> None:
-    """Take evidence away. A memory that has none left goes too."""
+    """Delete evidence, and any memory that is left with none."""
     journal.episodes.update(link.episode for link in links if link.episode)
     journal.tx.evidence.delete(link.key for link in links)
     follow_evidence(journal, {link.memory for link in links}, lost=links)

@@ -1,4 +1,4 @@
-"""Making the vectors that are missing: for text that changed, that came while offline, or of another encoder."""
+"""Filling in missing vectors: for text that changed, arrived while offline, or was encoded by another encoder."""
 
 from collections.abc import Collection
 
@@ -9,7 +9,7 @@ MOST_AWAITED = 64
 
 
 def embed(services: Services, keys: Collection[int]) -> bool:
-    """Give memories their vectors now, and say whether that worked. Any past the first few are left to the worker."""
+    """Encode memories now, and return whether that worked. Any beyond MOST_AWAITED are left to the worker."""
     if not keys:
         return False
     with services.store.read() as tx:
@@ -26,7 +26,7 @@ def embed(services: Services, keys: Collection[int]) -> bool:
 
 
 def fill_vectors(services: Services) -> bool:
-    """Make a few, and say whether there may be more."""
+    """Encode a batch of memories that lack vectors, and return whether there may be more."""
     encoder = services.models.encoder.get(wait=0)
     if encoder is None:
         return False
@@ -36,7 +36,7 @@ def fill_vectors(services: Services) -> bool:
 
 
 def fill_ruling_vectors(services: Services) -> bool:
-    """A ruling that cannot be compared by meaning might let the same thing in, said in other words."""
+    """Encode rulings that lack vectors. Without one, a ruling cannot block a paraphrase."""
     encoder = services.models.encoder.get(wait=0)
     with services.store.read() as tx:
         lacking = tx.rulings.without_vector(encoder.name, MOST_AWAITED) if encoder else []

@@ -1,4 +1,4 @@
-"""Telling, among the claims of a short reply, the choice from its reason and from an answer to another question."""
+"""Separating the choice in a short reply from its reason and from answers to other questions."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ _CHOICE = LABELS.index("choice")
 
 
 def with_one_choice(message: Message) -> list[Claim]:
-    """A reply chooses once, unless it counts to something again or answers numbered questions."""
+    """The message's claims with one choice at most, unless it picks more by number or answers numbered questions."""
     found: list[Claim] = []
     for claim in message.claims:
         words = message.text[slice(*claim.span)]
@@ -21,7 +21,7 @@ def with_one_choice(message: Message) -> list[Claim]:
         if claim.label != "choice" and message.framed_tags.labels[claim.rows.start, _CHOICE] < OPENS_AS_CHOICE:
             found.append(claim)
         elif figures(words) and not counts:
-            found.append(_as_answer(claim, "decision"))  # A figure that counts no option is the value itself.
+            found.append(_as_answer(claim, "decision"))  # A figure that is not an option's number is the value itself.
         elif counts or message.answers or all(each.label != "choice" for each in found):
             found.append(replace(claim, label="choice"))
         elif claim is message.claims[-1] and message.before and len(message.before.prose.closing_questions()) > 1:

@@ -1,4 +1,4 @@
-"""From the tagger's probabilities for each token to whole stretches of words."""
+"""Turning the tagger's per-token probabilities into spans of text."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from memsift.retain.extract.labels import kept_label
 from memsift.text.prose import Prose
 from memsift.text.sentences import Span
 
-# What it costs, in log odds, to start or end a stretch at a pause, at a space, or between two Chinese characters.
+# The cost, in log odds, of a span boundary at a pause, at a space, between Chinese characters, and inside a word.
 AT_PAUSE, AT_SPACE, IN_RUN, IN_WORD = 0.3, 2.5, 4.0, 100.0
 BEGINS_SENTENCE, BEGINS_CLAUSE = 0.25, 0.75
 # In tokens.
@@ -40,20 +40,20 @@ _LOOSE = " \t\n,，、;；:：—–*"
 class Claim:
     span: Span
     rows: slice
-    """Its tokens."""
+    """The indexes of the claim's tokens."""
     label: str
     confidence: float
     classification: Classification
 
 
 def claims(tags: Tags, prose: Prose, voice: Voice) -> list[Claim]:
-    """What is worth keeping in a person's message, one statement each."""
+    """The claims worth keeping in a person's message, one per statement."""
     least = MANIFEST.keep["paste" if voice == "user" and _is_mostly_pasted(tags, prose) else voice]
     return spans_of(tags, prose, CLAIMED, least, split=True)
 
 
 def _is_mostly_pasted(tags: Tags, prose: Prose) -> bool:
-    """It is longer than people type, or its first line hands over someone else's text."""
+    """Whether the message is longer than people type, or its first line introduces someone else's text."""
     if len(prose.lines) < 2 or len(tags.tokens) > TYPED:
         return len(tags.tokens) > TYPED
     opening = tags.share(("paste",))[tags.tokens.within((prose.lines[0].start, prose.lines[0].end))]
@@ -61,7 +61,7 @@ def _is_mostly_pasted(tags: Tags, prose: Prose) -> bool:
 
 
 def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, split: bool = False) -> list[Claim]:
-    """The stretches in which these labels together are at least so likely."""
+    """The spans in which the summed probability of these labels is at least `least`."""
     shares = _shares(tags, prose, labels)
     if not len(shares) or shares.max() < least:
         return []
@@ -89,7 +89,7 @@ def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, s
 
 
 def likeliest_clauses(tags: Tags, prose: Prose, label: str, least: float) -> Claim | None:
-    """The sentence that is likeliest to have this label, less the clauses at its ends that are not."""
+    """The sentence most likely to have this label, trimmed of unlikely clauses at its ends."""
     shares, best = _shares(tags, prose, (label,)), None
     for sentence in prose.sentences() if len(shares) and shares.max() >= least else ():
         clauses = [(span, own) for span in _clauses(prose.text, sentence) if len(own := tags.tokens.within(span))]
@@ -108,14 +108,15 @@ def likeliest_clauses(tags: Tags, prose: Prose, label: str, least: float) -> Cla
 def _shares(tags: Tags, prose: Prose, labels: Sequence[str]) -> Floats:
     """For each token, the probability of these labels.
 
-    A list's items have at least that of the line that introduces them. What a gateway added has none.
+    List items get at least the probability of the line that introduces them. Text added by a gateway gets zero.
     """
     shares, lead = tags.share(labels), 0.0
     for line in prose.lines if labels == CLAIMED else ():
         if not len(rows := tags.tokens.within((line.start, line.end))):
             continue
         if line.marker and lead:
-            shares[rows[0] - 1 : rows[-1] + 1] = np.maximum(shares[rows[0] - 1 : rows[-1] + 1], lead)  # With the colon.
+            # From one token earlier, to include the colon.
+            shares[rows[0] - 1 : rows[-1] + 1] = np.maximum(shares[rows[0] - 1 : rows[-1] + 1], lead)
         elif not line.marker:
             lead = float(shares[rows].mean()) if prose.text.endswith((":", "："), 0, line.end) else 0
     for envelope in prose.envelopes:
@@ -130,9 +131,9 @@ def _clauses(text: str, sentence: Span) -> Iterator[Span]:
 
 
 def whole_words(text: str, span: Span) -> Span:
-    """Without loose punctuation, and with all of any word, number or piece of code that it cuts into.
+    """Trim loose punctuation from a span, and extend it over any word, number or code that it cuts into.
 
-    A negation, a sign or a number just before it is never filler, whatever the model says.
+    A negation, a sign or a number just before the span is always included, whatever the model says.
     """
     start, end = span
     while start and text[start].isalnum() and _LATIN.fullmatch(text, start - 1, start + 1):
@@ -158,7 +159,7 @@ def _log_odds(chances: Floats, against: float) -> Floats:
 
 
 def _costs(tags: Tags, text: str) -> list[float]:
-    """Of a boundary before each token."""
+    """The cost of a span boundary before each token."""
     costs = [0.0]
     for start, end, opens in zip(tags.tokens.starts[1:], tags.tokens.ends[1:], tags.tokens.opens_line[1:], strict=True):
         is_stop = not any(map(str.isalnum, text[start:end])) and _PAUSE.search(text, start, end + 1)
@@ -172,7 +173,7 @@ def _costs(tags: Tags, text: str) -> list[float]:
 
 
 def _runs(gains: Floats, costs: list[float]) -> list[slice]:
-    """The stretches that gain most, less the cost of their boundaries: Viterbi's algorithm, with two states."""
+    """The spans with the highest total gain, less the cost of their boundaries: Viterbi's algorithm with two states."""
     outside, inside = (0.0, tuple[int, ...]()), (-np.inf, tuple[int, ...]())
     for row, (gain, cost) in enumerate(zip(gains.tolist(), costs, strict=True)):
         left, entered = (inside[0] - cost, (*inside[1], row)), (outside[0] - cost, (*outside[1], row))
@@ -183,9 +184,9 @@ def _runs(gains: Floats, costs: list[float]) -> list[slice]:
 
 
 def _to_pauses(runs: list[slice], costs: list[float]) -> list[slice]:
-    """A run takes in what little is left of its clauses, since a cut statement may say something else.
+    """Extend each run to nearby clause boundaries, since a truncated statement may mean something else.
 
-    Words before it that a space sets apart are left, for they are nearly always filler.
+    Preceding words that are set off by a space are left out, since they are nearly always filler.
     """
     pauses = [0, *(row for row, cost in enumerate(costs) if cost == AT_PAUSE), len(costs)]
     widened: list[slice] = []
@@ -200,7 +201,7 @@ def _to_pauses(runs: list[slice], costs: list[float]) -> list[slice]:
 
 
 def _statements(run: slice, tags: Tags, costs: list[float], text: str) -> Iterator[slice]:
-    """A run-on is cut where a new statement surely begins. A list stays with the words that introduce it."""
+    """Split a run where a new statement clearly begins. A list stays with the words that introduce it."""
     cuts, in_list = [run.start], False
     for row in range(run.start + 1, run.stop - 1):
         start, opens_line = tags.tokens.starts[row], bool(tags.tokens.opens_line[row])
@@ -213,7 +214,7 @@ def _statements(run: slice, tags: Tags, costs: list[float], text: str) -> Iterat
 
 
 def _rejoined(pieces: list[slice], tags: Tags, text: str) -> list[slice]:
-    """Neighbours on one line are one statement if one is a scrap, or if the second only goes on about the first."""
+    """Join neighbouring spans on one line if either is very short, or if the second only continues the first."""
     joined = pieces[:1]
     for piece in pieces[1:]:
         last = joined[-1]

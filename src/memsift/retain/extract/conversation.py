@@ -38,7 +38,7 @@ class Message(Joined):
 
     @cached_property
     def answers(self) -> list[Answer]:
-        """If it answers several numbered questions, each answer is read as an exchange of its own."""
+        """The message's answers to numbered questions, if any. Each is read as a separate exchange."""
         is_reply = self.before and self.before.by_assistant and not self.by_assistant
         return numbered_answers(self.prose, self.before.prose) if self.before and is_reply else []
 
@@ -53,12 +53,12 @@ class Message(Joined):
 
     @property
     def tags(self) -> Tags:
-        """Of a user's message, as if it were in no frame."""
+        """The tags of a user's message, ignoring any earlier role play or similar frame."""
         return self._tagged(())
 
     @cached_property
     def framed_tags(self) -> Tags:
-        """Of a user's message, read with the last words before it that set up a role play or the like."""
+        """The tags of a user's message, given the last earlier words that set up a role play or similar frame."""
         earlier = (each for each in reversed(self._conversation.messages[: self.number]) if not each.by_assistant)
         return self._tagged(next((each.frame for each in earlier if each.frame), ()))
 

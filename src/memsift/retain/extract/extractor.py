@@ -1,4 +1,4 @@
-"""What an extractor is, and the one that needs no LLM."""
+"""The extractor protocol, and the local extractor, which needs no LLM."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ from memsift.services import Services
 from memsift.text.redaction import is_redacted
 
 VERSION = 2
-"""Raise it with a change that makes better memories of the same words. `clean` then reads those again."""
+"""Raise this when a change extracts better memories from the same text. `clean` then rereads older sources."""
 
 
 class Extractor(Protocol):
@@ -35,7 +35,7 @@ class LocalExtractor:
     def extract(self, windows: Sequence[Window]) -> dict[int, list[Segment]]:
         found = {passage.key: _unread(passage) for window in windows for passage in window.wanted}
         conversations = [self._conversation(each) for each in windows if any(one.is_spoken for one in each.wanted)]
-        # Tagged on every core at once, and remembered for the reading that follows.
+        # Tag in parallel now. The reading that follows uses the cached tags.
         in_parallel(
             lambda one: one.tags, [one for each in conversations for one in each.wanted if not one.by_assistant]
         )
@@ -49,7 +49,7 @@ class LocalExtractor:
         return {each.key: with_requests(each, found[each.key]) for window in windows for each in window.wanted}
 
     def _conversation(self, window: Window) -> Conversation:
-        self._models.backbone.require()  # Without it, nothing that is found could be compared with what is known.
+        self._models.backbone.require()  # Without it, statements could not be compared with known memories.
         return Conversation(window, self._models.extractor.require())
 
 

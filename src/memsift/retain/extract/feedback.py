@@ -1,4 +1,4 @@
-"""What a bank has learned from its owner: memories like several that they threw out stay out, and the reverse."""
+"""Learning from the owner's feedback: drop statements like several rejected ones, and keep those like wanted ones."""
 
 import math
 from collections.abc import Sequence
@@ -23,9 +23,9 @@ LIKE_REJECTED, LIKE_WANTED = "like several memories that the owner threw out", "
 
 FEWEST_ALIKE = 6
 LEAST_COSINE, MORE_BY_CHANCE = 0.05, 0.03
-"""Between examples of one kind. It rises with the log of their number, as more are then alike by chance."""
+"""The minimum similarity within a cluster. It rises with the log of the example count, as chance matches do."""
 AS_ALIKE, AS_LINKED = 0.65, 0.8
-"""A text is of a kind if it comes this near to the mean cosine among its examples, and to the least cosine."""
+"""A text joins a cluster if it reaches these fractions of the cluster's mean similarity and of the minimum."""
 
 
 def verdicts(texts: Sequence[str], feedback: Sequence[Feedback], models: Models) -> list[bool | None]:
@@ -46,13 +46,13 @@ def _of_a_kind(vectors: Floats, examples: Floats) -> NDArray[np.bool_]:
     least = LEAST_COSINE + MORE_BY_CHANCE * math.log(max(len(examples) / 10, 1))
     for kind in (examples[rows] for rows in _clusters(examples, least) if len(rows) >= FEWEST_ALIKE):
         among = (kind @ kind.T)[np.triu_indices(len(kind), 1)].mean()
-        # The nearest does not count: it may only have had a wrong value, which this text puts right.
+        # Skip the nearest example: it may have been rejected only for a wrong value, which this text corrects.
         found |= np.sort(vectors @ kind.T)[:, :-1].mean(axis=1) >= max(AS_ALIKE * among, AS_LINKED * least)
     return found
 
 
 def _clusters(vectors: Floats, least: float) -> list[list[int]]:
-    """By average linkage, down to this cosine."""
+    """Cluster by average linkage, down to the similarity `least`."""
     cosines, clusters = vectors @ vectors.T, [[row] for row in range(len(vectors))]
     np.fill_diagonal(cosines, -np.inf)
     while cosines.max(initial=0) >= least:
@@ -65,7 +65,7 @@ def _clusters(vectors: Floats, least: float) -> list[list[int]]:
 
 
 def with_feedback(window: Window, segments: dict[int, list[Segment]], models: Models) -> dict[int, list[Segment]]:
-    """The segments of the window's wanted passages, changed where the owner's feedback speaks."""
+    """The segments of the window's wanted passages, kept or dropped according to the owner's feedback."""
     has_wishes = sum(each.is_wanted for each in window.feedback) >= FEWEST_ALIKE
     asked = {
         (passage.key, place): segment.statement.text if segment.statement else segment.sentence
@@ -84,7 +84,7 @@ def with_feedback(window: Window, segments: dict[int, list[Segment]], models: Mo
 
 
 def _may_go(segment: Segment) -> bool:
-    """What takes back or revises another must get through, or that one would stay."""
+    """Whether feedback may drop the segment. A retraction or revision must pass, or the old memory would stay."""
     statement = segment.statement
     return bool(
         statement and statement.kind and not (statement.forgets or statement.only_corrects or segment.withdraws)

@@ -1,4 +1,4 @@
-"""Requests to forget, in place of whatever else was made of their words."""
+"""Detecting requests to forget, which replace any other segments made from the same words."""
 
 from memsift.domain.source import Passage
 from memsift.domain.statement import Segment, Statement

@@ -19,7 +19,7 @@ CONCLUSIONS = ("cause", "fix", "decision", "lesson")
 STEPS = ("problem", "try", "task", "ask", "chat", "slip", "failed", "worked")
 WORTH_KEEPING = (*LASTING, "cause", "fix", *PASSING)
 
-# A lasting fact that expires is lost, while a passing one that stays is only clutter.
+# A lasting fact that expires is lost, while a temporary one that stays is only clutter.
 SURE_TO_EXPIRE = {"now": 0.4, "ref": 0.5}
 SOME_GROUNDS = 0.25
 
@@ -80,7 +80,7 @@ MEANINGS = {
 
 
 def kept_label(found: Classification) -> str:
-    """The label of words that will be kept whatever the tagger thinks of them."""
+    """The best label for text that must be kept, even if the tagger would leave it out."""
     if found.share(WORTH_KEEPING) < SOME_GROUNDS:
         return "fact"
     passing = found.likeliest(PASSING)
@@ -91,7 +91,7 @@ def kept_label(found: Classification) -> str:
 def statement_of(
     text: str, label: str, topic: str, config: BankConfig, *, by_assistant: bool = False, is_doubtful: bool = False
 ) -> Statement:
-    """What is doubtful gets a short life, and lasts once it is said again."""
+    """Build a labelled statement. A doubtful one gets a short lifetime until it is said again."""
     meaning = MEANINGS[label]
     stage = "reference" if is_doubtful and meaning.stage != "process" else meaning.stage
     return Statement(
@@ -112,7 +112,7 @@ def allowed_stage(stage: Stage, config: BankConfig) -> Stage:
 
 
 def standing_alone(wordings: Sequence[str], passage: Passage) -> str:
-    """The first wording that is not too long with its speaker named and its dates spelt out, or else the last, bare."""
+    """The first wording that fits once the speaker and absolute dates are added, or else the last without dates."""
     name = f"{passage.speaker}: " if passage.speaker and passage.role != "assistant" else ""
     dated = (with_dates(text, passage) for text in wordings)
     return name + next((text for text in dated if len(name + text) <= LONGEST_STATEMENT), wordings[-1])

@@ -1,4 +1,4 @@
-"""Plain text and Markdown. All of it is kept, each line with the heading and the subject that it stands under."""
+"""Extracting from plain text and Markdown. Every line is kept, with its heading and subject."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -24,10 +24,10 @@ from memsift.text.prose import blanked
 from memsift.text.sentences import Span, sentence_spans
 from memsift.text.words import tokens
 
-LONGEST, LONGEST_HEADING = 400, 160  # The first leaves room in a statement for its dates.
+LONGEST, LONGEST_HEADING = 400, 160  # LONGEST leaves room in a statement for its dates.
 LONGEST_TITLE = 3  # In words.
 SURE_OF_STEP = 0.8
-# An order or a question without its mark is not among them: "Restart it weekly" and "Is left-handed" are facts.
+# `task` and `ask` are omitted: "Restart it weekly" and "Is left-handed" look like them, but are facts.
 _PASSING_STEPS = ("problem", "try", "failed", "chat", "now")
 
 
@@ -118,7 +118,7 @@ def _spans(words: str, line: Line, longest: int) -> list[Span]:
 
 
 def _introduces(text: str, line: Line, following: Line) -> bool:
-    """A line that ends in a colon heads the list or block after it, and an item heads the items nested in it."""
+    """Whether `line` is a heading for `following`: it ends in a colon before a list or block, or has nested items."""
     if line.kind == "item" and following.kind == "item":
         return following.level > line.level
     is_open = text[line.start : line.end].rstrip("*").endswith((":", "："))
@@ -126,7 +126,7 @@ def _introduces(text: str, line: Line, following: Line) -> bool:
 
 
 def _is_statement(text: str, line: Line) -> bool:
-    """Whether a line that heads others says something itself, as "Dentist" and "Spares:" do not."""
+    """Whether a line that introduces others is also a statement itself. "Dentist" and "Spares:" are not."""
     words = text[line.start : line.end]
     return not words.endswith((":", "：", "*")) and len(tokens(words)) > LONGEST_TITLE
 
@@ -160,7 +160,10 @@ def _statements(
 
 
 def _label(sentence: _Sentence, found: Classification, steer: bool | None, models: Models) -> str:
-    """What a conversation would leave out expires instead. Under a heading, a step is a line of a manual."""
+    """Label a sentence of a note. What a conversation would drop expires instead, unless it is under a heading.
+
+    Under a heading, a step of work is a line of a manual.
+    """
     steps = (*_PASSING_STEPS, "ask") if sentence.text.endswith(("?", "？")) else _PASSING_STEPS
     if steer is not None:
         return kept_label(found) if steer else found.likeliest(steps)
@@ -169,7 +172,7 @@ def _label(sentence: _Sentence, found: Classification, steer: bool | None, model
 
 
 def _looks_lasting(text: str, models: Models) -> bool:
-    """By the classifier that a cleaning goes by."""
+    """Whether the classifier of stored memories, which `clean` also uses, finds the text lasting."""
     return (
         bool(models.backbone.get()) and worth.lasting(worth.classify([text], models)[0]) >= MANIFEST.stored["lasting"]
     )

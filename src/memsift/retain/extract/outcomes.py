@@ -1,4 +1,4 @@
-"""The one outcome of a piece of work: its problem, cause and fix in one statement, revised as the work goes on."""
+"""Stating the outcome of a piece of work: problem, cause and fix in one statement, revised as the work goes on."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,11 +22,11 @@ LONGEST_COMMAND = 160
 NEAR, BRIEF = 3, 80  # In messages, and in tokens.
 LIKE_A_PROBLEM = 0.2
 NAMES_A_LINE, NAMES_THE_PROBLEM = 0.2, 0.6
-"""The share of a problem's words with which a cause or a fix is about it, and with which it needs no other subject."""
+"""The share of a problem's words that a cause or fix needs to be about it, and to need no separate subject."""
 
 
 def read_outcomes(conversation: Conversation, placed: list[Placed], models: Models) -> list[tuple[Passage, Segment]]:
-    """All the conversation's segments in order: those given, and in place of some of them those of its work."""
+    """All the conversation's segments in order: `placed`, merged with the segments for problems and outcomes."""
     ours = [each for each in _segments(conversation, models) if each[0] in conversation.wanted]
 
     def is_covered(given: Placed) -> bool:
@@ -59,7 +59,7 @@ def _segments(conversation: Conversation, models: Models) -> Iterator[Placed]:
 
 
 def _is_same_work(before: Work, work: Work, label: str) -> bool:
-    """Work with no named problem is known by the steps that it carries on from."""
+    """Whether both are the same piece of work. With no named problem, shared steps decide."""
     return work.problem in before.steps or (
         before.problem == work.problem
         and bool(work.problem or label == "failed" or set(map(id, before.steps)) & set(map(id, work.steps)))
@@ -92,7 +92,7 @@ def _is_concluded(work: Work, *, is_confirmed: bool) -> bool:
 
 
 def _without_stray_fix(work: Work) -> Work:
-    """An unsure fix is often just the next thing that the assistant did."""
+    """Drop a low-confidence fix, which is often just the next thing that the assistant did."""
     if not (work.cause and work.fix):
         return work
     is_later = work.fix.message is not work.cause.message and work.fix.message.by_assistant
@@ -101,7 +101,7 @@ def _without_stray_fix(work: Work) -> Work:
 
 
 def _names_it(problem: Found, steps: list[Found]) -> bool:
-    """Whether the outcome needs the problem's words, and they are surely of the same piece of work."""
+    """Whether the outcome should quote the problem: the steps clearly belong to it, and do not already name it."""
     if len(problem.message.tokens) > TYPED:  # Most lines of a long log are harmless.
         is_tied = any(each.covers(problem, NAMES_A_LINE) for each in steps)
     else:

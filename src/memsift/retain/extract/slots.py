@@ -1,4 +1,4 @@
-"""The words that a claim takes from elsewhere: what the conversation's structure settles, and else the pointer's."""
+"""Filling a claim's slots (subject, value, reason, project) from the conversation's structure, or else the pointer."""
 
 from memsift.domain.statement import Quote
 from memsift.models.manifest import MANIFEST
@@ -40,7 +40,7 @@ def slot_quotes(
 
 
 def _counted(words: str, offer: Message, within: Span | None, pointed: Place | None) -> dict[Slot, Place]:
-    """Counting needs no model: the value of "the second" lies in something that is second, if anything is."""
+    """Resolve an ordinal such as "the second" to that option by counting, overriding a pointer that disagrees."""
     options = counted_to(words, offer.prose, within)
     if pointed and not options and (side := one_side(words, pointed[0].text, pointed[1])):
         return {"value": (pointed[0], side)}
@@ -49,7 +49,7 @@ def _counted(words: str, offer: Message, within: Span | None, pointed: Place | N
 
 
 def _topic(offer: Message, pointed: Pointed | None) -> dict[Slot, Place]:
-    """Where the pointer is unsure what was being decided, the short request that the options answer says it."""
+    """The subject of a choice when the pointer is unsure: the short request that the options answer."""
     request: Message | None = offer
     while request and request.by_assistant:
         request = request.before
@@ -63,7 +63,7 @@ def _topic(offer: Message, pointed: Pointed | None) -> dict[Slot, Place]:
 
 
 def _question_around(message: Message, span: Span) -> Span:
-    """An answer reads best after the whole of a short question."""
+    """Widen a span to its whole sentence if that is a short question, which reads best before an answer."""
     sentence = next((each for each in message.prose.sentences() if _holds(each, span)), span)
     is_short = count_tokens(message.text[slice(*sentence)]) <= LONGEST_QUESTION
     return sentence if message.prose.is_question(sentence) and is_short else span

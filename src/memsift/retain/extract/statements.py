@@ -1,4 +1,4 @@
-"""What a person's messages assert, each claim with the words from elsewhere that it needs in order to stand alone."""
+"""Turning the claims in a person's messages into statements, adding the context that each needs to stand alone."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -33,7 +33,7 @@ from memsift.text.words import FIRST_PERSON, search_terms, tokens
 FEWEST_WORDS = 3
 SURELY_ELLIPTICAL = 0.8
 MOST_POINTED = 8
-"""Claims of one message. Each costs a reading of the window."""
+"""The most claims of one message that the pointer runs on. Each costs a pass over the window."""
 _UNCLAIMED = (*LEFT_OUT, "slip", "failed", "worked", "frame")
 
 Placed = tuple[Message, int, Segment]
@@ -77,7 +77,7 @@ def _of_person(conversation: Conversation, message: Message, models: Models) -> 
                 _segment(message, left_out, MEANINGS[left_out.label].why if steer is None else LIKE_IGNORED),
             )
     found = [claim for claim, _ in kept]
-    # A claim that stands alone is pointed for too, since it may hold in one project only.
+    # The pointer also runs on a self-contained claim, since it may hold in one project only.
     asked = [each for each in found if _is_elliptical(message, each) or _has_context(message, each)][:MOST_POINTED]
     pointed = dict(zip((each.span for each in asked), conversation.point(message, asked), strict=True))
     texts = [message.text[slice(*each.span)] for each in found]
@@ -91,7 +91,7 @@ def _segment(message: Message, claim: Claim, why: str) -> Segment:
 
 
 def _unclaimed(message: Message, claims: list[Claim]) -> Iterator[Claim]:
-    """The sentences that hold no claim. Of a paste's middle, which was not read, there are none."""
+    """The sentences that hold no claim, except in the unread middle of a long paste."""
     tags = message.framed_tags
     for span in message.prose.sentences():
         if len(inside := tags.tokens.within(span)) and not any(_overlap(span, each.span) for each in claims):
@@ -100,7 +100,7 @@ def _unclaimed(message: Message, claims: list[Claim]) -> Iterator[Claim]:
 
 
 def _unless_passing(conversation: Conversation, message: Message, claim: Claim) -> Claim:
-    """A fact with words such as "this week" is read once more by itself, where a lasting neighbour cannot sway it."""
+    """Reclassify alone a fact with words such as "this week", so that a lasting neighbour cannot sway its label."""
     words = message.text[slice(*claim.span)]
     if claim.label == "fact" and with_dates(words, message.passages[0]) != words:
         [alone] = conversation.model.classify([words])
@@ -152,7 +152,7 @@ def _stated(
 
 
 def _taken_back(conversation: Conversation, message: Message, claim: Claim, pointed: Pointed | None) -> Quote | None:
-    """The claim that is pointed to or, for a bare "scrap that", the last one of the message before."""
+    """The claim that a retraction refers to: the pointer's or, for a bare "scrap that", the previous message's last."""
     if pointed is None or claim.classification.elliptical < MANIFEST.elliptical / 3:
         return None
     earlier = [each for each in conversation.messages[: message.number] if not each.by_assistant]
@@ -161,7 +161,7 @@ def _taken_back(conversation: Conversation, message: Message, claim: Claim, poin
     latest = named or [(each, one) for each, one in said if each in earlier[-1:]]
     if not latest or latest[-1][0] is message:
         return message.quote(latest[-1][1].span) if latest else None
-    # What is said in its place shows best which one is meant.
+    # The replacement's words show best which claim is meant.
     instead = {term for each, one in said if each is message for term in search_terms(each.quote(one.span).words)}
     quotes = (each.quote(one.span) for each, one in (latest[-1], *said) if each is not message)
     return max(quotes, key=lambda quote: len(instead.intersection(search_terms(quote.words))))

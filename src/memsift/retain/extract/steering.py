@@ -1,4 +1,4 @@
-"""What a bank's own examples say of a sentence."""
+"""Matching sentences against a bank's `keep_examples` and `ignore_examples`."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Reading a finished memory alone: an import, a chunk, an entry of a memory file, or one that is being audited."""
+"""Assessing a memory without its conversation: an import, a chunk, a memory file's entry, or one under audit."""
 
 import re
 from collections.abc import Sequence
@@ -38,16 +38,16 @@ _TIME_STAMP = re.compile(r"\A\[?\d{4}-\d\d-\d\d(?:[ T][\d:]+Z?)?[\]:]? ")
 class Assessment:
     chances: dict[worth.Label, float]
     label: str
-    """The tagger's label for it, should it stay."""
+    """The tagger's label for the memory, used if it is kept."""
     topic: str
     tagged_conclusion: float
-    """The tagger's probability that it is a rule, a decision, a lesson, a cause, a fix or a changed fact."""
+    """The tagger's probability that the memory is a rule, a decision, a lesson, a cause, a fix or a changed fact."""
     changes: bool
-    """Its words say that something has changed."""
+    """The wording announces a change."""
     unwanted: str | None = None
-    """Why it goes, whatever the chances."""
+    """Why the memory is dropped, regardless of the probabilities."""
     is_wanted: bool = False
-    """It stays, whatever the chances."""
+    """The memory is kept, regardless of the probabilities."""
 
     @property
     def lasting(self) -> float:
@@ -58,12 +58,12 @@ class Assessment:
         return self.chances["fragment"] >= MANIFEST.stored["fragment"] and not self.is_wanted
 
     def is_noise(self, *, is_over: bool) -> bool:
-        """Whether it may be retired with no question asked. Where the two models disagree, it may not."""
+        """Whether the memory may be retired without review. That needs both models to agree."""
         agreed = self.noise(is_over=is_over)[0] * (1 - TAGGERS_SAY * self.tagged_conclusion)
         return bool(self.unwanted) or agreed >= MANIFEST.stored["noise"]
 
     def noise(self, *, is_over: bool) -> tuple[float, str]:
-        """The probability that it is noise, and what sort it would be. `is_over` says that its time has passed."""
+        """The probability that the memory is noise, and of what sort. `is_over` means that its dates have passed."""
         if self.unwanted:
             return 1, self.unwanted
         sorts = {label: self.chances[label] for label in _WHY if label != "timed" or is_over}
@@ -97,7 +97,7 @@ def assess(
 
 
 def is_over(text: str, said_at: datetime, now: datetime) -> bool:
-    """Whether every date that it names has passed."""
+    """Whether every date in the text has passed."""
     return (last_moment(text, said_at) or said_at + UNDATED_LIFETIME) <= now
 
 
@@ -106,7 +106,7 @@ def _words(text: str) -> str:
 
 
 def _chances(texts: Sequence[str], models: Models) -> list[dict[worth.Label, float]]:
-    """A text of several sentences is worth as much as one of them that is surely lasting."""
+    """The label probabilities of each text. A text with a clearly lasting sentence gets that sentence's."""
     found = worth.classify(texts, models)
     for place, text in enumerate(texts):
         # What follows a semicolon finishes a thought, and often looks like a fact alone.

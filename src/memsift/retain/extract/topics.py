@@ -8,7 +8,7 @@ from memsift.models.registry import Models
 from memsift.models.tagger import TOPICS
 
 LEAST_SIMILARITY = 0.2
-# What a certain vote of the learned head is worth in similarity: more than a bare name, less than a close example.
+# The similarity that full confidence of the topic head counts as: more than a bare name, less than a close example.
 LEARNED = 0.35
 
 

@@ -1,4 +1,4 @@
-"""Passages to read, with the passages around them that give them their meaning."""
+"""Windows: the passages to extract from, with the surrounding passages as context."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -23,13 +23,13 @@ class Window:
 
     wanted: Sequence[Passage]
     passages: Sequence[Passage]
-    """In order, with the wanted ones among them."""
+    """All the passages in order, including the wanted ones."""
     config: BankConfig
     feedback: Sequence[Feedback] = ()
 
 
 class Joined:
-    """Passages that were cut from one text, as that text again."""
+    """Passages that were cut from one text, joined back together."""
 
     def __init__(self, passages: Sequence[Passage], config: BankConfig) -> None:
         self.passages, self._starts, pieces, at = passages, [], [], 0
@@ -50,7 +50,7 @@ class Joined:
 
 
 def may_go_on(passage: Passage, config: BankConfig) -> bool:
-    """Whether it is long enough to have been cut off from the next."""
+    """Whether the passage is long enough that it may have been split, and so continue in the next."""
     return 2 * len(passage.text) + 10 >= config.retain_chunk_size
 
 
@@ -68,11 +68,11 @@ def stored_windows(tx: Transaction, bank: Bank, passages: Sequence[Passage]) -> 
         parts |= tx.parts.by_key({passage.part for passage in around} - parts.keys())
         ours = {each.key: each for each in (*around, *wanted) if may_quote(bank, part, parts[each.part or 0])}
         in_order = sorted(ours.values(), key=lambda passage: passage.position or 0)
-        # A note is sent on purpose, so only other notes can speak against it.
-        bearing = [
+        # A note is sent on purpose, so only feedback on other notes applies to it.
+        applicable = [
             each for each in feedback if bank.same_scope(each, part) and (each.is_note or wanted[0].role != "text")
         ]
-        windows.append(Window(wanted, in_order, bank.config.for_strategy(part.strategy), bearing))
+        windows.append(Window(wanted, in_order, bank.config.for_strategy(part.strategy), applicable))
     return windows
 
 
@@ -81,7 +81,7 @@ def feedback_of(tx: Transaction, bank: Bank) -> list[Feedback]:
 
 
 def may_quote(bank: Bank, part: Part, other: Scoped) -> bool:
-    """A filter that hides the other part must hide the memory too."""
+    """Whether a memory from `part` may quote `other`. Any filter that hides `other` must hide the memory too."""
     return bank.same_scope(part, other) and _tags(other) in (_tags(part), frozenset())
 
 
@@ -99,7 +99,7 @@ def _around(tx: Transaction, wanted: list[Passage]) -> list[Passage]:
 
 
 def unstored_windows(documents: Sequence[Sequence[Passage]], config: BankConfig) -> list[Window]:
-    """For passages that have no place in the store. They are given keys and positions."""
+    """Windows for passages that are not stored. The passages get temporary keys and positions."""
     windows, keys = [], count(1)
     for passages in documents:
         placed = [replace(passage, key=next(keys), position=at) for at, passage in enumerate(passages)]

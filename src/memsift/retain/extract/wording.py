@@ -6,7 +6,7 @@ _STOPS = tuple(".!?。！？")
 
 
 def about(subject: str, claim: str) -> str:
-    """A question is followed by its answer, and any other subject by a colon."""
+    """Join a subject and a claim: with a colon, or directly if the subject is a question."""
     if not subject or fold(subject) in fold(claim):
         return claim
     if subject.endswith(("?", "？")):

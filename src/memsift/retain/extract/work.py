@@ -14,13 +14,13 @@ from memsift.text.details import share_a_word
 from memsift.text.normalize import simplify
 from memsift.text.words import search_terms
 
-# A problem only has the replies read, so little is lost by a false one.
+# Detecting a problem only causes the replies to be read, so a false positive costs little.
 TRACE_OF_PROBLEM, HINT_OF_PROBLEM, SURE_OF_PROBLEM, SURE_OF_VERDICT = 0.02, 0.1, 0.25, 0.5
 PLAIN, ESTABLISHED = 0.75, 0.75
 SOME_GROUNDS = 0.3
-"""Enough for a cause beside a sure fix, for a fix beside a sure cause, and for either once the fault is gone."""
+"""The minimum confidence for a cause beside a sure fix, a fix beside a sure cause, or either once the fault is gone."""
 TIMEOUT, AFTER_OUTCOME = 6, 2
-"""The user's messages after which work that shows no progress, or that has a fix, is over."""
+"""After how many user messages a piece of work ends: without progress, and once it has a fix."""
 REPLY_TOKENS, OWN_WORDS = 384, 80
 LONGEST_PART, LONGEST_REPLY = 220, 3000
 _EXPLAINS = re.compile(r"\b(?:because|cause[ds]?|came from|due to|culprit)\b|原因|因为|导致|造成|根因", re.IGNORECASE)
@@ -45,7 +45,7 @@ class Found:
         return self.claim.classification.established >= ESTABLISHED
 
     def covers(self, other: "Found", share: float) -> bool:
-        """Whether it has that share of the other's words."""
+        """Whether this quote has at least `share` of the other's words."""
         terms = set(search_terms(other.quote.words))
         return len(terms & set(search_terms(self.quote.words))) >= share * len(terms)
 
@@ -64,7 +64,7 @@ class Work:
 
 
 def follow(conversation: Conversation) -> Iterator[tuple[Found, Work]]:
-    """Each problem, verdict, cause or fix that changes the work in hand, with the work as it then stands."""
+    """Each problem, verdict, cause or fix that changes the current work, with the work's state after it."""
     work: Work | None = None
     messages = conversation.messages[: conversation.wanted[-1].number + 1]
     for by_assistant, run in groupby(messages, lambda message: message.by_assistant):
@@ -83,9 +83,10 @@ def follow(conversation: Conversation) -> Iterator[tuple[Found, Work]]:
 
 
 def _tentative(replies: Sequence[Message]) -> Work | None:
-    """A reply that explains something is read even if no problem was noticed. Most do not, and reading is slow."""
+    """Start work on a reply that explains a cause, though no problem was detected. Tagging every reply is too slow."""
     asked = replies[0].before
-    if asked is None or asked.voice != "user" or not len(asked.tokens):  # Only a harness spoke.
+    # The message held only text that the agent's harness injected.
+    if asked is None or asked.voice != "user" or not len(asked.tokens):
         return None
     if not _EXPLAINS.search(simplify(replies[-1].prose.text[:LONGEST_REPLY])):
         return None
@@ -96,7 +97,7 @@ def _after_turn(work: Work | None, message: Message) -> tuple[Work | None, list[
     tags, changes = message.framed_tags, []
     problem = _best(message, tags, "problem", SURE_OF_PROBLEM if work else HINT_OF_PROBLEM)
     if problem and not problem.is_sure and message.claims:
-        problem = None  # It is likelier a fact that the user is unhappy about.
+        problem = None  # More likely a fact that the user is unhappy about.
     if work and (failed := _failure(work, message, problem)):
         work, problem = Work(work.problem), None
         changes.append((failed, work))
@@ -105,7 +106,7 @@ def _after_turn(work: Work | None, message: Message) -> tuple[Work | None, list[
         work = None
     elif work:
         work = replace(work, turns_left=work.turns_left - 1) if work.turns_left > 1 else None
-    # While nothing has been concluded, one more symptom belongs to the problem in hand.
+    # While nothing has been concluded, a further symptom belongs to the current problem.
     is_busy = work and work.problem and not any(each.is_sure for each in work.steps) and work.turns_left > TIMEOUT // 2
     if problem and not (is_busy and problem.claim.confidence < PLAIN):
         work = Work(problem)
@@ -129,7 +130,7 @@ def _failure(work: Work, message: Message, problem: Found | None) -> Found | Non
 
 
 def _reply(conversation: Conversation, work: Work, messages: Sequence[Message]) -> list[tuple[Message, Tags]]:
-    """Only the last messages of a long reply are read, since the rest is narration."""
+    """Tag the assistant's reply. Only the last messages of a long one are read, since the rest is narration."""
     problem = work.problem.message.tokens.ids[work.problem.claim.rows].tolist() if work.problem else []
     room, read = REPLY_TOKENS, []
     for message in reversed(messages):
@@ -140,14 +141,17 @@ def _reply(conversation: Conversation, work: Work, messages: Sequence[Message]) 
 
 
 def _revised(work: Work, read: Sequence[tuple[Message, Tags]]) -> Work:
-    """A new diagnosis takes the place of the last, and of its fix. Work that has both takes nothing else."""
+    """Update the work with any new cause or fix. A new cause replaces the old cause and its fix.
+
+    Work that already has a cause and a sure fix takes no other fix.
+    """
 
     def best(label: str) -> Found | None:
         found = (
             _best(each, tags, label, SOME_GROUNDS if each.by_assistant else MANIFEST.outcome) for each, tags in read
         )
         return max(
-            (each for each in found if each and _bears_on(each, work)),
+            (each for each in found if each and _belongs_to(each, work)),
             key=lambda each: each.claim.confidence,
             default=None,
         )
@@ -165,8 +169,8 @@ def _revised(work: Work, read: Sequence[tuple[Message, Tags]]) -> Work:
     return work
 
 
-def _bears_on(step: Found, work: Work) -> bool:
-    """Some turns after the report the talk may have moved on, so a step must be plain or use one of its words."""
+def _belongs_to(step: Found, work: Work) -> bool:
+    """Whether a step belongs to the work. A late one needs high confidence or a shared word, as topics drift."""
     if work.problem is None or work.turns_left >= TIMEOUT - 1 or step.claim.confidence >= PLAIN:
         return True
     return any(share_a_word(step.quote.words, each.quote.words) for each in (work.problem, *work.steps))
@@ -178,7 +182,7 @@ def _latest(work: Work, before: Work) -> Found:
 
 
 def _best(message: Message, tags: Tags, label: str, least: float) -> Found | None:
-    """A verdict may be one word. The rest are quoted, so they are whole clauses."""
+    """The likeliest span with this label. A verdict may be one word; the rest are quoted, so need whole clauses."""
     if label in ("worked", "failed"):
         found = max(spans_of(tags, message.prose, (label,), least), key=lambda each: each.confidence, default=None)
     else:

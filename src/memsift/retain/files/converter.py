@@ -12,7 +12,7 @@ from memsift.retain.files.workbooks import read_workbook
 
 LARGEST_UNPACKED, MOST_ENTRIES = 256 << 20, 10_000
 MOST_MEMORY = 3 << 30
-_ENCRYPTED_OR_OLD = b"\xd0\xcf\x11\xe0"  # How a compound file begins.
+_ENCRYPTED_OR_OLD = b"\xd0\xcf\x11\xe0"  # The magic number of a compound file.
 
 
 def _convert(data: bytes, suffix: str, charset: str | None) -> str:
@@ -24,7 +24,7 @@ def _convert(data: bytes, suffix: str, charset: str | None) -> str:
 
 
 def _read_pdf(data: bytes) -> str:
-    """Not with markitdown, which runs the words together in tightly set text, such as TeX's."""
+    """Extract a PDF's text. markitdown is not used: it runs words together in tightly set text, such as TeX's."""
     import pypdfium2  # type: ignore[import-untyped]
 
     try:
@@ -57,7 +57,7 @@ def _as_markdown(data: bytes, suffix: str, charset: str | None) -> str:
 
 
 def _check_package(data: bytes, suffix: str) -> None:
-    """An Office file is a ZIP. `zipfile` never gives more of an entry than its stated size, so that can be trusted."""
+    """Refuse an encrypted or oversized Office file. `zipfile` never reads past an entry's stated size."""
     if data.startswith(_ENCRYPTED_OR_OLD):
         raise InvalidError(f"it has a password, or is in Office's old format; save it as a plain {suffix} file")
     entries = ZipFile(BytesIO(data)).infolist()
@@ -66,7 +66,7 @@ def _check_package(data: bytes, suffix: str) -> None:
 
 
 def _reason(error: Exception, suffix: str) -> str:
-    """A parser's own message may quote the file, so only its type is used."""
+    """Why the conversion failed. A parser's own message may quote the file, so only its type is used."""
     kind = type(error).__name__
     if isinstance(error, InvalidError):
         return str(error)

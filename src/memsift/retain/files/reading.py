@@ -1,4 +1,4 @@
-"""Telling what kind of file an upload is, and getting its text."""
+"""Detecting the type of an uploaded file, and extracting its text."""
 
 import json
 import subprocess
@@ -16,9 +16,9 @@ from memsift.text.normalize import clean
 from memsift.text.transcripts import normalise_lines
 
 LONGEST_TEXT = 10_000_000
-MOST_SECONDS = 240  # For all the files of a request. Hindsight's clients wait for 300.
+MOST_SECONDS = 240  # For all the files of a request. Hindsight's clients time out at 300 seconds.
 REFUSED = 3
-"""The converter's exit status when what it printed is a reason and not the text."""
+"""The converter's exit status when its output is an error message instead of the text."""
 
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 _SUFFIXES = {
@@ -47,7 +47,7 @@ class Upload:
 
 
 def texts_of(uploads: Sequence[Upload]) -> list[str]:
-    """All or none: a file that cannot be read is refused by name."""
+    """The text of each upload. If any file cannot be read, the error names it and nothing is returned."""
     deadline, texts = time.monotonic() + MOST_SECONDS, []
     for upload in uploads:
         try:
@@ -76,7 +76,7 @@ def _text_of(upload: Upload, deadline: float) -> str:
 
 
 def _decoded(upload: Upload) -> str:
-    encoding = upload.charset or json.detect_encoding(upload.data)  # Any of the Unicode encodings, by its first bytes.
+    encoding = upload.charset or json.detect_encoding(upload.data)  # Detects UTF-8, 16 or 32 from the first bytes.
     try:
         text = upload.data.decode(encoding).rstrip("\0\x1a")
     except (LookupError, ValueError):
@@ -88,14 +88,14 @@ def _decoded(upload: Upload) -> str:
 
 
 def _converted(upload: Upload, suffix: str, deadline: float) -> str:
-    """In a process of its own: that can be stopped, and gives back the memory that the parsers take."""
+    """Convert a file in a subprocess, which can be killed on timeout and frees the parsers' memory when it exits."""
     if find_spec("markitdown") is None:
         raise InvalidError(f'{suffix} files need the `files` extra; install memsift with pip install ".[files]"')
     command = [sys.executable, "-P", "-m", "memsift.retain.files.converter", suffix, upload.charset or ""]
     try:
         with _converting:
-            patience = max(deadline - time.monotonic(), 0)
-            done = subprocess.run(command, input=upload.data, capture_output=True, timeout=patience, check=False)
+            timeout = max(deadline - time.monotonic(), 0)
+            done = subprocess.run(command, input=upload.data, capture_output=True, timeout=timeout, check=False)
     except subprocess.TimeoutExpired:
         raise TooLargeError(f"one request's files must convert in {MOST_SECONDS} seconds; send less at once") from None
     if done.returncode not in (0, REFUSED):

@@ -15,21 +15,22 @@ Row = Sequence[str]
 _TABLE = re.compile(r"^```(?s:.*?)(?:^```|\Z)|(?P<rows>^\|.*\|(?:[ \t]*\n\|.*\|)+)[ \t]*$", re.MULTILINE)
 _BAR = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r":?-*:?")
-_VALUE = re.compile(rf"(?!(?:19|20)\d\d$)[\W_]*\d[\W\d_]*|.*(?:@|://).*|{re.escape(MASK)}")  # A year may be a name.
+# A year may be a column name.
+_VALUE = re.compile(rf"(?!(?:19|20)\d\d$)[\W_]*\d[\W\d_]*|.*(?:@|://).*|{re.escape(MASK)}")
 _LONGEST_NAME = 80
-_FEWEST_COLUMNS = 3  # Two are as often a form, with the names down the first.
+_FEWEST_COLUMNS = 3  # A table of two columns is often a form, with the names in the first.
 _SAMPLE_ROWS = 50
 
 
 def as_table(rows: Iterable[Row]) -> str:
-    """In Markdown's form, which is what the other converters give."""
+    """Format rows as a Markdown table, as the other converters do."""
     cells = [[" ".join(cell.split()).replace("|", "\\|") for cell in row] for row in rows if any(map(str.strip, row))]
     width = max(map(len, cells), default=0)
     return "\n".join(f"| {' | '.join(row + [''] * (width - len(row)))} |" for row in cells)
 
 
 def read_csv(text: str) -> str:
-    """As a table, or unchanged if it is none."""
+    """Convert CSV to a Markdown table. Text that is not CSV is returned unchanged."""
     body = re.sub(r"\Asep=.\n", "", text)  # Excel's way to name the separator.
     try:
         separator = max("\t;|,", key=lambda mark: _regularity(body, mark))
@@ -44,7 +45,7 @@ def _rows(text: str, separator: str, *, strict: bool = False) -> Iterator[Row]:
 
 
 def _regularity(text: str, separator: str) -> tuple[int, int]:
-    """How many of the first rows it cuts into the same number of cells. `csv.Sniffer` is misled by a title."""
+    """Score a separator by how many sample rows get the same number of cells. `csv.Sniffer` is misled by a title."""
     widths = Counter(map(len, islice(_rows(text, separator), _SAMPLE_ROWS)))
     return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
 
@@ -52,12 +53,12 @@ def _regularity(text: str, separator: str) -> tuple[int, int]:
 def with_rows_named(text: str) -> str:
     if not any(found["rows"] for found in _TABLE.finditer(text)):
         return text
-    # First, since only a table shows that a whole column is secret.
+    # Mask first, since only the table form shows that a whole column is secret.
     return _TABLE.sub(_written_out, mask_secrets(text))
 
 
 def _written_out(table: re.Match[str]) -> str:
-    """The names are in the first row that is more than half full. What stands above it is a title."""
+    """Rewrite each row with its column names, from the first row over half full. Rows above that are titles."""
     rows = [cells for line in (table["rows"] or "").split("\n") if not all(map(_RULE.fullmatch, cells := _cells(line)))]
     filled = [sum(map(bool, row)) for row in rows]
     if (widest := max(filled, default=0)) < _FEWEST_COLUMNS:

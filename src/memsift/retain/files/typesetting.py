@@ -1,4 +1,4 @@
-"""A PDF holds glyphs and lines, not words and sentences. This gets the sentences back."""
+"""Rebuilding sentences and paragraphs from the glyphs and lines of a PDF."""
 
 import re
 import unicodedata

@@ -12,7 +12,7 @@ _PADDED = re.compile(r"0{2,}")
 
 
 def read_workbook(data: bytes) -> str:
-    """A table for each sheet, with the last results of its formulas."""
+    """A table for each sheet, using the cached results of formulas."""
     import openpyxl  # type: ignore[import-untyped]
 
     sheets = []
@@ -36,6 +36,6 @@ def _shown(value: object, number_format: str) -> str:
     if isinstance(value, int | float) and not isinstance(value, bool):
         if _PERCENT.fullmatch(number_format):
             return f"{value * 100:.15g}%"
-        digits = f"{value:.15g}" if isinstance(value, float) else str(value)  # A spreadsheet shows no more than 15.
+        digits = f"{value:.15g}" if isinstance(value, float) else str(value)  # A spreadsheet shows at most 15 digits.
         return digits.zfill(len(number_format)) if _PADDED.fullmatch(number_format) else digits
     return "" if value is None else str(value)
