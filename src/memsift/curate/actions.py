@@ -1,4 +1,4 @@
-"""The distinct things that a person can do to one memory."""
+"""Actions on a single memory: edit, pin, invalidate, restore and correct."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -46,7 +46,7 @@ class Done:
     memory: Memory
     mended: Sequence[Stale] = ()
     stale: Sequence[Stale] = ()
-    """The other memories that still carry the value which it changed."""
+    """The other memories that still have the old value."""
 
 
 @contextmanager
@@ -89,7 +89,7 @@ def invalidate(journal: Journal, memory: Memory, why: str | None) -> Memory:
 
 
 def restore(journal: Journal, memory: Memory, why: str | None) -> Memory:
-    """The person now vouches for it, and its lifetime starts afresh."""
+    """Make a memory valid again. The person now vouches for it, and its lifetime restarts."""
     if memory.state_at(journal.now) == "valid":
         return memory
     lift(journal, memory, retirement=True)
@@ -140,7 +140,7 @@ def preview_correction(services: Services, target: Target, text: str) -> list[St
 
 
 def correct(services: Services, target: Target, text: str, mend: Collection[str] | bool = False) -> Done:
-    """A new current fact that supersedes the old one, whose history stays.
+    """Supersede a memory with a corrected one, keeping the old memory's history.
 
     `mend` has the ids of the other memories with the old value that are corrected too, or is true for all of them.
     """
@@ -194,7 +194,7 @@ def _supersede(journal: Journal, old: Memory, labelled: Statement, why: str) -> 
 
 
 def _as_source(journal: Journal, old: Memory, statement: Statement) -> Candidate:
-    """No fact is stored without a passage, so a correction is a small document of its own."""
+    """Store a correction as a small document of its own, since every fact needs a passage."""
     tx, bank, now, text = journal.tx, old.bank, journal.now, statement.text
     document = Document(bank=bank, id=CORRECTION + new_id(), tags=old.tags, created_at=now, updated_at=now)
     document = tx.documents.add(document)

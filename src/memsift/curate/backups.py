@@ -34,7 +34,7 @@ class LostMemory:
     id: str
     text: str
     in_backup: bool
-    """The backup has it with another text or state, so only the change is lost."""
+    """The backup has the memory with another text or state, so only the change is lost."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +66,7 @@ def preview_restore(services: Services, path: Path, paging: Paging) -> Losses:
 
 
 def restore(services: Services, path: Path) -> Restored:
-    """The backup is made ready apart, so a failure leaves the store as it was."""
+    """Restore a backup. It is prepared in a scratch copy, so a failure leaves the store unchanged."""
     _require_backup(services, path)
     with services.store.paused(), services.backups.scratch() as prepared:
         # A backup folder that was moved here has brought its own ledger.
@@ -93,7 +93,7 @@ def _require_backup(services: Services, path: Path) -> None:
 
 
 def _open_copy(backup: Path, copy: Path) -> Store:
-    """Opening a store migrates it, which must not happen to the backup itself."""
+    """Open a copy of a backup. Opening a store migrates it, which must not happen to the backup itself."""
     try:
         sqlite.copy(backup, copy)
         return Store(copy)

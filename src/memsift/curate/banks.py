@@ -21,13 +21,13 @@ from memsift.text.secrets import mask_secrets
 _SETTLE_SECONDS = 120
 LARGEST_SETTING = 200_000  # Characters. Every request to the bank reads it.
 _PREFIX = "hindsight_api_"
-_LARGE = 50  # Memories. Losing more than this by a slip is worth a backup first.
+_LARGE = 50  # Memories. A larger bank is backed up before it is cleared or deleted.
 
 
 def configure(
     services: Services, bank_id: str, updates: dict[str, Any] | None, actor: Actor, *, name: str | None = None
 ) -> Bank:
-    """Merge settings into a bank, making it if need be. A null removes one; no `updates` at all removes every one."""
+    """Merge settings into a bank, creating it if needed. A null removes a setting; `updates=None` removes all."""
     with services.store.write() as tx:
         now = services.clock()
         bank = tx.banks.find_or_add(bank_id, now)
@@ -43,7 +43,7 @@ def configure(
 
 
 def merged_settings(overrides: dict[str, Any], updates: dict[str, Any]) -> dict[str, Any]:
-    """Raises if they, or any strategy among them, cannot be used."""
+    """The settings with `updates` applied. Raises if they, or any retain strategy among them, are invalid."""
     merged = {key: value for key, value in (overrides | _checked(updates)).items() if value is not None}
     config = BankConfig.of(merged)
     for strategy in config.retain_strategies or {}:
@@ -77,10 +77,10 @@ def clear(services: Services, bank_id: str, memory_type: str | None, actor: Acto
     with journaled(services, bank_id, "clear", actor) as journal:
         tx, bank = journal.tx, journal.bank.key
         if memory_type:
-            doomed = tx.memories.page(bank, MemoryFilter(states=STATES, types=(memory_type,)), journal.now).items
-            for memory in doomed:
+            matched = tx.memories.page(bank, MemoryFilter(states=STATES, types=(memory_type,)), journal.now).items
+            for memory in matched:
                 journal.remove(memory.key)
-            return len(doomed)
+            return len(matched)
         keys = tx.memories.keys(bank)
         tx.mental_models.forget(model.key for model in tx.mental_models.page(bank).items)
         journal.removed = tx.memories.remove(bank, keys)

@@ -1,4 +1,4 @@
-"""One action on every fact that a filter selects. It needs the token of its own preview."""
+"""Applying one action to every fact that a filter selects. It requires the token from a preview."""
 
 from dataclasses import dataclass, replace
 from typing import Literal

@@ -42,6 +42,6 @@ def run(services: Services, bank_id: str, check: Check) -> Check:
     now, passed = services.clock(), found == check.must
     with services.store.write() as tx:
         if not passed and (last := tx.checks.get(check.key)) and last.passed is not False:
-            events.check_failed(tx, check, now)  # Once, and not again each day that it goes on failing.
+            events.check_failed(tx, check, now)  # Only on the first failure, not every day.
         tx.checks.update(check.key, ran_at=now, passed=passed)
     return replace(check, ran_at=now, passed=passed)

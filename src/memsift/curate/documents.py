@@ -22,14 +22,14 @@ def retag(services: Services, bank_id: str, document_id: str, tags: list[str], a
 
 
 def delete(services: Services, bank_id: str, document_id: str, actor: Actor) -> int:
-    """Returns how many facts rested on it alone, and went with it."""
+    """Delete a document, and return how many facts were deleted because only it supported them."""
     with journaled(services, bank_id, "delete_document", actor, document_id=document_id) as journal:
         remove_document(journal, journal.tx.documents.named(journal.bank.key, document_id))
     return journal.removed
 
 
 def rewind(services: Services, bank_id: str, document_id: str, since: datetime, until: datetime, actor: Actor) -> int:
-    """Take back what was said between two times. Returns how many passages that was."""
+    """Remove the passages said between two times, and return how many there were."""
     with journaled(services, bank_id, "rewind", actor, document_id=document_id) as journal:
         document = journal.tx.documents.named(journal.bank.key, document_id)
         passages = journal.tx.passages.page(document.key).items

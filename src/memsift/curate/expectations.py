@@ -67,7 +67,7 @@ def after(tx: Transaction, action: Action) -> Expectations:
 
 
 def _rival(tx: Transaction, restored: Memory, successor_id: str | None) -> Memory | None:
-    """What replaced a memory that is now back, unless the two may hold together, as after a wrong replacement."""
+    """The memory that had replaced a restored one, unless both may be true, as after a wrong replacement."""
     successor = tx.memories.find(restored.bank, successor_id)
     latest = (successor and tx.memories.last_of_chain(successor)) or successor
     if not (successor and latest) or latest.key == restored.key:
@@ -83,7 +83,7 @@ def _differ(one: Memory, other: Memory) -> bool:
 def neighbours(
     tx: Transaction, bank: Bank, expected: Expectations, documents: list[str], now: datetime
 ) -> list[Memory]:
-    """Facts that the action had no business with: from the documents that it touched, and failing those the newest."""
+    """Facts that the action should not have affected: from the documents that it touched, or else the newest."""
     touched = [*documents, *filter(None, (memory.document_id for memory in expected.concerned))]
     concerned = {memory.key for memory in expected.concerned}
     found: dict[int, Memory] = {}

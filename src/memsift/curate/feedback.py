@@ -16,7 +16,7 @@ class Learned:
     is_on: bool
     examples: list[Feedback]
     left_out: Page[Passage]
-    """The messages that gave no memory because of them, the latest first."""
+    """The messages that were left out because of the examples, newest first."""
 
 
 def learned(services: Services, bank_id: str, paging: Paging) -> Learned:
@@ -27,7 +27,7 @@ def learned(services: Services, bank_id: str, paging: Paging) -> Learned:
 
 
 def unlearn(services: Services, bank_id: str, memory_id: str, actor: Actor) -> Action:
-    """The memory stays as it is, and no longer serves as an example."""
+    """Stop using a memory as a feedback example. The memory itself does not change."""
     with journaled(services, bank_id, "unlearn", actor) as journal:
         tx = journal.tx
         memory = tx.memories.named(journal.bank.key, memory_id)

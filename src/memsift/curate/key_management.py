@@ -1,4 +1,4 @@
-"""Making and revoking keys. A revocation is also noted beside the backups, so that no restore can undo it."""
+"""Creating and revoking API keys. A revocation is also noted beside the backups, so that no restore can undo it."""
 
 import re
 import secrets
@@ -18,7 +18,7 @@ _NAME = re.compile(r"\w[\w.@-]{0,39}")
 
 
 def create(services: Services, name: str, level: Level, banks: Collection[str] | None = None) -> tuple[Key, str]:
-    """Returns the secret too, which is kept nowhere."""
+    """Create an API key, and return it with its secret, which is not stored."""
     if not _NAME.fullmatch(name):
         raise InvalidError("name: expected up to 40 letters, digits, dots, dashes, underscores or @")
     if any(not bank.strip() or "/" in bank or not bank.isprintable() for bank in banks or ()):
@@ -41,13 +41,13 @@ def revoke(services: Services, name: str) -> None:
             raise NotFoundError("Key", name)
         for key in named:
             tx.keys.update(key.key, revoked_at=services.clock())
-    # The store comes first: a backup folder that is out of order must not keep a leaked key alive.
+    # Update the store first, so that a broken backup folder cannot keep a leaked key valid.
     outwait_servers()
     _note(services, [key.digest for key in named])
 
 
 def remove_all(services: Services) -> int:
-    """Leave no key, revoked or not, so that none is asked for."""
+    """Delete every key, revoked or not, which turns authentication off."""
     with services.store.write() as tx:
         held = tx.keys.all()
         _note(services, [key.digest for key in held])
@@ -57,7 +57,7 @@ def remove_all(services: Services) -> int:
 
 
 def carry_over(services: Services, prepared: Store, backup: Path) -> None:
-    """Into a backup that is being restored: keys that were made since, and every revocation that is known."""
+    """Copy newer keys and every known revocation into a backup that is being restored."""
     with services.store.read() as tx:
         current = tx.keys.all()
     revoked = {key.digest for key in current if key.revoked_at}

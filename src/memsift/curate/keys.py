@@ -1,4 +1,4 @@
-"""Who is let in, and with what grant."""
+"""Authentication: looking up the grant of an API key."""
 
 import secrets
 import time
@@ -9,16 +9,16 @@ from memsift.domain.access import OWNER, Grant, digest_of
 from memsift.services import Services
 
 TRUSTED_SECONDS = 1.0
-"""How long a server goes by the keys as it last read them, so that a request seldom costs a query."""
+"""How long a server caches the keys, so that a request seldom costs a query."""
 OWN_KEY = secrets.token_urlsafe(32)
-"""Good for as long as this process runs. It is for those who can read the home folder, and so the store itself."""
+"""A key that is valid while this process runs. It is for users who can read the home folder, and so the store."""
 _OWN_DIGEST = digest_of(OWN_KEY)
 
 
 @dataclass(frozen=True, slots=True)
 class Keyring:
     grants: dict[str, Grant | None]
-    """By digest. A revoked key grants nothing."""
+    """Grants by key digest. None for a revoked key."""
     is_locked: bool
     read_at: float
 
@@ -54,11 +54,11 @@ def keyring(services: Services) -> Keyring:
 
 
 def keyring_at_hand(services: Services) -> Keyring | None:
-    """Never waits for the store."""
+    """The cached keyring, if it is still fresh. Never waits for the store."""
     known = _keyrings.get(services)
     return known if known and time.monotonic() - known.read_at < TRUSTED_SECONDS else None
 
 
 def outwait_servers() -> None:
-    """After this, every server on the store goes by the keys as they now are."""
+    """Wait until every server's cache of keys has expired."""
     time.sleep(TRUSTED_SECONDS)

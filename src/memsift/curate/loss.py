@@ -1,4 +1,4 @@
-"""Noticing that a new store stands where an older one was."""
+"""Detecting that the store was lost and replaced by a new one."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from memsift.store.backups import Backup
 @dataclass(frozen=True, slots=True)
 class Loss:
     backup: Backup
-    """The last of the store that is gone."""
+    """The last backup of the lost store."""
 
     def __str__(self) -> str:
         return (
@@ -22,7 +22,7 @@ class Loss:
 
 
 def identity_of(services: Services) -> Identity:
-    """A store gets one when it is first asked."""
+    """The store's identity, which is created on first use."""
     with services.store.read() as tx:
         if known := tx.whole_store.identity():
             return known
@@ -32,17 +32,17 @@ def identity_of(services: Services) -> Identity:
 
 
 def find_loss(services: Services) -> Loss | None:
-    """A backup that is older than the store is another's. So a loss stays noticed while the new store fills."""
+    """Detect a loss by a backup that is older than the store. This still works once the new store has data."""
     identity = identity_of(services)
     if identity.confirmed:
         return None
     earlier = [backup for backup in services.backups.all() if backup.taken_at < identity.began_at]
-    # What a restore replaced is the one copy that somebody chose not to have.
+    # A "replaced" backup is of a store that somebody chose to discard with a restore.
     return next((Loss(backup) for backup in earlier if backup.occasion != "replaced"), None)
 
 
 def confirm_store(services: Services) -> None:
-    """Nothing is deleted: the earlier store's backups can still be restored."""
+    """Accept the current store, which ends the loss warning. The earlier store's backups can still be restored."""
     key = identity_of(services).key
     with services.store.write() as tx:
         tx.whole_store.update(key, confirmed=True)

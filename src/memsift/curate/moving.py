@@ -21,7 +21,10 @@ class Moved:
 
 
 def move(settings: Settings, clock: Clock = system_clock) -> Moved:
-    """The SQLite store becomes a backup. Left at home, it would keep what is later erased, and be used by mistake."""
+    """Copy the store to PostgreSQL, and turn the SQLite file into a backup.
+
+    Left in the home folder, it would keep text that is erased later, and could be used by mistake.
+    """
     file = settings.home / STORE_FILE
     if settings.database_url is None:
         raise InvalidError("set MEMSIFT_DATABASE_URL to the PostgreSQL database to move to")

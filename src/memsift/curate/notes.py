@@ -1,4 +1,4 @@
-"""Which of an agent's own notes, such as the entries of MEMORY.md, have been overtaken since a time."""
+"""Finding which of an agent's own notes, such as the entries of MEMORY.md, are outdated by recent changes."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _MOST_CHANGES, _MOST_SENTENCES, _JUDGED = 20, 2000, 5
 _LONGEST_SENTENCE = 450
 _TIMEOUT_SECONDS = 20
 _LATEST_ARRIVAL = timedelta(days=1)
-"""A turn may reach the store late. What was said earlier than this is an import, and may be older than any note."""
+"""How late a turn may reach the store. Anything said earlier is an import, and may be older than any note."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,7 @@ class Overtaken:
     index: int
     sentence: str
     by: Memory
-    """A valid memory that says otherwise, or a retired one that said the same."""
+    """The evidence: a valid memory that contradicts the note, or a retired one that said the same."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +65,7 @@ def _is_news(memory: Memory, since: datetime, *, ruled_wrong: bool) -> bool:
 
 
 def _compared(notes: Sequence[str], changes: Sequence[Memory], models: Models) -> Iterator[Overtaken]:
-    """Each change is judged against the few sentences that are most like it."""
+    """The notes that the changes make outdated. Each change is judged against its most similar sentences."""
     sentences = [
         (index, note[start:end].strip())
         for index, note in enumerate(notes)

@@ -21,7 +21,7 @@ def clear(services: Services, bank_id: str, memory_id: str, actor: Actor) -> int
 
 
 def request_consolidation(services: Services, bank_id: str) -> tuple[Job, bool]:
-    """The job, and whether it was waiting already."""
+    """Queue a consolidation. Returns the job, and whether it was already queued."""
     with services.store.write() as tx:
         bank = tx.banks.named(bank_id)
         waiting = [

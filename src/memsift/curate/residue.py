@@ -18,7 +18,7 @@ from memsift.text.redaction import Phrase, sentences
 def erasure_steps(services: Services, bank: Bank, entry: ledger.LedgerEntry | None, given: Sequence[str]) -> list[Step]:
     with services.store.read() as tx:
         matchers = [reach.of_text(tx, bank, given, look_alikes=False)]
-        # Words that were given again need not be worked out from their hashes.
+        # Words that the caller gave again need not be recovered from their hashes.
         if entry and (
             entry.look_alikes or {*entry.phrases} - {ledger.Fingerprint.of(fold(t), bank.salt) for t in given}
         ):
@@ -36,7 +36,10 @@ def erasure_steps(services: Services, bank: Bank, entry: ledger.LedgerEntry | No
 
 
 def _still_readable(tx: Transaction, bank: Bank, entry: ledger.LedgerEntry | None, given: Sequence[str]) -> list[int]:
-    """By other means than the erasure's. Of one memory, only its own passages count, less what other facts rest on."""
+    """The passages that still hold the erased words, found independently of the erasure's matching.
+
+    For an erased memory, only its own passages count, less the sentences that support other facts.
+    """
     cells = (cell for cell in tx.whole_bank.cells(bank.key) if (cell.table, cell.column) == ("passages", "text"))
     texts = {
         cell.key: cell.value for cell in cells if not (entry and entry.bounds) or cell.key in entry.bounds.passages
@@ -55,7 +58,7 @@ def _still_readable(tx: Transaction, bank: Bank, entry: ledger.LedgerEntry | Non
 
 
 def _passages_left(tx: Transaction, bank: Bank, entry: ledger.LedgerEntry) -> list[int]:
-    """Of an erased document. One with the same id and other words is no residue."""
+    """The remaining passages of an erased document. A document with the same id and other words does not count."""
     erased = {words for words, _ in entry.marks}
     return [
         passage.key
@@ -69,7 +72,7 @@ def _files_left(services: Services, given: Sequence[str]) -> list[str]:
     store = services.store.path
     found = files_holding(files_under(services.settings.home), given, store)
     if of_store := [path for path in found if is_part_of(store, path)]:
-        # There, bytes that a look-alike or another bank accounts for prove nothing either way.
+        # In the store's files, bytes that a look-alike or another bank explains prove nothing.
         with services.store.read() as tx:
             in_use = "\n".join(text for bank in tx.banks.page().items for text in (bank.id, *readings_of(tx, bank)))
         unaccounted = [text for text in given if fold(text) not in in_use]

@@ -1,4 +1,4 @@
-"""Recording that a person found a memory wrong, and taking that back."""
+"""Making and lifting rulings that a memory is wrong."""
 
 from memsift.domain.history import Ruling, Verdict
 from memsift.domain.memory import Memory
@@ -31,7 +31,7 @@ def rule_wrong(journal: Journal, memory: Memory, verdict: Verdict, replacement: 
 
 
 def lift(journal: Journal, memory: Memory, *, retirement: bool) -> None:
-    """Take back the rulings against the words that the memory now has, and with `retirement` those that retired it."""
+    """Lift the rulings against the memory's current words and, with `retirement`, those that retired it."""
     own = wording_digest(memory.text, journal.bank.salt)
     for ruling in journal.tx.rulings.on([memory.key]):
         if ruling.digest == own or (retirement and ruling.verdict != "edited"):

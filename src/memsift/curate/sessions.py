@@ -1,4 +1,4 @@
-"""Signing in to the console. Neither the browser nor the store is left holding the key."""
+"""Console sessions. Neither the browser nor the store keeps the API key."""
 
 import hmac
 import secrets
@@ -22,7 +22,7 @@ def sign_in(services: Services, secret: str) -> str | None:
 
 
 def grant_for(services: Services, token: str) -> Grant | None:
-    """What the session's key grants at this moment, so a revoked or changed key ends it."""
+    """The current grant of the session's key, so that revoking or changing the key ends the session."""
     with services.store.read() as tx:
         seal = tx.sessions.seal_of(digest_of(token), services.clock())
     grants = keys.keyring(services).grants if seal else {}
@@ -35,5 +35,5 @@ def sign_out(services: Services, token: str) -> None:
 
 
 def _seal(token: str, key_digest: str) -> str:
-    """`MEMSIFT_API_KEY` may be guessable, so a backup must not hold its plain digest."""
+    """Bind a session to its key by HMAC. `MEMSIFT_API_KEY` may be guessable, so no backup may hold its plain digest."""
     return hmac.new(token.encode(), key_digest.encode(), "sha256").hexdigest()

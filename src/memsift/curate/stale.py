@@ -1,4 +1,4 @@
-"""The other memories that still carry a value which a correction changes."""
+"""Finding the other memories that still have the old value after a correction."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,11 +15,11 @@ from memsift.text.changes import ValueChange
 class Stale:
     memory: Memory
     mended: str | None
-    """What it would say. With none, the correction itself would take its place."""
+    """The memory's text with the new value. If None, the correction itself would replace the memory."""
 
 
 def carrying(bank: Bank, old: Memory, text: str, memories: Iterable[Memory]) -> list[Stale]:
-    """Those of the memories that still say what `old` did, now that `text` holds."""
+    """The memories that still have the value which `old` had before it was corrected to `text`."""
     change = ValueChange.between(old.text, text)
     return [
         Stale(each, change.applied_to(each.text, text) if each.type != "observation" else None)
@@ -29,7 +29,7 @@ def carrying(bank: Bank, old: Memory, text: str, memories: Iterable[Memory]) -> 
 
 
 def find_stale(tx: Transaction, bank: Bank, old: Memory, text: str, now: datetime) -> list[Stale]:
-    """An observation follows its facts, so it is listed only if none of them is."""
+    """The other memories with the old value. An observation is listed only if none of its facts is."""
     found = carrying(bank, old, text, tx.memories.page(bank.key, MemoryFilter(), now).items)
     above = tx.observations.built_on([old.key, *(each.memory.key for each in found)])
     following = {old.key, *(key for keys in above.values() for key in keys)}

@@ -1,14 +1,14 @@
-"""The line of memories that replaced one another."""
+"""The chain of memories that replaced one another."""
 
 from memsift.domain.memory import Memory
 from memsift.store.store import Transaction
 
 _REACH = 25
-"""How far it looks in each direction."""
+"""How many memories to follow in each direction."""
 
 
 def succession(tx: Transaction, memory: Memory) -> list[Memory]:
-    """Those that it replaced, itself, and those that replaced it, in that order."""
+    """The memory's predecessors, the memory itself and its successors, in that order."""
     line = [memory]
     for later in line:
         if len(line) <= _REACH:

@@ -1,4 +1,4 @@
-"""One action of a person's: a transaction, and its entry in the audit trail."""
+"""Running an action in one transaction, with its entry in the audit trail."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from memsift.services import Services
 
 @contextmanager
 def journaled(services: Services, bank_id: str, name: str, actor: Actor, **about: Any) -> Iterator[Journal]:
-    """An exception leaves no trace of it."""
+    """A journal for one action in a write transaction. An exception rolls back both the changes and the entry."""
     with services.store.write() as tx:
         journal = Journal.begin(tx, tx.banks.named(bank_id), name, actor, services.clock(), **about)
         with journal:

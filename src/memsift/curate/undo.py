@@ -1,4 +1,4 @@
-"""Taking back an action: every change that it made, or none."""
+"""Undoing an action: either all of its changes or none."""
 
 from memsift.curate.transaction import journaled
 from memsift.domain.errors import ConflictError
@@ -11,10 +11,10 @@ CORRECTING = (
     *("edit", "correct", "invalidate", "restore", "pin", "promote", "review", "clean", "unlearn"),
     *("bulk_invalidate", "bulk_restore", "bulk_pin", "bulk_unpin"),
 )
-"""What a bare `undo` looks for. A retain is undone only by its id, since agents retain all the time."""
+"""The actions that `undo` without an id looks for. A retain needs its id, since agents retain all the time."""
 _REVERSIBLE = (*CORRECTING, "retain", "append", "refine", "settle")
 FINAL = ("erase", "delete_document", "rewind", "clear")
-"""A bare `undo` stops at these: whoever types it just after one does not mean some earlier correction."""
+"""Irreversible actions. `undo` without an id stops at one, since the user does not mean an earlier correction."""
 
 
 def undo(services: Services, bank_id: str, action_id: str | None, actor: Actor) -> tuple[Action, int]:
@@ -68,7 +68,7 @@ def _is_as_made(journal: Journal, memory: Memory, action: Action) -> bool:
 
 
 def _mark_unread(journal: Journal, action: Action, changes: list[Change]) -> None:
-    """The documents that a cleaning read again are to be read by the next one."""
+    """Mark the documents that an undone cleaning reread, so that the next cleaning reads them again."""
     if action.name == "clean":
         made = (each.memory for each in changes if each.before is None or each.reason in (READ_AGAIN, *MISREAD))
         documents = {memory.document_id for memory in journal.tx.memories.by_key(made).values()}
@@ -76,7 +76,7 @@ def _mark_unread(journal: Journal, action: Action, changes: list[Change]) -> Non
 
 
 def _reinstate_imported_observations(journal: Journal, action: Action, changes: list[Change]) -> None:
-    """Those that the action retired, unless a later one has changed another of their facts."""
+    """Reinstate the observations that the action retired, unless a later action changed another of their facts."""
     tx = journal.tx
     touched = tx.memories.by_key(change.memory for change in changes)
     retired = [key for key, memory in touched.items() if memory.type == "observation" and memory.state != "valid"]
@@ -87,6 +87,6 @@ def _reinstate_imported_observations(journal: Journal, action: Action, changes: 
 
 
 def _text_at(journal: Journal, memory: Memory, action: Action) -> str:
-    """As it was just before that action."""
+    """The memory's text just before the action."""
     since = (change.before or {} for change in journal.tx.changes.of_memory(memory.key) if change.action >= action.key)
     return next((str(before["text"]) for before in since if "text" in before), memory.text)

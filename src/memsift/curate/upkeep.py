@@ -25,7 +25,7 @@ def count_recalls(services: Services) -> None:
 
 
 def purge_expired(services: Services) -> None:
-    """Expiry itself needs no sweep. This deletes for good, in the banks that ask for it."""
+    """Permanently delete expired memories, in banks that set `purge_expired_after_days`."""
     with services.store.read() as tx:
         banks = tx.banks.page().items
     for bank in banks:
@@ -40,7 +40,7 @@ def purge_expired(services: Services) -> None:
 
 
 def back_up_daily(services: Services) -> None:
-    """An empty store is not backed up, and after a loss no backup pushes out the good ones."""
+    """Take the daily backup. An empty store is skipped, and after a loss the old backups are not rotated out."""
     now = services.clock()
     if any(backup.occasion == "daily" and abs(now - backup.taken_at) < _DAY for backup in services.backups.all()):
         return

@@ -1,4 +1,4 @@
-"""Proving that an action worked, by asking the way an agent would and by looking for what is left."""
+"""Verifying that an action worked, by recalling as an agent would and by searching for residue."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -35,12 +35,12 @@ _JUDGED = 5
 @dataclass(frozen=True, slots=True, kw_only=True)
 class VerifyOptions:
     action_id: str | None = None
-    """By default the last correction, unless the request says itself what to look for."""
+    """The action to verify. Defaults to the last correction, unless `gone` or `present` is given."""
     queries: Sequence[str] = ()
     gone: Sequence[str] = ()
     present: Sequence[str] = ()
     neighbours: Sequence[str] = ()
-    """The ids of facts that must have come through unharmed, even if they hold the old value."""
+    """The ids of facts that must still be recalled, even if they hold the old value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +80,7 @@ def verify(services: Services, bank_id: str, request: VerifyOptions) -> Verifica
         *(erasure_steps(services, bank, entry, request.gone) if is_erasure else []),
         probe.neighbours(named | {memory.id: memory for memory in neighbours if not probe.is_residue(memory)}),
     ]
-    # The evidence is meant to be kept, so it must not be one more copy of what was erased.
+    # The report is meant to be kept, so it must not become another copy of the erased text.
     queries = [ERASED if is_erasure and probe.holds_given(query) else query for query in probe.queries]
     return Verification(services.clock(), action, expected.changes, queries, steps, operations)
 
@@ -89,7 +89,7 @@ def _action(tx: Transaction, bank: Bank, request: VerifyOptions, erasures: ledge
     if request.action_id:
         return tx.actions.named(bank.key, request.action_id)
     if request.gone or request.present:
-        # Words that were once erased are held to the stricter standard.
+        # Words that were once erased are verified as an erasure, which is stricter.
         fingerprints = {ledger.Fingerprint.of(fold(text), bank.salt) for text in request.gone}
         theirs = (each for each in reversed(erasures.entries) if each.bounds is None and fingerprints & {*each.phrases})
         return next(filter(None, (tx.actions.find(bank.key, entry.action_id) for entry in theirs)), None)
@@ -136,7 +136,7 @@ class _Probe:
         return [*steps, self._mental_models()]
 
     def old_values(self) -> list[Step]:
-        """Every door serves the valid memories, so all of them are read. A named neighbour is a person's exception."""
+        """Check that no valid memory or mental model has the old value, except the neighbours that the caller named."""
         if not self._expected.replaced:
             return []
         now, spared = self._services.clock(), {*self._request.neighbours, *(each.id for each in self._expected.present)}

@@ -1,4 +1,4 @@
-"""In a container, whether the data would outlive it."""
+"""Checking whether a container's data is on a volume, and so would outlive the container."""
 
 import os
 import re

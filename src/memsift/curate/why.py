@@ -1,4 +1,4 @@
-"""All that is known of one memory: where it came from, and what became of it."""
+"""Explaining one memory: its sources and its history."""
 
 from dataclasses import dataclass
 from operator import itemgetter
@@ -14,14 +14,14 @@ from memsift.store.store import Transaction
 class Account:
     memory: Memory
     sources: list[tuple[str, Passage]]
-    """The words that it was made from, each with its passage."""
+    """The quotes that the memory was made from, each with its passage."""
     episode: Episode | None
     tried: list[Passage]
     replaced: list[Memory]
     successor: Memory | None
     observations: list[Memory]
     facts: list[Memory]
-    """Under an observation."""
+    """An observation's source facts."""
     history: list[tuple[Action, Change]]
     recalls: int
 

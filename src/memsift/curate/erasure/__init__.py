@@ -1,1 +1,1 @@
-"""Erasing for good: from every table, from the files, and from any backup that is restored later."""
+"""Permanent erasure: from every table, from the files, and from any backup that is restored later."""

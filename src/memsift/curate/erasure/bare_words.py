@@ -1,4 +1,4 @@
-"""Text as its words alone. Verification compares these, and so can catch what the erasure's own matching missed."""
+"""Reducing text to bare words. Verification compares these, to catch what the erasure's own matching missed."""
 
 import html
 import re
@@ -11,7 +11,7 @@ _WORD = re.compile(rf"\[erased\]|[{HAN}]|[^\W_{HAN}]+(?:[-_.@][^\W_{HAN}]+)*")
 
 
 def bare(text: str, without: Iterable[str] = ()) -> str:
-    """With a space on each side of each word."""
+    """The text's normalised words, each with a space on both sides, and with the phrases in `without` redacted."""
     folded = fold(html.unescape(_NO_WORDS.sub(" ", text)))
     for words in without:
         folded = folded.replace(words, " [erased] ")

@@ -1,4 +1,4 @@
-"""Erasing by text, memory or document, and doing it again to a store that has been restored."""
+"""Erasing by text, memory or document, and reapplying erasures to a restored store."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -36,7 +36,7 @@ class ErasureTarget:
     document_id: str | None = None
     look_alikes: bool = False
     also: Sequence[str] = ()
-    """Look-alikes of the text that go too."""
+    """Look-alikes of the text to erase as well."""
     confirmed: bool = False
     purge_backups: bool = False
 
@@ -47,7 +47,7 @@ class Receipt:
     action: Action | None = None
     scanned: list[Path] = field(default_factory=list)
     still_in: list[Path] = field(default_factory=list)
-    """Files that still hold the bytes, which a look-alike, another fact or another bank may account for."""
+    """Files that still hold the bytes. A look-alike, another fact or another bank may explain them."""
     purged: list[Path] = field(default_factory=list)
     out_of_reach: list[str] = field(default_factory=list)
 
@@ -60,15 +60,15 @@ class _Plan:
     bounds: ledger.Bounds | None = None
     document: Document | None = None
     memory_id: str | None = None
-    """Whole, where the request may have a prefix."""
+    """The full id, whereas the request may give a prefix."""
 
 
 class _RollBackError(Exception):
-    """Ends the transaction of a preview."""
+    """Raised to roll back the transaction of a preview."""
 
 
 def preview(services: Services, bank_id: str, request: ErasureTarget) -> Preview:
-    """It is the erasure itself, rolled back, so the two cannot differ."""
+    """Run the erasure and roll it back, so that the preview cannot differ from the real result."""
     with suppress(_RollBackError), journaled(services, bank_id, "erase", SYSTEM) as journal:
         seen, _ = _carry_out(journal, request, _plan(journal.tx, journal.bank, request))
         raise _RollBackError
@@ -76,7 +76,7 @@ def preview(services: Services, bank_id: str, request: ErasureTarget) -> Preview
 
 
 def erase(services: Services, bank_id: str, request: ErasureTarget, actor: Actor) -> Receipt:
-    # Even what is no longer in the store may be in a backup, so the ledger learns of it all the same.
+    # Text that is no longer in the store may be in a backup, so the ledger records it even with no match.
     with journaled(services, bank_id, "erase", actor) as journal:
         plan = _plan(journal.tx, journal.bank, request)
         journal.tx.actions.update(journal.action.key, memory_id=plan.memory_id)
@@ -97,7 +97,7 @@ def erase(services: Services, bank_id: str, request: ErasureTarget, actor: Actor
 
 
 def erase_again(tx: Transaction, entry: ledger.LedgerEntry) -> bool:
-    """Apply a past erasure to a store from before it. False if there was no need."""
+    """Apply a past erasure to a store from before it. False if it does not apply or was already applied."""
     bank = tx.banks.find(entry.bank_id)
     if (
         bank is None

@@ -1,4 +1,4 @@
-"""Reading the files themselves, to see whether words are still in them."""
+"""Scanning files for the bytes of erased text."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from memsift.text.normalize import fold, has_han
 
 _SCANNER = Path(__file__).with_name("scanner.py")
 _BY_CHANCE = re.compile(rb"(?s).{,5}|[-0-9a-f]{,8}")
-"""The store is full of vectors and ids, among which a few letters or digits turn up by chance."""
+"""Patterns so short that they occur by chance among the store's vectors and ids."""
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -25,10 +25,10 @@ def is_part_of(store: Path | None, path: Path) -> bool:
 
 
 def files_holding(paths: Sequence[Path], texts: Iterable[str], store: Path | None) -> list[Path]:
-    """Another process does the reading: closing a file here would drop the locks that SQLite holds on it."""
+    """The files that contain any of the texts. A subprocess reads them: closing one here would drop SQLite's locks."""
     patterns = {spelling.encode().lower() for spelling in _spellings(list(texts)) if spelling}
-    telling = {pattern for pattern in patterns if not _BY_CHANCE.fullmatch(pattern)}
-    request = {str(path): [*map(bytes.hex, telling if is_part_of(store, path) else patterns)] for path in paths}
+    distinctive = {pattern for pattern in patterns if not _BY_CHANCE.fullmatch(pattern)}
+    request = {str(path): [*map(bytes.hex, distinctive if is_part_of(store, path) else patterns)] for path in paths}
     command = [sys.executable, "-I", str(_SCANNER)]
     reply = subprocess.run(command, input=json.dumps(request), capture_output=True, text=True, check=True)
     return [Path(path) for path in json.loads(reply.stdout)]

@@ -1,4 +1,4 @@
-"""The record of erasures that is kept beside the backups. It holds hashes, and finds the words again by them."""
+"""The ledger of erasures, kept beside the backups. It holds only hashes, by which erased text can be found again."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,14 +16,14 @@ from memsift.store.store import Transaction
 from memsift.text.normalize import digest
 
 _FORMAT = 1
-"""Of a line. It rises with any change that an older release would apply wrongly."""
+"""The format version of a line. Raise it with any change that an older release would apply wrongly."""
 
 Mark = tuple[str, str]
 """The keyed hashes of an erased sentence and of its document's id."""
 
 
 class Fingerprint(BaseModel, frozen=True):
-    """A phrase's keyed hash, with what it takes to look for it quickly: its length and a one-byte sum."""
+    """A phrase's keyed hash, with its length and a one-byte checksum for fast searching."""
 
     length: int
     checksum: int
@@ -35,12 +35,12 @@ class Fingerprint(BaseModel, frozen=True):
 
 
 class Bounds(BaseModel, frozen=True):
-    """How far the erasure of one memory reaches."""
+    """The limits of one memory's erasure: the scopes that it covers and the facts that it spares."""
 
     scopes: list[str]
     spared_facts: list[str]
     passages: list[int] = []
-    """Those that it rested on."""
+    """The keys of the passages that supported the memory."""
 
 
 class _Line(BaseModel, frozen=True):
@@ -54,7 +54,7 @@ class LedgerEntry(_Line, frozen=True):
     bank_fingerprint: str
     phrases: list[Fingerprint] = []
     bare_phrases: list[Fingerprint] = []
-    """Of the words alone, for a check that does not depend on how they were matched."""
+    """Fingerprints of the bare words, for a check that is independent of the erasure's matching."""
     look_alikes: bool = False
     memory_id: str | None = None
     bounds: Bounds | None = None
@@ -72,7 +72,7 @@ class Ledger:
 
 
 def read(path: Path) -> Ledger:
-    """An entry is flushed before its erasure commits, so one that a crash cut short never took effect."""
+    """Read the ledger. Entries are flushed before the erasure commits, so a truncated one never took effect."""
     try:
         lines = path.read_text("utf-8-sig", "replace").split("\n") if path.exists() else []
     except OSError as error:
@@ -89,7 +89,7 @@ def read(path: Path) -> Ledger:
 
 
 def bank_fingerprint(bank: Bank) -> str:
-    """Tells a bank from a later one of the same name, even when both are clones of a third."""
+    """A hash that tells a bank from a later one of the same name, even when both are clones of a third."""
     return digest(f"{bank.id} {bank.created_at.timestamp()}", bank.salt)
 
 
@@ -100,9 +100,9 @@ def documents_among(tx: Transaction, bank: Bank, digests: Iterable[str | None]) 
 
 
 def recover(fingerprints: Iterable[Fingerprint], folded: Iterable[str], salt: str) -> list[str]:
-    """The phrases, of those with these fingerprints, that the texts still hold."""
+    """The phrases in the texts that have these fingerprints."""
     everything = "\n".join(folded)
-    # The sums wrap around at 256, which is just what is wanted.
+    # The sums overflow at 256 on purpose, as the checksums do.
     sums = np.cumsum(np.frombuffer(f"\0{everything}".encode("utf-32-le"), "<u4"), dtype=np.uint8)
     found = []
     for each in set(fingerprints):

@@ -1,4 +1,4 @@
-"""What may still name the same person or thing after an erasure. Only the user can tell, so each is listed."""
+"""Look-alikes: text that may still name the same person or thing after an erasure. The user decides on each."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,7 @@ _LETTER = rf"[^\W_{HAN}]"
 
 
 def look_alikes(phrase: Phrase, texts: Iterable[str]) -> dict[str, list[str]]:
-    """Each with its sentences: longer words and names, addresses and ids that hold the words, and parts of a name."""
+    """Each look-alike with its sentences: longer words, names, addresses and ids with the phrase, and name parts."""
     words = re.findall(r"[^\W_]+", phrase.folded)
     joined = r"[\W_]{0,3}".join(map(re.escape, words))
     longer = re.compile(rf"(?:{_LETTER}[-_.]?){{0,30}}{joined}(?:[-_.@]?{_LETTER}){{0,40}}")

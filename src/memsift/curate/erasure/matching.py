@@ -1,4 +1,4 @@
-"""What an erasure is after, and where in a bank it is."""
+"""Finding the text to erase in a bank's cells."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -24,13 +24,13 @@ class Matcher:
     look_alikes: bool = False
     memory: int | None = None
     whole_sentences: frozenset[str] = frozenset()
-    """Folded. A phrase runs over these, and each of them may have become a memory by itself."""
+    """Normalised sentences to erase whole: a phrase spans them, and each may have become a memory by itself."""
     spares: Callable[[Cell], bool] = lambda _: False
     spared_sentences: frozenset[str] = frozenset()
     located: Mapping[tuple[str, int], frozenset[str]] = field(default_factory=dict)
-    """By table and key, sentences that go from those rows only: a bare "yes" is not sought everywhere."""
+    """By table and key, sentences to erase from those rows only, since a bare "yes" cannot be erased everywhere."""
     near: dict[str, list[str]] = field(default_factory=dict)
-    """For each text seen, its readings that hold a phrase or a look-alike. Folding is slow, and texts recur."""
+    """A cache of each text's readings that hold a phrase or a look-alike. Normalising is slow, and texts recur."""
 
     def is_in(self, text: str) -> bool:
         if (near := self.near.get(text)) is None:
@@ -65,7 +65,7 @@ def holders_of(tx: Transaction, matches: list[CellMatch]) -> dict[int, Memory]:
 
 
 def _may_hold(cell: Cell, matcher: Matcher) -> bool:
-    """A quick look, which rules out nearly every cell."""
+    """A fast filter that rules out nearly every cell."""
     if matcher.whole_sentences or (cell.table, cell.key) in matcher.located:
         return True
     return matcher.is_in(text := _as_text(cell)) or bool(matcher.near[text])
@@ -76,7 +76,7 @@ def _as_text(cell: Cell) -> str:
 
 
 def readings_of(tx: Transaction, bank: Bank) -> Iterator[str]:
-    """Every string that the bank holds, in each way that it can be read."""
+    """Every normalised form of every string that the bank holds."""
     texts = {_as_text(cell) for cell in tx.whole_bank.cells(bank.key)}
     return (reading for text in texts for reading in readings(text))
 
@@ -94,32 +94,32 @@ def texts_of(tx: Transaction, bank: Bank) -> list[str]:
 
 
 def stand_in(name: str, bank: Bank) -> str:
-    """For an erased tag or id. It is the same everywhere, so that ids still match and scopes stay apart."""
+    """The placeholder for an erased tag or id. It is deterministic, so ids still match and scopes stay apart."""
     prefix = next((start for start in bank.config.isolating_tag_prefixes if name.startswith(start)), "")
     return f"{prefix}erased-{digest(name, bank.salt)[:12]}"
 
 
 def _match(cell: Cell, matcher: Matcher, bank: Bank) -> CellMatch:
-    struck: list[str] = []
+    erased: list[str] = []
     located = matcher.located.get((cell.table, cell.key), frozenset())
 
     def rename(name: str) -> str:
         return stand_in(name, bank) if matcher.is_in(name) else name
 
     def without(text: str) -> str:
-        doomed = matcher.sentences_in(text) | (located and located.intersection(sentences(text)))
-        struck.extend(sorted(doomed, key=text.find))
-        return redact(text, doomed.__contains__) if doomed else text
+        matched = matcher.sentences_in(text) | (located and located.intersection(sentences(text)))
+        erased.extend(sorted(matched, key=text.find))
+        return redact(text, matched.__contains__) if matched else text
 
-    return CellMatch(cell, _edited(cell, rename if cell.holds == "names" else without, matcher), struck)
+    return CellMatch(cell, _edited(cell, rename if cell.holds == "names" else without, matcher), erased)
 
 
 def _edited(cell: Cell, edit: Edit, matcher: Matcher) -> Any:
-    """A transcript keeps its frame, unless the words look like one of its labels, as "User: root" does."""
+    """Apply an edit to a cell. A transcript keeps its role labels, unless the phrase looks like one ("User: root")."""
     if (cell.table, cell.column) == ("parts", "text"):
         text = edit_texts(cell.value, edit, lambda _, value: edit(value) if value.isdigit() else value)
         over_labels = any(":" in phrase.folded for phrase in matcher.phrases)
         return edit(text) if over_labels and read_json(text) is None else text
     if cell.table in ("banks", "changes") and isinstance(cell.value, dict):
-        return {name: edit_strings(value, edit) for name, value in cell.value.items()}  # Its keys are ours.
+        return {name: edit_strings(value, edit) for name, value in cell.value.items()}  # The keys are memsift's own.
     return edit_strings(cell.value, edit)

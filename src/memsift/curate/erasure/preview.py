@@ -1,4 +1,4 @@
-"""What an erasure took, and the look-alikes that it left. A preview is the same, of one that was rolled back."""
+"""What an erasure removed, and the look-alikes that it left. A preview reports an erasure that was rolled back."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -14,22 +14,22 @@ from memsift.text.redaction import sentences
 class Preview:
     sentences: list[str]
     rows: dict[str, int]
-    """How many rows of each table hold it."""
+    """How many rows of each table hold the text."""
     memories: list[Memory] = field(default_factory=list)
-    """Those that go."""
+    """The memories that are deleted."""
     shortened: list[Memory] = field(default_factory=list)
     """Chunks that lose some sentences and keep the rest."""
     look_alikes: dict[str, list[str]] = field(default_factory=dict)
-    """Each with the sentences or ids that hold it."""
+    """Each look-alike, with the sentences or ids that hold it."""
 
 
 def of_matches(matches: list[CellMatch]) -> Preview:
-    struck = (sentence for match in matches if match.cell.document for sentence in match.sentences)
+    erased = (sentence for match in matches if match.cell.document for sentence in match.sentences)
     rows = sorted({(match.cell.table, match.cell.key) for match in matches})
-    return Preview(list(dict.fromkeys(struck)), dict(Counter(table for table, _ in rows)))
+    return Preview(list(dict.fromkeys(erased)), dict(Counter(table for table, _ in rows)))
 
 
 def of_document(tx: Transaction, document: Document) -> Preview:
     passages = tx.passages.page(document.key).items
-    struck = (sentence for passage in passages for sentence in sentences(passage.text))
-    return Preview(list(dict.fromkeys(struck)), {"documents": 1, "passages": len(passages)})
+    erased = (sentence for passage in passages for sentence in sentences(passage.text))
+    return Preview(list(dict.fromkeys(erased)), {"documents": 1, "passages": len(passages)})

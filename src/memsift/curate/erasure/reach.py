@@ -1,4 +1,4 @@
-"""From the words or the memory that a person names, to all that must go and all that must stay."""
+"""Working out what an erasure must remove and what it must spare, from the text or memory that a person names."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ _FEWEST_COMPOSED = 3
 
 
 def of_text(tx: Transaction, bank: Bank, texts: Sequence[str], *, look_alikes: bool) -> Matcher:
-    """Text of several sentences is in no one memory, so the sentences that it runs over are sought too."""
+    """A matcher for texts. No one memory holds a text of several sentences, so each sentence is matched too."""
     # Text that was copied from a recall or a page has dates and marks that its source may lack.
     spellings = {fold(each): each for text in texts for each in (text, as_seen(without_anchors(text)))}
     matcher = Matcher([Phrase(each) for each in spellings if sum(map(str.isalnum, each)) > 1], look_alikes)
@@ -35,7 +35,7 @@ def of_text(tx: Transaction, bank: Bank, texts: Sequence[str], *, look_alikes: b
 
 
 def _composed(tx: Transaction, bank: Bank, matcher: Matcher) -> dict[tuple[str, int], frozenset[str]]:
-    """Words that were put together for a statement are in no source, and would be put together again."""
+    """The source sentences of matching statements that were composed from pieces, and would be composed again."""
     long = Matcher([each for each in matcher.phrases if len(tokens(each.folded)) >= _FEWEST_COMPOSED])
     cells = (cell for cell in tx.whole_bank.cells(bank.key) if (cell.table, cell.column) == ("evidence", "text"))
     links = (
@@ -49,7 +49,7 @@ def _composed(tx: Transaction, bank: Bank, matcher: Matcher) -> dict[tuple[str, 
 
 
 def _rewordings(tx: Transaction, bank: Bank, matcher: Matcher) -> Iterator[str]:
-    """What the LLM made of a doomed sentence may say the same without its very words."""
+    """The LLM's paraphrases of matching sentences, which may say the same in other words."""
     words = {word for phrase in matcher.phrases for word in content_words(phrase.folded)}
     for link in tx.evidence.refined(bank.key) if words else ():
         if matcher.is_in(link.sentence) and absent(words, link.text) != words:
@@ -57,7 +57,7 @@ def _rewordings(tx: Transaction, bank: Bank, matcher: Matcher) -> Iterator[str]:
 
 
 def _excerpts(tx: Transaction, bank: Bank, matcher: Matcher) -> Iterator[str]:
-    """A statement may hold only part of the text: a clause of a sentence, or a subject that it took from elsewhere."""
+    """Statements that hold only part of the text: a clause of a sentence, or a subject quoted from it."""
     cells = (cell for cell in tx.whole_bank.cells(bank.key) if (cell.table, cell.column) == ("passages", "text"))
     texts = {cell.key: fold(as_seen(cell.value)) for cell in cells if matcher.is_in(cell.value)}
     quoted = [(link.passage, link.sentence, link.key) for link in tx.evidence.in_passages(texts)]
@@ -78,7 +78,7 @@ def _overlap(text: str, words: str, phrase: Phrase) -> bool:
 
 
 def of_memory(tx: Transaction, bank: Bank, memory: Memory) -> tuple[Matcher, ledger.Bounds]:
-    """Its words, within its own scope. Other facts stay, with what they rest on, even where they share those words."""
+    """A matcher for a memory's words within its scope. Other facts and their sources stay, even with those words."""
     matcher = replace(
         _of_wordings(_wordings(tx, memory), memory.key), located=_located(tx, tx.evidence.of_memories([memory.key]))
     )
@@ -93,7 +93,7 @@ def of_memory(tx: Transaction, bank: Bank, memory: Memory) -> tuple[Matcher, led
 
 
 def of_entry(tx: Transaction, bank: Bank, entry: ledger.LedgerEntry) -> Matcher:
-    """What a past erasure was after, as far as the bank still holds it."""
+    """A matcher for a past erasure, rebuilt from its ledger entry and the text that the bank still holds."""
     phrases = ledger.recover(entry.phrases, readings_of(tx, bank), bank.salt) if entry.phrases else []
     if entry.bounds is None:
         return of_text(tx, bank, phrases, look_alikes=entry.look_alikes)
@@ -104,18 +104,18 @@ def of_entry(tx: Transaction, bank: Bank, entry: ledger.LedgerEntry) -> Matcher:
 
 
 def _wordings(tx: Transaction, memory: Memory) -> list[str]:
-    """Every wording that it has had, and the sentences that it was taken from."""
+    """Every wording that the memory has had, and the sentences that it was taken from."""
     links = tx.evidence.of_memories([memory.key])
     earlier = [(change.before or {}).get("text", "") for change in tx.changes.of_memory(memory.key)]
     texts = [memory.text, *earlier, *(link.text for link in links)]
-    # Words that needed others in order to mean this, such as "the second", mean other things elsewhere.
+    # Words that depend on context, such as "the second", mean other things elsewhere.
     leaning = {each.evidence for each in tx.citations.of_evidence(link.key for link in links)}
     own = [link.sentence for link in links if link.key not in leaning]
     return [*texts, *(leading_name(without_anchors(text))[1] for text in texts), *own]
 
 
 def _located(tx: Transaction, evidence: list[Evidence]) -> dict[tuple[str, int], frozenset[str]]:
-    """The sentences that a statement was put together from, but for headings and those that other facts need."""
+    """The sentences that statements were composed from, by row, except headings and those that other facts need."""
     links = {link.key: link for link in evidence}
     cited = tx.citations.of_evidence(links)
     passages = tx.passages.by_key({*(link.passage for link in evidence), *(each.passage for each in cited)})
@@ -155,11 +155,11 @@ def _within(tx: Transaction, bank: Bank, matcher: Matcher, bounds: ledger.Bounds
     foreign = {key for key, part in parts.items() if is_foreign(part)}
     spared = {*(link.passage for link in theirs), *(key for key in passages if passages[key].part in foreign)}
     spared -= {*(link.passage for link in ours), *(key for table, key in matcher.located if table == "passages")}
-    struck = [passage for key, passage in passages.items() if key not in spared]
-    documents = {passage.document for passage in struck}
+    swept = [passage for key, passage in passages.items() if key not in spared]
+    documents = {passage.document for passage in swept}
     rows: dict[str, Container[int | None]] = {
         "passages": spared,
-        "parts": {*foreign, *(passages[key].part for key in spared & passages.keys())} - {each.part for each in struck},
+        "parts": {*foreign, *(passages[key].part for key in spared & passages.keys())} - {each.part for each in swept},
         "episodes": {cell.key for cell in cells if cell.table == "episodes" and cell.document not in documents},
         "rulings": {key for key, ruling in tx.rulings.by_key(keys_in("rulings")).items() if is_foreign(ruling)},
     }

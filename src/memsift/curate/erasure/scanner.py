@@ -10,7 +10,7 @@ _BLOCK = 1 << 23
 def _may_hold(path: Path, patterns: list[bytes]) -> bool:
     overlap, tail = max(map(len, patterns)), b""
     try:
-        if not path.stat().st_size:  # As a lock file is, which Windows lets no other process read.
+        if not path.stat().st_size:  # Lock files are empty, and Windows lets no other process read them.
             return False
         with path.open("rb") as file:
             while block := file.read(_BLOCK):

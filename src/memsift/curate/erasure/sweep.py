@@ -1,4 +1,4 @@
-"""Taking what was found out of the tables."""
+"""Removing the matched text from the tables."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ from memsift.text.redaction import ERASED, Phrase, is_redacted, sentences
 
 
 def sweep(journal: Journal, matcher: Matcher, matches: list[CellMatch] | None = None) -> set[Mark]:
-    """`matches` saves the first search, where one has just been made."""
+    """Erase what the matcher finds, and return the erased sentences' marks. `matches` skips the first search."""
     tx = journal.tx
     matches = search(tx, journal.bank, matcher) if matches is None else matches
     documents = tx.documents.by_key(match.cell.document for match in matches)
@@ -36,7 +36,7 @@ def sweep(journal: Journal, matcher: Matcher, matches: list[CellMatch] | None = 
         for mark in _marks(journal, documents[match.cell.document], match.sentences)
     }
     emptied = [match.cell for match in matches if match.cell.column == "text" and is_redacted(match.rest)]
-    # What is left of a statement may mean something else, so it goes whole. A chunk is a source, and keeps the rest.
+    # A partial statement may mean something else, so it is deleted whole. A chunk is a source, and keeps the rest.
     statements = [key for key, memory in holders_of(tx, matches).items() if memory.kind]
     for key in [matcher.memory, *statements, *(cell.key for cell in emptied if cell.table == "memories")]:
         journal.remove(key or 0)
@@ -58,7 +58,7 @@ def sweep_document(journal: Journal, document: Document) -> set[Mark]:
     links = tx.evidence.in_document(document.key)
     remove_document(journal, document)
     journal.consolidate()
-    # A fact that has other evidence stays, but its past may quote the way that this document put it.
+    # A fact that has other evidence stays, but its history may quote this document's wording.
     remaining = tx.evidence.of_memories(link.memory for link in links)
     survivors = {link.memory for link in remaining}
     wordings = {link.text for link in links if link.memory in survivors} - {link.text for link in remaining}
@@ -70,7 +70,10 @@ def sweep_document(journal: Journal, document: Document) -> set[Mark]:
 
 
 def keep_out(journal: Journal, marks: set[Mark], *, by_id: bool) -> None:
-    """A sentence that was spared in another document is kept out of its own only, so that the other can be resent."""
+    """Record erased sentences, so that later retains redact them.
+
+    A sentence that was spared in another document is blocked only in its own, so that the other can be resent.
+    """
     bank = journal.bank
     cells = journal.tx.whole_bank.cells(bank.key) if marks and by_id else ()
     texts = {cell.value for cell in cells if (cell.table, cell.column) == ("passages", "text")}
@@ -84,14 +87,14 @@ def keep_out(journal: Journal, marks: set[Mark], *, by_id: bool) -> None:
 
 
 def _withdraw(journal: Journal, keys: list[int]) -> None:
-    """A memory that a person has rewritten stands on their word, so it outlives the words that it was made from."""
+    """Delete evidence, except that of memories which a person has edited and so vouches for."""
     links = journal.tx.evidence.by_key(keys).values()
     memories = journal.tx.memories.by_key(link.memory for link in links)
     withdraw(journal, [link for link in links if not memories[link.memory].edited_at])
 
 
 def _redact_problems(journal: Journal, matches: list[CellMatch]) -> None:
-    """An episode quotes only the start of a long sentence, which may stop short of the words that were sought."""
+    """Redact episodes' problems. Each quotes only the start of a long sentence, so the search may miss it."""
     for match in (match for match in matches if match.cell.table == "passages" and match.cell.document):
         for episode in journal.tx.episodes.of(match.cell.document or 0):
             if any(sentence.startswith(episode.problem) for sentence in match.sentences):
@@ -105,10 +108,10 @@ def _drop_summary(journal: Journal, episode: int) -> None:
         journal.episodes.add(episode)
 
 
-def _marks(journal: Journal, document: Document, struck: Iterable[str]) -> set[Mark]:
+def _marks(journal: Journal, document: Document, erased: Iterable[str]) -> set[Mark]:
     salt = journal.bank.salt
     return {
-        (wording_digest(sentence, salt), digest(document.id, salt)) for sentence in struck if not is_redacted(sentence)
+        (wording_digest(sentence, salt), digest(document.id, salt)) for sentence in erased if not is_redacted(sentence)
     }
 
 
@@ -135,7 +138,7 @@ def _rewrite(journal: Journal, table: str, key: int, matches: list[CellMatch]) -
     if table == "rulings" and values.keys() & {"text", "replacement"}:
         tx.rulings.forget_words_of([key])
     elif table == "evidence":
-        tx.evidence.update(key, promoted=True)  # The fact stays, but sifting again could no longer find it.
+        tx.evidence.update(key, promoted=True)  # The fact stays, though extraction would now miss it.
         if link := tx.evidence.get(key):
             _forget_what_is_above(journal, link.memory, only_retired=True)
     elif table == "episodes":
@@ -143,7 +146,7 @@ def _rewrite(journal: Journal, table: str, key: int, matches: list[CellMatch]) -
 
 
 def _keep_what_lost_its_words(journal: Journal, passage: int, text: str) -> None:
-    """A fact that shared a sentence with the erased words stays, though reading again could no longer find it."""
+    """Mark as promoted the evidence whose sentence was erased, so that its fact survives a later extraction."""
     tx = journal.tx
     lost = [each for each in tx.citations.in_passages([passage]) if each.words not in text]
     tx.citations.delete(each.key for each in lost)
@@ -170,7 +173,7 @@ def _rewrite_memory(journal: Journal, key: int, values: dict[str, Any]) -> None:
 
 
 def _forget_what_is_above(journal: Journal, fact: int, *, only_retired: bool) -> None:
-    """What the LLM wrote from a fact may hold the erased words' sense in other words."""
+    """Delete the mental models and LLM observations built on a fact, which may paraphrase the erased words."""
     tx = journal.tx
     tx.mental_models.forget_built_on(fact)
     for observation in tx.memories.by_key(tx.observations.built_on([fact]).get(fact, [])).values():
@@ -179,7 +182,7 @@ def _forget_what_is_above(journal: Journal, fact: int, *, only_retired: bool) ->
 
 
 def _valid(overrides: dict[str, Any]) -> dict[str, Any]:
-    """A setting that has lost the one word it allows goes back to its default."""
+    """The settings that are still valid. Any that the erasure broke revert to their defaults."""
     kept = {}
     for name, value in overrides.items():
         try:
