@@ -1,1 +1,1 @@
-"""Diagnosing a bank, cleaning it, and the queue of what only a person can settle."""
+"""Auditing a bank, cleaning it, and the review queue."""

@@ -16,7 +16,7 @@ _PLANNED = ("kind", "topic", "stage", "origin", "tags", "context", "said_at", "t
 
 
 def carry_out(journal: Journal, plan: Plan) -> int:
-    """Returns how many memories were left alone, having changed since the plan was made."""
+    """Apply the plan, and return how many memories were skipped because they changed after it was made."""
     tx, touched = journal.tx, plan.memories.keys() | plan.misread
     seen = {memory.key: memory for memory in plan.snapshot.memories if memory.key in touched}
     stored = tx.memories.by_key(seen)
@@ -46,7 +46,7 @@ def carry_out(journal: Journal, plan: Plan) -> int:
 
 
 def remember_spared(journal: Journal, plan: Plan, memory_ids: Collection[str]) -> None:
-    """To spare a memory is to answer a question about it, so no later plan proposes the same again."""
+    """Record each spared memory as a dismissed review item, so that no later plan proposes the same change."""
     heirs = plan.duplicates | plan.stale
     for memory in (each for each in plan.snapshot.valid if each.id in memory_ids and each.key not in plan.kept):
         heir = max(heirs.get(memory.key, 0), 0) or None
@@ -81,7 +81,7 @@ def _add(journal: Journal, plan: Plan, memories: dict[int, Memory]) -> None:
 
 
 def _is_supported(journal: Journal, candidate: Candidate) -> bool:
-    """Whether its words are still there: they may have been erased, replaced or retagged since they were read."""
+    """Whether the candidate's source is unchanged. It may have been erased, replaced or retagged since it was read."""
     quotes, tx = candidate.statement.quotes, journal.tx
     stored = tx.passages.by_key([candidate.passage.key, *(quote.passage for quote in quotes)])
     own = stored.get(candidate.passage.key)

@@ -1,4 +1,4 @@
-"""The models' answers, kept so that an audit, a plan, its application and next week's audit pay for each once."""
+"""A cache of the models' results, shared by audits, plans and their application."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -20,7 +20,7 @@ _ASSESSMENT, _RELATION = TypeAdapter(Assessment), TypeAdapter(Relation)
 
 
 class Cache:
-    """An answer is stored under a keyed hash of its question, and is deleted with the memory that it is about."""
+    """Stores each result under a keyed hash of its input. A result is deleted with the memory that it is about."""
 
     def __init__(self, services: Services, snapshot: Snapshot) -> None:
         self._services, self._snapshot = services, snapshot
@@ -58,7 +58,7 @@ class Cache:
     def _answered(
         self, questions: Sequence[tuple[str, str]], ask: Callable[[list[int]], list[Answer]], form: TypeAdapter[Answer]
     ) -> list[Answer]:
-        """Each question starts with the text that it is about. `ask` gets the places of those with no answer yet."""
+        """Answer from the cache, calling `ask` with the indexes of misses. A question starts with a memory's text."""
         digests = [digest(repr((self._models, each)), self._snapshot.bank.salt) for each in questions]
         self._used.update(digests)
         missing = list({name: place for place, name in enumerate(digests) if name not in self._answers}.values())

@@ -1,4 +1,4 @@
-"""Showing a cleaning's plan, and carrying it out as one action that `undo` takes back."""
+"""Previewing a cleaning's plan, and applying it as one action that `undo` can reverse."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -25,12 +25,12 @@ class Options:
     reconsider: bool = False
     """Also propose what a person has restored or spared."""
     examples: int = 5
-    """Of each sort of change."""
+    """How many examples to show of each kind of change."""
 
 
 @dataclass(frozen=True, slots=True)
 class Changes:
-    """One sort of change."""
+    """The count and examples of one kind of change."""
 
     count: int
     examples: list[Example] = field(default_factory=list)
@@ -43,7 +43,7 @@ class Cleaning:
     before: dict[str, int]
     after: dict[str, int]
     confirm: str
-    """Sent back, it applies this very plan."""
+    """The token to send back in order to apply exactly this plan."""
     second_opinion: SecondOpinion | None = None
     applied: bool = False
     action_id: str | None = None
@@ -66,9 +66,9 @@ def preview(services: Services, bank_id: str, options: Options, *, second_opinio
 def apply(
     services: Services, bank_id: str, token: str, actor: Actor, options: Options, spared: Collection[str] = ()
 ) -> Work[Cleaning]:
-    """Memories that came after the preview are left for the next cleaning, so a busy bank can be cleaned too.
+    """Apply a previewed plan. Memories added since are left for the next cleaning, so a busy bank can be cleaned.
 
-    The `spared` stay as they are, and later plans leave them alone until this cleaning is undone.
+    The `spared` memories are not changed, and later plans leave them alone until this cleaning is undone.
     """
     newest = token.partition("-")[0]
     if not (newest.isascii() and newest.isdecimal() and len(newest) < 19):
@@ -82,7 +82,7 @@ def apply(
         plan = yield from make_plan(services, readings, fold_tags=options.fold_tags, spared=spared)
     masked = Masked()
     if plan.snapshot.exposure.masked:
-        # Ahead of the backup, which would otherwise be one more copy of them.
+        # Before the backup, which would otherwise be another copy of the secrets.
         yield Step("Masking secrets")
         masked = mask_stored(services, bank_id, actor)
     cleaning = _described(plan, options.examples)

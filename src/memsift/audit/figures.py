@@ -1,4 +1,4 @@
-"""A bank in numbers: what its memories are worth, what they are about, and when they came."""
+"""A bank's statistics: the quality of its memories, their topics, and its growth."""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -13,7 +13,7 @@ Share = Literal["useful", "unsure", "conflicting", "stale", "duplicate", "fragme
 SHARES: tuple[Share, ...] = get_args(Share)
 
 RIGHT_WHEN_SURE = 0.85
-"""The share of the memories that the classifier has no doubt of which are good; see docs/benchmarks.md."""
+"""The share of good memories among those that the classifier is sure of; see docs/benchmarks.md."""
 BASIS = (
     "Useful is an estimate. It leaves out what a cleaning would retire or rewrite, and weighs each other memory by a "
     "second model's probability that it is worth keeping. Whether a memory is true, only you can tell."
@@ -28,7 +28,7 @@ class Day:
     day: date
     added: int
     noise: int
-    """How many of those are noise and still in recall."""
+    """How many of the added memories are noise and still in recall."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Burst:
 
 
 def shares_of(plan: Plan) -> dict[int, Share]:
-    """The one share that each valid memory counts in."""
+    """The category of each valid memory, by key."""
     faults = _faults_that_stay(plan)
     firsts = {heir: key for key, heir in reversed(plan.rewritten.items())}
     for key, heir in plan.rewritten.items():
@@ -69,7 +69,7 @@ def _faults_that_stay(plan: Plan) -> dict[int, Share]:
 
 
 def _estimated(plan: Plan, memories: list[Memory], faults: dict[int, Share]) -> dict[int, Share]:
-    """Of those with no fault, as many count as useful as their probabilities add up to. The least likely are unsure."""
+    """Split the memories with no fault into useful and unsure. The useful count is the sum of their probabilities."""
     chances = {memory.key: _chance_of_use(plan, memory) for memory in memories if memory.key not in faults}
     useful = set(sorted(chances, key=lambda key: -chances[key])[: round(sum(chances.values()))])
     return {m.key: "useful" if m.key in useful else faults.get(m.key, "unsure") for m in memories}
@@ -87,7 +87,7 @@ def count_shares(shares: dict[int, Share]) -> dict[str, int]:
 
 
 def topic_by_stage(plan: Plan) -> dict[str, dict[str, int]]:
-    """With the labels that the unlabelled would get. The fullest topic comes first."""
+    """Memory counts by topic and stage, largest topic first. Unlabelled memories count under their planned labels."""
     table: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(get_args(Stage), 0))
     for key in (each.key for each in plan.snapshot.valid):
         memory = plan.memories[key]
@@ -103,7 +103,7 @@ def growth(plan: Plan) -> list[Day]:
 
 
 def bursts(plan: Plan) -> list[Burst]:
-    """The fullest half hours that do not overlap, the fullest first. What is undated only seems to come at once."""
+    """The busiest non-overlapping half hours, busiest first. Undated memories would only seem to come at once."""
     dated = [memory for memory in plan.snapshot.valid if memory.said_at]
     times = [memory.true_from for memory in dated]
     windows = [(first, bisect_right(times, time + BURST_SPAN)) for first, time in enumerate(times)]

@@ -1,4 +1,4 @@
-"""What is wrong with a bank, each thing with examples and the command that puts it right."""
+"""An audit's findings, each with examples and the command that fixes it."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ class Example:
     text: str
     id: str | None = None
     other: str | None = None
-    """What replaces it, repeats it or contradicts it; for a tag, the one that it folds into."""
+    """The memory that replaces, repeats or contradicts this one; for a tag, the tag that it is merged into."""
 
     @classmethod
     def of(cls, memory: Memory, other: Memory | None = None) -> "Example":
@@ -51,18 +51,18 @@ class Surroundings:
     """What an audit needs to know besides the memories."""
 
     source: str | None = None
-    """The URL of the other server that holds the bank, if one does."""
+    """The URL of the remote server that holds the bank, if any."""
     failed: Sequence[str] = ()
     stuck: Sequence[str] = ()
-    """The ids of operations."""
+    """`failed` and `stuck` hold operation ids."""
     last_backup: datetime | None = None
     waiting: int = 0
-    """Review items."""
+    """The number of open review items."""
     last_review: datetime | None = None
 
 
 def sample(items: Sequence[Item], count: int = EXAMPLES) -> list[Item]:
-    """Evenly spread, so that they are not all from one session."""
+    """An evenly spaced sample, so that the items are not all from one session."""
     return [items[place * len(items) // count] for place in range(count)] if len(items) > count else list(items)
 
 
@@ -78,7 +78,7 @@ def examples(plan: Plan, shares: dict[int, Share], share: Share, count: int = EX
 
 
 def secret_examples(plan: Plan) -> list[Example]:
-    """With the secrets masked."""
+    """Examples of where secrets are stored, with the secrets masked."""
     exposed = plan.snapshot.exposure.changes["memories"]
     shown = [Example.of(memory) for memory in plan.snapshot.memories if memory.key in exposed]
     places = dict.fromkeys(f"{cell.table}.{cell.column}" for cell, _ in plan.snapshot.exposure.masked)
@@ -88,7 +88,7 @@ def secret_examples(plan: Plan) -> list[Example]:
 class Examiner:
     def __init__(self, plan: Plan, shares: dict[int, Share], bursts: list[Burst], around: Surroundings) -> None:
         self._plan, self._bursts, self._around = plan, bursts, around
-        # The estimate counts some as unsure with no question to ask about them, and those are no finding.
+        # Memories that are unsure only by the estimate, with no review question, are not a finding.
         asked = {key for each in plan.questions for key in (each.memory, each.other)}
         self._shares: dict[int, Share] = {
             key: "useful" if share == "unsure" and key not in asked else share for key, share in shares.items()
@@ -98,7 +98,7 @@ class Examiner:
         self._review = f"{self._clean} && {self._command('review')}" if plan.doubts else self._command("review")
 
     def findings(self) -> list[Finding]:
-        """The most pressing first."""
+        """All findings, the most severe first."""
         found = [
             *self._of_memories(),
             *self._of_recent_changes(),

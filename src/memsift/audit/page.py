@@ -13,7 +13,7 @@ MOST_BARS = 90
 
 
 def render(report: Json) -> str:
-    """From the report as the API gives it."""
+    """Render the API's JSON report as HTML."""
     templates = Environment(
         loader=PackageLoader("memsift.audit"),
         autoescape=True,
@@ -25,7 +25,7 @@ def render(report: Json) -> str:
 
 
 def _bars(growth: list[Json]) -> list[Json]:
-    """A bar for every day, the quiet ones too, or for every few days where there are too many."""
+    """The growth chart's bars: one a day, including empty days, or one for several days over a long range."""
     if not growth:
         return []
     days = {date.fromisoformat(row["day"]): row for row in growth}

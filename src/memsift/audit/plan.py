@@ -33,13 +33,13 @@ LARGE = 1000
 
 @dataclass(frozen=True, slots=True)
 class Assessed:
-    """What the extractor makes of a bank. It is the slow half of a plan."""
+    """The extractor's results for a bank, which are the slow half of a plan."""
 
     snapshot: Snapshot
     cache: Cache
     reread: Reread
     assessments: dict[int, Assessment]
-    """Of each valid memory, and of each statement of the sources, under the negative key that it would have."""
+    """By key, for each valid memory and each statement reread from the sources, which has a negative key."""
 
 
 @dataclass(kw_only=True)
@@ -48,31 +48,31 @@ class Plan:
     reread: Reread
     folds: Folds
     memories: dict[int, Memory] = field(default_factory=dict)
-    """The valid ones and those that the sources give, as they would be. A new one has a negative key."""
+    """The valid memories and those that the sources give, in their planned state. A new one has a negative key."""
     candidates: dict[int, Candidate] = field(default_factory=dict)
-    """For each that the sources give, its statement."""
+    """The candidate behind each memory that was reread from the sources."""
     noise: dict[int, str] = field(default_factory=dict)
-    """What sort each is."""
+    """The memories to retire as noise, each with the reason."""
     rewritten: dict[int, int] = field(default_factory=dict)
     duplicates: dict[int, int] = field(default_factory=dict)
     stale: dict[int, int] = field(default_factory=dict)
-    """For these three, the memory that takes the place of each."""
+    """`rewritten`, `duplicates` and `stale` each map a retired memory's key to its successor's."""
     misread: set[int] = field(default_factory=set)
     """Memories in any state that an earlier extractor made, and the current one does not."""
     returned: set[int] = field(default_factory=set)
-    """Those that state a fact which had been replaced, and holds after all."""
+    """Memories whose fact had been superseded, but is true after all."""
     fragments: set[int] = field(default_factory=set)
     noise_chances: dict[int, float] = field(default_factory=dict)
     doubts: list[Doubt] = field(default_factory=list)
 
     @property
     def questions(self) -> list[Doubt]:
-        """Its doubts, and those that are waiting already."""
+        """The review items that are already open, and the plan's new ones."""
         return [*(Doubt(item.question, item.memory, item.other) for item in self.snapshot.waiting), *self.doubts]
 
     @cached_property
     def kept(self) -> dict[int, Memory]:
-        """Those that would be in recall."""
+        """The memories that would be in recall after the cleaning."""
         retired, now = {*self.noise, *self.rewritten, *self.duplicates, *self.stale}, self.snapshot.now
         return {
             key: each for key, each in self.memories.items() if key not in retired and each.state_at(now) == "valid"
@@ -99,7 +99,7 @@ def read_bank(services: Services, snapshot: Snapshot) -> Work[Assessed]:
 def make_plan(
     services: Services, readings: Assessed, *, fold_tags: bool = True, spared: Collection[str] = ()
 ) -> Work[Plan]:
-    """The memories whose ids are `spared` stay as they are, and a new one among them is not made."""
+    """Plan a cleaning. Memories whose ids are in `spared` are not changed or, if new, not created."""
     snapshot = readings.snapshot
     protected = snapshot.protected | {memory.key for memory in snapshot.valid if memory.id in spared}
     folds = find_folds(snapshot.bank, snapshot.valid) if fold_tags else Folds()
@@ -122,24 +122,27 @@ def make_plan(
 
 
 def _assess(plan: Plan, memory: Memory, assessment: Assessment, *, is_protected: bool) -> None:
-    """What was kept in the light of its conversation, or sent on purpose, is not retired on a reading without it."""
+    """Plan a memory's labels, and whether it is noise.
+
+    A memory that was extracted with its conversation, or sent on purpose, is not retired on its text alone.
+    """
     config, has_passed = plan.snapshot.bank.config, _weigh(plan, memory, assessment)
     is_unjudged = not memory.kind or (memory.kind, memory.stage) == ("event", "process")
     is_noise = assessment.is_noise(is_over=has_passed) and (is_unjudged or bool(assessment.unwanted))
     if is_noise and not is_protected:
         plan.noise[memory.key] = assessment.noise(is_over=has_passed)[1]
-    if not memory.kind and not (is_noise and is_protected):  # With labels, it could never be reconsidered.
+    if not memory.kind and not (is_noise and is_protected):  # Once labelled, it could never be reconsidered as noise.
         labels = statement_of(memory.text, assessment.label, assessment.topic, config)
         may_expire = not (is_protected or assessment.is_wanted) and assessment.lasting < MANIFEST.stored["lasting"]
         stage = labels.stage if may_expire or labels.stage in LASTING else "knowledge"
         memory = replace(memory, kind=labels.kind, topic=memory.topic or labels.topic, stage=memory.stage or stage)
-        # Counted from today: a label must not take a memory out of recall on the spot.
+        # Counted from today, so that a label cannot take a memory out of recall at once.
         memory = replace(memory, expires_at=memory.expires_at or expiry(memory, plan.snapshot.now, config))
     plan.memories[memory.key] = replace(memory, tags=plan.folds.tags_of(memory), context=plan.folds.context_of(memory))
 
 
 def _weigh(plan: Plan, memory: Memory, assessment: Assessment) -> bool:
-    """Note how likely it is to be noise or a fragment. Returns whether its time has passed."""
+    """Record how likely the memory is to be noise or a fragment. Returns whether its dates have passed."""
     snapshot = plan.snapshot
     has_passed = is_over(memory.text, memory.last_said.astimezone(snapshot.bank.config.zone), snapshot.now)
     plan.noise_chances[memory.key] = assessment.noise(is_over=has_passed)[0]
@@ -148,7 +151,7 @@ def _weigh(plan: Plan, memory: Memory, assessment: Assessment) -> bool:
 
 
 def _take_from_sources(plan: Plan, readings: Assessed, protected: set[int], spared: Collection[str]) -> None:
-    """Words on whose memory a person has had a say give no new one."""
+    """Add the reread statements to the plan, except where a person has decided on the memory made from those words."""
     snapshot, found = plan.snapshot, plan.reread
     stored = {memory.key: memory for memory in snapshot.memories}
     retired = {key for key, each in stored.items() if each.state == "invalidated"}
@@ -209,7 +212,7 @@ def _simulate(services: Services, plan: Plan, readings: Assessed, protected: set
 
 
 def _vectors(services: Services, memories: list[Memory]) -> list[Vector | None]:
-    """Those that are stored, if the encoder in use made them."""
+    """The memories' vectors: the stored ones if the current encoder made them, or else new ones."""
     encoder = services.models.encoder.get()
     with services.store.read() as tx:
         stored = tx.memories.vectors(memory.key for memory in memories if memory.bank)
@@ -234,14 +237,14 @@ def _follow(plan: Plan, simulation: Simulation) -> None:
 
 
 def _possible_noise(plan: Plan, protected: set[int]) -> Iterator[Doubt]:
-    """What will expire anyway is not worth a question."""
+    """Review items for lasting memories that may be noise. One that will expire anyway is not worth a question."""
     for key, chance in plan.noise_chances.items():
         if chance >= MANIFEST.stored["doubt"] and key not in protected and plan.memories[key].stage in LASTING:
             yield Doubt("noise", key, confidence=chance)
 
 
 def _surplus_decisions(plan: Plan) -> Iterator[Doubt]:
-    """The least recalled, and of those the oldest."""
+    """Review items for the decisions over the limit: the least recalled, then the oldest."""
     recalls = plan.snapshot.recalls
     decisions = [memory for memory in plan.kept.values() if memory.stage == "decision"]
     decisions.sort(key=lambda memory: (memory.pinned, recalls.get(memory.key, 0), memory.last_said))

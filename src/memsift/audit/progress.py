@@ -1,4 +1,4 @@
-"""Long work is a generator of steps, so that a request can report on it and the worker can take it in turns."""
+"""Long work is a generator of steps, so that a request can report progress and the worker can interleave it."""
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass

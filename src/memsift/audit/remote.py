@@ -1,4 +1,4 @@
-"""Auditing a bank that is still in Hindsight, from the rows that it lists. Nothing of it is stored."""
+"""Auditing a bank that is still in Hindsight, from the rows that Hindsight lists. Nothing is stored."""
 
 from datetime import datetime
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""An audit: it changes no memory, and keeps its figures for the trend."""
+"""The audit report. An audit changes no memory, and stores only its counts, for the trend."""
 
 import shlex
 from dataclasses import dataclass
@@ -29,15 +29,15 @@ class Report:
     bank_id: str
     audited_at: datetime
     source: str | None
-    """The other server that holds the bank, if one does."""
+    """The remote server that holds the bank, if any."""
     import_command: str | None
-    """What must be run before the findings' own commands can be."""
+    """The import command to run before the findings' commands can be used."""
     total: int
-    """Facts in recall."""
+    """The number of facts in recall."""
     retired: int
     shares: dict[str, int]
     basis: str
-    """What the useful share rests on."""
+    """How the useful share is estimated."""
     useful_examples: list[Example]
     findings: list[Finding]
     topic_by_stage: dict[str, dict[str, int]]
@@ -74,7 +74,7 @@ def _surroundings(services: Services, snapshot: Snapshot) -> Surroundings:
 
 
 def report_on(services: Services, plan: Plan, around: Surroundings | None = None) -> Report:
-    """`around` is given for another server's bank."""
+    """Build the report for a plan. `around` is given only for a remote bank."""
     snapshot = plan.snapshot
     around = around or _surroundings(services, snapshot)
     shares, bursts, bank_id = figures.shares_of(plan), figures.bursts(plan), snapshot.bank.id
@@ -102,7 +102,7 @@ def report_on(services: Services, plan: Plan, around: Surroundings | None = None
 
 
 def _trend(services: Services, snapshot: Snapshot, counts: dict[str, int]) -> list[Point]:
-    """An audit that finds what the last one did, on the same day, takes its place."""
+    """Record this audit's counts and return the trend. The same counts within a day replace the last point."""
     bank, now = snapshot.bank.key, snapshot.now
     with services.store.write() as tx:
         if tx.banks.get(bank) is None:

@@ -24,9 +24,9 @@ AT_ONCE = 40
 class Reread:
     passages: dict[int, Passage] = field(default_factory=dict)
     candidates: list[Candidate] = field(default_factory=list)
-    """What the current extractor makes of them."""
+    """The current extractor's statements from those passages."""
     links: dict[int, list[Evidence]] = field(default_factory=dict)
-    """By passage, what the earlier one made of it."""
+    """The evidence that the earlier extractor made, by passage key."""
 
     def memories_from(self, candidate: Candidate) -> list[int]:
         """The stored memories that were made from the candidate's words. An outcome's are in several messages."""
@@ -40,7 +40,7 @@ class Reread:
 
 
 def is_outdated(tx: Transaction, bank: Bank) -> bool:
-    """Whether an earlier extractor made any of its memories."""
+    """Whether an earlier extractor made any of the bank's memories."""
     return tx.passages.has_read_before(bank.key, VERSION)
 
 
@@ -76,7 +76,7 @@ def reread(services: Services, snapshot: Snapshot) -> Work[Reread]:
 
 
 def _masked(window: Window, snapshot: Snapshot) -> Window:
-    """No new memory may take a secret from a source that is only about to be masked."""
+    """The window with secrets masked, so that no new memory copies one from a source that is yet to be masked."""
 
     def masked(passages: Sequence[Passage]) -> list[Passage]:
         return [snapshot.exposure.applied("passages", each) for each in passages]

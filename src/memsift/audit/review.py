@@ -1,4 +1,4 @@
-"""The queue of what only a person can settle: each item's choices, the one recommended, and what each does."""
+"""The review queue: each item's choices, the recommended answer, and the effect of each answer."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,7 +27,7 @@ from memsift.webhooks import events
 Answer = Literal["approve", "reject", "newer", "older", "merge", "restore", "demote", "retire", "dismiss"]
 
 MOST_QUESTIONS = 10
-"""In one sitting."""
+"""The most open review items that a plan fills the queue to."""
 LIKELY = 0.5
 _AT_ONCE = 50
 
@@ -37,7 +37,7 @@ class Form:
     prompt: str
     choices: dict[Answer, str]
     harm: float
-    """Of leaving it unanswered, against a conflict that is sure."""
+    """The cost of leaving the question unanswered, relative to a certain conflict."""
 
 
 FORMS: dict[Question, Form] = {
@@ -67,7 +67,7 @@ class Case:
     item: ReviewItem
     memory: Memory
     others: Sequence[Memory]
-    """The other of a pair; or, for a held memory, all that it would retire."""
+    """The other memory of a pair or, for a held memory, all those that approving it would retire."""
 
     @property
     def by_age(self) -> list[Memory]:
@@ -87,7 +87,7 @@ class Case:
 
     @property
     def recommendation(self) -> tuple[Answer, str]:
-        """The answer, and why."""
+        """The recommended answer, and the reason for it."""
         is_likely = self.item.confidence is None or self.item.confidence >= LIKELY
         match self.item.question, self.by_age:
             case "approve", _ if self.memory.origin == "user":
@@ -123,7 +123,7 @@ def waiting(tx: Transaction, bank: Bank, now: datetime, most: int | None = None)
 
 
 def most_harmful(plan: Plan) -> list[Doubt]:
-    """Of a plan's doubts, as many as the queue has room for. A memory is in one question at most."""
+    """The plan's most harmful doubts, as many as the queue has room for. A memory is in one question at most."""
     waiting = [item for item in plan.snapshot.waiting if {item.memory, item.other or item.memory} <= plan.kept.keys()]
     taken, chosen = {key for item in waiting for key in (item.memory, item.other) if key}, list[Doubt]()
     for doubt in sorted(plan.doubts, key=lambda doubt: -_harm(doubt, plan.snapshot.recalls)):
@@ -134,7 +134,7 @@ def most_harmful(plan: Plan) -> list[Doubt]:
 
 
 def ask(journal: Journal, doubts: Sequence[Doubt], keys: Mapping[int, int]) -> None:
-    """Queue a plan's doubts. `keys` has the stored key for each of the plan's."""
+    """Queue a plan's doubts as review items. `keys` maps the plan's memory keys to the stored ones."""
     for doubt in doubts:
         sides = [keys.get(key) for key in (doubt.memory, doubt.other) if key]
         if len(journal.tx.memories.by_key(sides)) == len(sides):
@@ -151,7 +151,7 @@ def ask(journal: Journal, doubts: Sequence[Doubt], keys: Mapping[int, int]) -> N
 
 
 def _harm(item: ReviewItem | Doubt, recalls: Mapping[int, int]) -> float:
-    """A memory that agents are often given does more."""
+    """The cost of leaving an item unanswered, which is higher for memories that are often recalled."""
     given = recalls.get(item.memory, 0) + recalls.get(item.other or 0, 0)
     return FORMS[item.question].harm * (item.confidence or 1) * (1 + math.log1p(given) / 2)
 
@@ -174,7 +174,7 @@ def answer(services: Services, bank_id: str, item_id: str, given: Answer, actor:
 
 @contextmanager
 def noting_closed_items(journal: Journal) -> Iterator[None]:
-    """Note which items an action closes in passing, so that undoing it opens them again."""
+    """Record which items an action closes as a side effect, so that undoing it reopens them."""
     before = journal.tx.reviews.open(journal.bank.key).items
     yield
     journal.tx.reviews.credit((item.key for item in before), journal.action.key)

@@ -1,4 +1,4 @@
-"""Putting to the LLM what a cleaning would retire."""
+"""Asking the LLM for a second opinion on the memories that a cleaning would retire."""
 
 from dataclasses import dataclass
 
@@ -12,13 +12,13 @@ from memsift.services import Services
 class SecondOpinion:
     answered: int
     spoken_for: dict[str, str]
-    """The text of each memory that it would keep, by id."""
+    """The text of each memory that the LLM would keep, by id."""
     problem: str | None
 
 
 def opinion_on(services: Services, plan: Plan) -> SecondOpinion:
     memories, cases = plan.memories, dict[int, Case]()
-    # The costliest mistakes come first, as only so many are asked about.
+    # The costliest mistakes come first, since the number of cases is limited.
     for heirs, finding in ((plan.stale, "the other has replaced it"), (plan.duplicates, "the other says it all")):
         cases |= {key: Case(memories[key].text, finding, memories[heir].text) for key, heir in heirs.items() if key > 0}
     cases |= {

@@ -30,7 +30,7 @@ _IDENTIFYING = frozenset({"id", "document_id", "document_ids", "owner", "tags"})
 class Exposure:
     secrets: frozenset[str]
     masked: list[tuple[Cell, Any]]
-    """Each value that holds one, and the same without it."""
+    """Each cell that holds a secret, with its masked value."""
 
     @cached_property
     def changes(self) -> dict[str, dict[int, dict[str, Any]]]:
@@ -54,7 +54,7 @@ class Exposure:
 class Masked:
     count: int = 0
     backups: Sequence[Path] = ()
-    """Earlier backups that still hold one of them."""
+    """Earlier backups that still hold one of the secrets."""
 
 
 def expose(cells: Iterable[Cell], known: Iterable[str] = ()) -> Exposure:
@@ -75,13 +75,13 @@ def expose(cells: Iterable[Cell], known: Iterable[str] = ()) -> Exposure:
 
 
 def mask_stored(services: Services, bank_id: str, actor: Actor) -> Masked:
-    """An action of its own, which leaves nothing to undo, and no copy in the store's files."""
+    """Mask a bank's stored secrets, as a separate action that cannot be undone and leaves no copy in the files."""
     with journaled(services, bank_id, "mask", actor) as journal:
         cells = journal.tx.whole_bank.cells
         exposure = expose(cells(journal.bank.key))
         _overwrite(journal, exposure)
         journal.consolidate()
-        # Those very changes put the old words into history.
+        # Masking has just written the old text to history, so mask that too.
         history = (cell for cell in cells(journal.bank.key) if cell.table == "changes")
         _overwrite(journal, expose(history, exposure.secrets))
     services.indexes.forget(journal.bank.key)
@@ -92,7 +92,7 @@ def mask_stored(services: Services, bank_id: str, actor: Actor) -> Masked:
 
 
 def _read(cell: Cell) -> tuple[list[str], list[str]]:
-    """Its strings, and the values of those of its fields that are named as secrets are."""
+    """A cell's strings, and the values of any fields whose names mark them as secrets."""
     texts, fields = [], []
 
     def note(text: str) -> str:
@@ -112,7 +112,7 @@ def _read(cell: Cell) -> tuple[list[str], list[str]]:
 def _masked(cell: Cell, own: Known, everywhere: Known) -> Any:
     def mask(text: str) -> str:
         masked = mask_secrets(mask_secrets(text, own) if own.values else text, everywhere)
-        # Two names that differ only in their secrets must stay two.
+        # Two names that differ only in their secrets must stay distinct.
         return f"{masked}-{digest(text)[:4]}" if masked != text and cell.column in _IDENTIFYING else masked
 
     def mask_field(name: str, value: str) -> str:

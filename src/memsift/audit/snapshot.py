@@ -1,4 +1,4 @@
-"""A bank as it stood at one moment, with its secrets out of sight: all that an audit or a plan looks at."""
+"""A snapshot of a bank with its secrets masked: the only input to an audit or a plan."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ class Snapshot:
     evidence: list[Evidence] = field(default_factory=list)
     recalls: dict[int, int] = field(default_factory=dict)
     vouched: set[int] = field(default_factory=set)
-    """What a person wrote, edited, restored or approved, or chose to keep."""
+    """The memories that a person wrote, edited, restored, approved or chose to keep."""
     rulings: RulingsInForce = field(default_factory=RulingsInForce)
     feedback: list[Feedback] = field(default_factory=list)
     answered: set[Asked] = field(default_factory=set)
@@ -40,12 +40,12 @@ class Snapshot:
 
     @property
     def is_stored(self) -> bool:
-        """False for another server's bank, of which nothing is kept."""
+        """False for a remote bank, of which nothing is stored."""
         return bool(self.bank.key)
 
     @cached_property
     def protected(self) -> set[int]:
-        """A person has stood behind these, so only a person may retire them."""
+        """The memories that a person vouched for, pinned or edited, which only a person may retire."""
         return self.vouched | {memory.key for memory in self.memories if memory.pinned or memory.edited_at}
 
     @cached_property
@@ -56,12 +56,12 @@ class Snapshot:
 
 
 def asked(question: Question, memory: int, other: int | None = None) -> Asked:
-    """One name for a question, whichever way round it was put. Two memories that both hold are no duplicates."""
+    """A key for a question that ignores the pair's order. Duplicate and conflict questions share a key."""
     return "conflict" if question == "duplicate" else question, frozenset((memory, other))
 
 
 def of_stored(services: Services, bank_id: str, newest: int | None = None, *, reconsider: bool = False) -> Snapshot:
-    """`newest` is the key of the last memory to include. To `reconsider` is to ignore what was restored or spared."""
+    """Snapshot a stored bank, up to the memory key `newest`. `reconsider` ignores what was restored or spared."""
     now = services.clock()
     with services.store.read() as tx:
         bank = tx.banks.named(bank_id)
@@ -86,7 +86,7 @@ def of_stored(services: Services, bank_id: str, newest: int | None = None, *, re
 
 
 def of_listed(bank: Bank, memories: Sequence[Memory], now: datetime) -> Snapshot:
-    """From another server's list of memories, each with a key of its own."""
+    """Snapshot a remote server's list of memories. Each must have a distinct key."""
     exposure = expose(
         Cell("memories", memory.key, column, "prose", value, None, memory.key)
         for memory in memories

@@ -1,4 +1,4 @@
-"""Tags and contexts that do no work, and the broad ones to fold them into."""
+"""Finding redundant tags and contexts, and the broader ones to merge them into."""
 
 import re
 from collections import Counter, defaultdict
@@ -12,7 +12,7 @@ from memsift.text.normalize import HAN, fold
 
 FEWEST_ROWS = 10
 SAME_ROWS = 0.9
-FEWEST_USES = 3  # Of a name that others are folded into.
+FEWEST_USES = 3  # For a name that others are merged into.
 LONGEST_NAME = 40  # A longer context is a description, whose words are worth keeping.
 
 _UNIT = re.compile(rf"[{HAN}]|[^\W_{HAN}]+")
@@ -27,7 +27,7 @@ class Folds:
     """Each tag that is on nearly the same memories as another, and that other."""
     lone_tags: dict[str, str | None] = field(default_factory=dict)
     lone_contexts: dict[str, str | None] = field(default_factory=dict)
-    """Each name that was used once, and the broad one within it, if there is one."""
+    """`lone_tags` and `lone_contexts` map each name used once to the common name that it starts with, if any."""
 
     def tags_of(self, memory: Memory) -> list[str]:
         dropped = _contradiction(memory.tags) if self.contradictions else ()
@@ -39,7 +39,7 @@ class Folds:
 
 
 def find_folds(bank: Bank, memories: Sequence[Memory]) -> Folds:
-    """Tags that say whose a memory is, or where it came from, are left alone."""
+    """Find the tags and contexts to merge or drop. Isolating and provenance tags are left alone."""
     untouched = (*bank.config.isolating_tag_prefixes, *PROVENANCE_PREFIXES)
     rows = defaultdict(set)
     for memory in memories:
@@ -48,13 +48,13 @@ def find_folds(bank: Bank, memories: Sequence[Memory]) -> Folds:
                 rows[tag].add(memory.key)
     uses = Counter({tag: len(keys) for tag, keys in rows.items()})
     contradictions = Counter(found for memory in memories if (found := _contradiction(memory.tags)))
-    doomed = {tag for tags in contradictions for tag in tags}
+    dropped = {tag for tags in contradictions for tag in tags}
     return Folds(
         uses,
         contradictions,
-        _redundant(rows, doomed),
+        _redundant(rows, dropped),
         # `customer:acme-east` is an identifier, however rare, and no narrower spelling of `customer:acme`.
-        _lone(Counter({tag: count for tag, count in uses.items() if ":" not in tag and tag not in doomed})),
+        _lone(Counter({tag: count for tag, count in uses.items() if ":" not in tag and tag not in dropped})),
         _lone(Counter(memory.context for memory in memories if 0 < len(memory.context) <= LONGEST_NAME)),
     )
 
@@ -64,8 +64,8 @@ def _contradiction(tags: list[str]) -> tuple[str, ...]:
     return (*sorted(lasting), *sorted(passing)) if lasting and passing else ()
 
 
-def _redundant(rows: dict[str, set[int]], doomed: set[str]) -> dict[str, str]:
-    common = [tag for tag, keys in rows.items() if len(keys) >= FEWEST_ROWS and tag not in doomed]
+def _redundant(rows: dict[str, set[int]], dropped: set[str]) -> dict[str, str]:
+    common = [tag for tag, keys in rows.items() if len(keys) >= FEWEST_ROWS and tag not in dropped]
     kept: dict[int, list[str]] = defaultdict(list)
     folded = {}
     for tag in sorted(common, key=lambda tag: (-len(rows[tag]), tag)):
@@ -94,5 +94,5 @@ def _units(name: str) -> tuple[str, ...]:
 
 
 def _runs(units: tuple[str, ...]) -> Iterable[tuple[str, ...]]:
-    """Its beginnings, longest first. What ends a name may be negated by what begins it, as in `not-urgent`."""
+    """A name's prefixes, longest first. Suffixes are not used, since they may be negated, as in `not-urgent`."""
     return (units[:size] for size in range(len(units), 0, -1))

@@ -36,7 +36,7 @@ class WeeklyAudit:
         with self._services.store.read() as tx:
             banks = tx.banks.page().items
         for bank in filter(self._is_due, banks):
-            with suppress(NotFoundError):  # It was deleted while others had their turn.
+            with suppress(NotFoundError):  # The bank was deleted between steps.
                 plan = yield from plan_for(self._services, bank.id)
                 self._fill_review_queue(plan)
                 report = report_on(self._services, plan)
