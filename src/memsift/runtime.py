@@ -1,4 +1,4 @@
-"""Starting and stopping the background: the encoder, the worker and its schedule."""
+"""Starting and stopping the background work: the encoder, the workers and their chores."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress

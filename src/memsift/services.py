@@ -1,4 +1,4 @@
-"""What every use case works with."""
+"""The dependencies that all use cases share: settings, clock, models, store and workers."""
 
 from collections import deque
 from collections.abc import Hashable
@@ -33,9 +33,9 @@ class Services:
         self.models = models or Models(settings)
         self.judge: Judge = partial(relations, models=self.models)
         self.model_wait = None if wait_for_models else MODEL_WAIT_SECONDS
-        """How long a recall waits for a model. One command, with no later chance, waits even for a download."""
+        """How long a recall waits for a model. A single command has no later chance, so it waits for a download."""
         self.is_brief = brief
-        """It serves one command, so it starts no work that it might not see through."""
+        """The process serves a single command, so it starts no work that it might not finish."""
         url = settings.database_url and settings.database_url.get_secret_value()
         self.backups = Backups(database_at(url or settings.home / STORE_FILE), settings.backups, settings.backups_kept)
         self.store = Store(self.backups.store, lambda: self.backups.create_automatic("migration", clock()))
@@ -48,11 +48,11 @@ class Services:
         self.worker = Worker(self.store, clock)
         self.llm_worker = Worker(self.store, clock)
         self.webhook_worker = Worker(self.store, clock)
-        """These two wait on other machines, so each has a thread of its own and holds up no retain."""
+        """The LLM and webhook workers wait on the network, so each has its own thread and delays no retain."""
         self.search_worker = Worker(self.store, clock)
-        """Indexing a large bank takes minutes."""
+        """The search worker has its own thread too, since indexing a large bank takes minutes."""
         self.llm = connect(settings)
         self.recalled: deque[int] = deque(maxlen=100_000)
-        """The keys of recalled memories, until a chore counts them: a recall never waits for a write."""
+        """The keys of recalled memories, buffered until a chore counts them, so that no recall waits for a write."""
         self.recent_secrets: deque[tuple[Hashable, str]] = deque(maxlen=200)
-        """Scope and value, in memory only, so that a password repeated a turn later with no cue is masked too."""
+        """The scope and value of recent secrets, in memory only, so that one repeated with no cue is masked too."""
