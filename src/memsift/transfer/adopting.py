@@ -1,4 +1,4 @@
-"""Taking in another system's facts as they are: not sifted, labelled or reconciled, but subject to rulings."""
+"""Importing another system's facts verbatim: no extraction, labelling or reconciling, but rulings apply."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -42,7 +42,7 @@ class Adoption:
         for ruling in self._tx.rulings.in_force(self._bank.key):
             self._rulings[ruling.digest].append(ruling)
         self._adopted: dict[tuple[str, int], Memory] = {}
-        """The valid facts, by their document and their place in it, as observations name them."""
+        """The imported valid facts, by document id and index, which is how observations refer to them."""
 
     def document(self, given: Document) -> None:
         document = with_chunks(given, self._bank.config.retain_chunk_size)
@@ -57,7 +57,7 @@ class Adoption:
         stored = stored if self._conflict == "merge" else None
         links = self._tx.evidence.in_document(stored.key) if stored else []
         memories = self._tx.memories.by_key(link.memory for link in links)
-        # A retired fact comes with no id, so it is known by its words: those that it has, or those that it came with.
+        # A retired fact comes with no id, so it is matched by its current or original wording.
         by_words = {wording(link.text): link.memory for link in links}
         by_words |= {wording(memory.text): key for key, memory in memories.items()}
         passages = store_document(self._journal, document, stored)
@@ -69,7 +69,7 @@ class Adoption:
                 self._adopted[given.id, index] = memory
 
     def observation(self, given: Observation) -> None:
-        """It comes in only on top of all its facts, since it leaves recall with any one of them."""
+        """Import an observation, but only if all its facts were imported, since it leaves recall with any of them."""
         found = [self._adopted.get((source.document_id, source.fact_index)) for source in given.sources]
         facts = list({fact.key: fact for fact in found if fact}.values())
         built = self._tx.observations.built_on(fact.key for fact in facts)
@@ -121,7 +121,7 @@ class Adoption:
         return memory
 
     def _follow(self, known: Memory, fact: Fact) -> Memory:
-        """Carry over what a person has done at the source since the last import, unless one has had a say here."""
+        """Apply edits and invalidations made at the source since the last import, unless the memory changed here."""
         changed = known
         is_edit = (fact.edited_at or EARLIEST) > (known.edited_at or EARLIEST)
         is_news = known.state == "valid" and known.type != "observation" and (is_edit or fact.state == "invalidated")
@@ -190,7 +190,7 @@ class Adoption:
         )
 
     def _memory(self, said: Said) -> Memory:
-        """It keeps its id, so that links to it still work, unless that is taken."""
+        """Build a memory. It keeps its source id, so that links still work, unless that id is taken."""
         own_id, now = None if self._with_id(said) else _uuid(said), self._journal.now
         return Memory(
             id=own_id or new_id(),

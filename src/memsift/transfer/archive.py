@@ -1,4 +1,4 @@
-"""The ZIP file that a transfer travels in. Entries are read into memory and never unpacked, so none can name a path."""
+"""The ZIP archive of an export. Entries are read into memory and never unpacked, which prevents path traversal."""
 
 import json
 import zlib
@@ -15,7 +15,7 @@ from memsift.transfer.bundle import Lenient, Name, checked
 
 MANIFEST = "manifest.json"
 _VERSION = 1
-"""It rises with any change that an older release would read wrongly."""
+"""The archive format. Raise it with any change that an older release would read wrongly."""
 LARGEST_FILE = 512 << 20
 LARGEST_CONTENT = 1 << 30
 
@@ -27,7 +27,7 @@ class Own(BaseModel):
 
     version: int = _VERSION
     tables: dict[Name, NonNegativeInt] = {}
-    """The number of rows of each. There are none unless the archive is of a whole bank."""
+    """The row count of each table. Empty unless the archive is of a whole bank."""
     skipped: dict[Name, NonNegativeInt] = {}
 
 
@@ -57,7 +57,7 @@ class Archive:
         entries = self._zip.infolist()
         if sum(entry.file_size for entry in entries) > LARGEST_CONTENT:
             raise TooLargeError(f"the archive expands to more than {LARGEST_CONTENT >> 20} MB")
-        # Only these two methods can be stopped at the size that an entry declares.
+        # Only these two compression methods can be stopped at the size that an entry declares.
         if any(entry.flag_bits & 1 or entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for entry in entries):
             raise InvalidError("the archive has a password or an unusual compression; zip it again with neither")
         # An archive that was unpacked and zipped again has a folder around it.
@@ -75,14 +75,14 @@ class Archive:
         return _parsed(self._bytes(name), name)
 
     def rows(self, name: str) -> list[Any]:
-        """A JSON array, which may be absent."""
+        """The rows of a JSON array entry, or none if the entry is missing."""
         rows = self.json(name) if name in self._entries else []
         if not isinstance(rows, list):
             raise InvalidError(f"{name}: expected a JSON array")
         return rows
 
     def lines(self, name: str) -> Iterator[tuple[str, Any]]:
-        """The place and value of each line of a JSON Lines entry, which may be absent."""
+        """The location and value of each line of a JSON Lines entry, or none if the entry is missing."""
         for number, line in enumerate(self._bytes(name).splitlines() if name in self._entries else [], 1):
             if line.strip():
                 yield (where := f"{name}, line {number}"), _parsed(line, where)

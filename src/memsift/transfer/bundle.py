@@ -1,4 +1,4 @@
-"""What is on its way into a bank, whatever it was read from. Fields that Hindsight's archive has keep its names."""
+"""The bundle: the common form of imported data, whatever its source. Fields use Hindsight's archive names."""
 
 import json
 from collections import Counter
@@ -25,7 +25,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def _plausible(moment: datetime) -> datetime | None:
-    """Databases write "no date" as the first or the last day that they can hold."""
+    """The time, or None if it is the minimum or maximum that databases write for "no date"."""
     moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     return moment if EARLIEST <= moment < LATEST else None
 
@@ -118,7 +118,7 @@ class Chunk(Lenient):
 
 
 class Sent(Lenient):
-    """What a document's last retain said about it."""
+    """The context, metadata and date sent with a document's last retain."""
 
     context: Text = ""
     metadata: Metadata = {}
@@ -150,7 +150,7 @@ class Observation(Said):
 
 
 class Note(Lenient):
-    """A conversation or a text, for the extractor to sift."""
+    """A conversation or a text for the extractor to read."""
 
     content: Text = ""
     document_id: Name
@@ -179,7 +179,7 @@ def _usable(trigger: Json) -> Json:
 
 
 class MentalModelRow(Lenient):
-    """It has no content."""
+    """A mental model's definition, without its content."""
 
     id: Name
     name: Name = ""
@@ -199,7 +199,7 @@ class Bundle:
     name: str | None = None
     settings: Json = field(default_factory=dict)
     skipped: Counter[str] = field(default_factory=Counter)
-    """What the source holds and the bundle does not, by reason."""
+    """Counts of what was in the source but not put in the bundle, by reason."""
     warnings: list[str] = field(default_factory=list)
 
     def extend(self, other: "Bundle") -> None:
@@ -219,7 +219,7 @@ class Bundle:
 class Tally:
     kept: int = 0
     retired: int = 0
-    """Of those kept, how many came in out of recall."""
+    """How many of the kept memories were already retired."""
     merged: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     secrets: int = 0
@@ -227,7 +227,7 @@ class Tally:
 
 
 def checked(model: type[Model], value: Any, where: str) -> Model:
-    """The message names the field but not its value, which may be a secret."""
+    """Validate a value as a model. An error names the field but not its value, which may be a secret."""
     try:
         return model.model_validate(value)
     except ValidationError as error:

@@ -14,7 +14,7 @@ from memsift.transfer.bundle import Chunk, Document, Fact
 
 
 def with_chunks(document: Document, longest: int) -> Document:
-    """The document, with a chunk under every fact. One that came with none is its own source."""
+    """The document, with a chunk for every fact. A fact that came without one becomes its own chunk."""
     chunks = sorted(document.chunks, key=lambda chunk: chunk.chunk_index)
     if not chunks:
         texts = pieces(document.original_text, longest)
@@ -87,7 +87,7 @@ def store_document(journal: Journal, document: Document, stored: source.Document
 
 
 def _part(stored: source.Document, document: Document, fact: Fact | None) -> Part:
-    """A document names only its last retain, so a chunk's own fact knows better what was sent with it."""
+    """A chunk's part. Its fact's context and metadata are preferred: the document has only its last retain's."""
     sent = fact or document.retain_params
     return Part(
         bank=stored.bank,

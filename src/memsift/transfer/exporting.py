@@ -1,4 +1,4 @@
-"""Exports. Asking for one records it; its file is made when it is fetched, so no copy waits on the server."""
+"""Exports. A request is only recorded, and the file is made on download, so the server keeps no copy."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -44,7 +44,7 @@ def request_export(
     settings: bool = True,
     only: Sequence[str] = (),
 ) -> Job:
-    """`name` is what the copy is called in an erasure's receipt. One that ends in `.md` asks for Markdown."""
+    """Record an export. `name` identifies the copy in erasure receipts, and selects Markdown if it ends in `.md`."""
     if not data and not settings:
         raise InvalidError("include_data: an export needs the data, the bank's settings or both")
     with services.store.write() as tx:

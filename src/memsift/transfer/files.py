@@ -1,4 +1,4 @@
-"""Telling what a path holds, and reading it. This runs on the caller's machine, and only ever reads."""
+"""Detecting what a path holds, and reading it. This runs on the caller's machine, and never writes there."""
 
 import json
 import os
@@ -29,7 +29,7 @@ _READABLE = "an export's .zip, Hermes's databases, .jsonl, .json, .md and .txt f
 
 
 def is_archive(path: Path) -> bool:
-    """By its first bytes only if it has no suffix: a .docx is a ZIP too."""
+    """Whether the file is a ZIP archive. Its magic number counts only if it has no suffix: a .docx is a ZIP too."""
     return path.is_file() and (path.suffix.lower() == ".zip" if path.suffix else _start(path).startswith(b"PK\3\4"))
 
 
@@ -42,7 +42,7 @@ def check_archive(path: Path) -> None:
 
 
 def is_unpacked_archive(path: Path) -> bool:
-    """Some browsers unpack what they download."""
+    """Whether the folder is an unpacked export, as some browsers make of a download."""
     return (path / MANIFEST).is_file() and b'"schema_version"' in (path / MANIFEST).read_bytes()
 
 
@@ -53,7 +53,7 @@ def repack(folder: Path, file: IO[bytes]) -> None:
 
 
 def read_path(path: Path, encoding: str | None, progress: Callable[[int, int], object]) -> Bundle:
-    """`progress` is told how many files have been read, and how many there are."""
+    """Read a file or a folder as a bundle. `progress` is called with the number of files read and the total."""
     bundle = Bundle()
     if not path.is_dir():
         paths = [path]
@@ -70,7 +70,7 @@ def read_path(path: Path, encoding: str | None, progress: Callable[[int, int], o
 
 
 def _hermes_files(folder: Path) -> list[Path]:
-    """In Hermes's home only these hold memories: its skills and prompts are Markdown too."""
+    """The memory files of a Hermes home folder. Its other Markdown files are skills and prompts."""
     paths = [folder / "memories" / "MEMORY.md", folder / "memories" / "USER.md", *(folder / n for n in _DATABASES)]
     return [path for path in paths if path.is_file()]
 
@@ -102,7 +102,7 @@ def _read_file(path: Path, encoding: str | None) -> Bundle:
     about = {"document_id": document_id, "said_at": datetime.fromtimestamp(path.stat().st_mtime, UTC)}
     if front := _FRONT_MATTER.match(text):
         text, about["context"] = text[front.end() :], front[1]
-    # Any other text is one entry.
+    # A text without Hermes's separators is a single entry.
     bundle = Bundle(notes=[checked(Note, about | {"content": entry}, str(path)) for entry in entries(text)])
     bundle.skipped["an empty file"] += not bundle.notes
     return bundle
@@ -112,7 +112,7 @@ def _text(path: Path, encoding: str | None) -> str:
     if path.stat().st_size > _LARGEST_TEXT:
         raise TooLargeError(f"{path}: a text file may be at most {_LARGEST_TEXT >> 20} MB; split it")
     data = path.read_bytes()
-    encoding = encoding or json.detect_encoding(data)  # Any of the Unicode encodings, by its first bytes.
+    encoding = encoding or json.detect_encoding(data)  # Detects UTF-8, 16 or 32 from the first bytes.
     try:
         text = data.decode(encoding)
     except LookupError:

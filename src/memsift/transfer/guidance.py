@@ -1,4 +1,4 @@
-"""Bringing directives, and the questions of mental models, into a bank."""
+"""Importing directives and the definitions of mental models."""
 
 from datetime import datetime
 
@@ -10,7 +10,7 @@ from memsift.transfer.bundle import Bundle, Tally
 
 
 def adopt_guidance(tx: Transaction, bank: Bank, bundle: Bundle, tally: Tally, now: datetime) -> None:
-    """A model comes in empty: nothing says which memories its content rests on, so no correction could reach it."""
+    """Import directives and mental models. A model starts empty, since corrections could not reach its content."""
     rules = {directive.content for directive in tx.directives.page(bank.key).items}
     for rule in (each for each in bundle.directives if each.content not in rules):
         if len(rules) >= MOST_DIRECTIVES:

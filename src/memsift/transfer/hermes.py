@@ -13,7 +13,7 @@ from memsift.transfer.bundle import Bundle, Document, Fact, Lenient, Note, Text,
 
 _FACTS_DOCUMENT = "hermes:holographic"
 _LEAST_TRUST = 0.3
-"""Hermes hides a fact that is trusted less, so it must not come back here."""
+"""Hermes hides facts with lower trust, so they are imported as invalidated."""
 
 _UNATTENDED = ("cron", "subagent", "tool")
 _NOT_SPOKEN = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:", "[PRIOR CONTEXT", "[IMPORTANT: The user has invoked the ")
@@ -101,7 +101,7 @@ def _conversations(store: HermesTables, path: Path) -> Bundle:
 
 
 def _turns(messages: list[_Message], inherited: set[tuple[str, str]], skipped: Counter[str]) -> list[Row]:
-    """Compression writes the messages that it keeps a second time, and a branch repeats its parent's."""
+    """A session's turns, deduplicated: compression stores kept messages twice, and a branch repeats its parent's."""
     turns, repeatable = [], set(inherited)
     for message in messages:
         text = _text_of(message.content).strip()

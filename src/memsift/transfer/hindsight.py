@@ -1,4 +1,4 @@
-"""Hindsight's facts as a bundle: from its lists, and what its archive leaves to be worked out."""
+"""Reading Hindsight's facts into a bundle from its list API, and inferring what its archive omits."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -33,7 +33,7 @@ class _ListedObservation(Observation):
 
 
 def read_live(bank: LiveBank, progress: Callable[[int, int], object]) -> Bundle:
-    """`progress` is told how many documents have been read, and how many there are."""
+    """Read a running Hindsight's bank. `progress` is called with the number of documents read and the total."""
     rows = bank.memories()
     document_ids = list(dict.fromkeys(str(row.get("id")) for row in bank.rows("/documents")))[::-1]
     documents = []
@@ -54,7 +54,7 @@ def read_live(bank: LiveBank, progress: Callable[[int, int], object]) -> Bundle:
 
 
 def from_rows(rows: Iterable[tuple[str, Json]], documents: Iterable[Document] = ()) -> Bundle:
-    """Rows of `memories/list`, each with the place where it was read."""
+    """Build a bundle from rows of `memories/list`, each given with its location for error messages."""
     bundle, facts, observations = Bundle(documents=list(documents)), [], []
     for where, row in rows:
         if row.get("fact_type") == "observation":
@@ -77,7 +77,7 @@ def from_rows(rows: Iterable[tuple[str, Json]], documents: Iterable[Document] = 
 
 
 def place(bundle: Bundle, facts: Iterable[tuple[str | None, Fact]]) -> None:
-    """Put each fact in the document that it names, making that if need be."""
+    """Put each fact in the document that it names, creating the document if needed."""
     documents = {document.id: document for document in bundle.documents}
     for document_id, fact in facts:
         document_id = document_id or _LOOSE_FACTS
@@ -89,9 +89,9 @@ def place(bundle: Bundle, facts: Iterable[tuple[str | None, Fact]]) -> None:
 
 
 def note_edits(bundle: Bundle) -> None:
-    """DirectiveRow against what edited facts used to say.
+    """Add rulings against the earlier text of edited facts.
 
-    Hindsight keeps no earlier text. It is known only in a bank that stores chunks as they are, where it is the chunk.
+    Hindsight keeps no earlier text. It is known only in a bank that stores chunks verbatim, where it is the chunk.
     """
     pairs = [
         (fact, chunks[fact.chunk_index])
@@ -105,7 +105,7 @@ def note_edits(bundle: Bundle) -> None:
     if sum(fact.edited_at is None and fact.text == chunk for fact, chunk in pairs) * 2 < unedited:
         return
     for fact, chunk in pairs:
-        # Of several sentences, most are likely still true.
+        # If the chunk has several sentences, most are probably still true.
         if fact.edited_at and wording(chunk) != wording(fact.text) and len(sentence_spans(chunk, len(chunk))) == 1:
             fact.rulings.append(Ruled(verdict="edited", text=chunk, made_at=fact.edited_at))
 
@@ -115,7 +115,7 @@ def note_left_behind(bundle: Bundle, counts: Mapping[str, int]) -> None:
 
 
 def _unjoined(row: Json) -> Json:
-    """A listed row joins its entities' names with commas, and ends its chunk's id with the index."""
+    """Parse a listed row's comma-separated entity names, and the index at the end of its chunk id."""
     names, index = row.get("entities"), str(row.get("chunk_id")).rpartition("_")[2]
     return {
         "entities": list(filter(None, names.split(", "))) if isinstance(names, str) else names,

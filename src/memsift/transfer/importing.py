@@ -40,12 +40,12 @@ class ImportOptions:
 class Imported:
     tally: Tally
     job: Job | None
-    """None after a dry run. It is pending while conversations and notes are being sifted."""
+    """The import's job, pending while conversations and notes are being extracted. None after a dry run."""
     restored: bool = False
 
 
 class _DryRunError(Exception):
-    """Leaves a dry run's transaction, so that it is rolled back."""
+    """Raised to roll back the transaction of a dry run."""
 
 
 def import_archive(services: Services, archive: Archive, request: ImportOptions) -> Imported:
@@ -131,7 +131,7 @@ def _erased_by(services: Services, bank_fingerprint: str) -> list[ledger.LedgerE
 
 
 def _set_up(tx: Transaction, bank: Bank, bundle: Bundle, tally: Tally, *, settings: bool) -> Bank:
-    """A bank that is in use keeps its settings, and a new one keeps those that it has been given."""
+    """Apply the bundle's settings to a bank that has no documents. Settings that the bank already has win."""
     if settings and not tx.documents.count(bank.key):
         usable = {name: value for name, value in bundle.settings.items() if _is_setting(name, value)}
         tally.skipped["a setting that memsift cannot use"] += len(bundle.settings) - len(usable)
@@ -159,7 +159,7 @@ def _done(tx: Transaction, request: ImportOptions, operation_id: str, now: datet
 
 
 def _embed_rulings(services: Services, bank_id: str) -> None:
-    """The worker makes the memories' vectors. A ruling needs one too, to catch a rewording."""
+    """Encode the imported rulings, so that they catch rewordings. The worker encodes the memories."""
     with services.store.read() as tx:
         bank = tx.banks.named(bank_id)
         vectors = tx.rulings.vectors(bank.key)

@@ -25,7 +25,7 @@ class LiveError(MemsiftError):
 
 
 class LiveBank:
-    """A context manager. Paths are inside the bank, such as `/config`."""
+    """A client for one Hindsight bank, used as a context manager. Paths are relative to the bank, such as `/config`."""
 
     def __init__(self, url: str, bank_id: str, api_key: str | None = None) -> None:
         self.bank_id = bank_id
@@ -70,7 +70,7 @@ class LiveBank:
         return content
 
     def offers(self, path: str) -> bool:
-        """Whether a route is there: a server may have it turned off."""
+        """Whether the server offers a route, since some can be turned off."""
         try:
             self.get(path)
         except LiveError as error:
@@ -93,7 +93,7 @@ class LiveBank:
                 return
 
     def memories(self) -> list[Json]:
-        """Valid and invalidated, each once: a write between two pages makes the second repeat a row."""
+        """All valid and invalidated memories, deduplicated: a write between two pages can repeat a row."""
         try:
             listed = [*self.rows("/memories/list"), *self.rows("/memories/list", state="invalidated")]
         except LiveError as error:

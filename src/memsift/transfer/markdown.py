@@ -17,7 +17,7 @@ def is_markdown(name: str) -> bool:
 
 
 def as_markdown(bank: Bank, bundle: Bundle, now: datetime) -> str:
-    """By topic, oldest first. What is retired is left out, so that no reader takes it for true."""
+    """The valid memories as Markdown, by topic, oldest first. Retired ones are omitted, lest they be read as true."""
     facts = [fact for document in bundle.documents for fact in document.facts]
     topics = defaultdict(list)
     for fact in sorted(facts, key=lambda fact: fact.mentioned_at or EARLIEST):

@@ -1,4 +1,4 @@
-"""What an import or an export came to, worked out from the audit trail, since a job holds no results."""
+"""The result of an import or an export, worked out from the audit trail, since a job stores no results."""
 
 from typing import Any
 

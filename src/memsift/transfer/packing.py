@@ -1,4 +1,4 @@
-"""A bundle as the entries of an archive, laid out as Hindsight lays them out, and back again."""
+"""Converting a bundle to and from archive entries, in Hindsight's layout."""
 
 from collections import Counter
 from datetime import datetime
@@ -132,7 +132,7 @@ def unpack(archive: Archive) -> Bundle:
 
 
 def _edits(archive: Archive) -> dict[str, datetime | None]:
-    """Only the log of operations says which facts were edited."""
+    """When each fact was last edited, by id. Only the log of operations records this."""
     results = (checked(_Operation, row, _OPERATIONS).result_metadata for row in archive.rows(_OPERATIONS))
     edits = [event for result in results for event in result.document_events if event.kind == "fact_edited"]
     dated = sorted((event.created_at, event.fact_id) for event in edits if event.created_at)

@@ -27,11 +27,11 @@ _ENVELOPES = ("items", "results", "memories")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})日?")
 _YEAR_LAST = re.compile(r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4})\b")
 _WITH_MONTH_NAME = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
-_SPACE = re.compile(r"[\s\ufeff]*")  # Files that were joined have a byte-order mark at each seam.
+_SPACE = re.compile(r"[\s\ufeff]*")  # Concatenated files each start with a byte-order mark.
 
 
 def read_records(text: str, name: str, document_id: str) -> Bundle:
-    """Rows are added to their document and never replace it, so a file can be a day's export or the whole history."""
+    """Read JSON rows as a bundle. Rows are appended to their document, so a file can be partial or a full history."""
     facts, notes, unused = [], [], set()
     runs: dict[tuple[str, str], list[tuple[Note, list[Json]]]] = defaultdict(list)
     for where, given in _rows(normalise_lines(text), name):
@@ -63,12 +63,12 @@ def read_records(text: str, name: str, document_id: str) -> Bundle:
 
 
 def _filing(note: Note) -> tuple[object, ...]:
-    """Messages in a row are sent together only if they are filed alike."""
+    """The fields that consecutive messages must share in order to be retained as one item."""
     return set(note.tags), note.context, note.metadata
 
 
 def _rows(text: str, name: str) -> Iterator[tuple[str, Json]]:
-    """Every value of the text, on one line or on many, with arrays and API replies opened up."""
+    """Every row of a JSON or JSON Lines text, with its location. Arrays and API replies are flattened."""
     decoder, at, line = json.JSONDecoder(strict=False), 0, 1
     while (start := _after_space(text, at)) < len(text):
         line += text.count("\n", at, start)
@@ -141,7 +141,7 @@ def _time(value: Any, where: str) -> datetime | None:
 
 
 def _with_year_first(date: re.Match[str]) -> str:
-    """Unchanged if it could be either of two days, as 01/02/2024 could."""
+    """Reorder a date to put the year first. An ambiguous date, such as 01/02/2024, is unchanged."""
     month, day = sorted(map(int, date.group(1, 2)))
     return f"{date[3]}-{month}-{day}" if day > 12 or day == month else date[0]
 

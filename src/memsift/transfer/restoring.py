@@ -1,4 +1,4 @@
-"""A whole bank out of an archive's tables, row for row."""
+"""Restoring a whole bank from an archive's tables, row for row."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -25,13 +25,13 @@ BANK = "memsift/bank.json"
 
 
 class Origin(BaseModel):
-    """What a bank's own row holds beside its name and settings."""
+    """The archived bank's identity: its salt, owners and fingerprint."""
 
     salt: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
     owners: Names = []
-    """Release 0.1.0 listed them, and shared what had no owner while there was only one."""
+    """The owners that release 0.1.0 listed. While there was only one, it also saw memories that had no owner."""
     bank_fingerprint: str
-    """What the ledger of erasures knows the bank by."""
+    """The bank's identifier in the ledger of erasures."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ def entry_of(table: str) -> str:
 
 
 def is_blank(tx: Transaction, bank: Bank) -> bool:
-    """Whether it can take on another bank's key for hashes: it has nothing hashed with its own."""
+    """Whether the bank can adopt another's salt, because it holds nothing that was hashed with its own."""
     return not (
         tx.mental_models.page(bank.key).total
         or tx.documents.count(bank.key)
@@ -57,7 +57,7 @@ def is_blank(tx: Transaction, bank: Bank) -> bool:
 
 
 def origin_of(archive: Archive) -> Origin | None:
-    """None unless the archive is of a whole memsift bank."""
+    """The archived bank's salt and fingerprint. None unless the archive is of a whole memsift bank."""
     own = archive.manifest.memsift
     return checked(Origin, archive.json(BANK), BANK) if own and own.tables else None
 
@@ -91,7 +91,7 @@ def load(tx: Transaction, bank: Bank, dump: Dump, tally: Tally, now: datetime, *
     bank = replace(bank, salt=dump.origin.salt, revision=bank.revision + 1)
     own = {name: getattr(bank, name) for name in ("name", "overrides", "salt", "revision")}
     tx.banks.update(bank.key, **own, updated_at=now)
-    # What was waiting to be sifted when the archive was made still is.
+    # Passages that were unprocessed when the archive was made need a new job.
     is_waiting = any(row["job"] for row in dump.tables.get("passages", []))
     job = tx.jobs.add(Job.new(bank.key, "batch_retain", now)) if is_waiting else None
     tx.whole_bank.load(bank, dump.tables, job.key if job else None)

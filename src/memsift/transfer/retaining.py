@@ -1,4 +1,4 @@
-"""Conversations and notes take the same way in as any other text. Here they are made ready for it."""
+"""Preparing imported conversations and notes for an ordinary retain."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,11 +24,11 @@ from memsift.transfer.bundle import ALREADY_HERE, ERASED_HERE, LEFT_OUT, RULED_W
 class Unstored:
     items: list[Item]
     passages: list[list[Passage]]
-    """Those that the bank lacks, by document."""
+    """The passages that the bank lacks, by document."""
 
 
 def unstored_in(services: Services, bank: Bank, notes: Sequence[Note], tally: Tally) -> Unstored:
-    """What there is to retain. A document that would not change is left alone."""
+    """The items to retain for these notes. A document that would not change is skipped."""
     now, by_document, unstored = services.clock(), defaultdict(list), Unstored([], [])
     with services.store.read() as tx:
         rulings = {ruling.digest: ruling for ruling in tx.rulings.in_force(bank.key)}
@@ -45,7 +45,7 @@ def unstored_in(services: Services, bank: Bank, notes: Sequence[Note], tally: Ta
 
 
 def rehearse(services: Services, bank: Bank, unstored: Unstored, tally: Tally) -> None:
-    """Count what would be kept. What would then merge is not known until it is stored."""
+    """Count what the extractor would keep, for a dry run. Duplicates are not known until they are stored."""
     for window in unstored_windows(unstored.passages, bank.config):
         for segments in extractor_of(services).extract([window]).values():
             statements = {segment.statement.text for segment in segments if segment.statement}
@@ -65,7 +65,7 @@ def _add_unstored(
     appending = items[0].append
 
     def mark(passage: Passage, sent_with: Scoped) -> tuple[object, ...]:
-        # A file has one time, which moves whenever it is saved.
+        # A file's only time is its last save, so files are compared by text alone.
         return (passage.digest, passage.said_at, bank.scope_of(sent_with)) if appending else (passage.digest,)
 
     present, sent, changing = {mark(*each) for each in stored}, set(), []
@@ -86,9 +86,9 @@ def _add_unstored(
 
 
 def _without_ruled(item: Item, bank: Bank, rulings: dict[str, Ruling], tally: Tally) -> Item:
-    """A file dates from when it was last saved, which would make an old line of it look freshly said.
+    """Drop the sentences that were ruled wrong: a file's date is its last save, so old lines would look newly said.
 
-    The document that a ruling was made on is left whole: reconciling knows that it is being sent again.
+    The document that a ruling was made on is left whole, since reconciling recognises that it is being resent.
     """
     content = item.content
     for sentence in sentences(content):

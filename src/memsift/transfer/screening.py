@@ -1,4 +1,4 @@
-"""Taking secrets, and whatever a bank has erased, out of a bundle before any of it is stored."""
+"""Masking secrets and redacting erased text in a bundle, before any of it is stored."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -21,7 +21,7 @@ _IDS = {"id", "document_id"}
 
 
 def mask(bundle: Bundle) -> int:
-    """Returns how many secrets there were. A value that is given away in one place is masked in every other."""
+    """Mask a bundle's secrets and return their number. A secret found in one place is masked everywhere."""
     found: dict[str, list[str]] = {}
 
     def collect(text: str) -> str:
@@ -49,9 +49,9 @@ def mask(bundle: Bundle) -> int:
 
 
 def redact_erased(bundle: Bundle, bank: Bank, erasures: Sequence[Erasure], ours: Sequence[ledger.LedgerEntry]) -> None:
-    """An import is never the user saying something afresh, so an erasure holds whatever the dates.
+    """Redact erased text from a bundle, whatever its dates, since an import is never the user saying it afresh.
 
-    The bank's own marks stop the sentences that it held. The ledger also stops another system's wording of them.
+    The bank's erasures block the sentences that it held. The ledger also blocks another system's wording of them.
     """
     sentences = {erasure.sentence for erasure in erasures} | {words for entry in ours for words, _ in entry.marks}
     if not ours and not sentences:
@@ -93,7 +93,7 @@ def _drop_documents(bundle: Bundle, erased: set[str | None], bank: Bank) -> None
 
 
 def _edit(bundle: Bundle, prose: Edit, name: Edit, id_: Edit, field: Callable[[str, str], str] | None = None) -> None:
-    """Apply an edit to every string that the source's users wrote, each by its sort."""
+    """Apply the edit for its kind (prose, name or id) to every user-written string in the bundle."""
 
     def edited(key: str, value: Any) -> Any:
         if not value:
