@@ -1,1 +1,1 @@
-"""What an LLM adds, when one is set. It proposes, code decides, and the local result serves whenever it fails."""
+"""The optional LLM features. The LLM proposes, code decides, and the local result is the fallback."""

@@ -1,4 +1,4 @@
-"""The user is the witness: whether they took up the words that a fact borrows from the assistant."""
+"""Checking that the user accepted the assistant's words that a fact relies on."""
 
 import re
 
@@ -56,7 +56,7 @@ _ADVICE = re.compile(r"\b(?:recommend|suggest|could|should|consider|try|option)|
 
 
 def unsettled(claimed: Claimed) -> Refusal | None:
-    """An outcome may be confirmed by the user's moving on, unless it was only a guess."""
+    """Refuse an outcome that is an unconfirmed guess, or that the user said failed. Moving on counts as confirming."""
     if not claimed.borrowed:
         return None
     last = claimed.borrowed[-1]
@@ -69,7 +69,7 @@ def unsettled(claimed: Claimed) -> Refusal | None:
 
 
 def unaccepted(claimed: Claimed) -> Refusal | None:
-    """The assistant's words count as what the user then chose or answered, or as detail on what they had just said."""
+    """Refuse a fact that uses the assistant's words, unless the user accepted them or they detail the user's own."""
     replies = {each: [one for one in claimed.users if one.turn.number > each.turn.number] for each in claimed.borrowed}
     taken = [each for each, after in replies.items() if any(_takes_up(claimed, each, reply) for reply in after)]
     last = claimed.users[-1]
@@ -93,7 +93,7 @@ def _is_corrected(claimed: Claimed) -> bool:
 
 
 def _takes_up(claimed: Claimed, offered: Citation, reply: Citation) -> bool:
-    """An "ok" accepts a proposal. It does not confirm a claim about the user, or a remark."""
+    """Whether the reply accepts the assistant's words. An "ok" accepts a proposal, but not a claim or a remark."""
     said, offer, whole = fold(reply.clause), fold(offered.sentence).rstrip("*"), fold(offered.turn.shown)
     is_question = offered.is_question
     is_claim = _IS_A_CLAIM.search(offer if not is_question else fold(offered.words))
@@ -110,7 +110,7 @@ def _takes_up(claimed: Claimed, offered: Citation, reply: Citation) -> bool:
     is_proposal = "?" in whole or _ADVICE.search(whole) or offers(read_prose(offered.turn.citable, by_assistant=True))
     if is_proposal and (ordinal_in(said) or (_GO_AHEAD.search(said) and not _NO.search(said))):
         return True
-    # Or it gives a value of its own. After a question, a bare answer that comes first is that value.
+    # Or the reply names a value itself. After a question, a bare answer that comes first is that value.
     ours, first = content_words(reply.words), Citation(reply.turn, (0, 0)).clause
     is_passed_over = (
         is_question
@@ -122,7 +122,7 @@ def _takes_up(claimed: Claimed, offered: Citation, reply: Citation) -> bool:
 
 
 def _spells_out(claimed: Claimed, detail: Citation, taken: list[Citation]) -> bool:
-    """Whether it reports what was done on the user's word: neither advice nor a claim about them, and not disputed."""
+    """Whether `detail` reports work that the user asked for, and is not advice, a claim about them, or disputed."""
     said, order = fold(detail.sentence), [each for each in claimed.users if each.turn.number < detail.turn.number]
     # After a question, a "no" answers that.
     is_disputed = "?" not in fold(detail.turn.shown) and _NO.search(_opening(_reply_to(detail, claimed)))
@@ -137,7 +137,7 @@ def _spells_out(claimed: Claimed, detail: Citation, taken: list[Citation]) -> bo
 
 
 def _is_another_option(claimed: Claimed, reply: Citation) -> bool:
-    """Whether it states one of a list's options, where the user counted to another, named one, or took the advice."""
+    """Whether the fact states a different option from the one that the user picked by number, name or agreement."""
     before = next((each for each in reversed(claimed.turns) if each.number < reply.turn.number), None)
     if before is None or before.by_user:
         return False
@@ -148,8 +148,8 @@ def _is_another_option(claimed: Claimed, reply: Citation) -> bool:
     if len(words) > LONGEST_REPLY:
         words = reply.clause
     if len(content_words(reply.words) & content_words(claimed.text)) > OWN_WORDS:
-        return False  # It is a statement of the user's own, and no pick.
-    # Of several that it speaks of, it means the one that it says to go with, or else the last.
+        return False  # The reply is the user's own statement, not a choice.
+    # If the reply mentions several options, it means the one that it says to go with, or else the last.
     clauses = [each for each in re.split(r"[,;，。；]|\. ", words) if each.strip()]
     decisive = [each for each in clauses if _GO_AHEAD.search(fold(each)) or len(each.strip()) <= 2]
     for sentence in prose.sentences():
@@ -171,7 +171,7 @@ def _is_another_option(claimed: Claimed, reply: Citation) -> bool:
 
 
 def _agrees(text: str, offer: Offer, prose: Prose, clauses: list[str]) -> bool | None:
-    """None if the text states none of these options, or no clause of the reply picks one."""
+    """Whether the text states the option that the reply picks. None if it states no option, or none is picked."""
     names = [content_words(prose.text[slice(*each.name)]) for each in offer.options]
     own = {each: names[at].difference(*names[:at], *names[at + 1 :]) for at, each in enumerate(offer.options)}
     shares = {each: 1 - len(absent(words, text)) / len(words) for each, words in own.items() if words}

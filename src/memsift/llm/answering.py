@@ -1,4 +1,4 @@
-"""Reflect: an answer that cites the records it rests on. When the LLM has none, the records themselves serve."""
+"""Reflect: an answer that cites its records. If the LLM gives no answer, the fallback is the records themselves."""
 
 import calendar
 import re
@@ -59,21 +59,21 @@ class Question:
     schema: Json | None = None
     all_directives: bool = False
     models_left_out: Sequence[str] | None = ()
-    """None leaves out all."""
+    """The ids of mental models to exclude. None excludes all."""
     may_quote: bool = True
-    """Whether what was said may stand in for an answer."""
+    """Whether the fallback answer may quote source passages."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Answer:
     reflection: Reflection
     read: list[Memory]
-    """All that it may draw on, cited or not."""
+    """Every memory that the answer may draw on, cited or not."""
     by_llm: bool = False
     directives: list[Directive] = field(default_factory=list)
     models: list[MentalModel] = field(default_factory=list)
     fault: Fault | None = None
-    """Why the records serve in the LLM's place."""
+    """Why the answer fell back to the records."""
     structured: Json | None = None
     structure_error: str | None = None
     recall_milliseconds: int = 0
@@ -92,7 +92,7 @@ def brief(config: BankConfig, directives: Sequence[Directive]) -> list[Block]:
 
 
 def directives_for(tx: Transaction, bank: int, query: Query, *, every: bool = False) -> list[Directive]:
-    """The untagged ones, and those that the question's tags select."""
+    """The untagged directives, and those that the question's tags select."""
     selections = [None] if every else [Tags((), "exact"), *filter(None, [query.tags])]
     found = {each.key: each for tags in selections for each in tx.directives.page(bank, tags, active_only=True).items}
     return sorted(found.values(), key=lambda each: (-each.priority, each.key))
@@ -125,7 +125,7 @@ def still_hold(tx: Transaction, memories: Sequence[Memory]) -> bool:
 def _from_records(
     caller: Caller, found: Recall, question: Question, fault: Fault | None, *, answers: bool = True
 ) -> Answer:
-    if caller.services.llm:  # It was given more to choose from, and a record may have changed during its call.
+    if caller.services.llm:  # Recall again: the LLM's search was wider, and a record may have changed during its call.
         found = recall(caller.services, found.bank.id, question.query)
     reflection = reflect(caller.services, found, answers=answers, may_quote=question.may_quote)
     return Answer(reflection=reflection, read=reflection.cited, fault=fault)
@@ -143,7 +143,7 @@ def _with_structure(caller: Caller, written: Answer, question: Question) -> Answ
 
 
 def _write(caller: Caller, found: Recall, question: Question) -> Answer | None:
-    """None if a record changed while the LLM was writing."""
+    """Ask the LLM for the answer. None if a record changed while it was writing."""
     services, bank, query = caller.services, found.bank, question.query
     if services.llm is None:
         raise LlmError("not_configured")
@@ -188,13 +188,13 @@ def _write(caller: Caller, found: Recall, question: Question) -> Answer | None:
 
 
 def _fitting(memories: list[Memory], room: int) -> list[Memory]:
-    """The first that fit in so many tokens, and at least one."""
+    """The leading memories that fit in `room` tokens, and at least one."""
     totals = accumulate(count_tokens(memory.text) for memory in memories)
     return [memory for memory, total in zip(memories, totals, strict=True) if total <= room] or memories[:1]
 
 
 def _is_founded(reply: Answered, records: dict[int, Memory], given: str, question: str) -> bool:
-    """It invents no number or name, and shares a word with what it cites, if that is in the same language."""
+    """Whether the answer invents no number or name, and shares a word with its sources if in their language."""
     if not reply.records or not records.keys() >= set(reply.records):
         return not reply.records and not reply.answer.strip()
     text, sources = reply.answer, "\n".join(records[number].text for number in reply.records)
@@ -211,7 +211,7 @@ def _is_founded(reply: Answered, records: dict[int, Memory], given: str, questio
 
 
 def _worked_out(cited: list[str]) -> set[str]:
-    """What counting and comparing may give: a count of records or of listed things, a sum, or a difference."""
+    """The numbers that an answer may derive: a count of records or of listed things, a sum, or a difference."""
     found = (_AMOUNT.findall(without_anchors(text).replace(",", "")) for text in cited)
     amounts = [Decimal(amount) for each in found for amount in each][:MOST_SUMMED]
     sums = {sum(some) for size in range(2, len(amounts) + 1) for some in combinations(amounts, size)}
@@ -229,7 +229,7 @@ def _numbers(text: str) -> set[str]:
 def _relevant_models(
     tx: Transaction, found: Recall, question: Question, now: datetime
 ) -> list[tuple[MentalModel, list[Memory]]]:
-    """Those that are named by the question's words, are in service, and rest wholly on what this reader may see."""
+    """The mental models that match the question's words, are in service, and use only memories this reader may see."""
     if question.models_left_out is None:
         return []
     words, chosen = grounding.content_words(found.reading.text), []

@@ -1,4 +1,4 @@
-"""The one door to the LLM. It masks secrets, keeps to the day's cap, leaves a failing provider alone, and records."""
+"""Every call to the LLM: masking secrets, enforcing the daily cap, backing off after failures, and recording usage."""
 
 import json
 import logging
@@ -35,7 +35,7 @@ _FRAME = (
 
 
 class _NeededMoreRoomError(LlmError):
-    """The model reasoned up to its limit, which is higher from now on."""
+    """The model's reasoning used up its output limit. The limit has been raised for later calls."""
 
 
 class Reply(BaseModel):
@@ -44,7 +44,7 @@ class Reply(BaseModel):
 
 
 class _Untitled(GenerateJsonSchema):
-    """A title only repeats a field's name, and costs tokens in every call."""
+    """Omits field titles, which only repeat the names and cost tokens in every call."""
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
@@ -55,7 +55,7 @@ def schema_of(shape: type[BaseModel]) -> Json:
 
 
 def at_most(count: int, of: Literal["Length", "Items"] = "Length") -> Any:
-    """A bound that is asked for and not checked. A server that enforces it stops a small model's loops."""
+    """A schema limit that is sent but not validated. A server that enforces it stops a small model's loops."""
     return Field(json_schema_extra={f"max{of}": count})
 
 
@@ -65,7 +65,7 @@ class Block:
 
     text: str
     setting: str = ""
-    """The bank setting that it comes from, if any."""
+    """The bank setting that the text comes from, if any."""
 
 
 def framed(brief: Sequence[Block], schema: Json) -> list[Block]:
@@ -88,7 +88,7 @@ def obstacle(services: Services, tokens: int = 1) -> Fault | None:
 
 @dataclass(slots=True)
 class Caller:
-    """Makes the calls of one piece of work. Each raises `LlmError` when it has no answer to give."""
+    """Makes the LLM calls of one task. A call that gets no usable answer raises `LlmError`."""
 
     services: Services
     bank: int | None
@@ -105,7 +105,7 @@ class Caller:
         *,
         most: int | None = None,
     ) -> Shape:
-        """`most` bounds the answer's lists, as `at_most` does."""
+        """Ask the LLM and validate its reply as `shape`. `most` limits the reply's lists, as `at_most` does."""
 
         def read(found: Json) -> Shape:
             try:
@@ -161,7 +161,7 @@ class Caller:
             return self._call(prompt, read_text)
 
     def _endpoint_for(self, size: int) -> Endpoint:
-        """A probe is how a person ends a pause, so a pause does not stop it."""
+        """The endpoint, if a call of this size is allowed now. A probe ignores a pause, since it can end one."""
         fault = obstacle(self.services, size)
         if self.services.llm is None or fault == "capped" or (fault and self.purpose != "probe"):
             raise LlmError(fault or "not_configured")

@@ -1,4 +1,4 @@
-"""Whether the words that a fact cites bear it out. A check names what is wrong, or nothing."""
+"""Checking that a fact is supported by the words that it cites. A check returns a refusal, or None."""
 
 from collections.abc import Sequence
 
@@ -42,7 +42,7 @@ def refusal_of(claimed: Claimed) -> Refusal | None:
 
 
 def contradicted(facts: Sequence[Claimed], judge: Judge) -> list[bool]:
-    """Whether the local judge finds that each cannot be true beside its sentences. It can tell within one turn only."""
+    """For each fact, whether the local judge finds that it contradicts its sentences. Only single-turn facts count."""
     simple = [fact for fact in facts if len({each.turn for each in fact.citations}) == 1 and not fact.carried.strip()]
     premises = (" ".join(dict.fromkeys(each.sentence for each in fact.citations)) for fact in simple)
     pairs = [(Claim(premise, None), Claim(fact.text, None)) for premise, fact in zip(premises, simple, strict=True)]
@@ -62,6 +62,6 @@ def _swaps_a_word(claimed: Claimed) -> bool:
 
 
 def _keeps_language(claimed: Claimed) -> bool:
-    """A user who writes English may accept something that the assistant said in Chinese."""
+    """Whether the fact keeps its source's language. English is allowed if the user wrote no Chinese."""
     theirs = "".join(each.turn.citable for each in claimed.users)
     return grounding.keeps_language(claimed.text, claimed.source) or not (has_han(claimed.text) or has_han(theirs))

@@ -1,4 +1,4 @@
-"""The memories that bear on a window: the drafts that the local extractor made of it, and those from elsewhere."""
+"""The memories to show the LLM with a window: the local extractor's drafts, and related memories from elsewhere."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -31,14 +31,14 @@ class Related:
 
 
 def drafts_of(tx: Transaction, links: Sequence[Evidence]) -> dict[int, Memory]:
-    """The memories that rest on these links alone, also those that the local reading replaced or took back."""
+    """The memories that only these links support, including those that the local extractor replaced or retracted."""
     here = Counter(link.memory for link in links)
     alone = [key for key, count in tx.evidence.counts(here).items() if count == here[key]]
     return {key: each for key, each in tx.memories.by_key(alone).items() if each.reason not in (REREAD, HELD)}
 
 
 def related_to(services: Services, bank: Bank, window: Window, part: Part, links: Sequence[Evidence]) -> Related:
-    """First what the drafts replaced or repeated, since the LLM may disagree; then the nearest to the user's words."""
+    """The drafts, what they replaced or repeated (the LLM may disagree), and the memories nearest the user's words."""
     probes = _probes(services, window, part, [link.text for link in links])
     with services.store.read() as tx:
         drafts = drafts_of(tx, links)

@@ -15,7 +15,7 @@ Kept = list[tuple[Passage, Statement]]
 
 
 def foresee(caller: Caller, run: DryRun) -> tuple[Kept, str | None]:
-    """The LLM's facts and the drafts that it lets stand; or the local extractor's facts alone, and why."""
+    """The LLM's facts and the drafts that it keeps; or, as a fallback, the local facts and the reason."""
     local = [(passage, each.statement) for passage, found in run.sifted for each in found if each.statement]
     passages = [passage for passage, _ in run.sifted]
     if caller.services.llm is None or all(passage.as_is or passage.is_from_program for passage in passages):

@@ -1,4 +1,4 @@
-"""The LLM as an extractor: one call reads a window, and also says how its facts bear on what is stored."""
+"""The LLM as an extractor: one call reads a window, and also says which memories each fact repeats or replaces."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -83,19 +83,19 @@ class Shown:
     text: str
     day: str = ""
     is_draft: bool = False
-    """The local extractor made it from the turns that are being read."""
+    """The local extractor made this memory from the turns that are being read."""
     may_lend: bool = True
-    """Whoever may see these turns may see it too, so a new fact may take its words."""
+    """Anyone who may see these turns may see this memory too, so a new fact may use its words."""
     salt: str = ""
 
     @property
     def id(self) -> str:
-        """A model that has not read the list cannot hit on it."""
+        """A short hash, which a model that has not read the list cannot guess."""
         return digest(self.text + self.salt)[:4]
 
 
 def _by_id(memories: Sequence[Shown]) -> dict[str, Shown]:
-    """Ids are short, and two memories may have one text, so a clash is salted away."""
+    """The memories by id. Ids are short and texts may repeat, so collisions are resolved with a salt."""
     by_id: dict[str, Shown] = {}
     for memory in memories:
         salted = (replace(memory, salt="+" * times) for times in count())
@@ -117,7 +117,7 @@ class LlmExtractor:
     caller: Caller
     memories: Sequence[Shown] = ()
     verdicts: dict[str, Verdict] = field(default_factory=dict)
-    """By the text of each statement that it has found."""
+    """The verdict for each extracted statement, by its text."""
     dropped: set[int] = field(default_factory=set)
     refusals: Counter[Refusal] = field(default_factory=Counter)
 
@@ -140,7 +140,7 @@ class LlmExtractor:
         borne_out = [each for each, is_false in zip(worded, verdicts, strict=True) if not is_false]
         refusals["contradicted"] += len(worded) - len(borne_out)
         self.refusals += refusals
-        if refusals.total() <= len(borne_out):  # A reader who is mostly wrong may take nothing away.
+        if refusals.total() <= len(borne_out):  # A reply that is mostly wrong may drop no drafts.
             self.dropped |= {by_id[name].key for name in reply.drop if name in by_id and by_id[name].is_draft}
         segments = []
         for fact, claimed in borne_out:
@@ -211,7 +211,7 @@ def _checked(fact: _Fact, turns: Sequence[Turn], memories: Mapping[str, Shown]) 
 
 
 def _segment(fact: _Fact, claimed: Claimed, config: BankConfig) -> tuple[Turn, Segment]:
-    """It belongs to the user's last words on it; an outcome, to the last words of either side."""
+    """A fact's segment and its turn: the last cited turn of the user's or, for an outcome, of either side."""
     ours = [each for each in claimed.citations if not each.turn.is_earlier]
     anchor = ours[-1] if claimed.is_outcome else next((each for each in reversed(ours) if each.turn.by_user), ours[-1])
     passage, label = anchor.turn.passage, "fix" if fact.label == "outcome" else fact.label

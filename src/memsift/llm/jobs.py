@@ -31,7 +31,7 @@ _WORK: dict[JobType, tuple[Purpose, Callable[[Caller, Job], None]]] = {
 
 
 def steps(services: Services) -> dict[str, Step]:
-    """A process that serves one command does only what its own operations wait for."""
+    """The step for each job type. A single-command process runs only the jobs that its operations wait for."""
     kinds: tuple[JobType, ...] = () if services.is_brief else DEFERRED if services.llm else ("refresh",)
     return {
         **dict.fromkeys(kinds, partial(attempt, services)),
@@ -42,7 +42,7 @@ def steps(services: Services) -> dict[str, Step]:
 
 
 def attempt(services: Services, job: Job) -> bool:
-    """It is counted first, so that even one that crashes the process is not repeated for ever."""
+    """Make one attempt at a job. It is counted first, so that a job that crashes the process cannot loop."""
     purpose, work = _WORK[job.type]
     with services.store.write() as tx:
         if job.failures >= MOST_ATTEMPTS:
@@ -64,7 +64,7 @@ def attend(services: Services, operation: Job) -> bool:
     if due:
         attempt(services, due[0])
         return True
-    if operation.type == "retain":  # It ends where it began.
+    if operation.type == "retain":  # Hand it back to the retain worker to finish.
         with services.store.write() as tx:
             tx.jobs.update(operation.key, type="batch_retain")
         services.worker.wake()
@@ -72,7 +72,7 @@ def attend(services: Services, operation: Job) -> bool:
 
 
 def refresh_now(services: Services, operation: Job) -> bool:
-    """The step of a refresh that was asked for. It fails if its first attempt does, though the job tries again."""
+    """The step of a requested refresh. The operation fails if the first attempt does, though the job is retried."""
     with services.store.write() as tx:
         if not _unrefreshed(tx, operation):
             return False
@@ -108,7 +108,7 @@ def consolidate(services: Services, job: Job) -> bool:
         if is_first and bank and bank.config.enable_observations:
             for fact in filter(observing.is_observable, tx.memories.page(bank.key, MemoryFilter(), now).items):
                 tx.jobs.defer(bank.key, "observe", fact.key, now)
-        # Later it takes on only what its own work gave rise to, or a busy bank would keep it open for ever.
+        # Later steps take only the jobs that this one caused, or a busy bank would keep it open for ever.
         for job_of_bank in tx.jobs.deferred(job.bank):
             if is_first or (not job_of_bank.error and (job_of_bank.type == "observe" or job_of_bank.parent == job.id)):
                 tx.jobs.update(job_of_bank.key, due_at=now, parent=job.id)
@@ -133,7 +133,7 @@ def drop_old_requests(services: Services) -> None:
 
 
 def _unrefreshed(tx: Transaction, operation: Job) -> MentalModel | None:
-    """Its model, unless that is gone or has been refreshed since the operation was asked for."""
+    """The operation's mental model, unless that is gone or has been refreshed since the request."""
     model = tx.mental_models.get(operation.subject)
     is_done = model and not model.fault and model.refreshed_at and model.refreshed_at >= operation.created_at
     return None if is_done else model
@@ -145,8 +145,8 @@ def _after_failure(services: Services, tx: Transaction, job: Job, fault: Fault) 
     smaller = None
     if fault in (*TOO_LONG, "timeout"):
         smaller = rereading.smaller_room(services, tx, job) if job.type == "extract" else len(together) // 3 or None
-    is_hopeless = fault == "refusal" or (fault in TOO_LONG and not smaller)  # The same request would end the same.
-    if is_hopeless and job.type == "extract":  # That says nothing of the rest of the document.
+    is_hopeless = fault == "refusal" or (fault in TOO_LONG and not smaller)  # A retry would fail the same way.
+    if is_hopeless and job.type == "extract":  # Skip this window only: the rest of the document may work.
         rereading.skip(services, tx, job)
         return
     for each in together:
@@ -167,7 +167,7 @@ def _resumption(services: Services, fault: Fault, now: datetime) -> datetime:
 
 
 def _give_up(tx: Transaction, job: Job) -> None:
-    """The local result stands."""
+    """Abandon a job, keeping the local result."""
     if job.type == "extract":
         tx.passages.mark_read(job.subject)
     tx.jobs.delete([job.key])

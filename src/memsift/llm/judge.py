@@ -15,7 +15,7 @@ class LlmJudge:
     verdicts: Mapping[str, Verdict]
     shown: Sequence[Shown]
     local: Judge
-    """For rulings, for memories that the LLM was not shown, and as a check on it."""
+    """The local judge, used for rulings, for memories that the LLM was not shown, and to check the LLM."""
 
     def __call__(self, pairs: Sequence[tuple[Claim, Claim]], *, budget: int | None = None) -> list[Relation]:
         keys = {each.text: each.key for each in self.shown}
@@ -25,12 +25,12 @@ class LlmJudge:
     def _relation(self, one: str, other: str, keys: Mapping[str, int], local: Relation) -> Relation:
         fact, memory = (other, one) if other in self.verdicts and one in keys else (one, other)
         if fact not in self.verdicts or memory not in keys:
-            # Its own facts are what it found to hold in the end, all together.
+            # The LLM's facts are its final conclusions, so they do not conflict with one another.
             return Relation() if one in self.verdicts and other in self.verdicts else local
         verdict, is_plausible = self.verdicts[fact], local.same + local.replaces >= UNSURE
         if keys[memory] in verdict.replaces:
             return Relation(replaces=1 if is_plausible else REPLACES)
         if keys[memory] in verdict.same and (is_plausible or share_a_word(fact, memory)):
             return Relation(same=1)
-        # Where the local judge is sure and the LLM silent, both stay and a person is asked.
+        # If the local judge is sure and the LLM said nothing, keep both and queue a review item.
         return Relation(replaces=UNSURE) if local.replaces >= REPLACES_IF_UNLIKE else Relation()

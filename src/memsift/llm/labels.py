@@ -1,4 +1,4 @@
-"""The bank's `entity_labels`, as the LLM is told of them and as its picks are checked."""
+"""Describing a bank's `entity_labels` to the LLM, and validating the labels that it picks."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -37,7 +37,7 @@ def checked(picks: Iterable[str], labels: object, source: str) -> tuple[list[str
 
 
 def _offered(labels: object) -> dict[str, LabelGroup]:
-    """Topic and stage are columns, and are asked for by themselves."""
+    """The label groups to offer the LLM, except topic and stage, which are columns and are asked for separately."""
     return dict(_flat({group.key: group for group in groups_in(labels) if group.key.casefold() not in LABELS}))
 
 

@@ -1,4 +1,4 @@
-"""What a person can do to mental models and directives."""
+"""Creating, changing and deleting mental models and directives."""
 
 from dataclasses import replace
 from typing import Any
@@ -19,7 +19,7 @@ MOST_DIRECTIVES = 200
 
 
 def create(services: Services, bank_id: str, actor: Actor, **fields: Any) -> tuple[MentalModel, Job]:
-    """It starts empty, and the job fills it."""
+    """Create an empty mental model, and queue the job that fills it."""
     with services.store.write() as tx:
         now = services.clock()
         bank = tx.banks.find_or_add(bank_id, now)
@@ -42,7 +42,7 @@ def request_refresh(services: Services, bank_id: str, model_id: str, actor: Acto
 
 
 def update(services: Services, bank_id: str, model_id: str, actor: Actor, **fields: Any) -> MentalModel:
-    """A new question or scope takes it out of service: what it says may now be none of its readers' business."""
+    """Update a mental model. A new question or scope withdraws its content, which its new readers may not see."""
     with journaled(services, bank_id, "update_mental_model", actor) as journal:
         models = journal.tx.mental_models
         model, fields = models.named(journal.bank.key, model_id), _masked(fields)

@@ -56,7 +56,7 @@ def brief(mission: str | None) -> list[Block]:
 
 
 def is_observable(fact: Memory) -> bool:
-    """What expires is not worth a call, and an episode's facts have an observation that needs none."""
+    """Whether to send a fact for observing. An expiring fact is not worth a call, and an episode needs none."""
     return fact.type in FACT_TYPES and fact.state == "valid" and fact.stage in LASTING and fact.episode is None
 
 
@@ -89,12 +89,12 @@ def observe(caller: Caller, job: Job) -> None:
 
 
 def mission_for(bank: Bank, fact: Memory) -> str | None:
-    """With one, it decides what belongs together, in place of topics and nearness."""
+    """The observation mission of the fact's scope. If set, it groups facts instead of topic and similarity."""
     return bank.config.for_observing(bank.isolating(fact.tags))[0]
 
 
 def _ask(caller: Caller, bank: Bank, facts: list[Memory], joined: dict[int, int]) -> list[tuple[str, list[Memory]]]:
-    """The observations that are true to their facts, each with those facts."""
+    """Ask the LLM for observations, and return the faithful ones, each with its facts."""
     numbers = {key: number for number, key in enumerate(dict.fromkeys(joined.values()), 1)}
     shown = [
         {"fact": number, "topic": fact.topic, "text": fact.text}
@@ -120,9 +120,9 @@ def _covering(tx: Transaction, facts: list[int]) -> dict[int, int]:
 
 
 def _with_neighbours(services: Services, bank: Bank, fresh: list[Memory]) -> tuple[list[Memory], dict[int, int]]:
-    """Each fact that has a near neighbour in its topic, with those neighbours. One that has none costs no call.
+    """The facts that have similar neighbours in their topic, with those neighbours. An isolated fact costs no call.
 
-    Also, for each of them that is under an observation, that observation's key.
+    Also returns the key of the observation that each fact is already part of, if any.
     """
     facts: dict[int, Memory] = {}
     for fact in fresh:
@@ -147,7 +147,7 @@ def _neighbours(services: Services, bank: Bank, fact: Memory) -> list[Memory]:
         budget="low",
         max_tokens=1000,
     )
-    # A fact matches its own words so well that recall cuts off most else, so its names are asked for too.
+    # A fact matches its own text so well that recall cuts off most others, so its entities are queried too.
     asked = [query, *(replace(query, text=name) for name in fact.entities[:2])]
     found = {each.memory.key: each.memory for one in asked for each in recall(services, bank.id, one).results}
     near = (other for key, other in found.items() if key != fact.key and bank.same_scope(fact, other))
@@ -186,7 +186,7 @@ def _store(services: Services, jobs: list[Job], written: list[tuple[str, list[Me
 
 
 def _put(journal: Journal, text: str, sources: list[Memory]) -> None:
-    """An observation only ever gains facts, so its history quotes none that is not under it."""
+    """Create or extend an observation. It only ever gains facts, so its history quotes no fact that it lacks."""
     tx, keys = journal.tx, [fact.key for fact in sources]
     earlier = tx.observations.sources(set(_covering(tx, keys).values()))
     if len(earlier) > 1 or any(not set(under) < set(keys) for under in earlier.values()):

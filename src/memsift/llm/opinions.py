@@ -1,4 +1,4 @@
-"""A second opinion on what an inspection means to take away. It can only speak for keeping something."""
+"""The LLM's second opinion on memories that an audit would retire. It can only argue for keeping one."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Case:
 @dataclass(frozen=True, slots=True)
 class Opinions(Generic[Key]):
     agrees: dict[Key, bool]
-    """Only for the cases that it answered."""
+    """Whether the LLM agrees with each finding, for the cases that it answered."""
     problem: str | None
 
 

@@ -62,7 +62,7 @@ def refresh(caller: Caller, job: Job) -> None:
 
 
 def is_worth_writing(drafted: Answer, model: MentalModel, now: datetime) -> bool:
-    """When the LLM fails, what it wrote before is better than bare records, for as long as that holds."""
+    """Whether to store the draft. If the LLM failed, its earlier content beats the fallback while still valid."""
     return drafted.fault in _NO_FAILURE or not (model.by_llm and model.content_at(now))
 
 
@@ -89,7 +89,7 @@ def queue_due(services: Services) -> None:
 
 
 def _is_due(tx: Transaction, model: MentalModel, now: datetime) -> bool:
-    """Only a stale model is, whatever its schedule, so an idle bank costs nothing."""
+    """Whether to refresh a model now. Only a stale one is due, whatever its schedule, so an idle bank costs nothing."""
     rules, last = model.rules, max(filter(None, (model.created_at, model.refreshed_at, model.failed_at)))
     crons = filter(None, (rules.refresh_cron, rules.full_refresh_cron))
     is_time = any(next(CronSim(cron, last.astimezone(UTC)), now + timedelta(1)) <= now for cron in crons)

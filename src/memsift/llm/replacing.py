@@ -1,4 +1,4 @@
-"""Putting the LLM's facts in the place of the local drafts. A draft that it has no word on stays."""
+"""Replacing the local drafts with the LLM's facts. A draft that the LLM does not mention stays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ class Replacement:
     candidates: list[Candidate]
     links: Sequence[Evidence]
     heirs: dict[int, int] = field(default_factory=dict)
-    """By a candidate's place, the draft that it rewords. That keeps its id, which an agent may have been given."""
+    """The draft that each candidate rewords, by index. The draft keeps its id, which an agent may have been given."""
     gone: set[int] = field(default_factory=set)
 
     @classmethod
@@ -32,7 +32,7 @@ class Replacement:
         *,
         may_drop: bool,
     ) -> "Replacement":
-        """A note was sent on purpose, so without `may_drop` no draft goes, nor loses a name or a number."""
+        """Plan the replacement. Without `may_drop`, as for a note, no draft is dropped or loses a name or a number."""
         drafts = related.drafts
         covered = [_covered(each, read, related, links) for each in candidates]
         if not may_drop:
@@ -86,7 +86,10 @@ class Replacement:
 
 
 def _covered(candidate: Candidate, read: LlmExtractor, related: Related, links: Sequence[Evidence]) -> list[int]:
-    """The drafts that it names. A small model forgets to: then those with its words, or that replaced what it does."""
+    """The keys of the drafts that a fact covers, as the LLM named them.
+
+    A small model may name none. The fallback is the drafts whose words the fact keeps, or that replaced what it does.
+    """
     verdict, text, drafts = read.verdicts[candidate.statement.text], candidate.statement.text, related.drafts
     if named := [key for key in (*verdict.same, *verdict.replaces) if key in drafts]:
         return named
@@ -106,7 +109,7 @@ def _is_whole(draft: Memory, candidates: list[Candidate], covered: list[list[int
 
 
 def _give_back(journal: Journal, key: int) -> None:
-    """Undo what the local judge made of a draft, since the LLM has judged it afresh."""
+    """Undo the local judge's decisions about a draft, since the LLM has judged it afresh."""
     journal.tx.reviews.close(key, journal.now)
     for earlier in journal.tx.memories.replaced_by(journal.tx.memories.by_key([key])[key]):
         if earlier.state == "superseded":

@@ -31,7 +31,7 @@ from memsift.store.store import Transaction
 MOST_PASSAGES = 400
 LONGEST_NOTES = 1500  # Tokens. Nearly all of a note is kept, so the answer is longer than the question.
 OBSERVING_WAITS = {True: timedelta(seconds=30), False: timedelta(days=7)}
-"""By whether observations are wanted soon. A conversation's can wait, so that a week's facts share one call."""
+"""The delay before observing, by urgency. A conversation's facts can wait, so that a week's share one call."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class _Next:
     bank: Bank
     passages: list[Passage]
     window: Window | None
-    """Of those that no person has ruled on. None if they are not worth a call."""
+    """The window of the passages that no person has ruled on. None if they are not worth a call."""
     parts: dict[int, Part]
     links: list[Evidence]
     is_last: bool
@@ -87,7 +87,7 @@ def reread(caller: Caller, job: Job) -> None:
 
 
 def smaller_room(services: Services, tx: Transaction, job: Job) -> int | None:
-    """A third of the tokens that were sent. None if they cannot be split."""
+    """A smaller token limit for the retry: a third of what was sent. None if the passages cannot be split."""
     read = _next(services, tx, job)
     return max(size_of(read.passages) // 3, 1) if read and len(read.passages) > 1 else None
 
@@ -111,7 +111,7 @@ def _next(services: Services, tx: Transaction, job: Job) -> _Next | None:
     passages, links = list(window.wanted), tx.evidence.in_passages(each.key for each in window.passages)
     settled = _settled(tx, bank, links)
     wanted, around = ([each for each in group if each.key not in settled] for group in (passages, window.passages))
-    around = wanted if job.room else around  # What came before may be what was too much, or was refused.
+    around = wanted if job.room else around  # The context may be what was too long, or was refused.
     is_open = any(_may_hold_something(each, window) for each in wanted)
     return _Next(
         bank,
@@ -124,7 +124,7 @@ def _next(services: Services, tx: Transaction, job: Job) -> _Next | None:
 
 
 def _worth_waiting_for(services: Services, tx: Transaction, job: Job, read: _Next) -> datetime | None:
-    """When a conversation will have rested, if it seemed to fill a call only with the logs that the LLM is not sent."""
+    """When to try again, if the conversation is still active and only filled a call with logs that are not sent."""
     last, parent = read.passages[-1], tx.jobs.find(job.parent) if job.parent else None
     rested = last.recorded_at + timedelta(seconds=services.settings.llm_quiet_seconds)
     is_hurried = parent is not None and parent.type == "consolidation"
@@ -132,7 +132,7 @@ def _worth_waiting_for(services: Services, tx: Transaction, job: Job, read: _Nex
 
 
 def _settled(tx: Transaction, bank: Bank, links: list[Evidence]) -> set[int]:
-    """The passages on whose memories a person has had the last word."""
+    """The passages whose memories a person has ruled on, vouched for, pinned or edited."""
     memories = tx.memories.by_key(link.memory for link in links)
     theirs = tx.inspected.vouched(bank.key, memories)
     theirs |= {
@@ -175,7 +175,7 @@ def _observe_later(journal: Journal, passages: list[Passage]) -> None:
 
 
 def _is_unchanged(tx: Transaction, bank: Bank, read: _Next, related: Related) -> bool:
-    """What was erased, replaced or ruled on during the call must not come back in the answer's words."""
+    """Whether nothing was erased, replaced or ruled on during the call. The answer must not bring such text back."""
     window, memories = read.window or Window([], [], bank.config), related.drafts | related.others
     stored, links = (
         tx.passages.by_key(each.key for each in window.passages),

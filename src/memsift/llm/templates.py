@@ -31,7 +31,7 @@ class Applied:
 
 
 def apply(services: Services, bank_id: str, template: Template, actor: Actor, *, dry_run: bool) -> Applied:
-    """All of it is checked before any of it is stored."""
+    """Apply a template to a bank. The whole template is validated before anything is stored."""
     with services.store.read() as tx:
         bank = tx.banks.find(bank_id)
         models = {each.id for each in tx.mental_models.page(bank.key).items} if bank else set()
@@ -72,7 +72,7 @@ def of_bank(services: Services, bank_id: str) -> Template:
 
 
 def _split(part: str, given: list[str], present: set[str], most: int) -> tuple[list[str], list[str]]:
-    """The new ones, and those that are there."""
+    """Split the given names into the new and the existing. Raises on duplicates, or on more than `most`."""
     if len(set(given)) < len(given):
         raise InvalidError(f"{part}: one of them is given twice")
     if len(present.union(given)) > most:

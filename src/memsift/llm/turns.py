@@ -1,4 +1,4 @@
-"""A window as the LLM sees it, and the words that it cites, found again in their passages."""
+"""A window's turns as the LLM sees them, and locating the LLM's citations in them."""
 
 import re
 from collections.abc import Sequence
@@ -55,7 +55,7 @@ class Citation:
 
     @classmethod
     def find(cls, words: str, turn: Turn) -> "Citation | None":
-        """Whatever the letter case, punctuation and Markdown, which models tidy as they copy."""
+        """Locate cited words in a turn, ignoring case, punctuation and Markdown, which models tidy as they copy."""
         letters = _LETTERS.findall(words)
         # Neither end may be part of a longer word or number.
         pattern = r"[\W_]{0,12}".join(map(re.escape, letters))
@@ -69,7 +69,7 @@ class Citation:
 
     @property
     def clause(self) -> str:
-        """With the rest of the clauses that it starts and ends in, so that no "not" or "if" can be cut off."""
+        """The cited words widened to whole clauses, so that no "not" or "if" can be cut off."""
         return self._widened(_CLAUSE_END)
 
     @property
@@ -82,7 +82,7 @@ class Citation:
 
     @property
     def lead(self) -> str:
-        """With the word before it."""
+        """The cited words, with the word before them."""
         before = self.turn.citable[max(self.span[0] - LONGEST_WORD, 0) : self.span[0]].rpartition("\n")[2]
         return "".join(re.findall(r"\S+\s*\Z", before)[:1]) + self.words
 
@@ -103,15 +103,15 @@ class Claimed:
 
     text: str
     citations: Sequence[Citation]
-    """In the order said."""
+    """The citations, in the order in which they were said."""
     turns: Sequence[Turn]
     is_outcome: bool = False
     carried: str = ""
-    """The stored memories that it repeats or changes in part, whose words it may keep."""
+    """The text of the stored memories that the fact repeats or partly changes, whose words it may reuse."""
     known: str = ""
-    """All the stored memories from which it may take the name of its subject."""
+    """The text of all the stored memories from which the fact may take its subject's name."""
     is_all_found: bool = True
-    """If some of the words that it cited are not there, it gets no benefit of the doubt."""
+    """Whether every citation was found. If not, the fact may add no new word."""
 
     @cached_property
     def users(self) -> list[Citation]:
@@ -119,16 +119,16 @@ class Claimed:
 
     @cached_property
     def borrowed(self) -> list[Citation]:
-        """The assistant's words that give it something which the user's do not."""
+        """The citations of the assistant that supply words which the user's citations lack."""
         ours = self._not_the_users - self.subject
         return [each for each in self.citations if not each.turn.by_user and absent(ours, each.clause) != ours]
 
     @cached_property
     def subject(self) -> set[str]:
-        """A word that says only what it is about, such as a project's name, and so need not be among the cited words.
+        """Words that only name the fact's subject, such as a project, and so need not be cited.
 
-        It is the user's or a stored memory's, or else a name that opens the fact. There is none where a cited name is
-        left out, since it may have taken that one's place.
+        Each comes from the user or a stored memory, or is a name that opens the fact. There are none if the fact omits
+        a cited name, since they may have replaced it.
         """
         cited = "\n".join(each.clause for each in self.users)
         if absent({word for word in specifics(cited) if word.isalpha()}, self.text):
@@ -154,7 +154,7 @@ class Claimed:
 
 
 def turns_of(window: Window) -> list[Turn]:
-    """The wanted passages, after a few that came before them. Tools' and the system's are never shown."""
+    """The wanted passages as turns, after a few earlier ones. Tool and system passages are never shown."""
     first = window.wanted[0].position or 0
     earlier = [each for each in window.passages if (each.position or 0) < first][-EARLIER:]
     passages = [each for each in (*earlier, *window.wanted) if not each.is_from_program]
@@ -162,12 +162,12 @@ def turns_of(window: Window) -> list[Turn]:
 
 
 def size_of(passages: Sequence[Passage]) -> int:
-    """In tokens, as shown."""
+    """The passages' size in tokens, as shown to the LLM."""
     return sum(count_tokens(Turn.of(0, passage).shown) for passage in passages)
 
 
 def _is_hidden(block: Block, passage: Passage) -> bool:
-    """An assistant pastes nothing, and its short code is often the command or the setting that was agreed on."""
+    """Whether to hide a block from the LLM. The assistant's short code stays: it is often what was agreed on."""
     if passage.role != "assistant" or block.kind in INJECTED:
         return block.kind != "prose"
     return block.kind in ("code", "output") and len(block.text) > LONGEST_CODE

@@ -1,4 +1,4 @@
-"""What the LLM has done and has yet to do, in plain words and figures."""
+"""Reporting the LLM's usage, status and pending work."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -102,7 +102,7 @@ def tokens_of(requests: Sequence[LlmRequest]) -> dict[str, int]:
 
 
 def probe(services: Services, bank: int | None) -> tuple[Fault | None, int | None]:
-    """Make one small call, even during a pause, which an answer ends. Returns its fault and its milliseconds."""
+    """Make one small test call, even during a pause, which success ends. Returns the fault and the milliseconds."""
     caller, fault = Caller(services, bank, "probe"), None
     try:
         caller.ask([Block("Say that all is well.")], {}, _Probed)
