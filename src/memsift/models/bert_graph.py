@@ -41,7 +41,7 @@ def build_graph(checkpoint: Checkpoint, adapter: Mapping[str, Weights], depth: i
 
 
 def positions(checkpoint: Checkpoint) -> Weights:
-    """What is added to a token's embedding at each place. RoBERTa keeps its first two for padding."""
+    """The position embeddings, plus the token-type embedding. RoBERTa reserves the first two positions for padding."""
     first = 2 if "roberta" in checkpoint.config["model_type"] else 0
     places, kinds = (checkpoint[f"embeddings.{name}_embeddings.weight"] for name in ("position", "token_type"))
     return np.asarray(places[first:] + kinds[0], np.float32)

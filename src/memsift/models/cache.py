@@ -26,10 +26,10 @@ class Recipe:
     files: tuple[str, ...]
     optional: tuple[str, ...] = ()
     adapter: Path | None = None
-    """Weights of our own that are merged into the published ones."""
+    """A file of memsift's own weights, which are merged into the published ones."""
     revision: str | None = None
     depths: tuple[int, ...] = ()
-    """A graph is made for each, since onnxruntime always runs a whole one. By default there is one, of all layers."""
+    """The layer counts to build a graph for, since onnxruntime always runs a whole graph. Default: all layers."""
 
 
 BERT = Recipe("memsift.models.convert", ("config.json", "sentencepiece.bpe.model", "model.safetensors"))
@@ -81,7 +81,7 @@ class ModelCache:
         with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
             built = Path(scratch) / "model"
             built.mkdir()
-            # In a process of its own, which gives its memory back. -P keeps the user's working folder off its path.
+            # A subprocess frees its memory when it exits. -P keeps the user's working folder off its path.
             command = [sys.executable, "-P", "-m", recipe.program, str(checkpoint), str(built)]
             command += [str(recipe.adapter), *map(str, recipe.depths)] if recipe.adapter else []
             result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
@@ -92,7 +92,7 @@ class ModelCache:
 
 
 def _identity(model: str, recipe: Recipe) -> str:
-    """A local folder's weights can change under the same name, and so can an adapter."""
+    """A model's cache key. It covers a local folder's weights and the adapter, which can change under one name."""
     weights = Path(model) / "model.safetensors"
     published = f"{weights.resolve()} {weights.stat().st_mtime_ns}" if weights.is_file() else model
     return f"{published} {zlib.crc32(recipe.adapter.read_bytes())}" if recipe.adapter else published

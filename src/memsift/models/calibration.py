@@ -1,4 +1,4 @@
-"""Putting any encoder's cosines on the scale of the default one, on which relevance was fitted."""
+"""Calibrating any encoder's similarities to the scale of the default encoder, on which relevance was fitted."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -23,7 +23,7 @@ class Scale:
 
 @lru_cache(maxsize=1)
 def scale_of(encoder: Encoder) -> Scale:
-    """A weaker encoder cannot both find as much and let in as little. This meets it halfway."""
+    """The encoder's linear calibration. A weaker one cannot match both recall and precision, so this compromises."""
     if encoder.is_tuned or (own := spread_of(encoder)).gap < LEAST_GAP:
         return Scale()
     tuned = RELEVANCE.spread

@@ -1,4 +1,4 @@
-"""What two statements share and where they differ, as numbers that cost next to nothing."""
+"""Cheap numeric features of what two statements share and where they differ."""
 
 import re
 import zlib
@@ -53,9 +53,9 @@ class Words:
 class Meaning:
     sentence: Floats
     pieces: Floats
-    """The encoder's own vector for each token, of length one."""
+    """The encoder's embedding of each token, normalised to unit length."""
     weights: Floats
-    """The lengths that they had: the encoder gives a word that says little a short vector."""
+    """Each token's weight, from its embedding's length: the encoder gives uninformative words short vectors."""
 
     @classmethod
     def of(cls, text: str, sentence: Floats, model: Transformer) -> "Meaning":
@@ -65,7 +65,7 @@ class Meaning:
 
 
 def compare_words(old: Words, new: Words) -> tuple[Floats, list[int]]:
-    """Measurements, and the buckets of the words that were dropped, added or kept, or that border on a change."""
+    """Lexical features, and the hash buckets of the words that were dropped, added or kept, or are next to a change."""
     edits = SequenceMatcher(None, old.ordered, new.ordered, autojunk=False).get_opcodes()
     changes = [edit for edit in edits if edit[0] != "equal"]
     measures = [old.chinese, new.chinese, abs(old.chinese - new.chinese), np.log1p(len(changes))]

@@ -1,6 +1,6 @@
-"""Making a published encoder or reranker ready to run.
+"""Converting a published encoder or reranker to ONNX.
 
-Run as a program, `convert.py CHECKPOINT TARGET [ADAPTER DEPTH...]`, so that the memory it takes is given back.
+It runs as a subprocess, `convert.py CHECKPOINT TARGET [ADAPTER DEPTH...]`, so that its memory is freed afterwards.
 """
 
 import json
@@ -26,7 +26,8 @@ def convert(source: Path, target: Path, adapter: str = "", *depths: str) -> None
         graph = family.build_graph(checkpoint, tuned, int(depth or checkpoint.config["num_hidden_layers"]))
         onnx.save(graph, target / f"graph{depth}.onnx")
 
-    # The table of tokens is most of the model. Outside the graph it is mapped, and only the rows in use are resident.
+    # The token table is most of the model. Kept outside the graph, it is memory-mapped, and only the rows in use are
+    # resident.
     table = checkpoint[family.TOKEN_TABLE]
     blocks = [quantise(table[at : at + TABLE_ROWS_AT_ONCE], 127) for at in range(0, len(table), TABLE_ROWS_AT_ONCE)]
     np.save(target / "tokens.npy", np.concatenate([rows for rows, _ in blocks]))

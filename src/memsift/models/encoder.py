@@ -1,4 +1,4 @@
-"""Texts to vectors of length one: by a local model, or by an OpenAI-compatible endpoint."""
+"""Encoding texts as unit vectors, with a local model or an OpenAI-compatible endpoint."""
 
 import threading
 from collections import OrderedDict
@@ -23,11 +23,11 @@ MOST_BEGUN, REMEMBERED = 500, 4000
 class Encoder(Hashable, Protocol):
     @property
     def name(self) -> str:
-        """Differs between any two encoders whose vectors must not be compared."""
+        """The encoder's identity. Vectors are comparable only if their encoders have the same name."""
 
     @property
     def is_tuned(self) -> bool:
-        """Whether it is the one on whose cosines relevance was fitted."""
+        """Whether this is the default encoder, on whose similarities relevance was fitted."""
 
     def encode(self, texts: Sequence[str]) -> list[Floats]: ...
 
@@ -39,7 +39,7 @@ def unit(vector: Floats) -> Floats:
 
 
 class LocalEncoder:
-    """It remembers its last vectors, by hash: a new statement is compared with much the same ones as the last."""
+    """An encoder on a local model, with an LRU cache: successive statements are compared with much the same texts."""
 
     def __init__(self, folder: Path) -> None:
         self.name = folder.name
@@ -49,7 +49,7 @@ class LocalEncoder:
         self._lock = threading.Lock()
 
     def begin(self, texts: Sequence[str]) -> None:
-        """Start on texts that will soon be asked for, so that the cores work while the caller writes."""
+        """Start encoding texts in the background, so that the cores work while the caller writes."""
         fresh = {name: text for text in texts[:MOST_BEGUN] if (name := digest(text)) not in self._made}
         self._remember({name: POOL.submit(self._encode_one, text) for name, text in fresh.items()})
 
@@ -66,7 +66,9 @@ class LocalEncoder:
         return self._encode_one(text, self.model.extras.get("query", 0.0))
 
     def cosines(self, texts: Sequence[str], others: Sequence[str]) -> Floats:
-        """A row for each text and a column for each of the others. Neither may be empty."""
+        """The similarity matrix, with a row for each of `texts` and a column for each of `others`. Neither may be
+        empty.
+        """
         return np.asarray(np.stack(self.encode(texts)) @ np.stack(self.encode(others)).T, np.float32)
 
     def _remember(self, made: Mapping[str, Floats | Future[Floats]]) -> None:
@@ -78,7 +80,7 @@ class LocalEncoder:
                 self._made.popitem(last=False)
 
     def _encode_one(self, text: str, mark: Floats | float = 0) -> Floats:
-        # In one script, so that a sentence and its twin in the other have one vector.
+        # Convert to Simplified Chinese, so that a sentence has the same vector in both scripts.
         tokens = self.model.tokenize(simplify(text))
         windows = np.array_split(np.array(tokens, np.intp), max(1, -(-len(tokens) // WINDOW)))
         pooled = slice(1 if self.model.extras.get("pools_first") else None)

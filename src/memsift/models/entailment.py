@@ -10,7 +10,7 @@ from memsift.models.cache import Recipe
 from memsift.models.transformer import Floats, open_graph
 from memsift.text.normalize import simplify
 
-MOST_TOKENS = 128  # Up to here the model tells every distance apart, which keeps its graph simple.
+MOST_TOKENS = 128  # Up to this length, each relative distance has its own bucket, which keeps the graph simple.
 START, SEPARATOR = 1, 2
 
 DEBERTA = Recipe(
@@ -31,13 +31,13 @@ class Entailment:
             self._tokenizer = SentencePieceProcessor(model_proto=(folder / "tokenizer.model").read_bytes())
             self._table = folder / "tokens.int8"
             self._scales = np.load(folder / "scales.npy")
-        except Exception as error:  # onnxruntime's errors share no base but this.
+        except Exception as error:  # onnxruntime's errors have no other common base class.
             raise ModelError(f"the model in {folder} is damaged; delete that folder to fetch it again") from error
         embedded, _, distances = self._session.get_inputs()
         self._width, self._heads = embedded.shape[1], distances.shape[0]
 
     def logits(self, old: str, new: str) -> Floats | None:
-        """Same, both, replaces. None for a pair too long to read whole, since the difference may lie in the rest."""
+        """The logits for same, both and replaces. None if the pair is too long: truncating could hide the change."""
         tokens = pair_tokens(self._tokenizer, old, new)
         size = len(tokens)
         if size > MOST_TOKENS:
@@ -51,7 +51,7 @@ class Entailment:
         return np.asarray(self._session.run(None, inputs)[0][0], np.float32)
 
     def _embed(self, tokens: list[int]) -> Floats:
-        # Read, not mapped: the kernel maps whole neighbourhoods, and soon most of its 190 MB would be resident.
+        # Read, not memory-mapped: the kernel maps nearby pages too, so most of the 190 MB would soon be resident.
         rows = np.empty((len(tokens), self._width), np.int8)
         with self._table.open("rb", buffering=0) as table:
             for token, row in zip(tokens, rows, strict=True):

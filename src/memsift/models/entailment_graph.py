@@ -1,6 +1,6 @@
 """Turning the mDeBERTa checkpoint and the judge's adapter into an 8-bit ONNX graph.
 
-Run as a program, `entailment_graph.py CHECKPOINT TARGET ADAPTER`, so that the memory it takes is given back.
+It runs as a subprocess, `entailment_graph.py CHECKPOINT TARGET ADAPTER`, so that its memory is freed afterwards.
 """
 
 import base64
@@ -41,7 +41,7 @@ class EntailmentGraph(Graph):
         self._width = checkpoint.config["hidden_size"]
 
     def build(self) -> onnx.ModelProto:
-        """Embedded tokens and the distance between each two of them in; three logits out."""
+        """Build the graph, from embedded tokens and their relative distances to three logits."""
         depth, first_row = self._checkpoint.config["num_hidden_layers"], np.array([0])
         x = self._normalise("embedded", "deberta.embeddings")
         for number in range(depth):
@@ -110,7 +110,7 @@ def sentencepiece_model(tokenizer_json: Path) -> bytes:
     kinds = model.SentencePiece
     unknown = described["model"]["unk_id"]
     for number, (piece, score) in enumerate(described["model"]["vocab"]):
-        # Marks and bytes have no score, and no text may spell them.
+        # Special and byte tokens have no score, and must never be matched in text.
         kind = kinds.UNKNOWN if number == unknown else kinds.NORMAL if score else kinds.CONTROL
         model.pieces.add(piece=piece, score=score, type=kind)
     [table] = [step for step in described["normalizer"]["normalizers"] if step["type"] == "Precompiled"]
@@ -128,7 +128,7 @@ def _save_tokens(source: Path, target: Path) -> None:
     size, scales = Checkpoint(source).config["vocab_size"], []
     with (target / "tokens.int8").open("wb") as table:
         for start in range(0, size, TABLE_ROWS_AT_ONCE):
-            # Opened afresh, so that the pages already read are given back.
+            # Reopened for each block, so that the pages already read are freed.
             rows = Checkpoint(source).rows(TOKEN_TABLE, start, min(start + TABLE_ROWS_AT_ONCE, size))
             quantised, scale = quantise(rows, 127)
             table.write(quantised.tobytes())

@@ -1,4 +1,4 @@
-"""The two networks that read a conversation, on one base model."""
+"""The extractor's model: the tagger and the pointer, on one base model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,17 +9,17 @@ from memsift.models.tagger import KEPT, LABELS, TOPICS, Context, Tagger, Tags, V
 from memsift.models.transformer import Floats, Transformer, in_parallel
 
 LIKELY = 0.5
-OPENING = 8  # In tokens. A pronoun that comes later has its subject in the same words.
+OPENING = 8  # In tokens. A later pronoun refers to something in the same text.
 
 
 @dataclass(frozen=True, slots=True)
 class Classification:
-    """The tagger's probabilities for a stretch of text as a whole."""
+    """The tagger's probabilities, averaged over a span of text."""
 
     labels: dict[str, float]
     topics: dict[str, float]
     elliptical: float = 0.0
-    """That it cannot be understood without what came before."""
+    """The probability that the text cannot be understood without what came before."""
     changes: float = 0.0
     established: float = 0.0
 
@@ -37,7 +37,7 @@ class Classification:
 
     @property
     def is_change(self) -> bool:
-        """Whether its words say that something has changed."""
+        """Whether the wording announces a change."""
         return self.changes >= LIKELY
 
     def share(self, labels: Sequence[str]) -> float:
@@ -48,7 +48,7 @@ class Classification:
 
 
 PLAIN_FACT = Classification({label: label == "fact" for label in LABELS}, {topic: topic == "other" for topic in TOPICS})
-"""For words that no model has read."""
+"""The fallback classification, for text that no model has read."""
 
 
 class ExtractorModel:
@@ -57,7 +57,7 @@ class ExtractorModel:
         self.tagger, self.pointer = Tagger(self.base), Pointer(self.base)
 
     def classify(self, texts: Sequence[str], voice: Voice = "note", before: Sequence[str] = ()) -> list[Classification]:
-        """Each text whole. `before` has the sentence that came before each, if there are any."""
+        """Classify each text as a whole. `before`, if given, has the sentence that precedes each."""
 
         def classified(pair: tuple[str, str]) -> Classification:
             text, earlier = pair

@@ -1,4 +1,4 @@
-"""What turns a checkpoint into an int8 ONNX graph, so that nothing needs torch."""
+"""Helpers that build an int8 ONNX graph from a checkpoint, without torch."""
 
 import json
 import math
@@ -16,7 +16,7 @@ from safetensors import safe_open
 
 Weights = NDArray[np.float32]
 
-# Seven bits, since the 8-bit products overflow on x86 processors without VNNI. It costs 0.0003 of cosine.
+# Seven bits, since the 8-bit products overflow on x86 processors without VNNI. It costs 0.0003 of cosine similarity.
 WEIGHT_RANGE = 63
 BLOCK = 128
 TABLE_ROWS_AT_ONCE = 20_000
@@ -44,7 +44,7 @@ class Checkpoint:
 
 
 class AdaptedCheckpoint:
-    """The published weights, with the low-rank changes that were trained here."""
+    """The published weights, with memsift's low-rank adapter merged in."""
 
     def __init__(self, checkpoint: Checkpoint, adapter: Mapping[str, Weights]) -> None:
         self._checkpoint = checkpoint
@@ -76,7 +76,7 @@ class Graph:
         return self.op("com.microsoft.DynamicQuantizeMatMul", x, quantised.T, scale, "", bias)
 
     def narrow(self, x: str, weight: Weights, bias: Weights) -> str:
-        """`linear` with a scale for each block: a few of a feed-forward layer's values would round the rest away."""
+        """`linear` with a scale per block, since a feed-forward layer's outliers would round other values to zero."""
         outputs, inputs = weight.shape
         blocks, scales = quantise(weight.reshape(-1, math.gcd(BLOCK, inputs)), 127)
         unsigned = (blocks.astype(np.int16) + 128).astype(np.uint8).reshape(outputs, -1, blocks.shape[1])

@@ -1,6 +1,6 @@
-"""Whether a later statement says the same as an earlier one, replaces it, or stands beside it.
+"""The judge: whether a later statement repeats an earlier one, replaces it, or is compatible with it.
 
-The screen looks at every pair. The entailment model, far more costly, reads those that it finds plausible.
+A cheap screen scores every pair. The entailment model, far more costly, reads only the plausible ones.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from memsift.text.words import FIRST_PERSON
 
 PLAUSIBLE = 0.02
 WORTH_THE_WAIT = 0.1
-ACROSS_SPEAKERS = 0.15  # Two people on one theme look alike to the screen, and seldom bear on each other.
+ACROSS_SPEAKERS = 0.15  # Two people on one topic look alike to the screen, but are seldom related.
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class Judge(Protocol):
 def relations(pairs: Sequence[tuple[Claim, Claim]], models: Models, budget: int | None = None) -> list[Relation]:
     """The local judge.
 
-    Once the `budget` likeliest pairs are read, a pair must be more than plausible to be read as well.
+    Beyond the `budget` likeliest pairs, the entailment model reads only those that score WORTH_THE_WAIT or more.
     """
     evident = [_evident(old.text, new.text) for old, new in pairs]
     open_ones = [pair for pair, relation in zip(pairs, evident, strict=True) if relation is None]
@@ -46,7 +46,7 @@ def relations(pairs: Sequence[tuple[Claim, Claim]], models: Models, budget: int 
 
 
 def claims_of(texts: Sequence[str], models: Models) -> list[Claim]:
-    """With the vectors that the judge reads, for texts that will each be in several pairs."""
+    """Claims with their vectors computed once, for texts that will each be in several pairs."""
     if (encoder := models.backbone.get()) is None:
         return [Claim(text, None) for text in texts]
     vectors = encoder.encode([text[:LONGEST] for text in texts])
@@ -62,12 +62,12 @@ def compare(pairs: Sequence[tuple[Claim, Claim]], encoder: LocalEncoder) -> list
 
 
 def plausible(screened: Floats) -> list[int]:
-    """The rows of the screen's logits that are worth a closer reading."""
+    """The rows of the screen's logits that are worth passing to the entailment model."""
     return [row for row, (_, both, _) in enumerate(probabilities(screened)) if 1 - both >= PLAUSIBLE]
 
 
 def _evident(old: str, new: str) -> Relation | None:
-    """The relation, where it takes no model to see it."""
+    """The relation if simple rules decide it, or else None."""
     if wording(old) == wording(new):
         return Relation(same=1.0)
     if max(len(old), len(new)) > LONGEST:

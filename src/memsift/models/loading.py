@@ -27,7 +27,7 @@ class OnDemand(Generic[Model]):
         self._settled = threading.Event()
 
     def get(self, wait: float | None = None) -> Model | None:
-        """The model, or None if it cannot be had within `wait` seconds. Only its first attempt is waited for."""
+        """The model, or None if it is not loaded within `wait` seconds. Only the first load attempt is waited for."""
         with self._lock:
             self._last_used = time.monotonic()
             if self._model is None and self._last_used >= self._next_try:
@@ -44,7 +44,7 @@ class OnDemand(Generic[Model]):
         return model
 
     def give_up(self, error: ModelError) -> None:
-        """Do without the model for a while."""
+        """Mark the model unavailable until the retry delay has passed."""
         with self._lock:
             if self.problem != str(error):
                 log.warning("Working without %s for now: %s", self._purpose, error)
@@ -64,7 +64,7 @@ class OnDemand(Generic[Model]):
         except ModelError as error:
             self.give_up(error)
         except Exception as error:
-            # Whatever went wrong, those who wait must be released.
+            # Whatever went wrong, waiting threads must be released.
             log.exception("Loading %s failed", self._purpose)
             self.give_up(ModelError(type(error).__name__))
         else:

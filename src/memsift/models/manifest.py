@@ -18,38 +18,39 @@ class Manifest(BaseModel, frozen=True):
     layers: int
     """How many of the base model's layers are used."""
     frozen_layers: int
-    """The pointer reads the states after these, so the tagger can be tuned again without it."""
+    """The pointer reads the states after this many layers, so the tagger can be tuned without retraining it."""
     keep: dict[str, float]
-    """By voice, the probability from which a claim is kept; and higher ones for long messages and for choices."""
+    """The minimum probability to keep a claim, by voice, with higher ones for long messages and for choices."""
     sure: float
-    """The probability from which it lasts. Below it, it must be said again."""
+    """The minimum probability for a claim to be lasting. Below it, the memory expires unless it is said again."""
     worth: dict[str, float]
-    """The probability from which a finished statement is kept. Most picks are routine, so a choice needs more."""
+    """The minimum probability to keep a finished statement. Most choices are routine, so a choice needs more."""
     outcome: float
-    """The probability from which words count as the cause or the fix of a problem."""
+    """The minimum probability for words to count as the cause or the fix of a problem."""
     elliptical: float
-    """The probability from which a claim is given a subject from elsewhere."""
+    """The minimum probability for a claim to be given a subject from elsewhere."""
     pointed: dict[str, float]
-    """By slot, the probability from which the pointer's words are used. The wrong option is worse than none."""
+    """The minimum probability to use the pointer's words, by slot. A wrong option is worse than none."""
     stored: dict[str, float]
-    """For a memory that is read alone, the probability from which it is `noise`, a `doubt` or a `fragment`; from which
-    it is `lasting`; and from which it is `sure` to be good, even if its source does not give it.
+    """Thresholds for a memory that is read alone: the minimum probability for `noise`, a `doubt`, a `fragment`,
+    `lasting`, and `sure` to be good even if its source does not give it.
 
-    For an entry of a memory file, the probability from which it is about the `user` or in `conflict`; and the cosine
-    from which it is an `echo` of the user's sentence, which is lower if they share its telling words."""
+    For an entry of a memory file: the minimum probability for being about the `user` or in `conflict`, and the minimum
+    similarity for an `echo` of the user's sentence, which is lower if they share distinctive words.
+    """
 
     def least_worth(self, label: str) -> float:
         return self.worth.get(label, self.worth["any"])
 
 
 class Spread(BaseModel, frozen=True):
-    """An encoder's cosines between messages and memories."""
+    """Statistics of an encoder's similarities between messages and memories."""
 
     unrelated: float
     deviation: float
-    """Of the unrelated ones."""
+    """The standard deviation of the unrelated pairs' similarities."""
     gap: float
-    """How much higher they are for a memory that is needed."""
+    """How much higher the mean similarity is for a relevant memory."""
 
 
 class Relevance(BaseModel, frozen=True):

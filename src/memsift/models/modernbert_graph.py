@@ -12,7 +12,7 @@ MOST_TOKENS = 128
 
 
 def build_graph(checkpoint: Checkpoint, adapter: Mapping[str, Weights], depth: int) -> onnx.ModelProto:
-    """One text's embedded tokens in; their states after the last layer out."""
+    """Build the graph, from one text's embedded tokens to their states after the last layer."""
     config, graph, adapted = checkpoint.config, Graph(), AdaptedCheckpoint(checkpoint, adapter)
     heads = config["num_attention_heads"]
 
@@ -51,12 +51,12 @@ def build_graph(checkpoint: Checkpoint, adapter: Mapping[str, Weights], depth: i
 
 
 def positions(checkpoint: Checkpoint) -> Weights:
-    """Nothing is added to a token's embedding: its place is told by rotation."""
+    """Zero position embeddings, since the model uses rotary positions instead."""
     return np.zeros((MOST_TOKENS, checkpoint.config["hidden_size"]), np.float32)
 
 
 def rotations(base: float, width: int) -> tuple[Weights, Weights]:
-    """The cosines and sines by which a head's pairs of values are turned at each place."""
+    """The cosine and sine tables of the rotary position embedding."""
     angles = np.outer(np.arange(MOST_TOKENS), base ** -(np.arange(0, width, 2) / width))
     return np.cos(angles).astype(np.float32), np.sin(angles).astype(np.float32)
 

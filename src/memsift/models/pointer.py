@@ -31,7 +31,7 @@ class Pointed:
     needed: float
     """The probability that this slot should be filled at all."""
     confidence: float
-    """The probability that these are the words, or overlap them."""
+    """The probability that the span is, or overlaps, the right words."""
 
 
 class Pointer:
@@ -58,7 +58,7 @@ class Pointer:
 def best_spans(
     window: Sequence[Excerpt], is_free: NDArray[np.bool_], logits: Floats, needed: Floats
 ) -> dict[Slot, Pointed]:
-    """`logits` has each slot's start and end. A span stays in one sentence or cell, with all that is likely there.
+    """The likeliest span for each slot, from its start and end logits, widened within one sentence or cell.
 
     The same words in another place are the same answer, so their probability counts too.
     """

@@ -1,4 +1,4 @@
-"""What the pointer reads for a claim: excerpts of a few exchanges, and features that say where each token stands."""
+"""The pointer's inputs for a claim: excerpts of a few exchanges, and features of each token's context."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ class Message(Protocol):
     def by_assistant(self) -> bool: ...
     @property
     def claimed(self) -> Sequence[Span]:
-        """Its words that are worth keeping."""
+        """The spans of the message's claims."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,11 +43,11 @@ class Excerpt:
     message: int
     tokens: Tokens
     breaks: Ints
-    """One where a line starts, or where tokens were left out."""
+    """1 for each token that starts a line or follows omitted tokens."""
     stops: Ints
-    """One where a sentence or a table's cell starts."""
+    """1 for each token that starts a sentence or a table cell."""
     distance: int
-    """In exchanges before the claim's own; or a number of its own for the opening message and for the reply."""
+    """How many exchanges before the claim's own. The opening message and the reply have special values."""
 
 
 def lower_states(model: Transformer, ids: Ints) -> Floats:
@@ -71,11 +71,11 @@ def excerpts(messages: Sequence[Message], at: int, claim: Span, label: str) -> l
     distance, room = 1, MOST_TOKENS
     for number in range(at - 1, -1, -1):
         size, by_assistant = len(messages[number].tokens), messages[number].by_assistant
-        # Of a reply in several messages, the last says it all.
+        # When a reply is several messages, the last ones hold its substance.
         is_narration = by_assistant and number < at - 2 and messages[number + 1].by_assistant
-        # The user's words are few and name most subjects, so long replies do not crowd them out.
+        # The user's messages are short and name most subjects, so long replies must not crowd them out.
         if number == opening or (distance <= EXCHANGES and (room > 0 or not by_assistant) and not is_narration):
-            # The options may lie behind a short question about them.
+            # The options may come before a short question about them.
             may_offer = label == "choice" and by_assistant and room > OF_LAST_REPLY
             most = OF_LAST_REPLY if number == at - 1 or may_offer else OF_OTHERS
             rows = np.union1d(np.arange(most - OF_END), np.arange(size - OF_END, size))
@@ -133,9 +133,9 @@ def _layout(prose: Prose, excerpt: Excerpt) -> Iterator[Floats]:
 
 
 def _options(prose: Prose, tokens: Tokens, similarity: Floats, claim: str, question: int | None) -> Iterator[Floats]:
-    """Which tokens name an option, and which option the claim counts to, describes or may be accepting.
+    """Features for which tokens name an option, and which option the claim numbers, describes or may be accepting.
 
-    `similarity` has the cosine between each token and each of the claim's.
+    `similarity` has the cosine between each token and each of the claim's tokens.
     """
     found, ordinal, terms = offers(prose), ordinal_in(claim), set(search_terms(claim))
     advised = [recommended(prose, offer) for offer in found]
@@ -170,11 +170,11 @@ def _echoes(messages: Sequence[Message], window: Sequence[Excerpt], unit: Floats
     """How much each token, and its line, has in common with the claim and with each neighbouring message."""
     ids = np.concatenate([each.tokens.ids for each in window])
     line_of = np.cumsum(np.concatenate([each.breaks for each in window]))
-    sizes, is_telling = [len(each.tokens) for each in window], ids > COMMON
+    sizes, is_uncommon = [len(each.tokens) for each in window], ids > COMMON
     sides = [(each.distance, messages[each.message].by_assistant) for each in window]
-    cosines = unit @ unit.T * (line_of[:, None] != line_of) * is_telling[:, None]
+    cosines = unit @ unit.T * (line_of[:, None] != line_of) * is_uncommon[:, None]
     for group in (claimed, *(np.repeat([side == wanted for side in sides], sizes) for wanted in _NEIGHBOURS)):
-        others = np.flatnonzero(group * is_telling)
+        others = np.flatnonzero(group * is_uncommon)
         is_same = ((ids[:, None] == ids[others]) & (line_of[:, None] != line_of[others])).any(axis=1)
         nearest = cosines[:, others].max(axis=1, initial=0)
         for values in (is_same.astype(np.float32), nearest**2 * 2):

@@ -22,7 +22,7 @@ IDLE_SECONDS = 600
 
 @dataclass(frozen=True, slots=True)
 class Vector:
-    """A text's meaning, with the name of the encoder: vectors of two encoders are never compared."""
+    """A text's embedding, with its encoder's name, since vectors of different encoders are never compared."""
 
     encoder: str
     values: Floats
@@ -34,7 +34,7 @@ class Models:
         self.backbone = OnDemand(
             "the judge's encoder", lambda: _open(LocalEncoder, cache.converted(base_model(settings))), retry
         )
-        """The classifiers were fitted on this one's vectors, whichever encoder recall uses."""
+        """The encoder whose vectors the classifiers were fitted on, whichever encoder recall uses."""
         self.reranker = OnDemand("the reranker", lambda: _open(Reranker, cache.converted(settings.reranker)), retry)
         self.entailment = OnDemand("the entailment model", lambda: _load_entailment(cache, settings.entailment), retry)
         self.extractor = OnDemand(
@@ -64,7 +64,7 @@ class Models:
         return [None] * len(texts)
 
     def encode_query(self, text: str, wait: float | None = None) -> tuple[Vector | None, Scale]:
-        """With what makes its cosines mean the same, whichever the encoder."""
+        """A query's vector, with the scale that calibrates the encoder's similarities."""
         try:
             if text and (encoder := self.encoder.get(wait)):
                 return Vector(encoder.name, encoder.encode_query(text)), scale_of(encoder)
@@ -82,7 +82,7 @@ class Models:
 
 
 def _open(kind: Callable[[Path], Model], folder: Path) -> Model:
-    """Python's exit waits for an executor. A daemon thread that it cut off in onnxruntime would abort the process."""
+    """Open a model in an executor, which Python joins at exit. Killing a thread in onnxruntime aborts the process."""
     with ThreadPoolExecutor(1, "open") as executor:
         return executor.submit(kind, folder).result()
 

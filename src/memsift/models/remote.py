@@ -35,5 +35,5 @@ class Route:
             )
         except httpx2.InvalidURL as error:
             raise httpx2.ConnectError("the URL is not valid") from error
-        except (ImportError, ValueError) as error:  # The environment names a proxy of a kind that it cannot use.
+        except (ImportError, ValueError) as error:  # The environment names an unsupported kind of proxy.
             raise httpx2.ProxyError("the proxy cannot be used") from error

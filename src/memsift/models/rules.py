@@ -1,4 +1,4 @@
-"""Telling a general rule for the agent from a rule about one project or tool, and from a taste."""
+"""Classifying a text as a general rule for the agent, as opposed to a project's rule or a personal taste."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -16,9 +16,9 @@ LONGEST = 600
 @dataclass(frozen=True, slots=True)
 class Generality:
     general: float
-    """The probability that it holds in every conversation."""
+    """The probability that the rule applies in every conversation."""
     vital: float
-    """The probability that it does, and that to miss it does harm."""
+    """The probability that the rule is general, and that missing it does harm."""
 
 
 def generality(text: str) -> Generality:

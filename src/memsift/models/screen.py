@@ -1,4 +1,4 @@
-"""A small network that reads a comparison. It sets most pairs aside, and judges those that go unread."""
+"""The screen: a small network that filters out most pairs, and judges those that the entailment model skips."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class Screen:
         return np.asarray(hidden @ weights["out"] + weights["out_bias"], np.float32)
 
     def alone(self, logits: Floats) -> Floats:
-        """Its logits as a verdict. It errs far more often than the entailment model, so it leans to "both"."""
+        """The screen's logits when it judges alone. It errs more than the entailment model, so it favours "both"."""
         return logits - self._weights["caution"]
 
     def blended(self, logits: Floats, entailed: Floats) -> Floats:

@@ -34,14 +34,14 @@ TOPICS = ("business", "infra", "dev_tools", "code", "content", "research", "pers
 MARKS = ("begins", "elliptical", "changes", "established")
 OUTPUTS = len(LABELS) + len(TOPICS) + len(MARKS)
 IS_CONTEXT, IS_ECHO, IS_PICK, FEATURES = range(2 * len(VOICES), 2 * len(VOICES) + 4)
-"""A token's features, after those for its voice and its place in the line. They tell of what is too far back."""
+"""The indexes of a token's features after those for voice and line start. They carry context that is out of view."""
 COMMON = 1000  # Tokens with lower numbers are in nearly every text.
 
 CHUNK = 128
-FIRST_READ, LAST_READ = 512, 128  # Of a longer message, the middle is a paste.
+FIRST_READ, LAST_READ = 512, 128  # Tokens read from each end. The middle of a longer message is pasted text.
 SHORT_REPLY, CONTEXT, SHORT_REPLY_CONTEXT = 16, 24, 48
 REMEMBERED = 1000
-_LONGEST_TOKEN = 16  # Characters. It bounds what is tokenised of a paste.
+_LONGEST_TOKEN = 16  # Characters. This limits how much of a long paste is tokenised.
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +61,7 @@ class Tokens:
         return np.flatnonzero((self.ends > span[0]) & (self.starts < span[1]))
 
     def inside(self, spans: Iterable[Span]) -> Floats:
-        """One for each token that is in any of these spans."""
+        """A mask that is 1 for each token in any of the spans."""
         marks = np.zeros(len(self), np.float32)
         for span in spans:
             marks[self.within(span)] = 1
@@ -76,13 +76,13 @@ class Tags:
     labels: Floats
     topics: Floats
     begins: Floats
-    """A statement starts here."""
+    """The probability that a statement starts at the token."""
     elliptical: Floats
-    """Its statement needs a subject from elsewhere."""
+    """The probability that the token's statement needs a subject from elsewhere."""
     changes: Floats
-    """Its statement changes an earlier one."""
+    """The probability that the token's statement changes an earlier one."""
     established: Floats
-    """Its cause was found by looking, or its fix was applied."""
+    """The probability that the token's cause was confirmed by investigation, or its fix was applied."""
 
     @classmethod
     def joined(cls, tokens: Tokens, parts: Sequence["Tags"]) -> "Tags":
@@ -110,7 +110,7 @@ def tokenize(
 
 
 def _ends_of(lines: Sequence[Span], first: int, last: int) -> Iterator[Span]:
-    """The lines, but for what lies between their `first` and `last` characters."""
+    """The lines' spans, limited to the `first` and `last` characters of their total."""
     total, at = sum(end - start for start, end in lines), 0
     for start, end in lines:
         head, tail = start + max(first - at, 0), start + max(total - last - at, 0)
@@ -121,14 +121,14 @@ def _ends_of(lines: Sequence[Span], first: int, last: int) -> Iterator[Span]:
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """What a message is read with."""
+    """The context that the tagger reads a message with."""
 
     before: Sequence[int] = ()
-    """The message before it or, for the assistant's, the problem in hand."""
+    """The tokens of the previous message or, for an assistant's message, of the current problem."""
     frame: Sequence[int] = ()
     """The words that set up a role play or the like."""
     picks: Sequence[Span] = ()
-    """Its words that count to an option in the message before."""
+    """The spans of the message that pick an option of the previous message by number."""
 
 
 def inputs(tokens: Tokens, voice: Voice, context: Context) -> Iterator[tuple[Ints, Floats, slice]]:
@@ -144,7 +144,7 @@ def inputs(tokens: Tokens, voice: Voice, context: Context) -> Iterator[tuple[Int
     for rows in _chunks(tokens):
         lead = tokens.ids[:CONTEXT].tolist() if rows.start and voice != "assistant" else before
         ids = np.array([*context.frame[:CONTEXT], *lead, END, *tokens.ids[rows]])
-        features = np.pad(own[rows], ((len(ids) + 1 - len(own[rows]), 1), (0, 0)))  # With the start and the end.
+        features = np.pad(own[rows], ((len(ids) + 1 - len(own[rows]), 1), (0, 0)))  # Also for the start and end tokens.
         features[:, IS_CONTEXT] = ~features.any(axis=1)
         yield ids, features, rows
 
@@ -161,7 +161,7 @@ def _chunks(tokens: Tokens) -> Iterator[slice]:
 class Tagger:
     def __init__(self, model: Transformer) -> None:
         self.model = model
-        # Each exchange is read with those before it. They are known here by hash only.
+        # An LRU cache, since each exchange is read again with later ones. It holds hashes, not text.
         self._read: OrderedDict[str, tuple[Floats, Floats]] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -175,12 +175,12 @@ class Tagger:
         return Tags(tokens, softmax(labels), softmax(topics), *sigmoid(marks.T))
 
     def mean_state(self, tokens: Tokens, voice: Voice) -> Floats:
-        """Of the first chunk, after the last layer."""
+        """The mean state of the first chunk, after the last layer."""
         chunks = (self._run(ids, marks, rows.stop)[1] for ids, marks, rows in inputs(tokens, voice, Context()))
         return next(chunks, np.zeros(MANIFEST.width, np.float32))
 
     def _run(self, ids: Ints, features: Floats, size: int) -> tuple[Floats, Floats]:
-        """The last tokens' logits, and their mean state."""
+        """The logits of the last `size` tokens, and their mean state."""
         key = digest(f"{ids.tolist()}{np.flatnonzero(features).tolist()}")
         with self._lock:
             if key in self._read:

@@ -22,14 +22,14 @@ class Tokenizer:
 
 
 def save_tokenizer(source: Path, target: Path) -> None:
-    """The `tokenizers` library reads every kind, but takes four times the memory of sentencepiece or tiktoken."""
+    """Save a model's tokenizer for sentencepiece or tiktoken if possible. `tokenizers` takes four times the memory."""
     if (pieces := source / "sentencepiece.bpe.model").is_file():
         copyfile(pieces, target / "tokenizer.model")
         return
     copyfile(source / "tokenizer.json", target / "tokenizer.json")
     published = json.loads((target / "tokenizer.json").read_bytes())
     steps = (published["pre_tokenizer"] or {}).get("pretokenizers", [])
-    # What was made from a tiktoken vocabulary has these marks.
+    # These settings identify a tokenizer that was made from a tiktoken vocabulary.
     if published["model"].get("ignore_merges") and [step["type"] for step in steps] == ["Split", "ByteLevel"]:
         general, vocabulary, byte_of = _general(target), published["model"]["vocab"], _byte_alphabet()
         spelt = (bytes(map(byte_of.__getitem__, token)) for token in vocabulary)
@@ -57,7 +57,7 @@ def xlm_ids(pieces: list[int]) -> list[int]:
 
 @lru_cache(maxsize=1)
 def _shared(model: bytes) -> SentencePieceProcessor:
-    """The judge, the reranker and the extractor have the same one, and it is large."""
+    """Load a sentencepiece model once: it is large, and the judge, the reranker and the extractor share it."""
     return SentencePieceProcessor(model_proto=model)
 
 

@@ -25,7 +25,7 @@ threadpool_limits(1, "blas")
 
 
 def _give_way() -> None:
-    """A query is encoded in its own thread, and should not wait for a bulk load. Only Linux ranks threads."""
+    """Lower a pool thread's priority, so that a query does not wait for a bulk load. Only Linux can do that."""
     if sys.platform == "linux":
         with suppress(OSError):
             os.nice(10)
@@ -35,7 +35,7 @@ POOL = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "inference", _give_way)
 
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """One text to a core. It is faster than batches, needs no padding, and no result depends on its batch."""
+    """Map `work` over the items, one per core. This beats batching, needs no padding, and is deterministic."""
     return list(POOL.map(work, items)) if len(items) > 1 else [work(item) for item in items]
 
 
@@ -44,7 +44,7 @@ def open_graph(path: Path) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = 1
     # The graph is fused already, and the runtime's own fusion of the layer norms is slower than none.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    options.enable_mem_pattern = False  # It keeps a plan for every length of text.
+    options.enable_mem_pattern = False  # It would keep a plan for every length of text.
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
@@ -59,21 +59,21 @@ class Transformer:
             self._table = np.asarray(np.load(folder / "tokens.npy", mmap_mode="r"))
             with np.load(folder / "extras.npz") as extras:
                 self.extras: dict[str, Floats] = dict(extras)
-        except Exception as error:  # onnxruntime's errors share no base but this.
+        except Exception as error:  # onnxruntime's errors have no other common base class.
             raise ModelError(f"the model in {folder} is damaged; delete that folder to fetch it again") from error
 
     def tokenize(self, text: str) -> list[int]:
         return self.tokenizer.encode(text)
 
     def locate(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
-        """The tokens, and the characters that each stands for."""
+        """The token ids, and each token's span of characters."""
         if self._pieces is None:
             raise ModelError("the extractor's base model must have a sentencepiece tokenizer")
         found = self._pieces.encode(text, out_type="offset_mapping")
         return xlm_ids(found["ids"]), found["offsets"]
 
     def embed_tokens(self, tokens: Sequence[int]) -> Floats:
-        """Each token's own vector, which knows nothing of its neighbours."""
+        """The tokens' static embeddings, without context."""
         rows = np.asarray(tokens, np.intp)
         return np.asarray(self._table[rows] * self.extras["scales"][rows, None], np.float32)
 

@@ -1,4 +1,4 @@
-"""What a finished memory is worth when it is read alone. `training/MEMORIES.md` defines the labels.
+"""Classifying a finished memory's worth from its text alone. `training/MEMORIES.md` defines the labels.
 
 A linear classifier reads the tagger's states, the base model's vector and the words.
 """
@@ -57,7 +57,7 @@ def distinctive_vectors(texts: Sequence[str], models: Models) -> Floats:
 
 
 def states_of(texts: Sequence[str], models: Models) -> list[Floats]:
-    """Two rows for each: the tagger's mean state, and the base model's vector."""
+    """Two rows for each text: the tagger's mean state, and the base model's vector."""
     texts = [text[:LONGEST] for text in texts]
     tagged = in_parallel(models.extractor.require().mean_state, texts)
     return [np.stack(rows) for rows in zip(tagged, models.backbone.require().encode(texts), strict=True)]
@@ -68,7 +68,7 @@ def centred(states: Floats, mean: Floats) -> Floats:
 
 
 def words_of(text: str) -> set[str]:
-    """Words and their pairs. Every date is one word, so that "until" and "since" count and the year does not."""
+    """A text's words and bigrams. Absolute dates become one placeholder, so "until" counts and the year does not."""
     text = text[:LONGEST]
     for mention in reversed(find_dates(text, _ANY_DAY)):
         start, end = mention.span

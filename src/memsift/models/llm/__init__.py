@@ -7,7 +7,7 @@ __all__ = ["Completion", "Endpoint", "Prompt", "connect"]
 
 
 def connect(settings: Settings) -> Endpoint | None:
-    """Nothing is sent yet, so a provider that is down does not hold up the start."""
+    """The configured endpoint, or None. No request is sent, so a provider that is down does not delay startup."""
     if settings.llm_url is None or settings.llm_model is None:
         return None
     key = settings.llm_key and settings.llm_key.get_secret_value()

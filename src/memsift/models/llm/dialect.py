@@ -1,11 +1,11 @@
-"""The optional parts of a request. Servers differ in which they take, and say so only by refusing one."""
+"""The optional parameters of a request. Servers differ in which they accept, and show it only by an error."""
 
 import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 _REPLY_TOKENS = 4096  # Every common provider allows this many.
-_REASONING_TOKENS = 25_000  # The limit counts a model's reasoning too. This is the room that OpenAI advises.
+_REASONING_TOKENS = 25_000  # The limit includes reasoning tokens. This is the size that OpenAI advises.
 _NAMES_FORMAT = re.compile("response.format|json.(?:object|mode)|schema|grammar|structured")
 
 
@@ -33,7 +33,7 @@ class Dialect:
         return options
 
     def after(self, complaint: str) -> Self:
-        """With the next form of the part that the server names. Unchanged if it names none."""
+        """The dialect to try next, with a fallback for the parameter that the error names. Unchanged if none."""
         if not self.forbids_thinking and "enable_thinking" in complaint:
             return replace(self, forbids_thinking=True)
         if self.limit_name and re.search("max_(?:completion_)?tokens", complaint):

@@ -20,7 +20,7 @@ _BY_FINISH_REASON: dict[str | None, Fault] = {
     "length": "cut_off",
     "content_filter": "refusal",
     "sensitive": "refusal",  # Zhipu's word for it.
-    # Not OpenAI's: others end so when the server breaks off, and the text is then a fragment.
+    # Not in OpenAI's API: other servers send these when they abort, and the text is then a fragment.
     **dict.fromkeys(("error", "abort", "aborted", "insufficient_system_resource"), "server_error"),
 }
 
@@ -31,7 +31,7 @@ class Prompt:
     user: str
     schema: _Json
     is_our_schema: bool = True
-    """The refusal of a caller's own schema says nothing of the server's dialect."""
+    """False for a caller's own schema, whose rejection says nothing about the server's dialect."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +40,9 @@ class Completion:
     input_tokens: int | None = None
     output_tokens: int | None = None
     fault: Fault | None = None
-    """The model ran, and its tokens are spent, but the text is no answer."""
+    """Set when the model ran and spent tokens, but the text is not a usable answer."""
     needed_more_room: bool = False
-    """Its reasoning used up the limit, which has now been raised."""
+    """The model's reasoning used up the output limit, which has now been raised."""
 
 
 class _Message(BaseModel):
@@ -71,7 +71,7 @@ class _Usage(BaseModel):
 
     @property
     def output_tokens(self) -> int | None:
-        """Some providers count reasoning in the total alone."""
+        """The output tokens, including reasoning, which some providers count only in the total."""
         rest = self.total_tokens - self.prompt_tokens if self.total_tokens and self.prompt_tokens else 0
         return max(self.completion_tokens or 0, rest) or None
 
@@ -86,7 +86,7 @@ class Endpoint:
         self.name, self.pause = model, Pause()
         self._route, self._seconds = Route(url, "/chat/completions", key, seconds), seconds
         self._dialect = Dialect()
-        """The one that last worked."""
+        """The dialect that last worked."""
 
     def complete(self, prompt: Prompt) -> Completion:
         messages = [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}]
@@ -144,6 +144,6 @@ def _completion(body: bytes) -> Completion | None:
 
 
 def _shows_reasoning(message: _Message, usage: _Usage) -> bool:
-    """It is counted, or given apart, or tagged in the text, or hidden so that there is no text."""
+    """Whether the model reasoned: the reasoning is counted, returned separately, tagged, or hidden with no text."""
     counted = (usage.completion_tokens_details or {}).get("reasoning_tokens")
     return bool(counted or message.reasoning or message.reasoning_content) or message.text.lstrip()[:1] in ("", "<")

@@ -1,4 +1,4 @@
-"""What a server's error means. Providers agree on few statuses, so its words are read too."""
+"""Classifying a server's error as a fault. Providers agree on few statuses, so the message is read too."""
 
 import json
 import re
@@ -36,13 +36,13 @@ _NAMES_REPLY_LIMIT = re.compile("in the completion|output tokens|max_(?:completi
 
 
 def fault_of(status: int, complaint: str) -> Fault:
-    """`complaint` is the body, in lower case."""
+    """The fault for an error response. `complaint` is its body, in lower case."""
     if status == 200:
         # A gateway that has begun its reply reports a later error in the body.
         with suppress(ValueError, LookupError, TypeError, OverflowError, RecursionError):
             status = int(json.loads(complaint)["error"]["code"])
     if status == 429 and "request too large" in complaint:
-        return "overflow"  # It is more than a whole minute's allowance, so waiting would not help.
+        return "overflow"  # The request exceeds a whole minute's quota, so waiting would not help.
     if status == 403 and "accountoverdue" in complaint:
         return "rate_limited"  # Volcengine's word for no credit.
     if status in _BY_STATUS:
@@ -54,7 +54,7 @@ def fault_of(status: int, complaint: str) -> Fault:
 
 
 def counts_the_reply(complaint: str) -> bool:
-    """Whether an overflow includes the room kept for the answer, as vLLM's does. The prompt alone may then fit."""
+    """Whether an overflow counts the tokens reserved for the answer, as vLLM's does. The prompt alone may then fit."""
     return bool(_NAMES_REPLY_LIMIT.search(complaint))
 
 

@@ -1,4 +1,4 @@
-"""Leaving a failing provider alone, for longer each time."""
+"""Exponential backoff for a failing provider."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -11,7 +11,7 @@ LONGEST_ASKED_SECONDS = 24 * 3600
 
 @dataclass(slots=True)
 class Pause:
-    """Kept in memory, so that a restart with mended settings tries again at once."""
+    """The backoff state. It is kept in memory, so that a restart with fixed settings retries at once."""
 
     fault: Fault | None = None
     until: datetime | None = None

@@ -36,7 +36,7 @@ def object_in(text: str) -> dict[str, Any]:
 
 
 def _after_reasoning(text: str) -> str:
-    """Reasoning may hold drafts of the answer, and its tag has many names."""
+    """The text after any reasoning block, which may hold drafts of the answer. Models use many names for its tag."""
     for _ in range(MOST_STARTS):
         tag = _OPENING_TAG.match(text)
         if tag is None:
@@ -50,7 +50,7 @@ def _after_reasoning(text: str) -> str:
 
 
 def _repaired(text: str) -> dict[str, Any]:
-    """A stray comma or quote is mended. A missing end is not: half a sentence can mean the opposite of the whole."""
+    """Parse JSON with a stray comma or quote. Truncated JSON is refused: half a sentence can mean the opposite."""
     if text.count("{") > text.count("}") or text.count("[") > text.count("]"):
         raise LlmError("cut_off")
     with suppress(ValueError, RecursionError):
