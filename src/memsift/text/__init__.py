@@ -1,1 +1,1 @@
-"""Text in, values out: normalising, sentences, words, dates, secrets and transcripts."""
+"""Pure text processing: normalising, sentences, words, dates, secrets and transcripts."""

@@ -1,4 +1,4 @@
-"""Telling a message's own prose from what was injected or pasted into it. Only structure is read, never meaning."""
+"""Separating a message's own prose from injected or pasted text. Only structure is read, never meaning."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -66,7 +66,7 @@ _PATTERNS: list[tuple[BlockKind, str]] = [
     ),
     ("recalled", rf"^[#*\[【 ]*(?i:(?:relevant|recalled|retrieved) memor(?:y|ies))[^\n]{{0,80}}{_LIST}"),
     ("recalled", rf"^[#*\[【 ]*(?:相关|相關|召回|检索到|檢索到)的?(?:记忆|記憶)[^\n]{{0,40}}{_LIST}"),
-    # Whole turns that Hermes writes in the user's name. They hold any output, so no bracket can be taken for the end.
+    # Whole turns that Hermes writes as the user. They may hold any output, so no bracket can be taken for the end.
     ("system", r"^\[(?:ASYNC DELEGATION|(?:IMPORTANT: )?Background process|Continuing toward|Session was just hand).*"),
     ("system", r"^\[(?:Note: model was just switched|Triggering message id:|Voice (?:input —|channel now:))[^\]]*\]"),
     (
@@ -109,7 +109,7 @@ _MACHINE_LINE = re.compile(
     """,
     re.VERBOSE,
 )
-# People also open a note with a time, a command or "WARNING:". These marks are a program's alone.
+# People also open a note with a time, a command or "WARNING:". Only programs write these patterns.
 _LOG = re.compile(
     r"""
     \d\d:\d\d:\d\d\S*\s+\[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b | ^npm\s(?:ERR|WARN)
@@ -130,7 +130,7 @@ def blocks(text: str) -> list[Block]:
 
 
 def is_by_machine(text: str) -> bool:
-    """Whether all of it is a log, a stack trace, or what a harness injected."""
+    """Whether the whole text is a log, a stack trace, or text that a harness injected."""
     found = blocks(text)
     return bool(found) and all(b.kind in INJECTED or (b.kind == "output" and _LOG.search(b.text)) for b in found)
 
@@ -155,7 +155,7 @@ def _matched(kind: BlockKind, pattern: re.Pattern[str], text: str, at: int) -> _
 
 
 def _tagged(text: str, at: int) -> _Found:
-    """An element with a telling name, or any element that stands on lines of its own."""
+    """Find the next XML-like element that has a recognised name or stands on its own lines."""
     for tag in _TAG.finditer(text, at):
         name = tag["name"]
         kind = next((kind for kind, names in _TAG_KINDS.items() if names.search(name.lower())), None)
@@ -179,7 +179,7 @@ def _next_opening(text: str, tag: re.Match[str]) -> int:
 
 
 def _quotation(text: str, at: int) -> _Found:
-    """A quotation of several sentences. One of a single sentence stays with the words that say whose it is."""
+    """Find the next quotation of several sentences. A single quoted sentence stays with its attribution."""
     match = next((match for match in _QUOTATION.finditer(text, at) if _INNER_STOP.search(match[0])), None)
     return (*match.span(), "quoted") if match else None
 

@@ -9,7 +9,7 @@ from memsift.text.normalize import HAN, fold, has_han
 from memsift.text.words import STOP_WORDS, search_terms, stem, tokens
 
 MOST_WORDS = 3
-"""If more than these differ, the fact was reworded, and no word of them is its value."""
+"""If more words than this differ, the fact was reworded, and none of them is taken as its value."""
 _LETTER = rf"[^\W_{HAN}]"
 _AMOUNT = re.compile(r"(\d+(?:[.:]\d+)*)[a-z]{0,4}")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
@@ -20,7 +20,7 @@ class ValueChange:
     old: tuple[str, ...]
     new: tuple[str, ...]
     subject: frozenset[str]
-    """The search terms of the rest."""
+    """The search terms of the words other than the values."""
     is_chinese: bool
 
     @classmethod
@@ -30,7 +30,7 @@ class ValueChange:
         return cls(old, _values(after, before), frozenset(subject), has_han(before))
 
     def is_missed_by(self, text: str) -> bool:
-        """Whether it has the old value and not the new, and may be about the same thing."""
+        """Whether the text has the old value and not the new, and may be about the same subject."""
         folded = _THOUSANDS.sub("", fold(without_anchors(text)))
         stale = [value for value in self.old if value in folded and _pattern(value).search(folded)]
         if not stale or (self.new and all(_pattern(value).search(folded) for value in self.new)):
@@ -50,7 +50,7 @@ class ValueChange:
 
 
 def _values(text: str, other: str) -> tuple[str, ...]:
-    """What only the text has: its figures and identifiers, failing those its names, and failing those a few words."""
+    """The values in `text` that `other` lacks: figures and identifiers, or else names, or else a few words."""
     theirs = {stem(word) for word in _words(other)}
     own = list(dict.fromkeys(word for word in _words(text) if stem(word) not in theirs and word not in STOP_WORDS))
     names = {fold(name) for name in re.findall(r"(?<=\S )[A-Z]\w+", text)}
@@ -59,7 +59,7 @@ def _values(text: str, other: str) -> tuple[str, ...]:
 
 
 def _words(text: str) -> list[str]:
-    """An amount is its number, since "30s" is also written "30 seconds"."""
+    """The text's tokens, with units stripped from amounts, since "30s" is also written "30 seconds"."""
     words = tokens(_THOUSANDS.sub("", without_anchors(text)))
     return [amount[1] if (amount := _AMOUNT.fullmatch(word)) else word for word in words]
 

@@ -7,7 +7,7 @@ from memsift.text.normalize import fold, has_han
 from memsift.text.words import STOP_WORDS, is_identifier, search_terms, tokens
 
 FULLER_BY = 3
-"""So many more terms make a wording fuller, and not only another."""
+"""How many more terms a wording needs to count as fuller, not merely different."""
 
 _ANCHOR = re.compile(r"\(\d{4}(?:-\d\d){0,2}(?: (?:to|至) \d{4}(?:-\d\d){0,2})?\)")
 _FIGURE = re.compile(
@@ -17,13 +17,13 @@ _NAME = re.compile(r"(?<![.!?:] )(?<!^)(?<![A-Za-z])[A-Z][A-Za-z]+")
 
 
 def figures(text: str) -> set[tuple[bool, str, str]]:
-    """Each number's sign, currency and digits. A date that was added beside "yesterday" is none."""
+    """Each number's sign, currency and digits. A date that was added beside "yesterday" is ignored."""
     found = _FIGURE.finditer(_ANCHOR.sub("", unicodedata.normalize("NFKC", text)))
     return {(bool(each["sign"]), each["currency"] or "", each["digits"].replace(",", "").lstrip("0")) for each in found}
 
 
 def has_details_beyond(text: str, other: str) -> bool:
-    """Whether it has a figure, an identifier or a name that the other lacks. A translation spells names its own way."""
+    """Whether `text` has a figure, an identifier or a name that `other` lacks. Names count only within one language."""
     if {digits for _, _, digits in figures(text)} - {digits for _, _, digits in figures(other)}:
         return True
     names = {
@@ -35,7 +35,7 @@ def has_details_beyond(text: str, other: str) -> bool:
 
 
 def is_fuller(text: str, other: str) -> bool:
-    """For two statements that say the same."""
+    """Whether `text` is the more detailed of two statements that say the same."""
     if has_details_beyond(other, text):
         return False
     ours, theirs = set(search_terms(text)), set(search_terms(other))
@@ -44,10 +44,10 @@ def is_fuller(text: str, other: str) -> bool:
 
 
 def only_adds(text: str, other: str) -> bool:
-    """Whether it has all the other's words, and more."""
+    """Whether `text` has all the words of `other`, and more."""
     return set(search_terms(other)) < set(search_terms(text))
 
 
 def share_a_word(text: str, other: str) -> bool:
-    """Statements in two languages are given the benefit of the doubt."""
+    """Whether two statements share a search term. Statements in different languages are assumed to."""
     return has_han(text) != has_han(other) or not set(search_terms(text)).isdisjoint(search_terms(other))

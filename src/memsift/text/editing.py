@@ -1,4 +1,4 @@
-"""Changing the words in retained content or a JSON value, and leaving its frame as it is."""
+"""Editing the text in retained content or a JSON value, while keeping its structure and role labels."""
 
 import json
 from collections.abc import Callable
@@ -13,11 +13,11 @@ _FRAME_KEYS = frozenset({*TEXT_KEYS, "messages", "role", "speaker", "name", "typ
 
 
 def edit_texts(content: str, edit: Callable[[str], str], edit_field: Callable[[str, str], str] | None = None) -> str:
-    """Apply `edit` to each string of JSON content, or to the words of each labelled turn. The frame stays as it is."""
+    """Apply `edit` to each string of JSON content, or to the text of each labelled turn, keeping the structure."""
     tree = read_json(content)
     if tree is not None:
         with suppress(RecursionError):
-            # An escape inside the JSON can spell what was cleaned from the text around it.
+            # A JSON escape can encode a character that was cleaned from the raw text, so clean again.
             edited = edit_strings(tree, lambda text: _edit_turns(clean(text), edit), edit_field)
             return content if edited == tree else clean(json.dumps(edited, ensure_ascii=False))
     return _edit_turns(content, edit)

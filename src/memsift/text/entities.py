@@ -14,7 +14,7 @@ _CAPITALISED = rf"(?=[A-ZÀ-ÖØ-Þ]){_WORD}"
 _CANDIDATE = re.compile(rf"(?<![{_LETTER}0-9'’])(?:{_CAPITALISED}(?: {_CAPITALISED}){{0,4}}|{_WORD})")
 _CODE_LIKE = re.compile(r"[0-9_+#]|.[A-Z]")
 _SENTENCE_START = re.compile(r"(?:^|[.!?:\n])[\s\"'(*-]*$")
-# What follows a name that opens a sentence, where the capital itself proves nothing.
+# What follows a name at the start of a sentence, where the capital letter proves nothing.
 _AFTER_SUBJECT = re.compile(
     r"['’]s\b|:| (?:is|was|has|had|and|will|can|did|should|must|[a-z]{2,}(?:s|ed)"
     r"|went|came|got|gave|took|made|said|told|met|paid|bought|sold|sent|wrote|found|built|ran|saw|won|lost)\b"

@@ -1,4 +1,4 @@
-"""Whether a rewritten text stays true to its source, as far as the words alone can show."""
+"""Lexical checks that a rewritten text is faithful to its source."""
 
 import re
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ NEGATION = re.compile(
     r"|(?:avoid|quit|stop|hate|dislike)\w{0,4})\b|n't\b|禁止|避免|讨厌|[不没别勿未无]"
     r"|\b(?:do|does|did|ca|wo|is|are|was|has|have|should)nt\b"
 )
-# Small words that turn a statement round, and that word search drops as too common.
+# Small words that reverse a statement's meaning, and that word search drops as stop words.
 _PIVOT = re.compile(
     r"\b(?:(?:on|up|down)(?= *(?:[,.;!?\n]|$))|off|over|under|above|below|before|after|more|less|only)\b"
     r"|以上|以下|之前|之后"
@@ -43,12 +43,12 @@ _CLAUSE_END = re.compile(r"[,;:!?。]|\.(?:\s|$)|\b(?:but|because|so|and)\b")
 
 
 def content_words(text: str) -> set[str]:
-    """Stems, and Chinese words in one script."""
+    """The text's stems and Simplified Chinese words, without stop words."""
     return set(in_order(text))
 
 
 def specifics(text: str) -> set[str]:
-    """Its numbers, identifiers and names, which a faithful rewording neither adds nor alters."""
+    """The text's numbers, identifiers and names, which a faithful rewording neither adds nor alters."""
     text = without_anchors(text)
     names = {word for name in find_entities(text) for word in content_words(name)}
     coded = {word for word in content_words(text) if not word.isalpha()}
@@ -56,7 +56,7 @@ def specifics(text: str) -> set[str]:
 
 
 def absent(words: set[str], text: str) -> set[str]:
-    """Those of the words that the text lacks. Chinese is sought as it stands, since segmenting depends on context."""
+    """The words that the text lacks. Chinese words are matched as substrings, since segmenting depends on context."""
     held, folded = content_words(text), fold(text)
     return {word for word in words - held if not (has_han(word) and word in folded)}
 
@@ -66,14 +66,14 @@ def is_quoted(words: str, text: str) -> bool:
 
 
 def keeps_language(text: str, source: str) -> bool:
-    """Chinese stays Chinese, in the same script. Any other translation shows as words that the source lacks."""
+    """Whether Chinese stays Chinese, in the same script. Other translations are caught as new words."""
     simplified = simplify(source)
     converted = any(each not in source and simplify(each) in simplified for each in text if has_han(each))
     return has_han(text) == has_han(source) and not converted
 
 
 def flips(text: str, source: str) -> bool:
-    """Whether it affirms a word that the source only negates, or the other way round."""
+    """Whether the text affirms a word that the source only negates, or the reverse."""
     ours, theirs = _by_polarity(text), _by_polarity(source)
     for our_side, same_side, other_side in zip(ours, theirs, reversed(theirs), strict=True):
         strays = absent(content_words(our_side), same_side)
@@ -83,32 +83,32 @@ def flips(text: str, source: str) -> bool:
 
 
 def adds_little(text: str, source: str) -> bool:
-    """No new specifics, and at most one new word in four."""
+    """Whether the text adds no specifics, and at most one new word in four."""
     words = content_words(text)
     return bool(words) and not absent(specifics(text), source) and len(absent(words, source)) <= len(words) // 4
 
 
 def keeps_substance(text: str, source: str, *, strictly: bool = False) -> bool:
-    """All of the source's specifics and pivots, and two thirds of its words; or `strictly`, all of them."""
+    """Whether the text keeps the source's specifics and pivots, and two thirds of its words, or all if `strictly`."""
     words = content_words(source)
     is_enough = len(absent(words, text)) <= (0 if strictly else len(words) // 3)
     return is_enough and not absent(specifics(source), text) and _found(_PIVOT, source) <= _found(_PIVOT, text)
 
 
 def keeps_sense(text: str, source: str) -> bool:
-    """It flips no negation, adds no pivot such as "off" or "under", and drops no "might" or "my sister"."""
+    """Whether the text flips no negation, adds no pivot such as "off", and drops no "might" or "my sister"."""
     keeps_qualifiers = _found(_QUALIFIER, source) <= _found(_QUALIFIER, text)
     return keeps_qualifiers and _found(_PIVOT, text) <= _found(_PIVOT, source) and not flips(text, source)
 
 
 def keeps_order(text: str, source: str) -> bool:
-    """The words that they share come in the same order: "Go over Rust" has all the words of "Rust over Go"."""
+    """Whether the shared words keep their order. "Go over Rust" has all the words of "Rust over Go"."""
     shared, theirs = content_words(text) & content_words(source), iter(in_order(source))
     return all(word in theirs for word in dict.fromkeys(in_order(text)) if word in shared)
 
 
 def keeps_apart(text: str, sources: Sequence[str]) -> bool:
-    """What only one source says stays together and in its order, so that no value passes to another's subject."""
+    """Whether each source's own words stay together and in order, so that no value moves to another subject."""
     words = [content_words(source) for source in sources]
     own = {word: at for at, held in enumerate(words) for word in held if sum(word in each for each in words) == 1}
     runs = [

@@ -16,7 +16,7 @@ def written_entries(text: str) -> list[str]:
 
 
 def entries(text: str) -> list[str]:
-    """The entries that Hermes loads: of exact repeats, the first stays."""
+    """The entries that Hermes loads: deduplicated, keeping the first of each."""
     return list(dict.fromkeys(written_entries(text)))
 
 
@@ -26,7 +26,7 @@ def joined(entries: Iterable[str]) -> str:
 
 
 def is_canonical(text: str) -> bool:
-    """Hermes refuses to replace or remove an entry in a file that changes when it is read and written back."""
+    """Whether the file survives a read and write unchanged. If not, Hermes refuses to replace or remove an entry."""
     return _with_newlines(text).removeprefix("\ufeff").strip() == joined(written_entries(text))
 
 

@@ -1,4 +1,4 @@
-"""The lines of a Markdown or plain text, as places in that text."""
+"""Parsing Markdown or plain text into lines, as spans of that text."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -31,20 +31,20 @@ SHORTEST_WRAPPED, WRAPPED = 7, 15  # In tokens, of about four letters.
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """A heading, a list item, a table's row, a block of code, or a line of prose with those that it wraps onto."""
+    """A heading, a list item, a table row, a code block, or a line of prose with its wrapped continuation."""
 
     kind: LineKind
     start: int
-    """After its bullet or hashes."""
+    """The offset after the line's bullet or hashes."""
     end: int
     marker: str = ""
-    """Its bullet or number."""
+    """The line's bullet or number."""
     level: int = 0
-    """Of a heading; or how deep a list item is nested."""
+    """A heading's level, or a list item's nesting depth."""
 
 
 def lines(text: str) -> list[Line]:
-    """Those that hold words, in order."""
+    """The lines that contain words, in order."""
     offsets = list(accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
     found = (
         line
@@ -57,7 +57,7 @@ def lines(text: str) -> list[Line]:
 
 
 def plain(text: str) -> str:
-    """On one line, and without marks of emphasis."""
+    """The text on one line, without emphasis marks."""
     return " ".join(_EMPHASIS.sub("", _BREAK_IN_HAN.sub("", text)).split())
 
 

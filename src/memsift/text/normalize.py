@@ -48,7 +48,7 @@ def wording_digest(text: str, salt: str) -> str:
 
 
 def count_tokens(text: str) -> int:
-    """Estimate what an LLM's tokenizer would count. The exact ones must download their tables."""
+    """Estimate an LLM's token count. Exact tokenizers would have to download their tables."""
     han = 0 if text.isascii() else sum(map(len, _HAN_RUN.findall(text)))
     return han + (len(text) - han + 3) // 4
 

@@ -50,18 +50,18 @@ _NUMBERED = re.compile(r"(?<![\w.])([1-9])[.、):：）]?\s*$")
 class Option:
     span: Span
     name: Span
-    """Its first words, up to where they start to describe it."""
+    """The option's first words, up to where its description starts."""
     body: tuple[Span, ...]
-    """All that is said of it: its section, row or column."""
+    """Everything that is said of the option: its section, row or column."""
 
 
 @dataclass(frozen=True, slots=True)
 class Offer:
-    """Things that could be counted. Whether they are alternatives, or steps or advice, is not known here."""
+    """A list that a reply could pick from by number. It may equally be steps or advice."""
 
     options: list[Option]
     numerals: str = ""
-    """The numbers or letters that are written before them, if any are."""
+    """The series of numbers or letters that marks the options, if any."""
 
     def at(self, ordinal: int | None) -> Option | None:
         count = len(self.options)
@@ -78,7 +78,7 @@ class Answer:
 
 
 def ordinal_in(reply: str) -> int | None:
-    """The place that "the second", "B" or "最后那个" names. `LAST` and `MIDDLE` depend on the list."""
+    """The position that "the second", "B" or "最后那个" names. `LAST` and `MIDDLE` depend on the list."""
     found = _ordinals(reply)
     is_numbered = len(found) > 1 and re.fullmatch(r"[1-9][.、)）]\s*", reply[: found[1][0][0]])  # As in "4. C".
     return found[bool(is_numbered)][1] if found else None
@@ -95,7 +95,7 @@ def counted_to(reply: str, before: Prose, within: Span | None = None) -> list[Op
 
 
 def one_side(reply: str, text: str, span: Span) -> Span | None:
-    """Of words that say "this or that", the side that "the former" or "the latter" means."""
+    """The side of a "this or that" span that "the former" or "the latter" refers to."""
     joints = list(_OR.finditer(text, *span))
     if len(joints) != 1:
         return None
@@ -138,7 +138,7 @@ def _question_in(prose: Prose, option: Option) -> Span | None:
 
 
 def picks(reply: Prose, before: Prose) -> list[Span]:
-    """The words of a reply that count to something that was offered."""
+    """The spans of a reply that pick an offered option by number or position."""
     found = _ordinals(reply.text[:LONGEST_REPLY])
     offered = offers(before) if found else []
     return [span for span, place in found if any(offer.at(place) for offer in offered)]
@@ -157,7 +157,7 @@ def question_number(text: str, start: int) -> int | None:
 
 
 def offers(prose: Prose) -> list[Offer]:
-    """In order: marked stretches, a list's items, headings, and a table's rows and columns."""
+    """The lists in a message, in order: numbered spans, list items, headings, and a table's rows and columns."""
     text, lines = prose.text, prose.lines[:MOST_LINES]
     found = [Offer(_options(text, lines, group), numerals) for numerals, group in _marked(text, lines)]
     counted = {tuple(each.span[1] for each in offer.options) for offer in found}
@@ -168,7 +168,7 @@ def offers(prose: Prose) -> list[Offer]:
 
 
 def recommended(prose: Prose, offer: Offer) -> Option | None:
-    """The option that a sentence of advice stands in, names first, or counts to."""
+    """The option that a sentence of advice is inside, names first, or refers to by number."""
     for start, end in prose.sentences():
         if not (advice := _ADVICE.search(sentence := simplify(prose.text[start:end]))):
             continue
@@ -185,13 +185,13 @@ def recommended(prose: Prose, offer: Offer) -> Option | None:
 
 
 def _numeral(match: re.Match[str]) -> tuple[str, int]:
-    """The series that it is from, and its place in that."""
+    """The series that a matched numeral belongs to, and its position in that series."""
     numeral = match[match.lastindex or 0].lower()
     return next((each, each.index(numeral) + 1) for each in _NUMERALS if numeral in each)
 
 
 def _options(text: str, lines: Sequence[Line], spans: list[Span]) -> list[Option]:
-    """The last runs on for as many lines as the others do."""
+    """Build options from their spans. The last one's body gets as many lines as the others have."""
     starts = [line.start for line in lines]
     height = min((bisect_left(starts, b[0]) - bisect_left(starts, a[0]) for a, b in pairwise(spans)), default=1)
     last = lines[min(bisect_left(starts, spans[-1][1]) + max(height, 1) - 1, len(lines)) - 1].end
@@ -210,7 +210,7 @@ def _name(text: str, span: Span) -> Span:
 
 
 def _marked(text: str, lines: Sequence[Line]) -> list[tuple[str, list[Span]]]:
-    """Each run of stretches that are numbered 1, 2, 3 or the like, with its numerals."""
+    """Each sequence of spans that are numbered 1, 2, 3 or the like, with its numerals."""
     runs: list[tuple[str, list[Span]]] = []
     for line in lines:
         marks = list(_MARK.finditer(text, line.start, line.end))

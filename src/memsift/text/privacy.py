@@ -1,4 +1,4 @@
-"""The ways in which a person asks that something be left unrecorded, or forgotten."""
+"""Recognising requests to keep something off the record, or to forget it."""
 
 import re
 
@@ -7,7 +7,7 @@ from memsift.text.sentences import Span
 from memsift.text.words import tokens
 
 OFF_THE_RECORD = "[off the record]"
-"""What is stored in place of such a turn."""
+"""The text that is stored in place of an off-the-record turn."""
 PRIVATE = re.compile(r"<private>.*?(?:</private>|\Z)", re.IGNORECASE | re.DOTALL)
 _FILLERS = {
     "oh",
@@ -73,7 +73,7 @@ def is_off_the_record(text: str) -> bool:
 
 
 def refers_back(text: str) -> bool:
-    """Whether such a request is about the turn before: it says so, and says nothing else."""
+    """Whether an off-the-record request refers to the previous turn, and says nothing else."""
     simple = simplify(text)
     request = _UNRECORDED.search(simple)
     rest = set(tokens(_UNRECORDED.sub(" ", simple))) - _FILLERS
@@ -81,6 +81,6 @@ def refers_back(text: str) -> bool:
 
 
 def to_forget(text: str) -> list[tuple[Span, Span]]:
-    """Each request to forget, and its words that say what."""
+    """The span of each request to forget, with the span of what to forget."""
     simple = each if len(each := simplify(text)) == len(text) else text
     return [(found.span(), found.span("about")) for pattern in _FORGET for found in pattern.finditer(simple)]

@@ -22,16 +22,16 @@ _SPOKEN = re.compile(r"\[The user sent a voice message~")
 @dataclass(frozen=True, slots=True)
 class Prose:
     text: str
-    """The message, with all but its prose and code blanked out, so that places in it are places in the message."""
+    """The message with all but its prose and code blanked out, so that offsets still match the original."""
     lines: list[Line]
-    """Of prose."""
+    """The lines of prose."""
     code: list[Line]
     others: list[Block]
     envelopes: list[Span]
     """Tags and names that a gateway added. They say what kind of message it is, and are no part of a statement."""
 
     def sentences(self) -> list[Span]:
-        """In order, and without the envelopes that open their lines."""
+        """The spans of the sentences, in order, without the envelopes that open their lines."""
         after = dict(self.envelopes)
         starts = [(after.get(line.start, line.start), line.end) for line in self.lines]
         return [
@@ -44,12 +44,12 @@ class Prose:
         return self.text[slice(*sentence)].rstrip("*").endswith(("?", "？"))
 
     def closing_questions(self) -> list[Span]:
-        """Those in its last line."""
+        """The questions in the last line."""
         return [each for each in self.sentences() if each[0] >= self.lines[-1].start and self.is_question(each)]
 
 
 def read_prose(message: str, *, by_assistant: bool = False) -> Prose:
-    """An assistant pastes nothing: its rules and quotation marks are only Markdown."""
+    """Parse a message. An assistant's rules and quotation marks are only Markdown, and never mark pasted text."""
     others = [
         block for block in blocks(message) if block.kind in INJECTED or (block.kind != "prose" and not by_assistant)
     ]
@@ -68,7 +68,7 @@ def read_prose(message: str, *, by_assistant: bool = False) -> Prose:
 
 
 def _blanked_if_timed(envelope: re.Match[str]) -> str:
-    """A time says nothing of what kind of message it is."""
+    """Blank out a timestamp envelope, which says nothing about the kind of message."""
     return " " * len(envelope[0]) if _TIME.search(envelope[0]) and len(envelope[0]) <= LONGEST_STAMP else envelope[0]
 
 

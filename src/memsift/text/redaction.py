@@ -1,4 +1,4 @@
-"""Striking whole sentences out of a text."""
+"""Redacting whole sentences from a text."""
 
 import html
 import json
@@ -45,7 +45,7 @@ def is_redacted(text: str) -> bool:
 
 
 def readings(text: str) -> Iterator[str]:
-    """A text folded as it stands, again for each layer of JSON's escapes, and at last as a reader sees it."""
+    """A text's normalised forms: as is, after each layer of JSON unescaping, and without markup."""
     text = text.replace(ERASED, "|")
     yield fold(text)
     while "\\" in text and text != (text := _ESCAPES.sub(lambda run: clean(json.loads(f'"{run[0]}"')), text)):
@@ -55,12 +55,12 @@ def readings(text: str) -> Iterator[str]:
 
 
 def as_seen(text: str) -> str:
-    """Without Markdown, HTML and the breaks that wrapping puts in."""
+    """The text as a reader sees it: without Markdown, HTML or line wrapping."""
     return html.unescape(_UNSEEN.sub("", _BREAK.sub("\n", text)))
 
 
 def holding(text: str, is_in: Callable[[str], bool]) -> set[str]:
-    """The sentences that hold something: alone or, where it runs over their ends, together."""
+    """The sentences for which `is_in` is true: singly, or together where a match spans several."""
     found = set(filter(is_in, sentences(text)))
     while is_in(text := redact(text, found.__contains__)) and (more := _first_run(text, is_in) - found):
         found |= more
@@ -94,7 +94,7 @@ class Phrase:
         return any(map(self.is_in, readings(text)))
 
     def longer_name(self, folded: str, start: int) -> str:
-        """What a Chinese name at this place is only a part of, if anything: 王明华 or 王明天 for 王明."""
+        """The longer word that a Chinese name at `start` is part of, if any: 王明华 or 王明天 for 王明."""
         end = start + len(self.folded)
         if not (self.is_chinese_name and has_han(following := folded[end : end + 1])):
             return ""

@@ -9,7 +9,7 @@ from memsift.text.words import STOP_WORDS, tokens
 
 LONGEST_MESSAGE, LONGEST_REQUEST, LONGEST_LINE = 20_000, 600, 200
 FOLLOW_UP_WORDS = 5
-"""A message with no more content words than this may lean on the turn before it."""
+"""A message with at most this many content words may depend on the previous turn."""
 
 _WRAPPED = re.compile(r"<(goal|task|query|question|request|user[-_](?:query|message|input|prompt|request))>", re.I)
 # Hindsight's plugins put earlier turns before the message in this form.
@@ -29,11 +29,11 @@ class UserRequest:
     words: str
     """Empty if nothing is asked."""
     before: str = ""
-    """The turn before, if this one may lean on it."""
+    """The previous turn, if this message may depend on it."""
 
     @property
     def in_context(self) -> str:
-        """As the encoder reads it."""
+        """The request with its previous turn, in the form that the encoder reads."""
         return f"{self.before}\n>> {self.words}" if self.before and self.words else self.words
 
 
@@ -54,17 +54,17 @@ def _own_words(message: str) -> str:
     said = _GREETING.sub("", " ".join(prose.text[start:end] for start, end in prose.sentences()))
     pasted = [block.text for block in prose.others if block.kind not in INJECTED]
     if not prose.lines and "\n" not in message and (pasted or not prose.others):
-        return ends(message, LONGEST_REQUEST)  # One line alone is what is being looked for.
+        return ends(message, LONGEST_REQUEST)  # A single pasted line is itself the query.
     return f"{ends(said, LONGEST_REQUEST)} {_failure(prose)}".strip()
 
 
 def _failure(prose: Prose) -> str:
-    """Of a pasted log, the line that names what went wrong: a memory may hold its fix."""
+    """The line of a pasted log that names the failure, since a memory may hold its fix."""
     logs = (block.text for block in prose.others if block.kind in ("output", "code"))
     lines = (line[:LONGEST_LINE] for log in logs for line in log.splitlines())
     return next((line.strip() for line in lines if _FAILURE.search(line) and not line[0].isspace()), "")
 
 
 def ends(text: str, longest: int) -> str:
-    """A long message has its request at the start or at the end."""
+    """Shorten a long text to its start and end, which is where a request would be."""
     return text if len(text) <= longest else f"{text[: longest // 2]}\n{text[-longest // 2 :]}"

@@ -1,4 +1,4 @@
-"""The ways in which a sentence that is made from someone's words can say something else, as far as words can show."""
+"""Lexical checks for ways in which a rewording can change the meaning of someone's words."""
 
 import re
 from collections.abc import Iterator
@@ -11,9 +11,9 @@ from memsift.text.normalize import HAN, fold, has_han
 from memsift.text.words import STOP_WORDS, is_verb, stem, tokens, word_list
 
 TYPO = 0.78
-"""How alike two words must be for one to be the other, mended."""
+"""The minimum similarity for one word to count as a misspelling of another."""
 GOVERNED = 2
-"""How many content words a "not" or an "if" is taken to be about."""
+"""How many content words a "not" or an "if" is taken to govern."""
 
 _LINKING = frozenset(stem(word) for line in word_list("linking_words.txt") for word in line)
 _LINKING_HAN = "".join(word for word in _LINKING | STOP_WORDS if has_han(word) and len(word) == 1)
@@ -42,7 +42,7 @@ _OLD_VALUE = re.compile(
 
 
 def new_specifics(text: str, source: str) -> set[str]:
-    """Its names, numbers and identifiers that the source lacks. A piece of a path is there if the path is."""
+    """The text's names, numbers and identifiers that the source lacks. Parts of the source's paths are not new."""
     folded = fold(source)
     held = _pieces(source)
     lacking = {word for word in absent(specifics(text), source) if not (_pieces(word) and _pieces(word) <= held)}
@@ -51,7 +51,7 @@ def new_specifics(text: str, source: str) -> set[str]:
     found = {
         word for word in lacking if has_han(word) and len(word) > 2 and not _NUMERALS.match(word) and word[1:] in folded
     }
-    # A word that the source has in small letters, and misspelt, was no name to begin with.
+    # A word that the source has in lower case, and misspelt, is not a name.
     found |= {
         word
         for word in lacking
@@ -63,7 +63,7 @@ def new_specifics(text: str, source: str) -> set[str]:
 
 
 def new_words(text: str, source: str) -> set[str]:
-    """Its words that are not the source's, nor linking words, nor the source's with a typo mended."""
+    """The text's words that are not in the source, not linking words, and not corrections of the source's typos."""
     held = [word for word in {*content_words(source), *tokens(source)} if word.isalpha() and not has_han(word)]
     characters = {*fold(source), *_LINKING_HAN}
 
@@ -77,9 +77,9 @@ def new_words(text: str, source: str) -> set[str]:
 
 
 def swaps_a_word(text: str, clause: str, *, cited: str, since: str) -> bool:
-    """Whether it has something else in the very place of one of the clause's words.
+    """Whether the text puts a different word in the place of one of the clause's words.
 
-    What the user said `since` may well take that place. Of the words that it `cited`, it may reword the plain ones.
+    Words that the user said `since` may take that place. Ordinary words among those `cited` may be reworded.
     """
     ours, theirs = in_order(text), in_order(clause)
     old_values = content_words(" ".join(map("".join, _OLD_VALUE.findall(fold(clause)))))
@@ -94,13 +94,13 @@ def swaps_a_word(text: str, clause: str, *, cited: str, since: str) -> bool:
                 return True
     new, cut_out = new_words(text, clause) & others, absent(left_out, cited)
     between = {(before, after): word for before, word, after in _with_neighbours(ours) if word in new}
-    # The first word is often a verb of the moment, such as "set", which a statement does well to lose.
+    # The first word is often an imperative, such as "set", which a statement should drop.
     gone = (each for each in _with_neighbours(theirs) if each[1] in (left_out if each[0] and not since else cut_out))
     return any((before, after) in between and not is_verb(word) for before, word, after in gone)
 
 
 def loses_negation(text: str, source: str) -> bool:
-    """Whether it has fewer negations, and affirms what the source negates and nowhere affirms."""
+    """Whether the text has fewer negations, and affirms something that the source only negates."""
     (affirmed, kept), (said, denied) = _by_polarity(text), _by_polarity(source)
     governed = ([word for word in in_order(rest) if word not in _LINKING][:GOVERNED] for rest in denied)
     doubtful = {word for words in governed for word in takewhile(lambda word: absent({word}, said), words)}
@@ -108,14 +108,14 @@ def loses_negation(text: str, source: str) -> bool:
 
 
 def adds_negation(text: str, source: str) -> bool:
-    """Whether it negates something, where the source has no such word at all."""
+    """Whether the text negates something, while the source has no negation at all."""
     return bool(_by_polarity(text)[1]) and not (
         NEGATION.search(fold(source).replace("nope", "no")) or _SAYS_NO.search(fold(source))
     )
 
 
 def loses_qualifier(text: str, source: str) -> bool:
-    """Whether a "might", an "if" or a "my sister" is gone, while what it was about is there."""
+    """Whether the text drops a "might", an "if" or a "my sister", but keeps the words that it qualified."""
     for kind in (_DOUBT, _RELATIVE):
         rests = (rest for clause in _clauses(source) for rest in kind.split(clause)[1:])
         governed = {word for rest in rests for word in in_order(rest)[:GOVERNED]}
@@ -125,7 +125,7 @@ def loses_qualifier(text: str, source: str) -> bool:
 
 
 def turns_round(text: str, source: str) -> bool:
-    """Whether it has the opposite of a word such as "under", a comparison's sides swapped, or only an old value."""
+    """Whether the text reverses the source: an opposite such as "over", a swapped comparison, or only an old value."""
     ours, theirs = fold(text), fold(source)
     for pair in map(str.split, _OPPOSITES.split(",")):
         said, stated = (
@@ -147,7 +147,7 @@ def _with_neighbours(words: list[str]) -> Iterator[tuple[str, str, str]]:
 
 
 def _pieces(text: str) -> set[str]:
-    """The words inside its paths and identifiers."""
+    """The stems of the words in a text, including those inside paths and identifiers."""
     return set(map(stem, re.findall(r"[a-z][a-z\d]*", fold(text))))
 
 
@@ -156,6 +156,6 @@ def _clauses(text: str) -> list[str]:
 
 
 def _by_polarity(text: str) -> tuple[str, list[str]]:
-    """What is affirmed, and each stretch that follows a negation in its clause."""
+    """The affirmed text, and each span that follows a negation in its clause."""
     split = [NEGATION.split(_ONLY_LOOKS_NEGATIVE.sub(" ", clause)) for clause in _clauses(text)]
     return " ".join(parts[0] for parts in split), [rest for parts in split for rest in parts[1:]]

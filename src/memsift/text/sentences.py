@@ -29,7 +29,7 @@ def paragraphs(text: str, longest: int) -> list[str]:
 
 
 def pieces(text: str, longest: int) -> list[str]:
-    """Cut a text into stretches of at most `longest` characters, each at the strongest pause in its second half."""
+    """Split a text into pieces of at most `longest` characters, each at the strongest pause in its second half."""
     return [text[start:end] for start, end in _limited(text, (0, len(text)), longest)]
 
 
@@ -62,9 +62,9 @@ def _limited(text: str, span: Span, longest: int) -> Iterator[Span]:
     start, end = span
     while start < end:
         cut = end if end - start <= longest else _last_pause(text, start + longest // 2, start + longest)
-        stretch = text[start:cut]
-        if stripped := stretch.strip():
-            first = start + len(stretch) - len(stretch.lstrip())
+        piece = text[start:cut]
+        if stripped := piece.strip():
+            first = start + len(piece) - len(piece.lstrip())
             yield first, first + len(stripped)
         start = cut
 

@@ -53,7 +53,7 @@ class Turn:
 
 
 def read_turns(content: str, *, appended: bool = False) -> list[Turn] | None:
-    """The turns of a conversation, or None if the content is not one. What is appended may be one side's alone."""
+    """The turns of a conversation, or None if the content is not one. Appended content may have only one side."""
     content = normalise_lines(content)
     tree = read_json(content)
     with suppress(RecursionError):
@@ -81,7 +81,7 @@ def normalise_lines(content: str) -> str:
 
 
 def _object(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A repeated name would hide its first value from masking and erasure, so such content is read as plain text."""
+    """Reject duplicate JSON keys, which would hide the first value from masking and erasure."""
     if len(named := dict(fields)) < len(fields):
         raise ValueError("a name is repeated")
     return named
@@ -186,7 +186,7 @@ def _call_text(call: dict[str, Any]) -> str:
 
 
 def without_label(text: str, role: Role) -> str:
-    """Hermes writes the role into the text as well."""
+    """Strip a leading role label, since Hermes writes the role into the text as well."""
     label = _LINE_LABEL.match(text)
     return text[label.end() :].strip() if label and _ROLES.get(label["role"].casefold()) == role else text
 
@@ -222,7 +222,7 @@ def _frames(content: str) -> list[re.Match[str]]:
 
 
 def _framed_turns(content: str, frames: list[re.Match[str]]) -> list[Turn]:
-    """A turn that has a closing line runs to it, whatever it quotes."""
+    """Split content at its frame lines. A turn that has a closing line extends to it, whatever it quotes."""
     turns, opening = [], None
     for frame in frames:
         if opening and (frame["bare"] or frame["closed"] == opening["role"]):
@@ -245,7 +245,7 @@ def _aider_turns(content: str) -> list[Turn]:
 
 
 def _authored_turns(content: str) -> list[Turn]:
-    """The user, taking turns with an agent that goes by its own name, such as `travel_agent`."""
+    """The turns of a user and an agent that is labelled with its own name, such as `travel_agent`."""
     labels = [
         each for each in _AUTHOR.finditer(content) if re.fullmatch(r"user|\w*(?:agent|assistant|bot)\w*", each["role"])
     ]
@@ -259,7 +259,7 @@ def _authored_turns(content: str) -> list[Turn]:
 
 
 def _label_readings(content: str) -> Iterator[list[re.Match[str]]]:
-    """The strictest first, so that `  user: root` in a quoted file does not begin a turn."""
+    """Candidate sets of role labels, strictest first, so that `  user: root` in a quoted file starts no turn."""
     labels = list(_LINE_LABEL.finditer(content))
     flush = [label for label in labels if not label[0][0].isspace()]
     yield [label for label in flush if not label["role"].islower()]
@@ -285,7 +285,7 @@ def _labelled_turns(content: str, appended: bool) -> list[Turn]:
 
 
 def _outside_results(labels: list[re.Match[str]]) -> Iterator[re.Match[str]]:
-    """A tool's result is answered by the assistant, so a "User:" straight after one is a line of that result."""
+    """Skip a "User:" label inside a tool's result, since only the assistant speaks next after a tool."""
     in_result = False
     for label in labels:
         if not (in_result and role_named(label["role"]) == "user"):

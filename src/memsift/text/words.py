@@ -47,19 +47,19 @@ def search_terms(text: str) -> list[str]:
 
 
 def word_features(text: str) -> set[str]:
-    """Its words, their pairs and its Chinese characters, for a linear classifier. All numbers are one word."""
+    """A text's words, bigrams and Chinese characters, for a linear classifier. All numbers count as one word."""
     words = ["0" if word.isdigit() else word for word in tokens(text)]
     characters = {character for word in words if has_han(word) for character in word}
     return {*words, *characters, *map(" ".join, pairwise(["^", *words, "$"]))}
 
 
 def is_identifier(term: str) -> bool:
-    """Whether a term names one thing exactly, as `node-07`, `k8s` and `c++` do, so that a near miss is a miss."""
+    """Whether a term is an identifier, such as `node-07`, `k8s` or `c++`, which must match exactly."""
     return term.isascii() and not term.isalpha() and not (term.isdigit() and len(term) < 3)
 
 
 def is_verb(word: str) -> bool:
-    """Known for Chinese words, and for English verbs of irregular form."""
+    """Whether a word is a verb. Only Chinese verbs and irregular English verbs are recognised."""
     return (
         rjieba.tag(word)[0][1].startswith("v") if has_han(word) else word in _BASE_FORMS.values() or word in _BASE_FORMS
     )
@@ -84,6 +84,6 @@ def _chinese_terms(run: str) -> list[str]:
     """Words, and the pairs of characters between stop words, which find what the segmenter cut differently."""
     words = rjieba.cut(run)
     terms = [word for word in words if len(word) != 2 and word not in STOP_WORDS]
-    for stretch in "".join(" " if word in STOP_WORDS else word for word in words).split():
-        terms += [stretch[start : start + 2] for start in range(len(stretch) - 1)]
+    for piece in "".join(" " if word in STOP_WORDS else word for word in words).split():
+        terms += [piece[start : start + 2] for start in range(len(piece) - 1)]
     return terms

@@ -1,4 +1,4 @@
-"""The last day that a text speaks of."""
+"""Finding the end of the last date that a text mentions."""
 
 from datetime import datetime, timedelta
 
@@ -8,7 +8,7 @@ LOOKING_BACK = timedelta(days=60)
 
 
 def last_moment(text: str, said_at: datetime, looking_back: timedelta = LOOKING_BACK) -> datetime | None:
-    """When the latest of its dates ends. "5 March" is the first such day since `looking_back` before it was said."""
+    """When the text's latest date ends. A date with no year is its first occurrence after `said_at - looking_back`."""
     mentions = find_dates(text, said_at)
     named = [mention for mention in mentions if not mention.relative] or mentions
     with_year = [mention.start for mention in named if not mention.yearless]
@@ -17,5 +17,5 @@ def last_moment(text: str, said_at: datetime, looking_back: timedelta = LOOKING_
 
 
 def _end(mention: DateMention, earliest: datetime) -> datetime:
-    stretches = (mention.in_year(year) for year in (earliest.year, earliest.year + 1))
-    return next((stretch[1] for stretch in stretches if stretch and stretch[1] > earliest), mention.end)
+    ranges = (mention.in_year(year) for year in (earliest.year, earliest.year + 1))
+    return next((each[1] for each in ranges if each and each[1] > earliest), mention.end)

@@ -1,4 +1,4 @@
-"""Run the rules over a text, settle their overlaps and join ranges."""
+"""Run the date rules over a text, resolve their overlaps and join ranges."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ _LINK = regex(r" (?:to|through|until|till|(?P<and>and)) (?:the )?| ?[到至~–�
 
 @dataclass(frozen=True, slots=True)
 class DateMention:
-    """A stretch of whole days that a text names."""
+    """A time range of whole days that a text mentions."""
 
     span: tuple[int, int]  # offsets in the text
     start: datetime  # aware, in now's zone
@@ -38,7 +38,7 @@ class DateMention:
     _yearly: Yearly | None = field(default=None, repr=False, compare=False)
 
     def in_year(self, year: int) -> tuple[datetime, datetime] | None:
-        """The same stretch, beginning in `year`. None if that year lacks it or the mention is not yearless."""
+        """The same time range, beginning in `year`. None if that year lacks it or the mention is not yearless."""
         with suppress(*IMPOSSIBLE):
             if self._yearly:
                 return self._yearly(year).in_zone(self.start.tzinfo)

@@ -27,7 +27,7 @@ class Period:
         return datetime.combine(self.start, time.min, zone), datetime.combine(self.end, time.min, zone)
 
 
-Yearly = Callable[[int], Period]  # something that comes round every year: gives its period in that year
+Yearly = Callable[[int], Period]  # a yearly recurrence: maps a year to its period in that year
 
 
 def days(first: date, count: int = 1) -> Period:
@@ -41,7 +41,7 @@ def months(year: int, first: int, count: int = 1) -> Period:
 
 
 def unit_at(today: date, unit: int, shift: int) -> Period:
-    """The calendar day, week, month, quarter or year that lies `shift` of them from today's."""
+    """The calendar day, week, month, quarter or year that is `shift` units from the current one."""
     if unit == DAY:
         return days(today + timedelta(shift))
     if unit == WEEK:

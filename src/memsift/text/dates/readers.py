@@ -20,7 +20,7 @@ class ParsedDate:
 def calendar(
     today: date, year: int | None = None, year_shift: int | None = None, which: int | None = None, **place: int
 ) -> ParsedDate:
-    """A place in a year that is named, implied or missing: "5 May 2023", "去年五月", "last summer", "Q3"."""
+    """A period within a year that is named, implied or missing: "5 May 2023", "去年五月", "last summer", "Q3"."""
     yearly: Yearly = partial(_in_year, **place)
     if year is not None:
         return ParsedDate(yearly(year), relative=False)
@@ -32,12 +32,12 @@ def calendar(
 
 
 def shifted(today: date, unit: int, shift: int = 0, **place: int) -> ParsedDate:
-    """A calendar unit near today's, or a place in it: "yesterday", "上周三", "early next month"."""
+    """A calendar unit near today's, or a part of it: "yesterday", "上周三", "early next month"."""
     return ParsedDate(_narrow(unit_at(today, unit, shift), **place))
 
 
 def counted(today: date, unit: int, direction: int, count: int, to_count: int | None = None) -> ParsedDate:
-    """People round when they count, so "3 weeks ago" is the whole of that calendar week."""
+    """A number of units ago or ahead. People round, so "3 weeks ago" is the whole of that calendar week."""
     counts = _FEW_RANGE if count == FEW else (count, to_count or count)
     first, last = sorted(direction * number for number in counts)
     return ParsedDate(unit_at(today, unit, first).through(unit_at(today, unit, last)))

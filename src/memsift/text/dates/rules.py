@@ -1,4 +1,4 @@
-"""The shape of a language's tables. Every repeat in a pattern is bounded, which keeps matching linear."""
+"""The types of a language's date rules. Every repeat in a pattern is bounded, which keeps matching linear."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -46,10 +46,10 @@ class Rule:
 
 @dataclass(frozen=True, slots=True)
 class Language:
-    cue: re.Pattern[str]  # occurs in the lower case of whatever a rule matches, so most texts skip the rules
+    cue: re.Pattern[str]  # matches any lower-cased text that a rule could match, so most texts skip the rules
     rules: tuple[Rule, ...]
     vocabulary: Vocabulary
-    number: Callable[[str], int]  # reads what the vocabulary lacks
+    number: Callable[[str], int]  # parses numbers that the vocabulary lacks
 
     def read(self, rule: Rule, match: re.Match[str], today: date) -> ParsedDate:
         fields = {name: self._value(name, word.lower()) for name, word in match.groupdict().items() if word}

@@ -1,8 +1,9 @@
 """Find and mask passwords, codes, keys and tokens in English and Chinese text.
 
-`formats`, `published` and `columns` find what its syntax gives away, such as a prefixed token, the password in a URL or
-a table's column. `prose` follows a cue word from `cues` to a value. `classifier` then judges those values, and every
-other one that could be a secret, in their context. `repeats` finds them again. Every step takes linear time.
+`formats`, `published` and `columns` find secrets by their syntax, such as a prefixed token, the password in a URL or a
+table's column. `prose` follows a cue word from `cues` to a value. `classifier` then judges those values, and every
+other one that could be a secret, in their context. `repeats` finds their other occurrences. Every step takes linear
+time.
 """
 
 from collections.abc import Iterable, Sequence
@@ -42,7 +43,7 @@ def mask_secrets(text: str, known: Known | None = None, earlier: Sequence[str] =
 
 
 def mask_name(name: str) -> str:
-    """For an id or a tag, which is often random and no secret. It is masked the same each time, so it still matches."""
+    """Mask secrets in an id or a tag, where randomness alone proves nothing. It is deterministic, so ids match."""
     folded = fold(name)
     cued = (span for span in cued_spans(folded, []) if "=" in name and shape_of(name[slice(*span)]) >= Shape.MIXED)
     spans = merge([*formatted_spans(folded), *published_spans(folded), *cued])
@@ -56,7 +57,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def proposals(text: str, earlier: Sequence[str]) -> tuple[list[Span], dict[Span, bool]]:
-    """In folded text: what is surely secret, and the values to judge, each with whether a cue announces it."""
+    """The certain secrets in folded text, and the values to classify, each with whether a cue announces it."""
     exact = merge([*formatted_spans(text), *published_spans(text), *column_spans(text)])
     announced = merge(cued_spans(text, exact))
     if earlier and is_request(earlier[-1]) and not (exact or announced):
@@ -76,7 +77,10 @@ def _secret_spans(text: str, earlier: Sequence[str]) -> list[Span]:
 
 
 def _needed(value: str, is_announced: bool) -> float:
-    """Most numbers are facts. The model was taught few plain words, so after a cue it has no say on those."""
+    """The probability needed to mask a value. Numbers need more, since most are ordinary facts.
+
+    A plain word after a cue is always masked, since the model was trained on few of those.
+    """
     if is_announced:
         return LIKELY_IF_ANNOUNCED if shape_of(value) >= Shape.MIXED else 0
     return LIKELY_IF_NUMBER if shape_of(value) is Shape.DIGITS else LIKELY

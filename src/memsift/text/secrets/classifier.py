@@ -23,7 +23,7 @@ BEFORE, NEAR, AFTER, EARLIER, ALONE = 128, 32, 48, 100, 24  # In characters.
 
 # A value starts a token, or follows what joins a name or a user to it.
 _START = re.compile(r"(?:(?<![!-~])|(?<=[=:/,;|(\[{>])|(?<=---))(?=[!-~]{3})|(?=[\"'`“「『][!-~]{4})")
-_TELLING = re.compile(
+_NOT_A_PLAIN_WORD = re.compile(
     r"[^\s\d]{0,40}?(?:\d|[A-Za-z][!@#$%^&*+~?][A-Za-z]|[a-z]!|[a-z][A-Z]\S{0,40}[a-z][A-Z]|[a-z]{16}|[A-Z]{10})"
 )
 _AT_HOST = re.compile(r"[^\s/]{3,100}(?=@[\w-]{1,60}[.:/]\w)")
@@ -40,11 +40,11 @@ _NUMBER, _HEX = re.compile(r"[\d #*-]+"), re.compile(r"[0-9a-fA-F-]{12,}")
 
 
 def candidates(text: str, earlier: Sequence[str]) -> Iterator[Span]:
-    """The values that are no plain words. A number or a run of letters is one only near a cue, or in a short text."""
+    """The spans that could be secrets. A number or a run of letters counts only near a cue, or in a short text."""
     if not earlier and _FIELD_VALUE.fullmatch(text):
-        return  # With nothing around it, it is an id or a field's value.
+        return  # A value with no context is an id or a field's value.
     cues = [cue.end() for cue, _ in find_cues(text)]
-    for start in (each.start() for each in _START.finditer(text) if _TELLING.match(text, each.start())):
+    for start in (each.start() for each in _START.finditer(text) if _NOT_A_PLAIN_WORD.match(text, each.start())):
         host = _AT_HOST.match(text, start) if text[start - 1 : start] in ("/", ":") else None
         value = read_value(text[start : host.end() if host else start + LONGEST + 1], 0)
         if not value or value.shape < Shape.NAME or not SHORTEST <= len(value.text) < LONGEST:
@@ -65,7 +65,10 @@ def candidates(text: str, earlier: Sequence[str]) -> Iterator[Span]:
 
 
 def probabilities(text: str, values: dict[Span, bool], earlier: Sequence[str]) -> Iterator[float]:
-    """`values` says of each whether a cue announces it. Lines of a log that differ only in digits are judged once."""
+    """The probability that each value is a secret. `values` maps each span to whether a cue announces it.
+
+    Log lines that differ only in digits are scored once.
+    """
     known: dict[tuple[str, int, bool], float] = {}
     for (start, end), is_announced in values.items():
         key = text[max(start - BEFORE, 0) : end + AFTER].translate(_DIGITS), end - start, is_announced
@@ -115,7 +118,7 @@ def features(text: str, span: Span, earlier: Sequence[str], *, is_announced: boo
 
 
 def _words(text: str) -> list[str]:
-    """Cut short, which stands in for stemming. Each Chinese character is a word."""
+    """The text's words, truncated instead of stemmed. Each Chinese character is a word."""
     return ["0" if word.isdigit() else word[:6].lower() for word in _WORD.findall(text)]
 
 

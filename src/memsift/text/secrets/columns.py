@@ -16,7 +16,7 @@ _CELLS = {
 _HEADING = re.compile(r"(?:[\w#%$?&/:. -]|\([\w%$/ ]*\)|（\w*）){0,40}")
 _PLAIN_SHARE = 0.8  # A wide table may have a long or odd heading here and there.
 _MOST_WORDS = 6
-_MOST_ODD_ROWS = 3  # In a row. A cell may run over several lines, but after so many the table has ended.
+_MOST_ODD_ROWS = 3  # Consecutive. A cell may span lines, but after this many the table has ended.
 
 
 def column_spans(text: str) -> Iterator[Span]:
@@ -36,7 +36,7 @@ def column_spans(text: str) -> Iterator[Span]:
 
 
 def _heading(line: re.Match[str]) -> tuple[str, int, dict[int, Kind]] | None:
-    """The separator, the number of columns, and those of them that hold secrets."""
+    """Parse a header row into its separator, its number of columns, and the columns that hold secrets."""
     mark = next((mark for mark in "|\t" if mark in line[0]), max(",;", key=line[0].count))
     if mark not in line[0] or not may_hold_cue(line[0]) or (mark in ",;" and _reads_as_code_or_prose(line[0])):
         return None
@@ -61,7 +61,7 @@ def _cells(line: re.Match[str], mark: str) -> list[Span]:
 
 
 def _is_secret(cell: str, kind: Kind, column: int) -> bool:
-    """A plain word in the first column may be a row's label, in a table that is read across and not down."""
+    """Whether a cell is a secret. The first column needs more evidence, since it may hold row labels."""
     least = kind.loose if column == 0 else kind.stated
     token = cell.strip("`")
     if len(token) < kind.min_length or not token.isascii() or not token.strip("-:"):

@@ -1,4 +1,4 @@
-"""The words and field names that announce a secret, and what each asks of its value."""
+"""The cue words and field names that announce a secret, and the shape that each requires of its value."""
 
 import re
 import string
@@ -11,7 +11,7 @@ from memsift.text.secrets.values import Shape
 
 
 class Kind(NamedTuple):
-    """The least telling shape that passes after a cue, by how direct the link is."""
+    """A kind of secret: the minimum shape of a value after its cue, by how direct the link is."""
 
     stated: Shape  # "the password is X"
     loose: Shape  # "password X", "X is the password"

@@ -1,4 +1,4 @@
-"""Secrets that their syntax gives away: prefixed tokens, URLs, headers, commands, key files and card numbers."""
+"""Secrets that are recognised by syntax: prefixed tokens, URLs, headers, commands, key files and card numbers."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -27,7 +27,7 @@ def _is_generated(match: re.Match[str]) -> bool:
 
 
 def _is_card(match: re.Match[str]) -> bool:
-    """A number that is called a card's and is written like one counts even if mistyped, since it is nearly right."""
+    """Whether a number is a card number. One that is labelled and grouped like one counts even if mistyped."""
     digits = [int(digit) for digit in reversed(match[0]) if digit.isdigit()]
     passes_luhn = (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
     labels = _NUMBER_LABEL.findall(match.string, max(0, match.start() - 40), match.start())
@@ -72,7 +72,7 @@ _FORMATS = (
         "://",
         r"""://[^\s:/@"']{0,100}+:(?!\d{1,5}[/?,])([^\s"'`一-鿿，。]{1,200}?)@(?=[\w\[][^\s@/,"'，。]{0,200}+(?!@))""",
     ),
-    _format(  # One that has an "@" of its own, and a "/" after that.
+    _format(  # A password that contains an "@", with a "/" after that.
         "://", r"""://[^\s:/@"']{0,100}+:(?!\d{1,5}[/?,])([^\s"'`@一-鿿]{0,100}+@[^\s"'`@.一-鿿]{1,100}+)@[\w\[]"""
     ),
     _format("://", r"://([\w-]{20,}+)@", _is_generated),
@@ -82,7 +82,7 @@ _FORMATS = (
         r"(?i)(?<![\w-])(?<!\w{4}[ ])[a-z2-7]{4}(?:[ ][a-z2-7]{4}){3,12}(?![\w-])",
         lambda match: sum(not (each.isalpha() or each.isdigit()) for each in match[0].split()) > 1,
     ),
-    _format(  # Google and WordPress show theirs in groups.
+    _format(  # Google and WordPress show app passwords in groups.
         "password|专用密码",
         r"(?i)(?:app(?:lication)?[ ]password(?:[ ]is)?|专用密码是?)[:= ]{0,3}((?:[a-z\d]{4}[ ]){3,5}[a-z\d]{4})\b",
         lambda match: sum(shape_of(group) is Shape.NONE for group in match[1].split()) <= 1,

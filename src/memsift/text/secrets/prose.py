@@ -100,7 +100,7 @@ _OTHER_SUBJECT = _pattern(
 
 
 def cued_spans(text: str, exact: list[Span]) -> Iterator[Span]:
-    """Find the values that a field name or a cue word announces. Where `exact` spans cover one, they know better."""
+    """Find the values that a field name or a cue word announces, except those that `exact` spans already cover."""
     if may_hold_cue(text):
         for value in (*_assigned(text), *_mentioned(text)):
             if not overlaps(value.span, exact):

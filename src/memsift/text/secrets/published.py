@@ -1,4 +1,4 @@
-"""Secrets whose formats others keep up to date: vendors' tokens, from detect-secrets, and BIP-39 recovery phrases."""
+"""Secrets in formats that other projects maintain: vendors' tokens (detect-secrets) and BIP-39 recovery phrases."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _TOKEN = re.compile(r"(?<![\w.:-])[A-Za-z0-9][\w.:-]{19,400}+(?![\w.:-])", re.AS
 _GAP = r"(?:[\s,，、]|\d\d?[.)、]){1,8}+"
 _WORDS = re.compile(rf"(?<!\w)(?:(?:[A-Za-z]{{3,8}}+|[一-鿿])(?:{_GAP}|(?!\w))){{{SHORTEST_PHRASE},}}+")
 _WORD = re.compile(r"[A-Za-z]+|[一-鿿]")
-_PHRASE = re.compile(r"\+(?:-?\+)*+")  # Of words in the list (+) and others (-), since one may be mistyped.
+_PHRASE = re.compile(r"\+(?:-?\+)*+")  # Marks words in the list (+) and others (-), since a word may be mistyped.
 
 
 def published_spans(text: str) -> Iterator[Span]:
@@ -36,7 +36,7 @@ def published_spans(text: str) -> Iterator[Span]:
 
 @cache
 def _vendors_formats() -> list[re.Pattern[str]]:
-    """Loaded when first needed, since the library brings an HTTP client with it. Only its patterns are used."""
+    """The token patterns of detect-secrets, loaded lazily, since the library imports an HTTP client."""
     modules = [import_module(f"detect_secrets.plugins.{name}") for name in _VENDORS]
     detectors = (each for module in modules for each in vars(module).values() if isinstance(each, type))
     return [

@@ -1,4 +1,4 @@
-"""Finding a known secret where it is said again with no cue, and telling that from an ordinary word or amount."""
+"""Finding a known secret where it recurs with no cue, without matching an ordinary word or amount."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ _QUOTES = "\"'`*“”「」"
 
 
 def is_distinctive(value: str) -> bool:
-    """Whether it is worth looking for far from where it was given away."""
+    """Whether a secret is unusual enough to be masked wherever else it occurs."""
     return len(value) >= SHORTEST_DISTINCTIVE and value != MASK and not _ORDINARY.fullmatch(value)
 
 
@@ -42,6 +42,6 @@ def _is_repeat(text: str, start: int, end: int) -> bool:
     is_common = len(value) < SHORTEST_UNBOUNDED or value.isalpha() or value.isdigit()
     if is_common and (_INSIDE_TOKEN.match(text, start) or _INSIDE_TOKEN.match(text, end)):
         return False
-    if _ORDINARY.fullmatch(value):  # Unless it stands alone or in quotation marks, it is only that word.
+    if _ORDINARY.fullmatch(value):  # It counts only if it stands alone or in quotation marks.
         return text[start - 1 : start] in _QUOTES and text[end : end + 1] in _QUOTES
     return not (value.isdigit() and (_CURRENCY.search(text, max(start - 4, 0), start) or _UNIT.match(text, end)))

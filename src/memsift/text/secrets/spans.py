@@ -1,4 +1,4 @@
-"""Stretches of text, and joining them."""
+"""Spans of text, and merging them."""
 
 from bisect import bisect_right
 from collections.abc import Iterable

@@ -9,7 +9,7 @@ from memsift.text.secrets.spans import MASK, Span
 
 
 class Shape(IntEnum):
-    """From the least telling to the most. The weaker the cue or its link, the more telling a value must be."""
+    """How much a value looks like a secret, from least to most. A weaker cue or link needs a higher shape."""
 
     NONE = 0  # a placeholder, path, version or ordinary word
     NAME = 1  # blue_whale, or a word in mid-sentence
