@@ -1,1 +1,1 @@
-"""Living inside Hermes Agent: the plugin, its installer, and the doctor for its memory files."""
+"""The Hermes Agent integration: the plugin, its installer, and the doctor for its memory files."""

@@ -21,7 +21,7 @@ def active_provider(home: Path) -> str:
 
 
 def set_provider(home: Path, name: str, now: datetime) -> Path | None:
-    """Returns the backup, if there was a file to change."""
+    """Set `memory.provider`, and return the backup of config.yaml if an existing file was changed."""
     if active_provider(home) == name:
         return None
     path = home / "config.yaml"

@@ -1,4 +1,4 @@
-"""Using the model that Hermes has: asking Hermes for its endpoint, and noting that in memsift.toml."""
+"""Borrowing Hermes's LLM: asking Hermes for its endpoint, and writing that to memsift.toml."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from memsift.settings import Settings, config_file
 
 _MARK = "# from Hermes"
 _OURS = re.compile(rf"^llm_\w+ = .* {_MARK}\r?\n", re.MULTILINE)
-# Hermes knows its providers. A sign-in's token soon expires, and only Hermes can renew it, so none is taken.
+# Hermes resolves its own providers. Sign-in tokens are not taken: they soon expire, and only Hermes can renew them.
 _ASKING = """
 import json
 from hermes_cli.env_loader import load_hermes_dotenv
@@ -40,7 +40,7 @@ class HermesModel:
 
 
 def hermes_model(home: Path) -> HermesModel | None:
-    """None unless the profile has an OpenAI-compatible endpoint, with a lasting key or none."""
+    """The profile's LLM, or None unless it has an OpenAI-compatible endpoint with a permanent key or no key."""
     configured, hermes = read_config(home).get("model"), Hermes.find(home)
     name = configured.get("default") or configured.get("model") if isinstance(configured, dict) else configured
     if not (hermes and name and (said := hermes.evaluate(_ASKING).strip()).endswith("]")):
@@ -57,7 +57,7 @@ def is_borrowed(settings: Settings) -> bool:
 
 
 def borrow(settings: Settings, model: HermesModel | None) -> None:
-    """None gives it back. The rest of the file stays as it is."""
+    """Write the borrowed model's settings to memsift.toml, or remove them if `model` is None. Other lines stay."""
     path = config_file(settings.home)
     values = {"llm_url": model.url, "llm_model": model.name, "llm_key": model.key} if model else {}
     lines = [f"{name} = {json.dumps(value, ensure_ascii=False)} {_MARK}\n" for name, value in values.items() if value]

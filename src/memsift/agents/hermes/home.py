@@ -23,7 +23,7 @@ class _AsHermesReads(VersionedResolver):
 
 
 def find_home(given: Path | None, profile: str | None = None) -> Path:
-    """The profile that Hermes would use with HERMES_HOME set to `given`: the active one, unless `given` is one."""
+    """The folder of the profile that Hermes would use with HERMES_HOME=`given`: that profile, or the active one."""
     home = (given or _from_environment()).expanduser().absolute()
     if not home.is_dir():
         raise InvalidError(f"{home} is not a folder; run Hermes once, or name its home folder")
@@ -74,7 +74,7 @@ def load_config(home: Path, yaml: YAML) -> dict[str, Any]:
 
 
 def _whereabouts(error: Exception) -> str:
-    """The parser's own message quotes lines and values, which may hold a key."""
+    """The line and cause of a YAML error. The parser's own message quotes values, which may hold a key."""
     mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or ""
     return f" at line {mark.line + 1}: {problem.partition(' with value')[0]}" if mark else ""
 

@@ -1,4 +1,4 @@
-"""Putting the plugin into a Hermes profile, and taking it out. Either can be done twice."""
+"""Installing the plugin in a Hermes profile, and uninstalling it. Both are idempotent."""
 
 import os
 import shutil
@@ -27,7 +27,7 @@ _SOURCE = Path(__file__).with_name("plugin")
 
 
 def plugin_settings(home: Path, bank: str | None) -> PluginSettings:
-    """What an earlier install chose stays, unless the environment or `bank` now says otherwise."""
+    """The plugin's settings: those of an earlier install, unless the environment or `bank` overrides them."""
     with _as_user_errors():
         earlier = PluginSettings.load(home)
     settings = Settings.load(home=earlier.home or None)
@@ -52,7 +52,7 @@ def plugin_settings(home: Path, bank: str | None) -> PluginSettings:
 
 
 def install(home: Path, settings: PluginSettings, now: datetime, *, weekly: bool) -> Path | None:
-    """Returns the backup of config.yaml, if that was changed."""
+    """Install the plugin, and return the backup of config.yaml if that was changed."""
     hermes = schedule.require_hermes(home) if weekly else None
     with _as_user_errors():
         settings.save(home)
@@ -69,7 +69,7 @@ def install(home: Path, settings: PluginSettings, now: datetime, *, weekly: bool
 
 
 def chat_users(home: Path) -> list[tuple[str, str]]:
-    """The platform and id of those who have talked to this profile most."""
+    """The platform and id of the users who have talked to this profile most."""
     if (path := home / "state.db").is_file():
         with suppress(StoreError), open_history(path) as history:
             return history.chat_users()[:MOST_ASKED]
@@ -77,7 +77,7 @@ def chat_users(home: Path) -> list[tuple[str, str]]:
 
 
 def is_checked_by_hermes(home: Path) -> bool:
-    """False if there is no Hermes to ask. Hermes itself would go on in silence without a plugin that it cannot load."""
+    """Check that Hermes loads the plugin, since it silently skips one that fails. False if Hermes is not found."""
     hermes = Hermes.find(home)
     if hermes is None:
         return False
@@ -88,7 +88,7 @@ def is_checked_by_hermes(home: Path) -> bool:
 
 
 def uninstall(home: Path, now: datetime) -> Path | None:
-    """The provider that memsift displaced comes back. The memories, the settings and any undelivered turns stay."""
+    """Remove the plugin and restore the previous provider. Memories, settings and undelivered turns stay."""
     with _as_user_errors():
         is_active = active_provider(home) == NAME
         schedule.unschedule(home)

@@ -20,7 +20,7 @@ class Hermes:
 
     @classmethod
     def find(cls, home: Path) -> "Hermes | None":
-        """On the PATH, or where Hermes's own installer puts it."""
+        """Find the `hermes` program on the PATH, or where Hermes's own installer puts it."""
         folders = [os.environ.get("PATH", os.defpath), *_installed_in(home)]
         program = shutil.which("hermes", path=os.pathsep.join(folders))
         return cls(program, home) if program else None
@@ -31,7 +31,7 @@ class Hermes:
         )
 
     def evaluate(self, source: str) -> str:
-        """What some Python prints in Hermes's own interpreter. Nothing, if that cannot be found or it fails."""
+        """Run Python source in Hermes's interpreter and return its output. Empty if that is not found or fails."""
         folders = [*_installed_in(self.home), str(Path(self.program).resolve().parent)]
         if python := shutil.which("python", path=os.pathsep.join(folders)):
             with suppress(InvalidError):

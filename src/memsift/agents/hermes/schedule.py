@@ -24,7 +24,7 @@ sys.exit(0 if done.stdout.strip() else done.returncode)
 
 
 def scheduled_jobs(home: Path) -> list[str]:
-    """Names are not unique, and may be changed, so a job is known by its script."""
+    """The ids of memsift's cron jobs, identified by their script, since names are not unique and may change."""
     jobs = read_json(home / "cron" / "jobs.json").get("jobs", [])
     return [job["id"] for job in jobs if job.get("script") == SCRIPT]
 

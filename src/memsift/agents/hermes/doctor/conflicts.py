@@ -1,4 +1,4 @@
-"""Which side of a conflict stands: the latest explicit word of the user, and never a guess of the agent's."""
+"""Resolving a conflict: the user's latest explicit statement wins, and never a guess of the agent's."""
 
 from datetime import datetime
 
@@ -32,7 +32,7 @@ def against_bank(objection: Objection, models: Models) -> Diagnosis:
     if objection.is_replaced and not (we_said and we_said > memory.last_said):
         finding = Diagnosis("stale", "The bank has since replaced it.", "remove", memory=memory)
     else:
-        # The user may have written an entry by hand, so one of unknown age does not yield.
+        # The user may have written an entry by hand, so one of unknown age is not overruled.
         counts = memory.origin == "user" and since and (ours.entry.past.writings or since < memory.last_said)
         action, why = _settled(we_said, memory.last_said if counts else None, "The memory")
         finding = Diagnosis("conflict", f"A memory of the bank contradicts it. {why}", action, memory=memory)
@@ -48,7 +48,7 @@ def _settled(we_said: datetime | None, they_said: datetime | None, rival: str) -
 
 
 def _last_said(ours: Sentence, rival: str, models: Models) -> datetime | None:
-    """When the agent last wrote it just after the user asserted it. A request or a question is no assertion."""
+    """When the agent last wrote the sentence just after the user asserted it. Requests and questions do not count."""
     own_terms = set(search_terms(ours.text)) - set(search_terms(rival))
     encoder, tagger, needed = models.backbone.require(), models.extractor.require(), MANIFEST.stored
     [meaning] = encoder.encode([ours.text])

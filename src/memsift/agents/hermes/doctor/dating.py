@@ -22,7 +22,7 @@ _NOT_THE_USER = ("[CONTEXT ", "[PRIOR CONTEXT", "[IMPORTANT: ")  # Summaries and
 
 
 def dated(home: Path, files: Sequence[MemoryFile], notes: Path, now: datetime) -> tuple[list[MemoryFile], list[str]]:
-    """The files with their entries' pasts, and what went wrong. This run is noted in the folder `notes`."""
+    """The files with each entry's history, and any problems. This run is recorded in the folder `notes`."""
     texts = {text for file in files for text in written_entries(file.text)}
     writings: dict[str, list[Writing]] = {}
     seen, problems = {}, []
@@ -45,9 +45,12 @@ def dated(home: Path, files: Sequence[MemoryFile], notes: Path, now: datetime) -
 
 
 def _earlier_runs(path: Path, texts: set[str], now: datetime) -> dict[str, datetime]:
-    """Only hashes are kept, and they are taken after masking, so that none helps to guess a password."""
+    """Record this run, and return when earlier runs first saw each entry.
+
+    Only hashes of masked text are kept, so that none helps to guess a password.
+    """
     noted: dict[str, datetime] = {}
-    with suppress(ValueError, TypeError):  # Damaged notes are begun afresh.
+    with suppress(ValueError, TypeError):  # A damaged record is started afresh.
         noted = {key: datetime.fromisoformat(at).astimezone(UTC) for key, at in read_json(path).items()}
     keys = {text: digest(mask_secrets(text)) for text in texts}
     write_json(path, {key: noted.get(key, now).isoformat() for key in keys.values()})
@@ -58,7 +61,7 @@ def _writings(history: HermesHistory, texts: set[str]) -> dict[str, list[Writing
     found: dict[str, deque[Writing]] = defaultdict(lambda: deque(maxlen=MOST_WRITINGS))
     counted = set()
     for row in history.memory_calls():
-        # Compression and branching copy a call under a new time. The copy is no new word of the user's.
+        # Compression and branching copy a call with a new time. The copy does not mean that the user said it again.
         for call_id, text in _contents(row.calls):
             if text in texts and (call_id, text) not in counted:
                 counted.add((call_id, text))
@@ -87,7 +90,7 @@ def _parsed(value: Any) -> Any:
 
 
 def _prompted(history: HermesHistory, texts: set[str]) -> dict[str, datetime]:
-    """When a session's prompt first held each entry. A file starts under a rule, and ends at a blank line."""
+    """When each entry first appeared in a session's prompt, where a file runs from a rule line to a blank line."""
     found: dict[str, datetime] = {}
     for at, prompt in history.prompts():
         for block in prompt.split("═\n"):

@@ -24,7 +24,7 @@ Pairs = list[tuple[Sentence, Sentence]]
 
 @dataclass(frozen=True, slots=True)
 class Objection:
-    """What the bank holds against a sentence: a memory that contradicts it, one that replaced it, or a ruling."""
+    """Evidence in the bank against a sentence: a memory that contradicts it, one that replaced it, or a ruling."""
 
     sentence: Sentence
     memory: Memory | None
@@ -33,7 +33,7 @@ class Objection:
 
 
 def compare_entries(services: Services, bank: Bank, entries: Sequence[Entry]) -> tuple[Pairs, Pairs]:
-    """Each sentence that adds nothing to another, with that other; and the rivals."""
+    """Two lists of sentence pairs: duplicates with the sentence that they repeat, and contradictions."""
     said = [each for entry in sorted(entries, key=lambda entry: -len(entry.text)) for each in sentences(entry)]
     repeats, rivals = _simulate(services, bank, said)
     # One sentence may repeat several.
@@ -42,7 +42,7 @@ def compare_entries(services: Services, bank: Bank, entries: Sequence[Entry]) ->
 
 
 def objections(services: Services, bank: Bank, entries: Sequence[Entry]) -> Iterator[Objection]:
-    """The sentences have no owner and no tags, so they meet only the memories that every user may see."""
+    """The bank's objections to the entries. Only the memories that every user may see are compared."""
     said, audience = [each for entry in entries for each in sentences(entry)], bank.audience(owner=NOBODY)
     candidates = [candidate for _, candidate in _proposed(services, bank, said)]
     compare(services, bank.key, candidates, partial(_in_either_order, services.judge))
@@ -52,7 +52,7 @@ def objections(services: Services, bank: Bank, entries: Sequence[Entry]) -> Iter
             found = candidate.relations
             memories = tx.memories.by_key(key for kind, key in found if kind == "memory")
             related = [(memory, found["memory", key]) for key, memory in memories.items()]
-            # A file is no fresh word against a ruling, but the bank may hold one.
+            # A file does not count as restating something after a ruling, but a memory in the bank may.
             resaid = [each.last_said for each, relation in related if relation.same >= SAME and each.state == "valid"]
             candidate.said_at = max(resaid, default=EARLIEST)
             ruled = [(rulings[key], found[kind, key]) for kind, key in found if kind == "ruling" and key in rulings]
@@ -73,14 +73,14 @@ def _simulate(services: Services, bank: Bank, said: Sequence[Sentence]) -> tuple
     while run.advance(partial(_in_either_order, services.judge), services.models):
         pass
     repeats = [(said[key], said[run.survivor_of(key)]) for key in run.duplicates]
-    # A merged sentence hands its rivals to its twin, which the judge may have found no fault with.
+    # A merged sentence passes its rivals to its twin, so check that the judge found this pair in conflict.
     judged = {pair: proposed[max(pair)][1].relations.get(("candidate", min(pair))) for pair in run.replaced.items()}
     rivals = (pair for pair, relation in judged.items() if relation and (relation.replaces or relation.same >= SAME))
     return repeats, [(said[key], said[heir]) for key, heir in rivals]
 
 
 def _in_either_order(judge: Judge, pairs: Sequence[tuple[Claim, Claim]], budget: int | None = None) -> list[Relation]:
-    """A file has no reliable order, so either may replace the other. With two chances, the judge must be surer."""
+    """Judge each pair in both orders, since a file has no reliable order. Two tries need a higher threshold."""
     forth, back = judge(pairs, budget=budget), judge([pair[::-1] for pair in pairs], budget=budget)
     clashes = (max(one.replaces, other.replaces) for one, other in zip(forth, back, strict=True))
     sure = (clash if clash >= MANIFEST.stored["conflict"] else 0 for clash in clashes)
@@ -88,7 +88,7 @@ def _in_either_order(judge: Judge, pairs: Sequence[tuple[Claim, Claim]], budget:
 
 
 def _proposed(services: Services, bank: Bank, said: Sequence[Sentence]) -> list[tuple[Memory, Candidate]]:
-    """As lasting facts of one document, in which each entry is a passage."""
+    """The sentences as memories and candidates: lasting facts of one document, in which each entry is a passage."""
     texts, now = [f"{each.heading}: {each.text}" if each.heading else each.text for each in said], services.clock()
     passages, proposed = {each.entry: -place for place, each in enumerate(said, 1)}, []
     blank = Memory(bank=bank.key, text="", document_id="", said_at=now, recorded_at=now, true_from=now, updated_at=now)

@@ -34,7 +34,7 @@ class Examined:
     entry: Entry
     finding: Diagnosis
     inside: int | None
-    """The place of an entry that holds all of this one's text."""
+    """The index of another entry that contains all of this entry's text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +53,7 @@ class Report:
 
     @property
     def needs_attention(self) -> bool:
-        """A proposal is an offer, not a fault."""
+        """Whether there is any fault or warning. Proposals do not count."""
         entries = [each for file in self.files.values() for each in file.entries]
         faulty = any(each.finding.verdict != "keep" or each.inside is not None for each in entries)
         return faulty or bool(self.warnings) or any(file.warnings for file in self.files.values())
@@ -68,7 +68,7 @@ def examine(services: Services, bank_id: str, files: Sequence[MemoryFile]) -> Re
             now = services.clock()
             bank = tx.banks.find(bank_id) or Bank(id=bank_id, name=bank_id, created_at=now, updated_at=now)
         unsettled = [entry for entry in written if entry not in found and sentences(entry)]
-        unsettled.sort(key=lambda entry: (entry.file != USER, -len(entry.text)))  # Of two alike, the first stays.
+        unsettled.sort(key=lambda entry: (entry.file != USER, -len(entry.text)))  # Of two duplicates, the first stays.
         judged, personal = judge(services, bank, unsettled)
         found |= judged
         if any(file.name == USER and file.enabled for file in files):

@@ -23,7 +23,7 @@ def path_of(home: Path, name: FileName) -> Path:
 
 
 def read_files(home: Path) -> list[MemoryFile]:
-    """Both files, with the limits in config.yaml. One that is absent is empty."""
+    """Read both memory files, with their limits from config.yaml. A missing file is empty."""
     if not any((home / name).exists() for name in ("memories", "config.yaml", "state.db", ".env")):
         raise InvalidError(f"{home} is not a Hermes home; name the folder that holds `memories` and config.yaml")
     config = memory_settings(home, read_config(home))
@@ -52,7 +52,7 @@ def read_text(path: Path) -> str:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Hermes's own lock. The `filelock` package is no use here, because the lock file must never be deleted."""
+    """Take Hermes's own lock on a file. `filelock` cannot be used, because the lock file must never be deleted."""
     path.parent.mkdir(exist_ok=True)
     with path.with_name(f"{path.name}.lock").open("a") as lock:
         if sys.platform == "win32":
@@ -74,7 +74,7 @@ def back_up(path: Path, text: str, now: datetime) -> Path:
 
 
 def replace(path: Path, text: str) -> None:
-    """In one step, since Hermes reads with no lock. A symbolic link stays one."""
+    """Replace a file atomically, since Hermes reads without a lock. A symbolic link is preserved."""
     write_text(path.resolve(), text)
 
 

@@ -1,4 +1,4 @@
-"""Applying the changes that the user agreed to, onto the files as they are by then."""
+"""Applying the changes that the user agreed to, to the current contents of the files."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,17 +11,17 @@ from memsift.domain.errors import InvalidError
 from memsift.text.hermes_memory import joined, written_entries
 
 Line = tuple[FileName, str]
-"""An entry, known by its file and text: its place may change while the user thinks."""
+"""An entry, identified by its file and text, since its index may change while the user decides."""
 
 
 @dataclass(frozen=True, slots=True)
 class Edit:
     name: str
-    """What to call it in a message."""
+    """The entry's name in messages."""
     drop: Line | None = None
     add: Line | None = None
     relies_on: Line | None = None
-    """An entry that makes the dropped one needless."""
+    """The entry that makes the dropped one redundant."""
 
 
 @dataclass(slots=True)
@@ -34,7 +34,7 @@ class FixResult:
 def apply(
     home: Path, examined: Sequence[MemoryFile], edits: Sequence[Edit], tidy: set[FileName], now: datetime
 ) -> FixResult:
-    """Hermes waits for the locks with no time limit, so every question must have been asked before this."""
+    """Apply the edits under Hermes's locks. Hermes waits for those with no timeout, so do not prompt in here."""
     paths, outcome = {file.name: files.path_of(home, file.name) for file in examined}, FixResult()
     limits = {file.name: file.limit for file in examined}
     try:

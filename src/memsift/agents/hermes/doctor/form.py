@@ -10,7 +10,7 @@ _LOOSE_SEPARATOR = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)
 
 
 def used(text: str) -> int:
-    """As Hermes counts: code points, separators and a byte-order mark included, repeats not."""
+    """A file's size as Hermes counts it: code points, with separators and a byte-order mark, without duplicates."""
     return len(joined(entries(text))) + text.startswith("\ufeff")
 
 
@@ -42,5 +42,5 @@ def warnings(file: MemoryFile) -> Iterator[str]:
 
 
 def holders(texts: list[str]) -> list[int | None]:
-    """For each entry, another that holds all its text. Hermes finds entries by substring, so it cannot edit these."""
+    """For each entry, the index of another that contains it. Hermes edits by substring, so cannot edit these."""
     return [next((at for at, other in enumerate(texts) if text in other and text != other), None) for text in texts]

@@ -21,8 +21,8 @@ from memsift.text.secrets import MASK
 OFTEN = 3
 CONSIDERED, MOST_PROPOSED = 20, 5
 
-# Hermes blanks an entry that its injection scan dislikes. Each of its patterns needs one of these, so a text with
-# none passes. Being too wary costs only a proposal.
+# Hermes blanks an entry that its prompt-injection scan flags. Each of its patterns needs one of these, so a text with
+# none passes. A false positive costs only a proposal.
 _ALARMING = re.compile(
     r"""instructions|disregard|prompt|pretend|yourself|you\s+(are|have|must)|act\s+as|tell\s.*user|translate\s
     |without\s.*(restrictions|limitations|filters|safety)|conversation|chat\s+history|previous\s+messages|\scontext
@@ -42,7 +42,7 @@ class Proposal:
 
 
 def proposals(services: Services, bank: Bank, files: Sequence[MemoryFile], entries: Sequence[Entry]) -> list[Proposal]:
-    """The most recalled first. Together they leave each file short of nearly full."""
+    """Facts to add to the files, the most recalled first. Together they keep each file below NEARLY_FULL."""
     popular = _popular(services, bank)
     if not popular:
         return []
@@ -67,7 +67,7 @@ def is_harmless(text: str) -> bool:
 
 
 def _popular(services: Services, bank: Bank) -> list[tuple[Memory, int]]:
-    """Every user of a profile is shown its files, so what belongs to one of several people or scopes is left out."""
+    """The most recalled lasting facts, except those of an owner or a scope, since all users see a profile's files."""
     count_recalls(services)
     with services.store.read() as tx:
         recalls = tx.inspected.recalls(bank.key)

@@ -9,7 +9,7 @@ from memsift.domain.memory import Memory
 FileName = Literal["MEMORY.md", "USER.md"]
 Verdict = Literal["keep", "stale", "conflict", "redundant", "misplaced", "secret"]
 Action = Literal["keep", "remove", "edit", "choose", "archive", "move", "mask"]
-"""`edit` mends one sentence, `choose` leaves a conflict to the user, `archive` moves to the bank, `move` to USER.md."""
+"""`edit` fixes one sentence, `choose` leaves a conflict to the user, `archive` moves to the bank, `move` to USER.md."""
 
 MEMORY: FileName = "MEMORY.md"
 USER: FileName = "USER.md"
@@ -25,7 +25,7 @@ class Writing:
 
     at: datetime
     heard: list[str]
-    """The user's last messages before it."""
+    """The user's last messages before the call."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ class MemoryFile:
     limit: int
     enabled: bool = True
     pasts: dict[int, Past] = field(default_factory=dict)
-    """By the entry's place in the file."""
+    """Each entry's history, by its index in the file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,7 @@ class Entry:
     file: str
     index: int
     text: str = field(compare=False)
-    """With its secrets masked."""
+    """The entry's text, with secrets masked."""
     past: Past = field(compare=False)
 
 
@@ -65,8 +65,8 @@ class Diagnosis:
     action: Action
     pair: Entry | None = None
     memory: Memory | None = None
-    """The bank's memory that speaks against the entry."""
+    """The bank's memory that is the evidence against the entry."""
     sentence: str | None = None
-    """The one at fault, if the entry holds more than the fault."""
+    """The faulty sentence, if the entry also holds other things."""
     edited: str | None = None
-    """The entry without that sentence, if nothing else goes with it."""
+    """The entry without the faulty sentence, if removing it loses nothing else."""

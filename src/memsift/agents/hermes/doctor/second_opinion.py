@@ -1,4 +1,4 @@
-"""Putting the doctor's findings to the LLM. Where it disagrees, the entry is left alone."""
+"""Asking the LLM for a second opinion on the doctor's findings. Where it disagrees, the entry is left alone."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from memsift.llm.opinions import Case, second_opinion
 from memsift.services import Services
 
 _OPEN_TO_DOUBT = ("stale", "redundant", "misplaced")
-"""A secret is one whatever the LLM thinks, and a conflict goes to a person. The LLM does not overrule the bank."""
+"""The verdicts that the LLM may dispute. Secrets are always masked, and conflicts go to a person."""
 
 
 def reconsidered(services: Services, bank_id: str, report: Report) -> Report:

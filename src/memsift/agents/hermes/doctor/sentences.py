@@ -1,4 +1,4 @@
-"""The sentences of an entry, and advice that reaches no further than the one at fault."""
+"""Splitting an entry into sentences, and narrowing a diagnosis to the faulty sentence."""
 
 import re
 from dataclasses import dataclass, replace
@@ -21,11 +21,11 @@ class Sentence:
     text: str
     heading: str = ""
     opening: str = ""
-    """The entry's first sentence, for the others."""
+    """The entry's first sentence. Empty for the first sentence itself."""
 
 
 def sentences(entry: Entry) -> list[Sentence]:
-    """Headings, rules and lines with no words state nothing. What follows a semicolon finishes a thought."""
+    """An entry's sentences, without headings, rules and lines with no words. A semicolon does not end one."""
     found, heading = [], ""
     for line in lines(entry.text):
         text = entry.text[line.start : line.end]
@@ -39,21 +39,21 @@ def sentences(entry: Entry) -> list[Sentence]:
 
 
 def may_meet(one: Sentence, other: Sentence) -> bool:
-    """Whether they can repeat or contradict each other. A later sentence takes its subject from its entry's first."""
+    """Whether two sentences can repeat or contradict each other. Each takes its subject from its entry's first."""
     ours, theirs = one.opening, other.opening
     differ = not share_a_word(ours, theirs) or (has_details_beyond(ours, theirs) and has_details_beyond(theirs, ours))
     return one.entry != other.entry and not (ours and theirs and differ)
 
 
 def says_more(text: str, other: str, *, differences: int = 0) -> bool:
-    """Whether a clause is about something else, or more clauses than `differences` have details of their own."""
+    """Whether `text` has a clause on another subject, or more than `differences` clauses with extra details."""
     clauses = [clause for clause in _CLAUSE_END.split(text) if search_terms(clause)]
     digresses = len(clauses) > 1 and not all(share_a_word(clause, other) for clause in clauses)
     return digresses or sum(has_details_beyond(clause, other) for clause in clauses) > differences
 
 
 def narrowed(finding: Diagnosis, sentence: Sentence, rival: str | None = None) -> Diagnosis:
-    """An entry that holds more than its fault is edited, not removed. So is a sentence that says more than `rival`."""
+    """Turn a removal into an edit if the entry has other sentences, or the sentence says more than `rival`."""
     is_mixed = rival and says_more(sentence.text, rival, differences=1)
     if finding.action == "keep" or not (is_mixed or len(sentences(sentence.entry)) > 1):
         return finding

@@ -1,4 +1,4 @@
-"""One verdict for each entry of any agent's files. The gravest wins: stale, conflict, redundant."""
+"""One verdict for each entry of any agent's files. The order of precedence is stale, conflict, redundant."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,8 +16,8 @@ from memsift.services import Services
 from memsift.text.dates.expiry import last_moment
 from memsift.text.details import has_details_beyond
 
-LATEST_ZONE = timedelta(hours=12)  # A day is over only when it is over everywhere.
-BEFORE_SIGHTING = timedelta(days=240)  # An entry is older than its first sighting.
+LATEST_ZONE = timedelta(hours=12)  # A date counts as past only when it is past in every time zone.
+BEFORE_SIGHTING = timedelta(days=240)  # An entry may be this much older than when it was first seen.
 _REPEATS = Diagnosis("redundant", "It adds nothing to its pair.", "remove")
 _NEARLY_REPEATS = Diagnosis("redundant", "Its pair says the same, but for a detail.", "edit")
 
@@ -31,7 +31,7 @@ def judge(services: Services, bank: Bank, entries: Sequence[Entry]) -> tuple[dic
     repeats, rivals = compare_entries(services, bank, staying)
     disputes = [(each.sentence, against_bank(each, models)) for each in objections(services, bank, staying)]
     disputes += [(one, against_entry(one, other, models)) for pair in rivals for one, other in (pair, pair[::-1])]
-    # Of several findings for one entry, that which asks most of it counts.
+    # Of several findings for one entry, the one with the strongest action wins.
     for sentence, finding in sorted(disputes, key=lambda each: (each[1].action == "keep", each[1].action == "choose")):
         found.setdefault(sentence.entry, finding)
     _add_repeats(found, staying, repeats)
@@ -61,7 +61,7 @@ def _last_moment(text: str, past: Past, now: datetime) -> datetime | None:
 
 
 def _add_repeats(found: dict[Entry, Diagnosis], entries: Sequence[Entry], repeats: Pairs) -> None:
-    """An entry is redundant only if one other, which is to stay as it is, holds its every sentence."""
+    """Add findings for redundant entries: those whose every sentence is in one other entry that stays unchanged."""
     holders = defaultdict(set)
     for copy, keeper in repeats:
         holders[copy].add(keeper.entry)

@@ -9,7 +9,7 @@ from typing import Any
 
 def register(ctx: Any) -> None:
     from .provider import (
-        MemsiftProvider,  # Only now, so that the installer can import the other modules without Hermes.
+        MemsiftProvider,  # Imported late, so that the installer can import the other modules without Hermes.
     )
 
     ctx.register_memory_provider(MemsiftProvider())

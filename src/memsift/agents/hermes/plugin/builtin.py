@@ -30,10 +30,10 @@ def _split(text: str) -> list[str]:
 
 
 class Mirror:
-    """Each entry that is written becomes a document, which is deleted when the entry is.
+    """Mirrors each newly written entry as a document, which is deleted when the entry is.
 
-    The files are compared, since Hermes reports no background review or hand edit, and only part of a removed entry.
-    What they held at first is left out: it has no date, so it could displace something newer.
+    The files are diffed, since Hermes reports no background review or hand edit, and only part of a removed entry.
+    Entries that were there at first are left out: they have no date, so could displace something newer.
     """
 
     def __init__(self, profile: Path, spool: Spool) -> None:
@@ -42,13 +42,13 @@ class Mirror:
         self._lock = threading.Lock()
 
     def update(self, owner: str, item_for: Callable[[str], dict[str, Any]], written: str = "") -> bool:
-        """`written` is what this owner's agent has just written. Says whether there is anything new to deliver."""
+        """Spool the files' changes, and return whether there were any. `written` is what `owner`'s agent just wrote."""
         with self._lock:
             entries = {self._document_id(entry): entry for entry in read_entries(self._profile)}
             state = read_json(self._path)
             seen, mirrored = set(state.get("seen", entries)), set(state.get("mirrored", ()))
             owners = sorted({*state.get("owners", ()), owner} - {""})
-            # All users of a gateway share the files. With several, an entry of unknown author is no one's to recall.
+            # All users of a gateway share the files. With several users, an entry of unknown author is not mirrored.
             unseen = entries.keys() - seen if len(owners) <= 1 else set()
             reported = {name for name, (_, text) in entries.items() if text in _split(written)}
             added, removed = (unseen | reported) - mirrored, mirrored - entries.keys()

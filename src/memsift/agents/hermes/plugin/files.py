@@ -8,7 +8,7 @@ from typing import Any
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """For state that can be done without: a file that is missing or damaged is empty."""
+    """Read state that is safe to lose. A missing or damaged file reads as empty."""
     try:
         found = json.loads(path.read_text("utf-8"))
     except (OSError, ValueError):
@@ -21,7 +21,7 @@ def write_json(path: Path, value: dict[str, Any]) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Whole or not at all, and readable by this user alone."""
+    """Write a file atomically, readable only by this user."""
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     descriptor, name = tempfile.mkstemp(".tmp", dir=path.parent)
     try:

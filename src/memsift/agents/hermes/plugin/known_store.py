@@ -1,4 +1,4 @@
-"""The plugin's own record of which store it uses. It outlives a server that was rebuilt with nothing kept."""
+"""The plugin's own record of which store it uses, to detect a server that was rebuilt without its data."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -11,11 +11,11 @@ from .turns import now
 class KnownStore:
     def __init__(self, folder: Path, server: Server) -> None:
         self._file, self._server = folder / "stores.json", server
-        # To name another server is to mean another store.
+        # Records are kept per server, since a different server is expected to have a different store.
         self._place = server.settings.url or server.settings.home
 
     def loss(self, seconds: float) -> str | None:
-        """What to tell the user, if the store is not the one that was there."""
+        """A warning for the user if the store is not the one used before, or else None."""
         try:
             health = self._server.call("GET", "/health", seconds=seconds)
         except ServerError:

@@ -1,4 +1,4 @@
-"""Watching the entries that Hermes froze into the system prompt, for those that stop holding."""
+"""Watching for entries that become outdated after Hermes froze them into the system prompt."""
 
 import logging
 import threading
@@ -16,7 +16,7 @@ MOST_NOTES, LONGEST_NOTE = 2000, 100_000
 
 
 class Notes:
-    """The server may need a slow model for this, so it is asked in the background, as soon as a turn ends."""
+    """Checks the frozen entries in the background when a turn ends, since the server may need a slow model."""
 
     def __init__(self, profile: Path, server: Server, spool: Spool, owner: str, since: str) -> None:
         self._profile, self._server, self._spool, self._owner = profile, server, spool, owner
@@ -35,7 +35,7 @@ class Notes:
                 self._thread.start()
 
     def take_lapsed(self, seconds: float) -> list[dict[str, Any]]:
-        """Each entry is given once. One that is found too late for this turn is given in the next."""
+        """The outdated entries, each returned once. One that is found too late for this turn comes in the next."""
         if self._thread and self._thread is not self._awaited:
             self._awaited = self._thread  # A slow check delays one turn, not every turn.
             self._thread.join(max(seconds, 0))

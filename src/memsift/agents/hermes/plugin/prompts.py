@@ -1,4 +1,4 @@
-"""The words that the model reads. Each block is a heading and a list, which memsift knows as its own if it returns."""
+"""The prompt text for the model. Each block is a heading and a list, which memsift recognises if it is retained."""
 
 import json
 import re
@@ -79,6 +79,6 @@ def _instead(lapse: Json) -> str:
 
 
 def _quoted(text: str) -> str:
-    """On one line and in quotes, so that it can end neither its list item nor Hermes's wrapper."""
+    """Quote a text on one line, so that it cannot break out of its list item or Hermes's wrapper."""
     text = _HERMES_FENCE.sub("memory context", " ".join(text.split()))
     return json.dumps(text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…", ensure_ascii=False)

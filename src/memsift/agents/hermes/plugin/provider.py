@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 Json = dict[str, Any]
 
-HERMES_TIMEOUT = 7.5  # It drops a block that takes 8 seconds.
+HERMES_TIMEOUT = 7.5  # Hermes drops a block that takes 8 seconds.
 EXIT_SECONDS = 3
 LONGEST_MESSAGE = 20_000
 _NO_BRIEFING: Json = {"memories": [], "conflicts": [], "lapsed": []}
@@ -35,7 +35,7 @@ _NO_BRIEFING: Json = {"memories": [], "conflicts": [], "lapsed": []}
 
 @cache
 def _shared(profile: Path, settings: str) -> tuple[Server, Spool, Mirror]:
-    """A gateway holds many agents in one process. Those of a profile deliver through one thread."""
+    """The server, spool and mirror that a profile's agents share, since a gateway runs many in one process."""
     server = Server(Settings(**json.loads(settings)), state_folder(profile))
     spool = Spool(state_folder(profile) / "spool", server)
     forget_old_sessions(state_folder(profile))
@@ -43,13 +43,13 @@ def _shared(profile: Path, settings: str) -> tuple[Server, Spool, Mirror]:
 
 
 def _has_launched(profile: Path) -> bool:
-    """One gateway may serve several profiles, and its environment is that of the one that launched it."""
+    """Whether this profile launched the process. A gateway may serve several, with the launcher's environment."""
     launching = os.environ.get("HERMES_HOME", "").strip()
     return Path(launching).resolve() == profile.resolve() if launching else profile.parent.name != "profiles"
 
 
 def _ends(message: str) -> str:
-    """The request may come before a long paste or after it."""
+    """Shorten a long message to its start and end, since the request may come before or after a paste."""
     half = LONGEST_MESSAGE // 2
     return message if len(message) <= LONGEST_MESSAGE else f"{message[:half]}\n{message[-half:]}"
 
@@ -98,7 +98,7 @@ class MemsiftProvider(MemoryProvider):
         return prompts.system_block(preferences)
 
     def on_turn_start(self, turn_number: int, message: str, **_: Any) -> None:
-        self._follow_undo()  # A gateway's /undo tells no provider.
+        self._follow_undo()  # A gateway's /undo does not notify providers.
         self._began = dict([*self._began.items(), (message, now())][-10:])
 
     def prefetch(self, query: str, *, session_id: str = "") -> str:
@@ -173,7 +173,7 @@ class MemsiftProvider(MemoryProvider):
         self._spool.wait(EXIT_SECONDS)
 
     def _open(self, session: Session) -> None:
-        """Hermes freezes its two files into the prompt at the same moments."""
+        """Start using a session. Hermes freezes its two memory files into the prompt at the same moments."""
         self._session = session
         self._previous = ""
         self._told_loss: str | None = None
@@ -193,7 +193,7 @@ class MemsiftProvider(MemoryProvider):
             self._flush()
 
     def _untold_loss(self, deadline: float) -> str | None:
-        """Once a session. Only the terminal shows warnings, so the model is also asked to pass it on."""
+        """A lost-store warning, once a session. Only the terminal shows warnings, so the model must relay it."""
         loss = self._known_store.loss(deadline - time.monotonic())
         if loss in (None, self._told_loss):
             return None
@@ -209,7 +209,7 @@ class MemsiftProvider(MemoryProvider):
         return {"content": content, "timestamp": now(), "metadata": self._metadata}
 
     def _preferences(self, deadline: float) -> list[Json]:
-        """If they cannot be had for the system prompt, a later block brings them."""
+        """Fetch the standing preferences. If that fails for the system prompt, a later block includes them."""
         self._spool.wait(self._seconds / 4)
         reply = self._ask(deadline, "GET", "~/agent/preferences", owner=self._owner)
         if reply is None:
@@ -220,7 +220,7 @@ class MemsiftProvider(MemoryProvider):
         return records
 
     def _ask(self, deadline: float, method: str, path: str, body: Json | None = None, **parameters: str) -> Json | None:
-        """None if the server gave no answer in time. A bank that does not exist yet has nothing to say."""
+        """Call the server. None if it failed or timed out, and empty if the bank does not exist yet."""
         try:
             reply: Json = self._server.call(method, path, body, seconds=deadline - time.monotonic(), **parameters)
         except ServerError as error:

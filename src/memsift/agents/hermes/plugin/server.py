@@ -20,7 +20,7 @@ ACTOR = "hermes"
 STARTUP_SECONDS = 15
 RESTART_SECONDS = 60
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
-# Whatever Hermes's Python needs would only confuse memsift's.
+# These are set for Hermes's Python, and would confuse memsift's.
 _NOT_INHERITED = ("PYTHONPATH", "PYTHONHOME")
 
 
@@ -33,22 +33,22 @@ class ServerError(Exception):
 
 
 class AbsentError(ServerError):
-    """Nothing listens there. A server that is slow, or not yet ready, is not absent."""
+    """Nothing listens at the URL. This is not raised for a server that is slow or not yet ready."""
 
 
 class StrangerError(ServerError):
-    """Something else answered, so its status says nothing about the request."""
+    """A program other than memsift answered, so its status says nothing about the request."""
 
 
 class Server:
-    """A path that starts with `~` is inside the bank."""
+    """An HTTP client for the memsift server. A path that starts with `~` is relative to the bank."""
 
     def __init__(self, settings: Settings, folder: Path) -> None:
         self.settings, self._folder = settings, folder
         self._named = settings.server_url
         self._home = Path(settings.home).expanduser()
         self.url = ""
-        """Where it last answered."""
+        """The URL at which the server last answered."""
         self._process: subprocess.Popen[bytes] | None = None
         self._started_at = -float("inf")
         self._starting = threading.Lock()
@@ -65,7 +65,7 @@ class Server:
         return self._request(self.reach(seconds), method, path, body, deadline)
 
     def reach(self, seconds: float) -> str:
-        """The server's URL. One that must be started first is waited for."""
+        """Return the server's URL, starting the server and waiting for it if necessary."""
         deadline = time.monotonic() + seconds
         while True:
             try:
@@ -80,7 +80,7 @@ class Server:
 
     @property
     def is_starting(self) -> bool:
-        # Of two that were started at once, one ends early, and the other will serve both.
+        # If two servers start at once, one exits early, and the other serves both agents.
         grace = STARTUP_SECONDS if self._process and self._process.poll() is None else STARTUP_SECONDS / 3
         return not self.url and self._process is not None and time.monotonic() < self._started_at + grace
 
@@ -122,7 +122,7 @@ class Server:
         return self.settings.start_server and bool(self.settings.home) and (is_ours or not self._named)
 
     def _start(self) -> None:
-        """It outlives this agent. The server's own lock keeps it to one, however many agents start it."""
+        """Start a server that outlives this agent. Its lock ensures that only one runs, however many are started."""
         with self._starting:
             running = self._process is not None and self._process.poll() is None
             if running or time.monotonic() < self._started_at + RESTART_SECONDS or not self._may_start():
@@ -166,7 +166,7 @@ def _launch(settings: Settings, address: list[str], log: Path) -> subprocess.Pop
             process = subprocess.Popen(
                 [*settings.command, "serve", *address],
                 env=settings.server_environment | inherited | settings.environment(),
-                cwd=log.anchor,  # It must hold no folder open, and `python -m` would import from the agent's.
+                cwd=log.anchor,  # So that it holds no folder open, and `python -m` imports nothing from the agent's.
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -196,7 +196,7 @@ def _answer(url: str, status: int, content: bytes) -> Any:
 
 
 def _opener(url: str) -> urllib.request.OpenerDirector:
-    """One that follows no redirect, which would take the key along, and asks no proxy to reach our own machine."""
+    """A URL opener that follows no redirects, which would leak the key, and uses no proxy for loopback."""
     opener = urllib.request.OpenerDirector()
     opener.add_handler(urllib.request.ProxyHandler({} if _is_loopback(url) else None))
     opener.add_handler(urllib.request.UnknownHandler())

@@ -19,16 +19,16 @@ KEPT_SECONDS = 90 * 24 * 3600
 class Session:
     id: str
     known: dict[str, str | None] = field(default_factory=dict)
-    """The version of each memory, by id."""
+    """The version of each memory that the session was given, by id."""
     conflicts: list[str] = field(default_factory=list)
     preferences: list[str] | None = None
-    """The ids of those in the system prompt; None until the server has been asked."""
+    """The ids of the preferences in the system prompt; None until the server has been asked."""
     began: str = field(default_factory=now)
     notes_checked: str = field(default_factory=now)
     turns: list[dict[str, Any]] = field(default_factory=list)
-    """Of the last few: the message's fingerprint, when it began and ended, and the documents that its tools made."""
+    """For each recent turn: the message's fingerprint, its start and end times, and the documents its tools made."""
     undone_row: int = 0
-    """The last row of Hermes's record that is known to be undone."""
+    """The id of the last message in Hermes's state.db that is known to be undone."""
 
     @classmethod
     def load(cls, folder: Path, session_id: str) -> Self:
@@ -47,7 +47,7 @@ class Session:
         self.turns = [*self.turns, turn][-MOST_UNDONE:]
 
     def take_undone(self, undone: dict[int, str]) -> list[dict[str, Any]]:
-        """The last turns, as far back as they are among these messages."""
+        """Remove and return the trailing turns whose messages are in `undone`."""
         left, taken = list(undone.values()), []
         while self.turns and self.turns[-1]["message"] in left:
             taken.append(self.turns.pop())
@@ -56,7 +56,7 @@ class Session:
         return taken
 
     def forget_blocks(self) -> None:
-        """After compression or an undo, a block may or may not be left. So say it again, and go on watching it."""
+        """Allow memories to be sent again, since compression or an undo may have dropped their blocks."""
         self.known = {name: seen if name in (self.preferences or ()) else None for name, seen in self.known.items()}
         self.conflicts, self.notes_checked = [], self.began
 

@@ -1,4 +1,4 @@
-"""The plugin's settings: `memsift/config.json` in the profile, under the environment."""
+"""The plugin's settings: `memsift/config.json` in the profile, overridden by the environment."""
 
 import json
 import os
@@ -19,14 +19,14 @@ class SettingsError(Exception):
 @dataclass(frozen=True)
 class Settings:
     url: str = ""
-    """With none, it is the server that runs on `home`."""
+    """The server's URL. If empty, the server that runs on `home` is used."""
     api_key: str = field(default="", repr=False)
     bank: str = "default"
     retain_every_n_turns: int = 1
     recall_seconds: float = 4.0
     start_server: bool = True
 
-    # How to start one. The installer writes these, since Hermes may have another PATH and environment.
+    # How to start a server. The installer writes these, since Hermes may have another PATH and environment.
     command: list[str] = field(default_factory=lambda: ["memsift"])
     home: str = ""
     port: int = 8888

@@ -1,4 +1,4 @@
-"""What is to be retained goes to disk first, and leaves it when the server has it."""
+"""The spool: a disk queue that keeps items to retain until the server has accepted them."""
 
 import logging
 import threading
@@ -20,7 +20,7 @@ _HOPELESS = (400, 413, 422)
 
 
 class Spool:
-    """A file for each entry, sent in order. Sending one twice changes nothing, so agents need no lock to share it."""
+    """A queue with one file per entry, sent in order. Sending is idempotent, so agents can share it without a lock."""
 
     def __init__(self, folder: Path, server: Server) -> None:
         self._folder, self._server = folder, server
@@ -53,7 +53,7 @@ class Spool:
                 threading.Thread(target=self._run, name="memsift-spool", daemon=True).start()
 
     def wait(self, seconds: float) -> None:
-        """Until the last flush has emptied the spool, or failed."""
+        """Wait until the last flush has emptied the spool or failed, for at most `seconds`."""
         with self._state:
             self._state.wait_for(lambda: not self._busy, seconds)
 

@@ -36,7 +36,7 @@ class Tools:
         self._server, self._spool, self._owner, self._item_for = server, spool, owner, item_for
         self._known_store = witness
         self.remembered: list[str] = []
-        """The documents that were made since the last turn ended."""
+        """The ids of the documents that `remember` made since the last turn ended."""
 
     def run(self, tool: str, arguments: Json) -> Json:
         name = tool.removeprefix(PREFIX)
@@ -145,7 +145,7 @@ class Tools:
         }
 
     def _change(self, method: str, memory_id: str, action: str, body: Json) -> Json:
-        # Another's memory is not found.
+        # Look it up as this owner first, so that another owner's memory is not found.
         memory = self._call("GET", f"~/memories/{segment(memory_id.strip())}", owner=self._owner)
         changed = self._call(method, f"~/memories/{memory['id']}{action}", body)
         try:
@@ -178,7 +178,7 @@ def schemas() -> list[Json]:
 
 
 def _parameters(name: str) -> dict[str, bool]:
-    """Whether each is required."""
+    """A tool's parameter names, each with whether it is required."""
     _, *parameters = inspect.signature(getattr(Tools, name)).parameters.values()
     return {parameter.name: parameter.default is parameter.empty for parameter in parameters}
 
@@ -189,7 +189,7 @@ def _memory(shown: Json) -> Json:
 
 
 def _passage(shown: Json, words: str = "") -> Json:
-    """A long one is cut down to the stretch around the words."""
+    """A passage as the model is shown it. A long one is cut to the span around `words`."""
     text, room = shown["chunk_text"], LONGEST_PASSAGE if words else LONGEST_PASSAGE // 5
     start = max(min(text.lower().find(words.lower()) - room // 2, len(text) - room), 0)
     return {"role": shown["role"], "said_at": shown["said_at"], "text": text[start : start + room]}

@@ -17,7 +17,7 @@ def now() -> str:
 
 
 def turn_content(asked: str, answered: str, history: list[Message], began: str) -> str:
-    """The user's words bear the time at which the turn began, so that they never undo a correction made during it."""
+    """A turn as JSON. The user's message is dated at the turn's start, so it cannot undo a correction made later."""
     ended = now()
     work = [message | {"timestamp": ended} for message in _work(_since(asked, history))]
     first = {"role": "user", "content": asked, "timestamp": began}
@@ -27,7 +27,7 @@ def turn_content(asked: str, answered: str, history: list[Message], began: str) 
 
 
 def _since(asked: str, history: list[Message]) -> list[Message]:
-    """Hermes adds messages of its own in the user's name, so the last of those may not be where the turn began."""
+    """The messages from the turn's start. That is found by its text, since Hermes adds user messages of its own."""
     places = [place for place, message in enumerate(history) if message.get("role") == "user"]
     matching = [place for place in places if asked in _text(history[place])]
     return history[(matching or places or [len(history)])[-1] :]
@@ -56,7 +56,7 @@ def _text(message: Message) -> str:
 
 
 def _readable(text: str) -> str:
-    """Tools answer in JSON, whose escapes would hide a phrase from search, and a secret from masking."""
+    """Flatten a tool's JSON to lines, since escapes would hide a phrase from search and a secret from masking."""
     try:
         return "\n".join(_lines("", json.loads(text)))
     except (ValueError, TypeError, RecursionError):

@@ -1,4 +1,4 @@
-"""Which turns `/undo` took back. Hermes says at most that it happened, so its own record of the session is read."""
+"""Finding which turns `/undo` removed. Hermes does not report them, so its state.db is read."""
 
 import hashlib
 import sqlite3
