@@ -233,7 +233,8 @@ def test_plain_requests(api):
 
 
 def test_the_sdk_is_not_imported_until_it_is_used():
-    program = "import sys, memsift.cli.main, memsift.server.api.server; print(sorted({'mcp', 'mcp_types'} & set(sys.modules)))"
+    program = "import sys, memsift.cli.main, memsift.server.api.server; "
+    program += "print(sorted({'mcp', 'mcp_types'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
 
 
