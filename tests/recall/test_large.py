@@ -50,7 +50,7 @@ class Pair:
 
     def has_table(self):
         with self._services.store.read() as tx:
-            return bool(tx.large_banks.open(tx.banks.named(self.searched.name), 1))
+            return bool(tx.search_tables.usable(tx.banks.named(self.searched.name), 1))
 
 
 @pytest.fixture(scope="module")

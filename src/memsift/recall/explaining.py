@@ -1,25 +1,22 @@
 """Why a recall did not return a memory. It is for the bank's keeper, so it looks past tag and owner filters."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 import numpy as np
 
-from memsift.domain.bank import EVERYONE, Audience
+from memsift.domain.bank import Audience
+from memsift.domain.config import BankConfig
 from memsift.domain.memory import STATES, Memory
 from memsift.domain.selection import MemoryFilter, Paging
-from memsift.recall.large import search_for
+from memsift.recall.large import probe_for
 from memsift.recall.query import Query
-from memsift.recall.recall import Recall, allowed_rows, limits_of
+from memsift.recall.recall import Recall, filter_for
 from memsift.recall.relevance import Match, probabilities
 from memsift.recall.signals import best_rows
 from memsift.services import Services
-from memsift.store.large import facets
-from memsift.store.large.search import Limits
-from memsift.store.scorable import Mask, Scorable
+from memsift.store.index import Index, SearchFilter
 from memsift.store.store import Transaction
 
 Why = Literal[
@@ -57,11 +54,13 @@ def explain(services: Services, query: Query, done: Recall, named: str = "") -> 
     with services.store.read() as tx:
         memories = _named(tx, done, named, now) if named else []
         keys = [memory.key for memory in memories]
-        chances = _chances(services, tx, done, None, keys, now)
+        bank = tx.banks.named(done.bank.id)
+        index = services.indexes.of(tx, bank, services.settings.large_bank)
+        chances = _chances(index, SearchFilter(), done, bank.config, keys)
         if not named:
             keys = [key for key, chance in chances.items() if chance >= NEAR and key not in returned][:MOST_NEAR]
         # A word's weight depends on how many memories hold it, so these are judged among those that the recall saw.
-        chances |= _chances(services, tx, done, query, keys, now)
+        chances |= _chances(index, filter_for(query, done.audience, now), done, bank.config, keys)
         found, audience = tx.memories.by_key(keys), done.audience
         owned = tx.memories.seen_by(Audience(owners=audience.owners), keys)
         tagged = tx.memories.seen_by(Audience(audience.tags), keys)
@@ -84,34 +83,16 @@ def _named(tx: Transaction, done: Recall, named: str, now: datetime) -> list[Mem
     return tx.memories.page(done.bank.key, MemoryFilter(states=STATES, words=named), now, Paging(MOST_NAMED)).items
 
 
-def _chances(
-    services: Services, tx: Transaction, done: Recall, query: Query | None, keys: list[int], now: datetime
-) -> dict[int, float]:
-    """Of the likeliest memories and of `keys`, the likeliest first. With no query, nothing is filtered out."""
-    with _scorable(services, tx, done, query, keys, now) as (index, allowed):
+def _chances(index: Index, wanted: SearchFilter, done: Recall, config: BankConfig, keys: list[int]) -> dict[int, float]:
+    """The probabilities of the likeliest memories that pass the filter and of `keys`, the likeliest first."""
+    with index.search(wanted, probe_for(done.reading, config, keys)) as (found, allowed, *_):
         if not allowed.any():
             return {}
-        chances = probabilities(Match.of(index, done.reading, allowed, done.bank.config), done.reading) * allowed
+        chances = probabilities(Match.of(found, done.reading, allowed, done.bank.config), done.reading) * allowed
         rows = np.r_[
-            best_rows(chances, len(done.results) + MOST_NEAR), np.flatnonzero(allowed & np.isin(index["key"], keys))
+            best_rows(chances, len(done.results) + MOST_NEAR), np.flatnonzero(allowed & np.isin(found["key"], keys))
         ]
-        return dict(zip(index["key"][rows].tolist(), chances[rows].tolist(), strict=True))
-
-
-@contextmanager
-def _scorable(
-    services: Services, tx: Transaction, done: Recall, query: Query | None, keys: list[int], now: datetime
-) -> Iterator[tuple[Scorable, Mask]]:
-    bank = tx.banks.named(done.bank.id)
-    if large := tx.large_banks.open(bank, services.settings.large_bank):
-        limits = limits_of(query, done.audience, now) if query else Limits(facets.visible(EVERYONE))
-        search = search_for(large, done.reading, limits, bank.config)
-        search.take_keys(keys)
-        excerpt = search.excerpt()
-        yield excerpt, excerpt.everything()
-    else:
-        with services.indexes.open(tx, bank) as index:
-            yield index, allowed_rows(index, query, done.audience, now) if query else index.visible(EVERYONE)
+        return dict(zip(found["key"][rows].tolist(), chances[rows].tolist(), strict=True))
 
 
 def _retirement(memory: Memory, query: Query, now: datetime) -> Why | None:

@@ -1,4 +1,6 @@
-"""Ranking a bank that is too large for memory: each signal fetches its likeliest, and the same score orders them."""
+"""Which memories recall fetches from an index that cannot score them all: the likeliest by each signal."""
+
+from collections.abc import Collection
 
 import numpy as np
 
@@ -7,9 +9,10 @@ from memsift.recall import signals
 from memsift.recall.query import ParsedQuery
 from memsift.recall.ranking import WEIGHTS, rank
 from memsift.recall.timeline import LONGEST_PAUSE, REACH
+from memsift.store.index import Probe
 from memsift.store.large import facets
 from memsift.store.large.facets import EVERYTHING, NOTHING, Filter
-from memsift.store.large.search import LargeBank, Limits, Search
+from memsift.store.large.search import Search
 from memsift.store.scorable import rarity
 from memsift.store.terms import Field, hashed
 
@@ -20,18 +23,22 @@ WITH_NEIGHBOURS = 200
 _SEARCHED = (Field.TEXT, Field.CONTEXT, Field.SPEAKER)
 
 
-def search_for(bank: LargeBank, reading: ParsedQuery, limits: Limits, config: BankConfig) -> Search:
-    search = Search(
-        bank, limits, reading.vector, [term for field in _SEARCHED for term in hashed(field, reading.terms)]
-    )
+def probe_for(reading: ParsedQuery, config: BankConfig, keys: Collection[int] = ()) -> Probe:
+    """What to ask an index for. The memories with these `keys` are fetched however unlikely they are."""
+    terms = [term for field in _SEARCHED for term in hashed(field, reading.terms)]
+    return Probe(reading.vector, terms, lambda search: _shortlist(search, reading, config, keys))
+
+
+def _shortlist(search: Search, reading: ParsedQuery, config: BankConfig, keys: Collection[int]) -> None:
     if search.take_all(WHOLE):
-        return search
+        return
     weights = _weights(search, reading) if config.enable_text_search else {}
     _take_likeliest(search, weights, EVERYTHING)
-    if reading.dates and not search.take_all(WHOLE_STRETCH, dated := _dated(bank, reading)):
+    if reading.dates and not search.take_all(WHOLE_STRETCH, dated := _dated(search, reading)):
         _take_likeliest(search, weights, dated)
     _take_related(search, reading, config)
-    return search
+    if keys:
+        search.take_keys(keys)
 
 
 def _take_likeliest(search: Search, weights: dict[int, float], within: Filter) -> None:
@@ -54,9 +61,9 @@ def _weights(search: Search, reading: ParsedQuery) -> dict[int, float]:
     return weights
 
 
-def _dated(bank: LargeBank, reading: ParsedQuery) -> Filter:
+def _dated(search: Search, reading: ParsedQuery) -> Filter:
     margin, dated = int(signals.DAYS_TO_FADE * signals.DAY), NOTHING
-    for start, end in signals.stretches(reading.dates, np.array(bank.years())):
+    for start, end in signals.stretches(reading.dates, np.array(search.years())):
         dated |= facets.during(start - margin, end + margin)
     return dated
 

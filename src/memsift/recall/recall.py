@@ -3,13 +3,11 @@
 import math
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from typing import Literal
 
 from memsift.domain.bank import Audience, Bank
-from memsift.domain.selection import MemoryFilter
 from memsift.domain.tags import is_fuzzy, resolve_fuzzy
-from memsift.recall.large import search_for
+from memsift.recall.large import probe_for
 from memsift.recall.query import ParsedQuery, Query, read_query, with_dates
 from memsift.recall.ranking import Score, rank
 from memsift.recall.reordering import (
@@ -20,11 +18,9 @@ from memsift.recall.reordering import (
     with_observations,
     with_successors,
 )
-from memsift.recall.results import SHORT_MEMORY, Reader, Result, read_enough, within_budget
+from memsift.recall.results import SHORT_MEMORY, Result, read_enough, within_budget
 from memsift.services import Services
-from memsift.store.index import BankIndex
-from memsift.store.large import facets
-from memsift.store.large.search import Limits
+from memsift.store.index import SearchFilter
 from memsift.store.scorable import Mask, Scorable
 from memsift.store.tables import microseconds
 
@@ -50,23 +46,14 @@ def recall(services: Services, bank_id: str, query: Query) -> Recall:
         reading = with_dates(reading, query, bank, now)
         depth = getattr(bank.config, f"recall_budget_fixed_{query.budget}")
         depth = min(depth, max(query.max_tokens // SHORT_MEMORY, RERANKED))
-        read: Reader = tx.memories.by_key
-        if large := tx.large_banks.open(bank, services.settings.large_bank):
-            tags = tx.memories.count_tags(bank.key, MemoryFilter(), now) if is_fuzzy(query.tags) else {}
-            audience = bank.audience(query.tags and resolve_fuzzy(query.tags, tags), query.owner)
-            search = search_for(large, reading, limits_of(query, audience, now), bank.config)
-            excerpt = search.excerpt()
-            ranking = rank(excerpt, reading, excerpt.everything(), bank.config, depth, _searched(excerpt, query, bank))
-            has_observations = search.has_any(facets.among("type", ["observation"]))
-        else:
-            with services.indexes.open(tx, bank) as index:
-                audience = bank.audience(query.tags and resolve_fuzzy(query.tags, index.tags), query.owner)
-                allowed = allowed_rows(index, query, audience, now)
-                ranking = rank(index, reading, allowed, bank.config, depth, _searched(index, query, bank))
-                has_observations = bool((allowed & index.among("type", ["observation"])).any())
-            read = partial(index.memories, tx, bank)
+        index = services.indexes.of(tx, bank, services.settings.large_bank)
+        known_tags = index.tags(now) if is_fuzzy(query.tags) else ()
+        audience = bank.audience(query.tags and resolve_fuzzy(query.tags, known_tags), query.owner)
+        with index.search(filter_for(query, audience, now), probe_for(reading, bank.config)) as found:
+            ranking = rank(found.rows, reading, found.allowed, bank.config, depth, _searched(found.rows, query, bank))
+            has_observations = found.has_type("observation")
         may_thin_out = has_observations or query.min_scores
-        ranked = read_enough(read, ranking, math.inf if may_thin_out else query.max_tokens)
+        ranked = read_enough(found.read, ranking, math.inf if may_thin_out else query.max_tokens)
         if query.as_of is None and any(result.memory.state_at(now) != "valid" for result in ranked):
             ranked = with_successors(tx, ranked, audience, query, now)
         if query.as_of is None:
@@ -92,20 +79,15 @@ def _searched(index: Scorable, query: Query, bank: Bank) -> Mask:
     return index.chunks() & (query.searches == "chunks" and bank.config.stores_as_is)
 
 
-def allowed_rows(index: BankIndex, query: Query, audience: Audience, now: datetime) -> Mask:
+def filter_for(query: Query, audience: Audience, now: datetime) -> SearchFilter:
     """Superseded memories are scored too: they may have held then, and otherwise lead to what replaced them."""
-    moment = microseconds(query.as_of or now)
-    allowed = index.visible(audience) & index.among("type", query.served_types)
-    allowed &= index.among("state", ["valid", "superseded"]) & (index["expires_at"] > moment)
-    if query.as_of:
-        allowed &= (index["true_from"] <= moment) & (index["true_until"] > moment)
-    return allowed
-
-
-def limits_of(query: Query, audience: Audience, now: datetime) -> Limits:
-    """The same as `allowed_rows`, for a large bank."""
-    wanted = facets.among("type", query.served_types) & facets.among("state", ["valid", "superseded"])
-    return Limits(facets.visible(audience) & wanted, microseconds(query.as_of or now), bool(query.as_of))
+    return SearchFilter(
+        audience=audience,
+        types=query.served_types,
+        states=("valid", "superseded"),
+        moment=microseconds(query.as_of or now),
+        as_of=bool(query.as_of),
+    )
 
 
 def _keys(results: list[Result]) -> set[int]:

@@ -16,10 +16,9 @@ from memsift.recall.signals import best_rows
 from memsift.retain.candidate import Candidate, Other
 from memsift.retain.neighbours import earlier_neighbours
 from memsift.services import Services
-from memsift.store.index import BankIndex
-from memsift.store.large import facets
-from memsift.store.large.search import LargeBank, Limits, Search
-from memsift.store.scorable import Mask, Scorable, rarity
+from memsift.store.index import Index, Probe, SearchFilter
+from memsift.store.large.search import Search
+from memsift.store.scorable import rarity
 from memsift.store.store import Transaction
 from memsift.store.terms import Field, hashed
 from memsift.text.details import only_adds
@@ -106,10 +105,8 @@ def nearest_stored(services: Services, tx: Transaction, bank: Bank, candidates: 
     """For each, the keys of the memories in its scope that are worth comparing with it."""
     if not candidates:
         return []
-    if large := tx.large_banks.open(bank, services.settings.large_bank):
-        return [_nearest_in_large(large, bank, candidate) for candidate in candidates]
-    with services.indexes.open(tx, bank) as index:
-        return [_nearest_in_index(index, bank, candidate) for candidate in candidates]
+    index = services.indexes.of(tx, bank, services.settings.large_bank)
+    return [_nearest_stored(index, bank, candidate) for candidate in candidates]
 
 
 def until_committed(services: Services, commit: Callable[[], bool]) -> None:
@@ -119,40 +116,27 @@ def until_committed(services: Services, commit: Callable[[], bool]) -> None:
             commit()
 
 
-def _nearest_in_index(index: BankIndex, bank: Bank, candidate: Candidate) -> list[int]:
-    allowed = index["live"] & index.among("type", FACT_TYPES) & ~index.chunks()
-    allowed &= index.among("owner", bank.ids_of(candidate.owner)) & index.among(
-        "scope", [bank.isolating(candidate.tags)]
-    )
-    return _nearest_among(index, allowed, candidate)
+def _nearest_stored(index: Index, bank: Bank, candidate: Candidate) -> list[int]:
+    """By words as well as by meaning: an old and a new value can be far apart, while subject and attribute stay."""
+    owners, tags = bank.audience(owner=candidate.owner), bank.isolating(candidate.tags)
+    wanted = SearchFilter(audience=owners, types=FACT_TYPES, isolating_tags=tags, chunks=False)
+    terms = hashed(Field.TEXT, set(search_terms(candidate.statement.text)))
+    with index.search(wanted, Probe(candidate.vector, terms, _shortlist)) as (found, allowed, *_):
+        cosines, comparable = found.cosines(candidate.vector)
+        words = np.zeros(found.size, np.float32)
+        for rows, worth, weights in found.bm25(terms, allowed):
+            words[rows] += worth * weights
+        # Of many versions of one fact, the one that holds now must not be crowded out.
+        boost = np.where(found.valid(), np.float32(1.2), np.float32(1)) * allowed
+        nearest = [*best_rows((cosines + 1) * comparable * boost, BY_MEANING), *best_rows(words * boost, BY_WORDS)]
+        return list(dict.fromkeys(found["key"][nearest].tolist()))
 
 
-def _nearest_in_large(large: LargeBank, bank: Bank, candidate: Candidate) -> list[int]:
-    wanted = facets.among("type", FACT_TYPES) & ~facets.among("kind", [None])
-    wanted &= facets.among("owner", bank.ids_of(candidate.owner)) & facets.in_scope(bank.isolating(candidate.tags))
-    search = Search(large, Limits(wanted), candidate.vector, _terms(candidate))
+def _shortlist(search: Search) -> None:
     if not search.take_all(SEARCHED_WHOLE):
         search.take_nearest(SEARCHED_BY_MEANING)
         rarities = {term: rarity(holders, search.rest.size) for term, holders in search.rest.holders.items()}
         search.take_holding(rarities, SEARCHED_BY_WORDS)
-    excerpt = search.excerpt()
-    return _nearest_among(excerpt, excerpt.everything(), candidate)
-
-
-def _terms(candidate: Candidate) -> list[int]:
-    return hashed(Field.TEXT, set(search_terms(candidate.statement.text)))
-
-
-def _nearest_among(index: Scorable, allowed: Mask, candidate: Candidate) -> list[int]:
-    """By words as well as by meaning: an old and a new value can be far apart, while subject and attribute stay."""
-    cosines, comparable = index.cosines(candidate.vector)
-    words = np.zeros(index.size, np.float32)
-    for rows, worth, weights in index.bm25(_terms(candidate), allowed):
-        words[rows] += worth * weights
-    # Of many versions of one fact, the one that holds now must not be crowded out.
-    boost = np.where(index.valid(), np.float32(1.2), np.float32(1)) * allowed
-    nearest = [*best_rows((cosines + 1) * comparable * boost, BY_MEANING), *best_rows(words * boost, BY_WORDS)]
-    return list(dict.fromkeys(index["key"][nearest].tolist()))
 
 
 def _nearest(candidate: Candidate, counterparts: list[_Counterpart], count: int) -> list[_Counterpart]:

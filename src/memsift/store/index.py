@@ -1,190 +1,119 @@
-"""A bank's memories as arrays, so that one pass scores them all. It is rebuilt from the store."""
+"""The interface through which a bank's memories are searched, listed and counted. `Indexes.of` gives one."""
 
-import threading
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import islice
-from typing import Any
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from memsift.domain.bank import Audience, Bank
+from memsift.domain.bank import EVERYONE, Audience
 from memsift.domain.memory import Memory
-from memsift.domain.tags import LABELS, matching
+from memsift.domain.selection import Page, Paging
+from memsift.domain.tags import Tagged, matching
 from memsift.models.registry import Vector
-from memsift.models.transformer import Floats
-from memsift.store.memories import FLOAT
-from memsift.store.postings import Postings, Rows
-from memsift.store.scorable import NEVER, Mask, Scorable, roomy
-from memsift.store.store import Transaction
-from memsift.store.terms import TERM, Field, Terms, in_field
+from memsift.store.scorable import Mask, Scorable
+from memsift.store.tables import microseconds
 
-_TIMES = ("said_at", "true_from", "true_until", "expires_at", "occurred_start", "occurred_end")
-_NAMES = ("type", "state", "origin", "owner", "encoder", *LABELS)
-_TYPES = {"key": np.int64, "live": np.bool_, "length": np.float32, "tag_count": np.int32}
-_COLUMNS = _TYPES | dict.fromkeys(_TIMES, np.int64) | dict.fromkeys((*_NAMES, "scope"), np.int32)
-
-MOST_KEPT, LONGEST_KEPT = 5000, 2000
-"""How many recalled memories are kept whole, so as not to be read again, and the most characters in one."""
+if TYPE_CHECKING:
+    from memsift.store.large.search import Search
 
 
-class BankIndex(Scorable):
-    """Rows are only added: a memory that changes gets a new row, and its old one stops being `live`."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self._reset((0, ()))
-
-    def _reset(self, basis: tuple[int, tuple[str, ...]]) -> None:
-        self.size = 0
-        self._revision = 0
-        self.loaded: str | None = None
-        """The id of its bank, once it has been read."""
-        self._basis = basis
-        self._columns: dict[str, NDArray[Any]] = {name: np.empty(0, kind) for name, kind in _COLUMNS.items()}
-        self._vectors: dict[str, Floats] = {}
-        self._codes: dict[object, int] = {}
-        self._row_of: dict[int, int] = {}
-        self._tagged: dict[str, list[int]] = defaultdict(list)
-        self._entities: list[bytes] = []
-        self._postings = Postings()
-        self._by_time: NDArray[np.intp] | None = None
-        self.kept: dict[int, Memory] = {}
-
-    def __getitem__(self, column: str) -> NDArray[Any]:
-        return self._columns[column][: self.size]
-
-    def among(self, column: str, values: Iterable[object]) -> Mask:
-        wanted = np.zeros(len(self._codes), np.bool_)
-        wanted[[self._codes[value] for value in values if value in self._codes]] = True
-        return np.take(wanted, self[column])
-
-    def distinct(self, column: str, rows: Mask) -> list[Any]:
-        """The values that these rows have in a column of names."""
-        values = list(self._codes)
-        return [values[code] for code in np.flatnonzero(np.bincount(self[column][rows]))]
-
-    @property
-    def weight(self) -> int:
-        return self.size + len(self.kept)
-
-    def has_tag(self, tag: str) -> Mask:
-        tagged = np.zeros(self.size, np.bool_)
-        tagged[self._tagged.get(tag, [])] = True
-        return tagged
-
-    def has_tag_count(self, count: int) -> Mask:
-        return np.asarray(self["tag_count"] == count)
-
-    def has_label(self, label: str, value: str | None) -> Mask:
-        return self.among(label, [value])
-
-    def visible(self, audience: Audience) -> Mask:
-        seen: Mask = self["live"] & matching(audience.tags, self)
-        return seen if audience.owners is None else seen & self.among("owner", audience.owners)
-
-    @property
-    def tags(self) -> list[str]:
-        return list(self._tagged)
-
-    @property
-    def by_time(self) -> NDArray[np.intp]:
-        if self._by_time is None:
-            self._by_time = np.lexsort((self["key"], self["true_from"]))
-        return self._by_time
-
-    def cosines(self, vector: Vector | None) -> tuple[Floats, Mask]:
-        if vector is None or vector.encoder not in self._vectors:
-            return np.zeros(self.size, np.float32), ~self.everything()
-        return self._vectors[vector.encoder][: self.size] @ vector.values, self.among("encoder", [vector.encoder])
-
-    def holding(self, term: int, allowed: Mask) -> Rows:
-        rows = self._postings.rows(term)
-        return rows[allowed[rows]]
-
-    def entities(self, row: int) -> Terms:
-        return np.frombuffer(self._entities[row], TERM)
-
-    def chunks(self) -> Mask:
-        return self.has_label("kind", None)
-
-    def valid(self) -> Mask:
-        return self.among("state", ["valid"])
-
-    def memories(self, tx: Transaction, bank: Bank, keys: Iterable[int]) -> dict[int, Memory]:
-        """For use after `Indexes.open`, with the same transaction."""
-        kept = {key: self.kept.get(key) for key in keys}
-        missing = [key for key, memory in kept.items() if memory is None]
-        read = tx.memories.by_key(missing) if missing else {}
-        with self.lock:
-            # An older transaction may have read what has changed since.
-            if read and (bank.generation, bank.revision) == (self._basis[0], self._revision):
-                if len(self.kept) > MOST_KEPT:
-                    self.kept = dict(islice(self.kept.items(), MOST_KEPT // 4, None))
-                self.kept.update((key, memory) for key, memory in read.items() if _length(memory) <= LONGEST_KEPT)
-        return {key: memory for key, memory in kept.items() if memory} | read
-
-    def catch_up(self, tx: Transaction, bank: Bank) -> None:
-        basis = (bank.generation, tuple(bank.config.isolating_tag_prefixes))
-        if basis != self._basis or self.size > 2 * len(self._row_of) + 1000:
-            self._reset(basis)
-        if bank.revision <= self._revision:
-            return
-        if self.size and bank.removed_at_revision > self._revision:
-            self._drop(self._row_of.keys() - set(tx.memories.keys(bank.key)))
-        columns = ("key", "tags", "terms", "vector", *_TIMES, *_NAMES)
-        for rows in tx.memories.written_since(bank.key, self._revision, columns):
-            self._append(rows, bank)
-        self._revision, self.loaded = bank.revision, bank.id
-
-    def _drop(self, keys: Iterable[int]) -> None:
-        for key in self._row_of.keys() & keys:
-            self["live"][self._row_of.pop(key)] = False
-            self.kept.pop(key, None)
-
-    def _append(self, rows: Sequence[Any], bank: Bank) -> None:
-        self._drop([row.key for row in rows])
-        first, self.size = self.size, self.size + len(rows)
-        terms = [np.frombuffer(row.terms, TERM) for row in rows]
-        values: dict[str, Any] = {
-            "key": [row.key for row in rows],
-            "live": True,
-            "length": [np.count_nonzero(in_field(held, Field.TEXT)) for held in terms],
-            "tag_count": [len(row.tags) for row in rows],
-            "scope": [self._code(bank.isolating(row.tags)) for row in rows],
-            **{name: [NEVER if (time := getattr(row, name)) is None else time for row in rows] for name in _TIMES},
-            **{name: [self._code(getattr(row, name)) for row in rows] for name in _NAMES},
-        }
-        for name, added in values.items():
-            self._columns[name] = roomy(self._columns[name], self.size)
-            self._columns[name][first : self.size] = added
-        for row in rows:
-            if row.encoder and row.encoder not in self._vectors:
-                self._vectors[row.encoder] = np.zeros((0, len(row.vector) // FLOAT.itemsize), np.float32)
-        self._vectors = {encoder: roomy(matrix, self.size) for encoder, matrix in self._vectors.items()}
-        for number, row in enumerate(rows, first):
-            self._row_of[row.key] = number
-            for tag in row.tags:
-                self._tagged[tag].append(number)
-            if row.encoder:
-                self._vectors[row.encoder][number] = np.frombuffer(row.vector, FLOAT)
-        self._entities += [held[in_field(held, Field.ENTITY)].tobytes() for held in terms]
-        numbers = np.arange(first, self.size, dtype=np.int32)
-        self._postings.extend(np.concatenate(terms), np.repeat(numbers, [len(held) for held in terms]))
-        self._by_time = self._continued(first)
-
-    def _continued(self, first: int) -> NDArray[np.intp] | None:
-        """The order in time with the rows from `first` added, if they all come last. Otherwise it is sorted afresh."""
-        if self._by_time is None or not first:
-            return None
-        rows = np.r_[self._by_time[-1], first : self.size]
-        order = rows[np.lexsort((self["key"][rows], self["true_from"][rows]))]
-        return np.r_[self._by_time, order[1:]] if order[0] == rows[0] else None
-
-    def _code(self, value: object) -> int:
-        return self._codes.setdefault(value, len(self._codes))
+class Faceted(Tagged, Protocol):
+    def among(self, column: str, values: Iterable[object], /) -> Any: ...
 
 
-def _length(memory: Memory) -> int:
-    return sum(map(len, (memory.text, memory.context, *memory.metadata.values(), *memory.tags)))
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SearchFilter:
+    """Which memories a search may return. By default, all."""
+
+    audience: Audience = EVERYONE
+    types: tuple[str, ...] | None = None
+    states: tuple[str, ...] | None = None
+    isolating_tags: frozenset[str] | None = None
+    chunks: bool = True
+    moment: int = -(2**63)
+    """Memories that have expired by then are left out."""
+    as_of: bool = False
+    """If set, so are those that were not true at `moment`."""
+
+    def matching(self, rows: Faceted) -> Any:
+        """Every condition except the times, as a mask or an expression: whichever `rows` answers with."""
+        scopes = None if self.isolating_tags is None else [tuple(sorted(self.isolating_tags))]
+        columns = {"owner": self.audience.owners, "type": self.types, "state": self.states, "scope": scopes}
+        passing = matching(self.audience.tags, rows)
+        for column, values in columns.items():
+            if values is not None:
+                passing &= rows.among(column, values)
+        return passing if self.chunks else passing & ~rows.has_label("kind", None)
+
+
+class Probe(NamedTuple):
+    """What a search looks for. An index that scores every memory has no use for it."""
+
+    vector: Vector | None
+    terms: list[int]
+    shortlist: Callable[["Search"], None]
+    """Fetches the likeliest memories."""
+
+
+class Candidates(NamedTuple):
+    rows: Scorable
+    allowed: Mask
+    """The rows that pass the filter."""
+    has_type: Callable[[str], bool]
+    """Whether any memory of this type passes the filter, be it among the rows or not."""
+    read: Callable[[Iterable[int]], dict[int, Memory]]
+    """Reads whole memories by key. Unlike the rest, it is for use after the search's block has ended."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Wanted:
+    """Which memories to list. A field that is left empty matches every memory."""
+
+    words: str = ""
+    inside_words: bool = False
+    """Match the letters wherever they stand. This reads all of the bank's text."""
+    never_recalled: bool = False
+    type: str = ""
+    kind: str = ""
+    topic: str = ""
+    stage: str = ""
+    state: str = ""
+    tag: str = ""
+    since: datetime | None = None
+    before: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Census:
+    """Counts of a bank's facts, without its observations."""
+
+    states: dict[str, int]
+    topic_by_stage: dict[str, dict[str, int]]
+    """Of those in recall, also under topics that the bank no longer lists. The fullest comes first."""
+    added: list[tuple[int, int]]
+    """For each period: how many were first said in it, and how many of those are in recall."""
+
+
+class Index(Protocol):
+    """A bank's memories, at least as new as the transaction that it was opened in."""
+
+    def search(self, wanted: SearchFilter, probe: Probe) -> AbstractContextManager[Candidates]:
+        """The memories to score. Other searches of the bank may wait until the block ends."""
+
+    def tags(self, now: datetime) -> Iterable[str]:
+        """The tags in use."""
+
+    def page(self, wanted: Wanted, now: datetime, paging: Paging) -> Page[Memory]:
+        """List memories, the latest said first."""
+
+    def census(self, edges: list[datetime], now: datetime) -> Census:
+        """Count facts by state, by topic and stage, and by the periods between `edges`."""
+
+
+def in_periods(edges: list[datetime], every: ArrayLike, valid: ArrayLike) -> list[tuple[int, int]]:
+    bounds = list(map(microseconds, edges))
+    return list(zip(*(np.histogram(times, bounds)[0].tolist() for times in (every, valid)), strict=True))

@@ -1,4 +1,4 @@
-"""The indexes in memory, of the banks that were used last."""
+"""Opening a bank's index, and keeping those of the banks that were used last in memory."""
 
 import threading
 from collections import OrderedDict
@@ -9,13 +9,15 @@ from typing import TypeVar, cast
 from memsift.domain.bank import Bank
 from memsift.domain.memory import entity_id
 from memsift.store.entities import EntityIndexes
-from memsift.store.index import BankIndex
+from memsift.store.index import Index
+from memsift.store.large.index import LargeIndex
+from memsift.store.memory_index import BankIndex, MemoryIndex
 from memsift.store.source_index import SourceIndex
 from memsift.store.store import Transaction
 
 MOST_INDEXES, MOST_ROWS = 64, 200_000
 
-Index = TypeVar("Index", BankIndex, SourceIndex)
+Loaded = TypeVar("Loaded", BankIndex, SourceIndex)
 
 
 class Indexes:
@@ -24,12 +26,17 @@ class Indexes:
         self._lock = threading.Lock()
         self.entities = EntityIndexes()
 
+    def of(self, tx: Transaction, bank: Bank, large_from: int) -> Index:
+        """The bank's index: PostgreSQL's if it has a search table of at least `large_from` memories, else in memory."""
+        table = tx.search_tables.usable(bank, large_from)
+        return LargeIndex(tx, bank, table) if table else MemoryIndex(tx, bank, self.open)
+
     def open(self, tx: Transaction, bank: Bank) -> AbstractContextManager[BankIndex]:
-        """The index of memories, at least as new as the transaction, for this thread alone."""
+        """Load the bank's memories, at least as new as the transaction, and lock them for this thread."""
         return self._open(bank, BankIndex, lambda index: index.catch_up(tx, bank))
 
     def sources(self, tx: Transaction, bank: Bank, encoder: str | None) -> AbstractContextManager[SourceIndex]:
-        """The same, of passages."""
+        """Like `open`, for the bank's passages."""
         return self._open(bank, SourceIndex, lambda index: index.catch_up(tx, bank, encoder))
 
     def has_loaded(self, bank_id: str) -> bool:
@@ -44,10 +51,10 @@ class Indexes:
                 del self._indexes[name]
 
     @contextmanager
-    def _open(self, bank: Bank, kind: type[Index], catch_up: Callable[[Index], None]) -> Iterator[Index]:
+    def _open(self, bank: Bank, kind: type[Loaded], catch_up: Callable[[Loaded], None]) -> Iterator[Loaded]:
         name = (bank.key, kind)
         with self._lock:
-            index = cast(Index, self._indexes.get(name) or self._indexes.setdefault(name, kind()))
+            index = cast(Loaded, self._indexes.get(name) or self._indexes.setdefault(name, kind()))
             self._indexes.move_to_end(name)
             # A question may use both of a bank's indexes, so the last two stay.
             while len(self._indexes) > 2 and self._is_full():

@@ -17,7 +17,6 @@ from memsift.store.history import Actions, Changes, Checks, Erasures, Rulings
 from memsift.store.inspections import Audits, CachedAnswers, Inspected
 from memsift.store.jobs import Jobs
 from memsift.store.keys import Keys, Sessions
-from memsift.store.large.search import LargeBanks
 from memsift.store.large.search_tables import SearchTables
 from memsift.store.llm import LlmRequests
 from memsift.store.memories import Memories
@@ -67,7 +66,6 @@ class Transaction:
         self.model_sources = ModelSources(connection)
         self.directives = Directives(connection)
         self.whole_bank = WholeBank(connection)
-        self.large_banks = LargeBanks(connection)
         self.search_tables = SearchTables(connection)
         self.whole_store = WholeStore(connection)
 

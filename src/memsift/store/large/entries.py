@@ -54,7 +54,7 @@ def entry_of(row: sa.Row[Any], bank: Bank, encoder: str) -> IndexRow:
         *(facets.label(name, getattr(row, name)) for name in _FACETS),
         *(facets.label("tag", tag) for tag in row.tags),
         facets.label("tag_count", len(row.tags)),
-        *facets.in_scope(bank.isolating(row.tags)).labels(),
+        facets.label("scope", tuple(sorted(bank.isolating(row.tags)))),
         *(facets.dated(said_at, said_at) if said_at != NEVER else []),
         *(facets.dated(start, start if end == NEVER else end) if start != NEVER else []),
     }

@@ -6,9 +6,6 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Literal
 
-from memsift.domain.bank import Audience
-from memsift.domain.tags import matching
-
 DAY = 86_400 * 1_000_000
 _MONTH = 30 * DAY
 _MOST_DAYS, _MOST_MONTHS = 45, 240
@@ -79,15 +76,6 @@ def among(name: str, values: Iterable[object]) -> Filter:
     return Filter("or", tuple(label(name, value) for value in values))
 
 
-def in_scope(isolating_tags: Iterable[str]) -> Filter:
-    return among("scope", [tuple(sorted(isolating_tags))])
-
-
-def visible(audience: Audience) -> Filter:
-    tagged: Filter = matching(audience.tags, _Tagged())
-    return tagged if audience.owners is None else tagged & among("owner", audience.owners)
-
-
 def during(start: int, end: int) -> Filter:
     """Said, or about something that happened, in this stretch. A long one is rounded out to months."""
     if end - start <= _MOST_DAYS * DAY:
@@ -105,7 +93,11 @@ def _periods(start: int, end: int, length: int, most: int) -> range:
     return range(start // length, end // length + 1)[-most:]
 
 
-class _Tagged:
+class Facets:
+    """Translates a `SearchFilter` into labels."""
+
+    among = staticmethod(among)
+
     def everything(self) -> Filter:
         return EVERYTHING
 

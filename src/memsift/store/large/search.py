@@ -2,29 +2,19 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import sqlalchemy as sa
 
-from memsift.domain.bank import Bank
-from memsift.models.registry import Vector
+from memsift.store.index import Probe, SearchFilter
 from memsift.store.large.clauses import Clause, clauses
-from memsift.store.large.entries import COLUMNS, IndexRow, SearchTable, basis_of, entry_of, vector_text
+from memsift.store.large.entries import IndexRow, SearchTable, vector_text
 from memsift.store.large.excerpt import COSINE, Excerpt, Found, Surroundings
-from memsift.store.large.facets import EVERYTHING, NOTHING, Filter, word
-from memsift.store.memories import Memories
-from memsift.store.tables import memories
+from memsift.store.large.facets import EVERYTHING, NOTHING, Facets, Filter, among, word
+from memsift.store.large.search_tables import Backlog, SearchTables
 
-_LONGEST_BACKLOG = 5000
-"""With more memories than this waiting for their entries, a bank is searched in memory until they have them."""
 _SELECTIVE, _LEAST_DEPTH = 0.5, 0.35
-_PLANNING = """
-    SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 100;
-    SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0
-"""
 _COSINE = "coalesce(-(vector <#> %(vector)s::halfvec), 'NaN')::real"
 _PACKED = f"string_agg(record, ''), string_agg(terms, ''), string_agg(float4send({_COSINE}), '')"
 # Written as a function and as sums, these cannot draw the planner away from the index that a query is meant for.
@@ -32,78 +22,22 @@ _IN_TIME = "expires_at + 0 > %(moment)s AND (%(now)s OR true_from + 0 <= %(momen
 _PASSES = f"ts_match_vq(labels, %(filter)s::tsquery) AND {_IN_TIME}"
 
 
-@dataclass(frozen=True, slots=True)
-class Limits:
-    filter: Filter
-    moment: int = -(2**63)
-    """What has expired by then is left out."""
-    as_of: bool = False
-    """So is what did not hold then."""
-
-    def admit(self, entry: IndexRow) -> bool:
-        held = not self.as_of or entry.true_from <= self.moment < entry.true_until
-        return held and entry.expires_at > self.moment and self.filter.passes(entry.labels)
-
-
-class LargeBank:
-    """As one transaction sees it. What was written since its table caught up is read from the bank itself."""
-
-    def __init__(self, connection: sa.Connection, table: SearchTable, bank: Bank) -> None:
-        self.table, self._connection = table, connection
-        self._has_lost_some = bank.removed_at_revision > table.revision
-        is_behind = bank.revision > table.revision
-        written = Memories(connection).written_since(bank.key, table.revision, COLUMNS) if is_behind else []
-        self.backlog = [entry_of(row, bank, table.encoder) for rows in written for row in rows]
-        connection.exec_driver_sql(_PLANNING)
-
-    def query(self, statement: str, **values: object) -> list[Any]:
-        """Straight to the driver, which can fetch bytes without spelling them out."""
-        driver: Any = self._connection.connection.driver_connection
-        return list(driver.execute(statement, values, binary=True, prepare=False))
-
-    def counts(self, labels: Collection[str]) -> dict[str, int]:
-        found = self.query(f"SELECT * FROM {self.table.counts} WHERE label = ANY(%(labels)s)", labels=list(labels))
-        return dict.fromkeys(labels, 0) | dict(found)
-
-    def deleted(self, found: Iterable[Found]) -> set[int]:
-        keys = {key for each in found for key in each.keys.tolist()} if self._has_lost_some else set()
-        left = self.query("SELECT key FROM memories WHERE key = ANY(%(keys)s)", keys=list(keys)) if keys else []
-        return keys - {key for (key,) in left}
-
-    def years(self) -> list[int]:
-        """When the first and the last memory were said."""
-        return list(self.query(f"SELECT min(true_from), max(true_from) FROM {self.table.entries}")[0])
-
-
-class LargeBanks:
-    def __init__(self, connection: sa.Connection) -> None:
-        self._connection = connection
-
-    def open(self, bank: Bank, least: int) -> LargeBank | None:
-        """None for a bank that is to be searched in memory."""
-        if self._connection.dialect.name != "postgresql":
-            return None
-        wanted = "SELECT * FROM search_tables WHERE bank = %s AND size >= %s"
-        row = self._connection.exec_driver_sql(wanted, (bank.key, least)).first()
-        if row is None or (table := SearchTable(*row)).basis != basis_of(bank):
-            return None
-        waiting = sa.select(memories.c.key).where(memories.c.bank == bank.key, memories.c.revision > table.revision)
-        if bank.revision > table.revision and self._connection.scalar(waiting.offset(_LONGEST_BACKLOG).limit(1)):
-            return None
-        return LargeBank(self._connection, table, bank)
-
-
 class Search:
-    def __init__(self, bank: LargeBank, limits: Limits, vector: Vector | None, terms: Iterable[int]) -> None:
-        self._bank, self._limits, self._entries = bank, limits, bank.table.entries
-        self._vector = vector.values if vector and vector.encoder == bank.table.encoder else None
+    def __init__(
+        self, tables: SearchTables, table: SearchTable, backlog: Backlog, wanted: SearchFilter, probe: Probe
+    ) -> None:
+        self._has_removals = backlog.has_removals
+        self._tables, self._table, self._entries, self._wanted = tables, table, table.entries, wanted
+        self._filter: Filter = wanted.matching(Facets())
+        self._vector = probe.vector.values if probe.vector and probe.vector.encoder == table.encoder else None
         self._text = None if self._vector is None else vector_text(self._vector)
         self._shares: dict[str, float] = {}
-        words = {term: word(term) for term in terms}
-        counts = self._count({*words.values(), *limits.filter.labels()})
-        self.rest = Surroundings(bank.table.size, bank.table.length, {t: counts[w] for t, w in words.items()})
+        words = {term: word(term) for term in probe.terms}
+        counts = self._count({*words.values(), *self._filter.labels()})
+        self.rest = Surroundings(table.size, table.length, {t: counts[w] for t, w in words.items()})
         self._is_whole = False
-        self._fresh = [entry for entry in bank.backlog if limits.admit(entry)]
+        self._fresh = [entry for entry in backlog.entries if self._admits(entry)]
+        self._barred = {entry.key for entry in backlog.entries} - {entry.key for entry in self._fresh}
         self._found: list[Found] = []
 
     def take_all(self, most: int, within: Filter = EVERYTHING) -> bool:
@@ -162,7 +96,8 @@ class Search:
     def take_keys(self, keys: Collection[int]) -> None:
         self._fetch(f"key = ANY(%(keys)s::bigint[]) AND {_PASSES}", self._narrowed(), keys=list(keys))
 
-    def has_any(self, within: Filter) -> bool:
+    def has_type(self, name: str) -> bool:
+        within = among("type", [name])
         if any(within.passes(entry.labels) for entry in self._fresh):
             return True
         statement = f"SELECT FROM {self._entries} WHERE labels @@ %(filter)s::tsquery AND {_IN_TIME} LIMIT 1"
@@ -173,18 +108,32 @@ class Search:
         cosines = [np.nan if ours is None or each.vector is None else each.vector @ ours for each in self._fresh]
         records, terms = (b"".join(getattr(each, name) for each in self._fresh) for name in ("record", "terms"))
         fresh = Found(records, terms, np.array(cosines, COSINE).tobytes())
-        barred = {entry.key for entry in self._bank.backlog} - {entry.key for entry in self._fresh}
-        gone = barred | self._bank.deleted(self._found)
+        gone = self._barred | self._deleted()
         return Excerpt([fresh, *self._found], gone, None if self._is_whole else self.rest)
 
+    def years(self) -> list[int]:
+        """When the first and the last memory were said."""
+        return list(self._tables.query(f"SELECT min(true_from), max(true_from) FROM {self._entries}")[0])
+
+    def _admits(self, entry: IndexRow) -> bool:
+        moment = self._wanted.moment
+        held = not self._wanted.as_of or entry.true_from <= moment < entry.true_until
+        return held and entry.expires_at > moment and self._filter.passes(entry.labels)
+
+    def _deleted(self) -> set[int]:
+        keys = {key for each in self._found for key in each.keys.tolist()} if self._has_removals else set()
+        left = self._tables.query("SELECT key FROM memories WHERE key = ANY(%(keys)s)", keys=list(keys)) if keys else []
+        return keys - {key for (key,) in left}
+
     def _count(self, labels: set[str]) -> dict[str, int]:
-        counts = self._bank.counts(labels) if labels else {}
-        self._shares |= {label: count / self._bank.table.size for label, count in counts.items()}
+        statement = f"SELECT * FROM {self._table.counts} WHERE label = ANY(%(labels)s)"
+        counts = dict.fromkeys(labels, 0) | dict(self._tables.query(statement, labels=list(labels)) if labels else [])
+        self._shares |= {label: count / self._table.size for label, count in counts.items()}
         return counts
 
     def _narrowed(self, within: Filter = EVERYTHING) -> Filter:
         self._count(within.labels() - self._shares.keys())
-        return (self._limits.filter & within).simplified(self._shares)
+        return (self._filter & within).simplified(self._shares)
 
     def _look_up(self, asked: Sequence[Clause], wanted: Filter, most: int) -> list[Clause]:
         """Fetch up to `most` entries for each clause, and return the clauses that have more."""
@@ -210,5 +159,5 @@ class Search:
         return self._found[-1]
 
     def _query(self, statement: str, wanted: Filter, **values: object) -> list[Any]:
-        limits = {"filter": wanted.tsquery(), "moment": self._limits.moment, "now": not self._limits.as_of}
-        return self._bank.query(statement, vector=self._text, **limits, **values)
+        limits = {"filter": wanted.tsquery(), "moment": self._wanted.moment, "now": not self._wanted.as_of}
+        return self._tables.query(statement, vector=self._text, **limits, **values)

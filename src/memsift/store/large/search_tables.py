@@ -1,8 +1,8 @@
-"""Making the tables of large banks and keeping them up with their banks. One process does it at a time."""
+"""Building, updating and querying the search tables of large banks. One process at a time writes to them."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -14,6 +14,12 @@ from memsift.store.tables import memories
 
 _WIDEST_VECTOR = 4000  # That pgvector can index.
 _MOST_BUILD_MEMORY = 1 << 30
+_LONGEST_BACKLOG = 5000
+"""With more memories than this waiting for their entries, a bank is searched in memory until they have them."""
+_PLANNING = """
+    SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 100;
+    SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0
+"""
 _REGISTER = """
     CREATE TABLE search_tables (
         key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, bank bigint NOT NULL UNIQUE, basis text NOT NULL,
@@ -46,6 +52,13 @@ def create_register(connection: sa.Connection) -> None:
         connection.exec_driver_sql(_REGISTER)
 
 
+class Backlog(NamedTuple):
+    """What has changed in a bank since its table caught up."""
+
+    entries: list[IndexRow]
+    has_removals: bool
+
+
 class SearchTables:
     """No writer waits for any of this. A row that changes meanwhile has a later revision, and is read again."""
 
@@ -54,6 +67,31 @@ class SearchTables:
 
     def all(self) -> list[SearchTable]:
         return [SearchTable(*row) for row in self._connection.exec_driver_sql("SELECT * FROM search_tables")]
+
+    def usable(self, bank: Bank, least: int) -> SearchTable | None:
+        """The bank's table, if it has at least `least` entries and is neither void nor too far behind."""
+        if self._connection.dialect.name != "postgresql":
+            return None
+        wanted = "SELECT * FROM search_tables WHERE bank = %s AND size >= %s"
+        row = self._connection.exec_driver_sql(wanted, (bank.key, least)).first()
+        if row is None or (table := SearchTable(*row)).basis != basis_of(bank):
+            return None
+        waiting = sa.select(memories.c.key).where(memories.c.bank == bank.key, memories.c.revision > table.revision)
+        if bank.revision > table.revision and self._connection.scalar(waiting.offset(_LONGEST_BACKLOG).limit(1)):
+            return None
+        return table
+
+    def prepare(self, table: SearchTable, bank: Bank) -> Backlog:
+        """Set the planner up for searching in this transaction, and return what the table lacks."""
+        written = self._written(table, bank) if bank.revision > table.revision else []
+        backlog = Backlog([entry for batch in written for entry in batch], bank.removed_at_revision > table.revision)
+        self._connection.exec_driver_sql(_PLANNING)
+        return backlog
+
+    def query(self, statement: str, **values: object) -> list[Any]:
+        """Run a statement on the driver itself, which can fetch bytes in binary."""
+        driver: Any = self._connection.connection.driver_connection
+        return list(driver.execute(statement, values, binary=True, prepare=False))
 
     def is_large(self, bank: Bank, least: int) -> bool:
         last = sa.select(memories.c.bank).where(memories.c.bank == bank.key).offset(least - 1).limit(1)
