@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+import numpy as np
+
 from memsift.domain.bank import Audience, Bank
 from memsift.domain.tags import is_fuzzy, resolve_fuzzy
 from memsift.recall.large import probe_for
@@ -76,7 +78,7 @@ def _searched(index: Scorable, query: Query, bank: Bank) -> Mask:
     """Chunks are searched only in a bank that is set to store them. An imported fact has no labels either."""
     if query.searches == "everything":
         return index.everything()
-    return index.chunks() & (query.searches == "chunks" and bank.config.stores_as_is)
+    return np.asarray(index["is_chunk"] & (query.searches == "chunks" and bank.config.stores_as_is))
 
 
 def filter_for(query: Query, audience: Audience, now: datetime) -> SearchFilter:

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from memsift.models.transformer import Floats
 from memsift.recall.query import ParsedQuery
-from memsift.store.postings import Rows
-from memsift.store.scorable import NEVER, Mask, Scorable
+from memsift.store.scorable import NEVER, Mask, Rows, Scorable
 from memsift.store.tables import microseconds
 from memsift.store.terms import Field, hashed
 from memsift.text.dates import DateMention

@@ -6,8 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from memsift.models.transformer import Floats
-from memsift.store.postings import Rows
-from memsift.store.scorable import Mask, Scorable
+from memsift.store.scorable import Mask, Rows, Scorable
 
 LONGEST_PAUSE = 30 * 60 * 1_000_000
 REACH = {-1: 0.8, 1: 0.6, -2: 0.6, 2: 0.5}

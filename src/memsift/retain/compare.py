@@ -127,7 +127,7 @@ def _nearest_stored(index: Index, bank: Bank, candidate: Candidate) -> list[int]
         for rows, worth, weights in found.bm25(terms, allowed):
             words[rows] += worth * weights
         # Of many versions of one fact, the one that holds now must not be crowded out.
-        boost = np.where(found.valid(), np.float32(1.2), np.float32(1)) * allowed
+        boost = np.where(found["is_valid"], np.float32(1.2), np.float32(1)) * allowed
         nearest = [*best_rows((cosines + 1) * comparable * boost, BY_MEANING), *best_rows(words * boost, BY_WORDS)]
         return list(dict.fromkeys(found["key"][nearest].tolist()))
 

@@ -1,6 +1,5 @@
 """The index in memory: a bank's memories as arrays, so that one pass scores them all. It is rebuilt from the store."""
 
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -11,7 +10,6 @@ from itertools import islice
 from typing import Any, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from memsift.domain.bank import Bank
 from memsift.domain.memory import FACT_TYPES, STATES, Memory, Stage
@@ -19,10 +17,10 @@ from memsift.domain.selection import MemoryFilter, Page, Paging
 from memsift.domain.tags import LABELS
 from memsift.models.registry import Vector
 from memsift.models.transformer import Floats
+from memsift.store.column_index import ColumnIndex, roomy
 from memsift.store.index import Candidates, Census, Index, Probe, SearchFilter, Wanted, in_periods
 from memsift.store.memories import FLOAT
-from memsift.store.postings import Postings, Rows
-from memsift.store.scorable import NEVER, Mask, Scorable, roomy
+from memsift.store.scorable import NEVER, Mask
 from memsift.store.store import Transaction
 from memsift.store.tables import microseconds
 from memsift.store.terms import TERM, Field, Terms, hashed, in_field
@@ -31,38 +29,25 @@ from memsift.text.words import search_terms
 
 _TIMES = ("said_at", "true_from", "true_until", "expires_at", "occurred_start", "occurred_end")
 _NAMES = ("type", "state", "origin", "owner", "encoder", *LABELS)
-_TYPES = {"key": np.int64, "live": np.bool_, "length": np.float32, "tag_count": np.int32}
-_COLUMNS = _TYPES | dict.fromkeys(_TIMES, np.int64) | dict.fromkeys((*_NAMES, "scope"), np.int32)
 
 MOST_KEPT, LONGEST_KEPT = 5000, 2000
 """How many recalled memories are kept whole, so as not to be read again, and the most characters in one."""
 
 
-class BankIndex(Scorable):
-    """Rows are only added: a memory that changes gets a new row, and its old one stops being `live`."""
+class BankIndex(ColumnIndex):
+    column_types = dict.fromkeys(_TIMES, np.int64) | dict.fromkeys((*_NAMES, "scope", "tag_count"), np.int32)
 
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self._reset((0, ()))
-
-    def _reset(self, basis: tuple[int, tuple[str, ...]]) -> None:
-        self.size = 0
+    def _reset(self, basis: tuple[object, ...]) -> None:
+        super()._reset(basis)
         self._revision = 0
         self.loaded: str | None = None
         """The id of its bank, once it has been read."""
-        self._basis = basis
-        self._columns: dict[str, NDArray[Any]] = {name: np.empty(0, kind) for name, kind in _COLUMNS.items()}
         self._vectors: dict[str, Floats] = {}
         self._codes: dict[object, int] = {}
         self._row_of: dict[int, int] = {}
         self._tagged: dict[str, list[int]] = defaultdict(list)
         self._entities: list[bytes] = []
-        self._postings = Postings()
-        self._by_time: NDArray[np.intp] | None = None
         self.kept: dict[int, Memory] = {}
-
-    def __getitem__(self, column: str) -> NDArray[Any]:
-        return self._columns[column][: self.size]
 
     def among(self, column: str, values: Iterable[object]) -> Mask:
         wanted = np.zeros(len(self._codes), np.bool_)
@@ -93,29 +78,13 @@ class BankIndex(Scorable):
     def tags(self) -> list[str]:
         return list(self._tagged)
 
-    @property
-    def by_time(self) -> NDArray[np.intp]:
-        if self._by_time is None:
-            self._by_time = np.lexsort((self["key"], self["true_from"]))
-        return self._by_time
-
     def cosines(self, vector: Vector | None) -> tuple[Floats, Mask]:
         if vector is None or vector.encoder not in self._vectors:
             return np.zeros(self.size, np.float32), ~self.everything()
         return self._vectors[vector.encoder][: self.size] @ vector.values, self.among("encoder", [vector.encoder])
 
-    def holding(self, term: int, allowed: Mask) -> Rows:
-        rows = self._postings.rows(term)
-        return rows[allowed[rows]]
-
     def entities(self, row: int) -> Terms:
         return np.frombuffer(self._entities[row], TERM)
-
-    def chunks(self) -> Mask:
-        return self.has_label("kind", None)
-
-    def valid(self) -> Mask:
-        return self.among("state", ["valid"])
 
     def memories(self, tx: Transaction, bank: Bank, keys: Iterable[int]) -> dict[int, Memory]:
         """Read whole memories, through a cache. It takes the lock, so call it after `Indexes.open` has ended."""
@@ -150,20 +119,17 @@ class BankIndex(Scorable):
 
     def _append(self, rows: Sequence[Any], bank: Bank) -> None:
         self._drop([row.key for row in rows])
-        first, self.size = self.size, self.size + len(rows)
         terms = [np.frombuffer(row.terms, TERM) for row in rows]
         values: dict[str, Any] = {
             "key": [row.key for row in rows],
-            "live": True,
-            "length": [np.count_nonzero(in_field(held, Field.TEXT)) for held in terms],
+            "is_chunk": [row.kind is None for row in rows],
+            "is_valid": [row.state == "valid" for row in rows],
             "tag_count": [len(row.tags) for row in rows],
             "scope": [self._code(tuple(sorted(bank.isolating(row.tags)))) for row in rows],
             **{name: [NEVER if (time := getattr(row, name)) is None else time for row in rows] for name in _TIMES},
             **{name: [self._code(getattr(row, name)) for row in rows] for name in _NAMES},
         }
-        for name, added in values.items():
-            self._columns[name] = roomy(self._columns[name], self.size)
-            self._columns[name][first : self.size] = added
+        first = int(self._extend(values, terms)[0])
         for row in rows:
             if row.encoder and row.encoder not in self._vectors:
                 self._vectors[row.encoder] = np.zeros((0, len(row.vector) // FLOAT.itemsize), np.float32)
@@ -175,17 +141,6 @@ class BankIndex(Scorable):
             if row.encoder:
                 self._vectors[row.encoder][number] = np.frombuffer(row.vector, FLOAT)
         self._entities += [held[in_field(held, Field.ENTITY)].tobytes() for held in terms]
-        numbers = np.arange(first, self.size, dtype=np.int32)
-        self._postings.extend(np.concatenate(terms), np.repeat(numbers, [len(held) for held in terms]))
-        self._by_time = self._continued(first)
-
-    def _continued(self, first: int) -> NDArray[np.intp] | None:
-        """The order in time with the rows from `first` added, if they all come last. Otherwise it is sorted afresh."""
-        if self._by_time is None or not first:
-            return None
-        rows = np.r_[self._by_time[-1], first : self.size]
-        order = rows[np.lexsort((self["key"][rows], self["true_from"][rows]))]
-        return np.r_[self._by_time, order[1:]] if order[0] == rows[0] else None
 
     def _code(self, value: object) -> int:
         return self._codes.setdefault(value, len(self._codes))
@@ -276,7 +231,7 @@ def _in_state(index: BankIndex, state: str, now: datetime) -> Mask:
     if state not in ("valid", "expired"):
         return index.among("state", [state])
     is_over = index["expires_at"] <= microseconds(now)
-    return index.among("state", ["valid"]) & (is_over if state == "expired" else ~is_over)
+    return np.asarray(index["is_valid"] & (is_over if state == "expired" else ~is_over))
 
 
 def _count(rows: Mask) -> int:

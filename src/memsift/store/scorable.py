@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from memsift.models.registry import Vector
 from memsift.models.transformer import Floats
-from memsift.store.postings import Rows
 from memsift.store.terms import Terms
 
 Mask = NDArray[np.bool_]
+Rows = NDArray[np.int32]
 NEVER = np.iinfo(np.int64).max
 """Stands for a time that is not set."""
 
@@ -24,19 +24,13 @@ class Scorable(ABC):
     size: int
 
     @abstractmethod
-    def __getitem__(self, column: str) -> NDArray[Any]: ...
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        """A value for each row. `is_chunk` marks those that are stored as they came, with no labels."""
 
     @property
     @abstractmethod
     def by_time(self) -> NDArray[np.intp]:
         """The rows in the order in which they were first said."""
-
-    @abstractmethod
-    def chunks(self) -> Mask:
-        """Those that are stored as they came, with no labels."""
-
-    @abstractmethod
-    def valid(self) -> Mask: ...
 
     @abstractmethod
     def cosines(self, vector: Vector | None) -> tuple[Floats, Mask]:
@@ -78,12 +72,3 @@ def rarity(holding: int, among: int) -> float:
     """BM25's weight for a word. One that is nowhere counts as rare, not as outweighing all that are there."""
     holding = max(holding, 1)
     return math.log(1 + (max(among - holding, 0) + 0.5) / (holding + 0.5))
-
-
-def roomy(array: NDArray[Any], size: int) -> NDArray[Any]:
-    """The array, or a copy with room for `size` rows and more."""
-    if len(array) >= size:
-        return array
-    grown = np.zeros((size * 3 // 2, *array.shape[1:]), array.dtype)
-    grown[: len(array)] = array
-    return grown

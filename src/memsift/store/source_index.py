@@ -1,6 +1,5 @@
 """A bank's passages as arrays, for source search. It is rebuilt from their entries in the store."""
 
-import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,50 +9,29 @@ from numpy.typing import NDArray
 from memsift.domain.bank import Bank
 from memsift.models.registry import Vector
 from memsift.models.transformer import Floats
+from memsift.store.column_index import ColumnIndex, roomy
 from memsift.store.passage_entries import HALF, signature_of
-from memsift.store.postings import Postings, Rows
-from memsift.store.scorable import NEVER, Mask, Scorable, roomy
+from memsift.store.scorable import NEVER, Mask, Rows
 from memsift.store.store import Transaction
-from memsift.store.terms import TERM, Field, Terms, in_field
+from memsift.store.terms import TERM, Terms
 
 _TIMES = ("said_at", "occurred_start", "occurred_end")
-_COLUMNS = {"key": np.int64, "live": np.bool_, "length": np.float32, "owner": np.int8} | dict.fromkeys(_TIMES, np.int64)
 
 
-class SourceIndex(Scorable):
-    """Rows are only added. The store says which passages a reader may see, so a deleted one is never allowed."""
+class SourceIndex(ColumnIndex):
+    """The store says which passages a reader may see, so the row of a deleted one is never allowed."""
 
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self._reset(None)
+    column_types = {"owner": np.int8} | dict.fromkeys((*_TIMES, "true_from"), np.int64)
 
-    def _reset(self, basis: object) -> None:
-        self.size = self._last_entry = self._pieces = 0
-        self._basis = basis
-        self._columns: dict[str, NDArray[Any]] = {name: np.empty(0, kind) for name, kind in _COLUMNS.items()}
+    def _reset(self, basis: tuple[object, ...]) -> None:
+        super()._reset(basis)
+        self._last_entry = self._pieces = 0
         self._signatures = np.empty((0, len(signature_of(""))), np.uint8)
         self._vectors, self._row_of_piece = np.empty((0, 0), np.float32), np.empty(0, np.int32)
-        self._postings = Postings()
-        self._by_time = np.empty(0, np.intp)
-
-    def __getitem__(self, column: str) -> NDArray[Any]:
-        return self._columns["said_at" if column == "true_from" else column][: self.size]
-
-    @property
-    def by_time(self) -> NDArray[np.intp]:
-        if len(self._by_time) != self.size:
-            self._by_time = np.lexsort((self["key"], self["said_at"]))
-        return self._by_time
 
     @property
     def weight(self) -> int:
         return max(self.size, self._pieces)
-
-    def chunks(self) -> Mask:
-        return self.everything()
-
-    def valid(self) -> Mask:
-        return self.everything()
 
     def cosines(self, vector: Vector | None) -> tuple[Floats, Mask]:
         """A passage is as near as its nearest piece."""
@@ -66,10 +44,6 @@ class SourceIndex(Scorable):
         rows = np.flatnonzero(self["live"] & (self["key"] == key))
         first, end = self._row_of_piece[: self._pieces].searchsorted([rows[0], rows[0] + 1])
         return list(self._vectors[first:end] @ vector.values) if vector and end > first else []
-
-    def holding(self, term: int, allowed: Mask) -> Rows:
-        rows = self._postings.rows(term)
-        return rows[allowed[rows]]
 
     def entities(self, row: int) -> Terms:
         return np.empty(0, TERM)
@@ -93,22 +67,13 @@ class SourceIndex(Scorable):
 
     def _append(self, rows: Sequence[Any], encoder: str | None) -> None:
         self["live"][np.isin(self["key"], [row.passage for row in rows])] = False
-        first, self.size, self._last_entry = self.size, self.size + len(rows), rows[-1].key
-        terms = [np.frombuffer(row.terms, TERM) for row in rows]
-        values: dict[str, Any] = {
-            "key": [row.passage for row in rows],
-            "live": True,
-            "owner": 0,
-            "length": [np.count_nonzero(in_field(held, Field.TEXT)) for held in terms],
-            **{name: [NEVER if (time := getattr(row, name)) is None else time for row in rows] for name in _TIMES},
-        }
-        for name, added in values.items():
-            self._columns[name] = roomy(self._columns[name], self.size)
-            self._columns[name][first : self.size] = added
+        self._last_entry = rows[-1].key
+        times = {name: [NEVER if (time := getattr(row, name)) is None else time for row in rows] for name in _TIMES}
+        values = {"key": [row.passage for row in rows], "true_from": times["said_at"], **times}
+        alike = {"owner": 0, "is_chunk": True, "is_valid": True}
+        numbers = self._extend(values | alike, [np.frombuffer(row.terms, TERM) for row in rows])
         self._signatures = roomy(self._signatures, self.size)
-        self._signatures[first : self.size] = [np.frombuffer(row.signature, np.uint8) for row in rows]
-        numbers = np.arange(first, self.size, dtype=np.int32)
-        self._postings.extend(np.concatenate(terms), np.repeat(numbers, [len(held) for held in terms]))
+        self._signatures[numbers] = [np.frombuffer(row.signature, np.uint8) for row in rows]
         counts = [row.pieces if row.encoder == encoder else 0 for row in rows]
         if total := sum(counts):
             packed = b"".join(row.vectors for row, count in zip(rows, counts, strict=True) if count)

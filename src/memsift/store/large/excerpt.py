@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from memsift.models.registry import Vector
 from memsift.models.transformer import Floats
 from memsift.store.large.entries import RECORD
-from memsift.store.postings import Rows
-from memsift.store.scorable import Mask, Scorable
+from memsift.store.scorable import Mask, Rows, Scorable
 from memsift.store.terms import TERM, Field, Terms, in_field
 
 COSINE = np.dtype(">f4")
@@ -61,12 +60,6 @@ class Excerpt(Scorable):
     @property
     def by_time(self) -> NDArray[np.intp]:
         return np.argsort(self["true_from"], kind="stable")
-
-    def chunks(self) -> Mask:
-        return self["is_chunk"]
-
-    def valid(self) -> Mask:
-        return self["is_valid"]
 
     def cosines(self, vector: Vector | None) -> tuple[Floats, Mask]:
         """The database has worked them out, for the vector that was searched for."""
