@@ -10,8 +10,8 @@ import sqlalchemy as sa
 
 from memsift.domain.bank import EVERYONE, Audience, Bank
 from memsift.domain.memory import FACT_TYPES
-from memsift.store.audience import visible
 from memsift.store.mentions import MENTION, Mentions, Names
+from memsift.store.records import visible
 from memsift.store.tables import memories, microseconds
 
 MOST_BANKS = 4

@@ -8,8 +8,7 @@ import sqlalchemy as sa
 from memsift.domain.bank import EVERYONE, Audience
 from memsift.domain.memory import Citation, Evidence
 from memsift.store import sql
-from memsift.store.audience import visible
-from memsift.store.records import Records
+from memsift.store.records import Records, visible
 from memsift.store.tables import citations, evidence, memories, observation_evidence, passages
 
 

@@ -14,9 +14,8 @@ from memsift.domain.memory import FACT_TYPES, SHORTEST_PREFIX, Memory, entity_id
 from memsift.domain.selection import ALL, MemoryFilter, Page, Paging
 from memsift.models.registry import Vector
 from memsift.store import sql
-from memsift.store.audience import visible
 from memsift.store.mental_models import MentalModels
-from memsift.store.records import Condition, Records
+from memsift.store.records import Condition, Records, visible
 from memsift.store.tables import banks, changes, evidence, memories, passages
 from memsift.store.terms import terms_of
 from memsift.text.normalize import fold

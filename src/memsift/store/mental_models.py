@@ -11,8 +11,7 @@ from memsift.domain.errors import NotFoundError
 from memsift.domain.mental_model import Directive, MentalModel, ModelSource, ModelVersion
 from memsift.domain.selection import ALL, Page, Paging
 from memsift.domain.tags import TagFilter
-from memsift.store.audience import visible
-from memsift.store.records import Condition, Records
+from memsift.store.records import Condition, Records, visible
 from memsift.store.tables import memories
 from memsift.store.tables.llm import directives, mental_models, model_sources, model_versions
 

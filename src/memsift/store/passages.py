@@ -11,9 +11,8 @@ from memsift.domain.bank import EVERYONE, Audience
 from memsift.domain.selection import ALL, Page, Paging
 from memsift.domain.source import SPEAKING, Passage
 from memsift.store import sql
-from memsift.store.audience import visible
 from memsift.store.passage_entries import PassageEntries, PassageEntry
-from memsift.store.records import Condition, Records
+from memsift.store.records import Condition, Records, visible
 from memsift.store.tables import evidence, parts, passages
 from memsift.text.normalize import fold
 

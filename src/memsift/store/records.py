@@ -1,13 +1,15 @@
-"""What every table's queries share: rows in and out as the domain's records."""
+"""What every table's queries share: converting rows to and from records, paging and filtering."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from typing import Any, ClassVar, Generic, TypeVar
 
 import sqlalchemy as sa
 
+from memsift.domain.bank import Audience
 from memsift.domain.selection import Page, Paging, Window
+from memsift.domain.tags import matching
 from memsift.store import sql
 
 Record = TypeVar("Record")
@@ -124,3 +126,28 @@ class Records(Generic[Record]):
         time = self.table.c[window.field]
         bounds = [time >= window.start] if window.start else []
         return [time.is_not(None), *bounds, *([time < window.end] if window.end else [])]
+
+
+@dataclass(frozen=True, slots=True)
+class _TaggedRows:
+    table: sa.Table
+
+    def everything(self) -> Condition:
+        return sa.true()
+
+    def has_tag(self, tag: str) -> Condition:
+        return sa.exists().where(sql.elements(self.table.c.tags).c.value == tag)
+
+    def has_tag_count(self, count: int) -> Condition:
+        return sa.func.json_array_length(self.table.c.tags) == count
+
+    def has_label(self, label: str, value: str | None) -> Condition:
+        if label not in self.table.c:
+            return sa.true() if value is None else sa.false()
+        return self.table.c[label].is_not_distinct_from(value)
+
+
+def visible(table: sa.Table, audience: Audience) -> Condition:
+    """The SQL condition for the rows that a reader's tags and owners allow."""
+    tagged: Condition = matching(audience.tags, _TaggedRows(table))
+    return tagged if audience.owners is None else tagged & table.c.owner.in_(audience.owners)

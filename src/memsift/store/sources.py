@@ -10,8 +10,7 @@ from memsift.domain.errors import NotFoundError
 from memsift.domain.selection import Page, Paging, Window
 from memsift.domain.source import Document, Episode, Part
 from memsift.store import sql
-from memsift.store.audience import visible
-from memsift.store.records import Condition, Records
+from memsift.store.records import Condition, Records, visible
 from memsift.store.tables import documents, episodes, parts, passages
 from memsift.text.normalize import fold
 from memsift.text.secrets import mask_name

@@ -9,8 +9,7 @@ from memsift.domain.identity import Identity
 from memsift.domain.job import UNFINISHED
 from memsift.store.jobs import IS_OPERATION
 from memsift.store.records import Records
-from memsift.store.tables import banks, jobs, memories
-from memsift.store.tables.identity import identity
+from memsift.store.tables import banks, identity, jobs, memories
 
 
 @dataclass(frozen=True, slots=True)

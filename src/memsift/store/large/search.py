@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
 
 from memsift.store.index import Probe, SearchFilter
-from memsift.store.large.clauses import Clause, clauses
 from memsift.store.large.entries import IndexRow, SearchTable, vector_text
 from memsift.store.large.excerpt import COSINE, Excerpt, Found, Surroundings
 from memsift.store.large.facets import EVERYTHING, NOTHING, Facets, Filter, among, word
 from memsift.store.large.search_tables import Backlog, SearchTables
 
+Clause = frozenset[int]
+"""Terms that an entry must all hold."""
+
+_MOST_TERMS, _LONGEST_CLAUSE, _MOST_CLAUSES = 8, 3, 24
 _SELECTIVE, _LEAST_DEPTH = 0.5, 0.35
 _COSINE = "coalesce(-(vector <#> %(vector)s::halfvec), 'NaN')::real"
 _PACKED = f"string_agg(record, ''), string_agg(terms, ''), string_agg(float4send({_COSINE}), '')"
@@ -63,11 +66,11 @@ class Search:
         """About `budget` entries, those whose terms weigh most."""
         wanted = self._narrowed(within)
         shares, share = {term: self._shares[word(term)] for term in weights}, wanted.share(self._shares)
-        asked = clauses(weights, shares, share * self.rest.size, budget)
+        asked = _clauses(weights, shares, share * self.rest.size, budget)
         # Words that go together are found far more often than chance says, so a clause that overflows is narrowed.
         for clause in self._look_up(asked, wanted, budget):
             others = {term: weight for term, weight in weights.items() if term not in clause}
-            self._look_up([clause | more for more in clauses(others, shares, 4 * budget, budget)], wanted, budget)
+            self._look_up([clause | more for more in _clauses(others, shares, 4 * budget, budget)], wanted, budget)
 
     def take_around(self, rows: Iterable[tuple[int, int]], reach: int, pause: int) -> None:
         """What was said up to `reach` places before and after each memory, given by its time and key."""
@@ -161,3 +164,16 @@ class Search:
     def _query(self, statement: str, wanted: Filter, **values: object) -> list[Any]:
         limits = {"filter": wanted.tsquery(), "moment": self._wanted.moment, "now": not self._wanted.as_of}
         return self._tables.query(statement, vector=self._text, **limits, **values)
+
+
+def _clauses(weights: Mapping[int, float], shares: Mapping[int, float], size: float, budget: int) -> list[Clause]:
+    """The weightiest combinations of terms that fetch at most `budget` of `size`. One common term would fetch more."""
+    terms = sorted((term for term in weights if shares[term]), key=lambda term: -weights[term])[:_MOST_TERMS]
+    possible = [Clause(each) for length in range(_LONGEST_CLAUSE) for each in combinations(terms, length + 1)]
+    chosen: dict[Clause, float] = {}
+    for clause in sorted(possible, key=lambda clause: -sum(weights[term] for term in clause)):
+        wider = {other: count for other, count in chosen.items() if not clause < other}
+        wider[clause] = size * math.prod(shares[term] for term in clause)
+        if sum(wider.values()) <= budget or not chosen:
+            chosen = wider
+    return sorted(chosen, key=lambda clause: -chosen[clause])[:_MOST_CLAUSES]

@@ -1,6 +1,6 @@
 """The schema. Importing this declares every table."""
 
-from memsift.store.tables import access, identity, llm, webhooks
+from memsift.store.tables import access, llm, webhooks
 from memsift.store.tables.columns import EPOCH, JSON, Instant, microseconds, schema
 from memsift.store.tables.core import (
     actions,
@@ -14,6 +14,7 @@ from memsift.store.tables.core import (
     episodes,
     erasures,
     evidence,
+    identity,
     jobs,
     memories,
     observation_evidence,

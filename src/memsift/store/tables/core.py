@@ -1,4 +1,4 @@
-"""The tables of banks, sources, memories and their history."""
+"""The tables of banks, sources, memories and their history, and the store's identity."""
 
 from sqlalchemy import Boolean, Column, Float, Index, Integer, LargeBinary, Text
 
@@ -273,4 +273,13 @@ checks = table(
     required("created_at", Instant),
     Column("ran_at", Instant),
     Column("passed", Boolean),
+)
+
+# One row, which says which store this is.
+identity = table(
+    "identity",
+    required("id", Text),
+    required("began_at", Instant),
+    required("confirmed", Boolean),
+    of_bank=False,
 )
