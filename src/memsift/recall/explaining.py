@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 
 from memsift.domain.bank import Audience
-from memsift.domain.config import BankConfig
 from memsift.domain.memory import STATES, Memory
 from memsift.domain.selection import MemoryFilter, Paging
 from memsift.recall.large import probe_for
@@ -54,13 +53,12 @@ def explain(services: Services, query: Query, done: Recall, named: str = "") -> 
     with services.store.read() as tx:
         memories = _named(tx, done, named, now) if named else []
         keys = [memory.key for memory in memories]
-        bank = tx.banks.named(done.bank.id)
-        index = services.indexes.of(tx, bank, services.settings.large_bank)
-        chances = _chances(index, SearchFilter(), done, bank.config, keys)
+        index = services.indexes.of(tx, tx.banks.named(done.bank.id), services.settings.large_bank)
+        chances = _chances(index, SearchFilter(), done, keys)
         if not named:
             keys = [key for key, chance in chances.items() if chance >= NEAR and key not in returned][:MOST_NEAR]
         # A word's weight depends on how many memories hold it, so these are judged among those that the recall saw.
-        chances |= _chances(index, filter_for(query, done.audience, now), done, bank.config, keys)
+        chances |= _chances(index, filter_for(query, done.audience, now), done, keys)
         found, audience = tx.memories.by_key(keys), done.audience
         owned = tx.memories.seen_by(Audience(owners=audience.owners), keys)
         tagged = tx.memories.seen_by(Audience(audience.tags), keys)
@@ -83,9 +81,9 @@ def _named(tx: Transaction, done: Recall, named: str, now: datetime) -> list[Mem
     return tx.memories.page(done.bank.key, MemoryFilter(states=STATES, words=named), now, Paging(MOST_NAMED)).items
 
 
-def _chances(index: Index, wanted: SearchFilter, done: Recall, config: BankConfig, keys: list[int]) -> dict[int, float]:
+def _chances(index: Index, wanted: SearchFilter, done: Recall, keys: list[int]) -> dict[int, float]:
     """The probabilities of the likeliest memories that pass the filter and of `keys`, the likeliest first."""
-    with index.search(wanted, probe_for(done.reading, config, keys)) as (found, allowed, *_):
+    with index.search(wanted, probe_for(done.reading, done.bank.config, keys)) as (found, allowed, *_):
         if not allowed.any():
             return {}
         chances = probabilities(Match.of(found, done.reading, allowed, done.bank.config), done.reading) * allowed

@@ -8,7 +8,7 @@ from memsift.domain.config import BankConfig
 from memsift.recall import signals
 from memsift.recall.query import ParsedQuery
 from memsift.recall.ranking import WEIGHTS, rank
-from memsift.recall.timeline import LONGEST_PAUSE, REACH
+from memsift.recall.signals import LONGEST_PAUSE, REACH
 from memsift.store.index import Probe
 from memsift.store.large import facets
 from memsift.store.large.facets import EVERYTHING, NOTHING, Filter

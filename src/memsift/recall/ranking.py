@@ -10,7 +10,6 @@ from memsift.models.transformer import Floats
 from memsift.recall import signals
 from memsift.recall.query import ParsedQuery
 from memsift.recall.relevance import Match, probabilities
-from memsift.recall.timeline import Timeline
 from memsift.store.scorable import Mask, Scorable
 
 WEIGHTS = {
@@ -97,7 +96,7 @@ def _parts(index: Scorable, reading: ParsedQuery, match: Match, allowed: Mask, c
         "date": match.date,
     }
     own = _scaled(sum((WEIGHTS[name] * values[name] for name in _OWN), signals.blank(index)))
-    timeline = Timeline.of(index, allowed)
+    timeline = signals.Timeline.of(index, allowed)
     values["words_nearby"] = timeline.gained(match.in_text.each) / best_words
     values["neighbours"] = timeline.lent(own**2)
     values["entities"] = signals.shared_entities(index, own, allowed & config.enable_graph_retrieval)

@@ -60,9 +60,6 @@ class ColumnIndex(Scorable):
         self._postings = Postings()
         self._by_time: NDArray[np.intp] | None = None
 
-    def __getitem__(self, column: str) -> NDArray[Any]:
-        return self._columns[column][: self.size]
-
     @property
     def by_time(self) -> NDArray[np.intp]:
         if self._by_time is None:

@@ -22,10 +22,11 @@ _SATURATION, _LENGTH_EFFECT = 0.9, 0.4  # BM25's k1 and b, at the values usual f
 
 class Scorable(ABC):
     size: int
+    _columns: dict[str, NDArray[Any]]
 
-    @abstractmethod
     def __getitem__(self, column: str) -> NDArray[Any]:
         """A value for each row. `is_chunk` marks those that are stored as they came, with no labels."""
+        return self._columns[column][: self.size]
 
     @property
     @abstractmethod
