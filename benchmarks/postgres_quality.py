@@ -34,7 +34,7 @@ def main():
     works = {"LoCoMo": options.locomo and corpora.locomo(options.locomo)}
     works["LifeBench"] = [corpora.lifebench(folder) for folder in options.lifebench]
     works = {name: work for name, work in works.items() if work} or {"Built-in": corpora.built_in()}
-    large.WHOLE = large.WHOLE_STRETCH = 0  # Banks of this size would otherwise be fetched whole.
+    large.WHOLE = large.WHOLE_PERIOD = 0  # Banks of this size would otherwise be fetched whole.
     with ExitStack() as stack:
         url = options.database_url or stack.enter_context(Cluster()).new_database()
         home, models, clients = Path(stack.enter_context(tempfile.TemporaryDirectory()), "home"), None, []

@@ -96,7 +96,7 @@ def diary(clients):
 @pytest.fixture
 def by_index(monkeypatch):
     """However few memories pass a filter, they are found through the indexes, which fetch only some of the bank."""
-    limits = {"WHOLE": 0, "WHOLE_STRETCH": 0, "BY_MEANING": 40, "BY_WORDS": 50, "WITH_NEIGHBOURS": 30}
+    limits = {"WHOLE": 0, "WHOLE_PERIOD": 0, "BY_MEANING": 40, "BY_WORDS": 50, "WITH_NEIGHBOURS": 30}
     for name, value in limits.items():
         monkeypatch.setattr(large, name, value)
     monkeypatch.setattr(compare, "SEARCHED_WHOLE", 0)

@@ -41,7 +41,7 @@ class Briefing:
 
 
 def version_of(memory: Memory) -> str:
-    """Changes with its text. It lets an agent say what it knows while keeping no copy of the words."""
+    """A hash of a memory's text, by which an agent says what it knows while keeping no copy of the words."""
     return digest(memory.text, memory.id)[:8]
 
 

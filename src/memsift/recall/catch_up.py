@@ -1,4 +1,4 @@
-"""How long a person's turn may wait for the server to catch up."""
+"""Waiting briefly for recent retains to finish, so that a person's next turn sees them."""
 
 import time
 from datetime import timedelta

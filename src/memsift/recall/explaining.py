@@ -44,11 +44,11 @@ class Verdict:
     memory: Memory
     why: Why
     probability: float
-    """That it helps with the query."""
+    """The probability that it helps with the query."""
 
 
 def explain(services: Services, query: Query, done: Recall, named: str = "") -> list[Verdict]:
-    """On the memory with the id `named`, or those that hold these words; else on those that came near."""
+    """Give verdicts on the memories whose id or words are `named`, or else on those that were nearly returned."""
     now, returned = services.clock(), {result.memory.key for result in done.results}
     with services.store.read() as tx:
         memories = _named(tx, done, named, now) if named else []

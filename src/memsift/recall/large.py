@@ -16,7 +16,7 @@ from memsift.store.large.search import Search
 from memsift.store.scorable import rarity
 from memsift.store.terms import Field, hashed
 
-WHOLE, WHOLE_STRETCH = 5000, 2000
+WHOLE, WHOLE_PERIOD = 5000, 2000
 """A filter, or a date, that leaves no more memories than this has them all scored."""
 BY_MEANING, BY_WORDS = 150, 2500
 WITH_NEIGHBOURS = 200
@@ -34,7 +34,7 @@ def _shortlist(search: Search, reading: ParsedQuery, config: BankConfig, keys: C
         return
     weights = _weights(search, reading) if config.enable_text_search else {}
     _take_likeliest(search, weights, EVERYTHING)
-    if reading.dates and not search.take_all(WHOLE_STRETCH, dated := _dated(search, reading)):
+    if reading.dates and not search.take_all(WHOLE_PERIOD, dated := _dated(search, reading)):
         _take_likeliest(search, weights, dated)
     _take_related(search, reading, config)
     if keys:
@@ -63,13 +63,13 @@ def _weights(search: Search, reading: ParsedQuery) -> dict[int, float]:
 
 def _dated(search: Search, reading: ParsedQuery) -> Filter:
     margin, dated = int(signals.DAYS_TO_FADE * signals.DAY), NOTHING
-    for start, end in signals.stretches(reading.dates, np.array(search.years())):
+    for start, end in signals.periods(reading.dates, np.array(search.years())):
         dated |= facets.during(start - margin, end + margin)
     return dated
 
 
 def _take_related(search: Search, reading: ParsedQuery, config: BankConfig) -> None:
-    """The best so far lend to their neighbours and borrow from them, and lead on to what shares their entities."""
+    """Fetch the neighbours of the best so far, and the memories that share their entities."""
     excerpt = search.excerpt()
     best = [
         key for key, _ in rank(excerpt, reading, excerpt.everything(), config, WITH_NEIGHBOURS, excerpt.everything())

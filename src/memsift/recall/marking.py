@@ -62,7 +62,7 @@ def _ended(links: list[Evidence], memories: dict[int, Memory]) -> dict[str, str]
 
 
 def _ruled_wrong(text: str, links: list[Evidence], rulings: list[Ruling], salt: str) -> dict[str, Ruling]:
-    """A sentence that supports a memory follows that memory. Any other is known by its words."""
+    """Find sentences that were ruled wrong: by the memory that they support, or else by their words."""
     by_words = {ruling.digest: ruling for ruling in rulings}
     unlinked = [
         each for each in sentences(text) if not any(each in link.sentence or link.sentence in each for link in links)

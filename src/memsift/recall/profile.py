@@ -34,7 +34,7 @@ def profile(services: Services, bank_id: str, owner: str | None) -> tuple[Bank, 
 
 
 def _importance(memory: Memory) -> float:
-    """Zero for what has no place in a system prompt. What a person has pinned comes before all else."""
+    """How much a memory belongs in a system prompt: zero if not at all, and most if a person pinned it."""
     if memory.pinned:
         return math.inf
     rule = generality(memory.text)

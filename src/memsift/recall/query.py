@@ -78,7 +78,7 @@ class ParsedQuery:
 
 
 def read_query(services: Services, query: Query) -> ParsedQuery:
-    """The slow part, which needs no bank and so no transaction."""
+    """Mask, parse and encode the query. This is slow, and needs no bank and so no transaction."""
     # The encoder may be another machine's.
     given, previous = (mask_secrets(ends(text, LONGEST_MESSAGE)) for text in (query.text, query.previous))
     request = read_request(given, previous)

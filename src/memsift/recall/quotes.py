@@ -26,7 +26,7 @@ class Quote:
 
 
 def quotes(services: Services, found: Recall, besides: Sequence[Memory] = ()) -> list[Quote]:
-    """`besides` are memories that were of no use, so that their sources are none either."""
+    """Find passages that may answer the query, leaving out the sources of the memories in `besides`."""
     matches = likely_sources(services, found.bank, found.reading, found.audience, 4 * MOST_QUOTES)
     useless = {memory.passage for memory in besides}
     with services.store.read() as tx:
@@ -35,7 +35,7 @@ def quotes(services: Services, found: Recall, besides: Sequence[Memory] = ()) ->
 
 
 def _may_answer(match: PassageMatch) -> bool:
-    """A bare question answers nothing, and what a harness injected, nobody said."""
+    """False for a bare question, and for text that a harness injected."""
     passage, excerpt = match.passage, match.excerpt
     is_bare_question = excerpt.rstrip().endswith(("?", "？")) and len(sentences(excerpt)) == 1
     is_injected = passage.role == "system" or any(block.kind in INJECTED for block in blocks(passage.text))

@@ -104,7 +104,7 @@ def _parts(index: Scorable, reading: ParsedQuery, match: Match, allowed: Mask, c
 
 
 def _near_the_best(index: Scorable, parts: dict[str, Floats], searched: Mask) -> Mask:
-    """A chunk may mean little without its neighbours. A statement stands alone, so they only help to place it."""
+    """The searched rows that score near the best. Neighbours count only for chunks, as a statement stands alone."""
     claim = sum((parts[name] for name in _BORROWED), signals.blank(index)) * index["is_chunk"]
     for name in (name for name in parts if name not in _BORROWED):
         claim += parts[name]

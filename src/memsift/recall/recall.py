@@ -75,14 +75,14 @@ def recall(services: Services, bank_id: str, query: Query) -> Recall:
 
 
 def _searched(index: Scorable, query: Query, bank: Bank) -> Mask:
-    """Chunks are searched only in a bank that is set to store them. An imported fact has no labels either."""
+    """The rows that `query.searches` names. Chunks count only if the bank stores them: imports lack labels too."""
     if query.searches == "everything":
         return index.everything()
     return np.asarray(index["is_chunk"] & (query.searches == "chunks" and bank.config.stores_as_is))
 
 
 def filter_for(query: Query, audience: Audience, now: datetime) -> SearchFilter:
-    """Superseded memories are scored too: they may have held then, and otherwise lead to what replaced them."""
+    """What a recall may score. Superseded memories pass: they may have held then, or lead to their successors."""
     return SearchFilter(
         audience=audience,
         types=query.served_types,

@@ -1,4 +1,4 @@
-"""Answering with the records themselves, each cited, or with word that there is none."""
+"""Answering a question by citing records, or by saying that there are none."""
 
 from dataclasses import dataclass, field
 

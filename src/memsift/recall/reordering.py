@@ -1,4 +1,4 @@
-"""What takes a ranked memory's place, or moves it: a successor, an observation, the reranker or a newer rival."""
+"""Adjusting a ranking for successors, observations, the reranker and contradictions."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -32,7 +32,7 @@ def with_successors(
 def with_observations(
     tx: Transaction, ranked: list[Result], audience: Audience, query: Query, bank: Bank, now: datetime
 ) -> list[Result]:
-    """An observation and its sources never both appear."""
+    """Choose between each observation and its sources, so that they never both appear."""
     above = tx.observations.built_on(result.memory.key for result in ranked)
     listed = [result.memory.key for result in ranked if result.memory.type == "observation"]
     sources = tx.observations.sources({*listed, *(key for keys in above.values() for key in keys)})
@@ -73,7 +73,7 @@ def reranked(services: Services, query: str, ranked: list[Result]) -> list[Resul
 def with_disputers(
     tx: Transaction, ranked: list[Result], audience: Audience, query: Query, now: datetime
 ) -> list[Result]:
-    """A memory that a later one may contradict does not come alone, however much better it fits the query."""
+    """Add the later memories that may contradict a ranked one, however poorly they fit the query."""
     best = {result.memory.key: result for result in ranked[:DISPUTED] if result.memory.kind}
     pairs = open_conflicts(tx, (result.memory for result in best.values()), audience, now)
     later = (replace(best[old.key], memory=new) for new, old in pairs if old.key in best)

@@ -23,7 +23,7 @@ class Result:
 
 
 def read_enough(read: Reader, ranking: Ranking, tokens: float) -> list[Result]:
-    """Reading memories costs more than ranking them, so it stops once they fill the budget."""
+    """Read ranked memories until they fill the budget, since reading costs more than ranking."""
     ranked: list[Result] = []
     overflowed = False
     while scores := dict(islice(ranking, _READ_AT_ONCE)):

@@ -76,12 +76,12 @@ def speaker(index: Scorable, reading: ParsedQuery, allowed: Mask) -> Floats:
 
 
 def dates(index: Scorable, mentions: Sequence[DateMention], allowed: Mask, *, when_said: bool) -> Floats:
-    """Said, or about something that happened, in a stretch that the query names or in the days around it."""
+    """Said, or about something that happened, in a period that the query names or in the days around it."""
     found = blank(index)
     if not mentions:
         return found
     said, first_said = index["said_at"], index["true_from"]
-    for start, end in stretches(mentions, first_said[allowed]):
+    for start, end in periods(mentions, first_said[allowed]):
         for begins, ends in [(index["occurred_start"], index["occurred_end"]), *([(said, said)] if when_said else [])]:
             is_near = (begins < end + FADED) & ((ends > start - FADED) | (begins > start - FADED))
             rows = np.flatnonzero(allowed & is_near)
@@ -94,8 +94,8 @@ def dates(index: Scorable, mentions: Sequence[DateMention], allowed: Mask, *, wh
     return found
 
 
-def stretches(mentions: Sequence[DateMention], times: NDArray[np.int64]) -> list[tuple[int, int]]:
-    """A date with no year stands for that date in each year of the bank's life, up to the last ten."""
+def periods(mentions: Sequence[DateMention], times: NDArray[np.int64]) -> list[tuple[int, int]]:
+    """The periods that the dates name. One with no year stands for each year of the bank, up to the last ten."""
     named = {(mention.start, mention.end) for mention in mentions[:8]}
     if yearless := [mention for mention in mentions[:8] if mention.yearless]:
         first, last = 1970 + np.array([times.min(), times.max()], "datetime64[us]").astype("datetime64[Y]").astype(int)
@@ -124,7 +124,7 @@ def same_day(index: Scorable, rows: NDArray[np.intp], scores: Floats) -> Floats:
 
 
 def substance(index: Scorable, rows: NDArray[np.intp]) -> Floats:
-    """Short remarks are near everything in meaning and answer nothing."""
+    """Score rows by length, since short remarks are near everything in meaning and answer nothing."""
     return np.asarray(np.minimum(np.log1p(index["length"][rows]) / np.log1p(FULL_LENGTH), 1), np.float32)
 
 
@@ -148,7 +148,7 @@ class Timeline:
 
     @classmethod
     def of(cls, index: Scorable, allowed: Mask) -> "Timeline":
-        """One recall after another usually allows the same rows."""
+        """The timeline of these rows. The last is cached, since the next recall usually allows the same."""
         last = _LAST.get(index)
         if last is None or last._by_time is not index.by_time or not np.array_equal(last._allowed, allowed):
             last = _LAST[index] = cls(index, allowed)

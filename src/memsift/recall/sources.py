@@ -30,7 +30,7 @@ class PassageMatch:
     passage: Passage
     verbatim: bool
     excerpt: str
-    """The stretch of the passage that matches best."""
+    """The span of the passage that matches best."""
 
 
 def search_sources(
@@ -64,7 +64,7 @@ def around(tx: Transaction, passage: Passage, reach: int, audience: Audience) ->
 def _opened(
     services: Services, bank: Bank, reading: ParsedQuery, audience: Audience, document: int | None = None
 ) -> Iterator[tuple[Transaction, SourceIndex, NDArray[np.int64]]]:
-    """With the keys of the passages that the reader may see. Those just arrived are entered first, by their words."""
+    """Index new passages by their words, then open the index, with the keys that the reader may see."""
     with services.store.read() as tx:
         missing = tx.passage_entries.missing_in(bank.key, ENTERED_AT_ONCE)
     if missing:
@@ -106,6 +106,6 @@ def _nearest_piece(index: SourceIndex, reading: ParsedQuery, passage: Passage) -
 
 
 def _around(sought: str, text: str) -> str:
-    """Folding keeps a text's length nearly as it is, which is near enough."""
+    """The text around `sought`. Its place is taken from the folded text, which has nearly the same length."""
     start = max(min(fold(text).find(sought) - LONGEST_PIECE // 3, len(text) - LONGEST_PIECE), 0)
     return text[start : start + LONGEST_PIECE]

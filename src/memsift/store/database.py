@@ -31,10 +31,10 @@ class Database(Protocol):
         """Bring it to this release's format, or refuse it and leave it as it is."""
 
     def read(self) -> AbstractContextManager[sa.Connection]:
-        """One view of the store, which later writes do not change."""
+        """A read transaction on a snapshot, which later writes do not change."""
 
     def write(self) -> AbstractContextManager[sa.Connection]:
-        """One at a time, among all processes."""
+        """A write transaction. Only one runs at a time, among all processes."""
 
     def write_rows(self) -> AbstractContextManager[sa.Connection]:
         """A write that relies only on the rows that it locks, and so may pass other writers."""
@@ -42,7 +42,7 @@ class Database(Protocol):
     def paused(self) -> AbstractContextManager[None]: ...
 
     def exclusively(self, name: str) -> AbstractContextManager[bool]:
-        """Hold a name against all other processes. False, at once, if one has it."""
+        """Take a named lock across processes. It gives False, at once, if another has it."""
 
     def is_shared(self) -> bool:
         """Whether other processes are known to be at work on it."""

@@ -99,7 +99,7 @@ class Rulings(Records[Ruling]):
         return self._count(self._lacks_vector(encoder))
 
     def give_vector(self, ruling: Ruling, vector: Vector) -> None:
-        """Unless its words have been erased since."""
+        """Store a ruling's vector, unless its words have been erased since."""
         self._update_where(rulings.c.key == ruling.key, rulings.c.text == ruling.text, **vector_columns(vector))
 
     def forget_words(self, memory_keys: Iterable[int]) -> None:

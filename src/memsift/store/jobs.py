@@ -36,7 +36,7 @@ class Jobs(Records[Job]):
         return next(iter(self._read(query.order_by(jobs.c.due_at, jobs.c.key).limit(1))), None)
 
     def claim(self, now: datetime, kinds: Collection[str], until: datetime) -> Job | None:
-        """If another worker is taking a bank's next job, the whole bank is passed over, and not that job alone."""
+        """Lease the next job. If another worker is taking a bank's next job, that whole bank is skipped."""
         skipped: list[int] = []
         while job := self.next_due(now, kinds, skipped):
             unchanged = self._select(jobs.c.key == job.key, jobs.c.status == job.status, jobs.c.due_at == job.due_at)
@@ -50,7 +50,7 @@ class Jobs(Records[Job]):
         self._update_where(jobs.c.key == key, jobs.c.status == "processing", due_at=until)
 
     def end_leases(self, now: datetime, kinds: Collection[str]) -> None:
-        """Each job goes back to its old place in the queue."""
+        """Release leased jobs, each to its old place in the queue."""
         self._update_where(*self._leased(now, kinds), due_at=jobs.c.created_at)
 
     def page(self, bank: int, status: str | None, kind: str | None, paging: Paging) -> Page[Job]:
@@ -64,7 +64,7 @@ class Jobs(Records[Job]):
         return self._all(jobs.c.status.in_(UNFINISHED), jobs.c.bank == bank, IS_OPERATION)
 
     def defer(self, bank: int, kind: JobType, subject: int, now: datetime, **values: Any) -> None:
-        """One that waits already takes these values, and keeps its count of attempts."""
+        """Queue a deferred job. One that waits already takes these values, and keeps its count of attempts."""
         if (job := self.waiting(kind, subject)) is None:
             self.add(replace(Job.new(bank, kind, now, subject=subject), **values))
         elif values:

@@ -72,7 +72,7 @@ class PassageEntries(Records[PassageEntry]):
     table, record = passage_entries, PassageEntry
 
     def put(self, entries: Sequence[PassageEntry]) -> None:
-        """Each gets a new key, by which the indexes in memory know of it."""
+        """Store entries under new keys, by which the indexes in memory notice them."""
         self._delete(self._among("passage", (entry.passage for entry in entries)))
         self.add_all(entries)
 

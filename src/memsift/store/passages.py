@@ -118,7 +118,7 @@ class Passages(Records[Passage]):
         return self._all(passages.c.episode == episode, _CURRENT, *self._visible(audience))
 
     def keys(self, bank: int, audience: Audience, document: int | None) -> NDArray[np.int64]:
-        """As one string, which is read ten times as fast as that many rows."""
+        """The keys of the passages that a reader may see. Fetched as one string, they come ten times as fast."""
         place = passages.c.bank == bank if document is None else passages.c.document == document
         joined = sa.func.aggregate_strings(sa.cast(passages.c.key, sa.Text), ",")
         found = self._connection.scalar(sa.select(joined).where(place, *self._visible(audience)))

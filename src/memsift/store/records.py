@@ -94,7 +94,7 @@ class Records(Generic[Record]):
         return self._read(self._select(*conditions).order_by(self.table.c.key))
 
     def _one(self, **equal: Any) -> Record | None:
-        """Building a statement costs more than running it, so this kind is built once."""
+        """The record with these values. The statement is cached, since building it costs more than running it."""
         return next(iter(self._read(_select_where(self.table, self.record, *equal), **equal)), None)
 
     def _first(self, *conditions: Condition) -> Record | None:

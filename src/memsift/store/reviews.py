@@ -17,7 +17,7 @@ from memsift.store.tables import review_items
 
 @cache
 def _conflicts(items: sa.Select[Any]) -> sa.Select[Any]:
-    """Built once, since every recall asks."""
+    """The query for open conflicts. It is built once, since every recall runs it."""
     stands = review_items.c.closed_at.is_(None) | (review_items.c.answer == BOTH_HOLD)
     among = sql.among(review_items.c.memory, "keys")
     return items.where(among, stands, review_items.c.question == "conflict").order_by(review_items.c.key)

@@ -44,7 +44,7 @@ def among(column: sa.ColumnElement[Any], values: list[Any] | str) -> sa.ColumnEl
 
 
 def differs(column: sa.ColumnElement[str], value: str) -> sa.ColumnElement[bool]:
-    """Unlike `!=`, this uses an index."""
+    """`!=`, written so that it can use an index."""
     return (column < value) | (column > value)
 
 
@@ -64,5 +64,5 @@ def holds(text: sa.ColumnElement[str], words: str) -> sa.ColumnElement[bool]:
 
 
 def holds_in_any_case(text: sa.ColumnElement[str], words: str) -> sa.ColumnElement[bool]:
-    """For ids and names, which have no folded copy. The database lowers both, so that its rules agree."""
+    """A substring test that ignores case, for ids and names. The database lowers both, so that its rules agree."""
     return _Position(sa.func.lower(text), sa.func.lower(words)) > 0

@@ -64,7 +64,7 @@ class Sqlite:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """SQLite's own lock ends before the checkpoint that follows a commit.
+        """Hold off other writers. SQLite's own lock ends before the checkpoint that follows a commit.
 
         Before 3.51.3, a write from another process during that checkpoint could corrupt the file.
         """
@@ -96,7 +96,7 @@ class Sqlite:
         return False
 
     def scrub(self) -> list[str]:
-        """`secure_delete` alone misses the copies left when pages were split."""
+        """Clear deleted text out of the file. `secure_delete` alone misses the copies left when pages were split."""
         with self.paused(), _explained(), self._engine.connect() as connection:
             connection.exec_driver_sql("VACUUM")
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
@@ -167,7 +167,7 @@ def _configure(connection: sqlite3.Connection, _: Any) -> None:
 
 
 def _reopen_if_read_only(context: sa.engine.ExceptionContext) -> None:
-    """A connection that was opened while the file was read-only stays so for good."""
+    """Replace connections that were opened while the file was read-only, since they stay so for good."""
     if getattr(context.original_exception, "sqlite_errorname", "").startswith("SQLITE_READONLY"):
         context.is_disconnect = True
 

@@ -67,7 +67,7 @@ def vector_text(values: Floats) -> str:
 
 
 def basis_of(bank: Bank) -> str:
-    """Entries made on another basis are void."""
+    """A hash of the format and settings that entries depend on. When it changes, they are void."""
     return facets.label("basis", (RECORD.descr, bank.generation, bank.config.isolating_tag_prefixes))
 
 

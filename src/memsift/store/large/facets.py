@@ -12,7 +12,7 @@ _MOST_DAYS, _MOST_MONTHS = 45, 240
 
 
 def label(name: str, value: object) -> str:
-    """Long enough that no two collide, since nothing checks a filter again."""
+    """Hash a name and value, at a length at which no two collide, since nothing checks a filter again."""
     return hashlib.blake2b(ascii((name, value)).encode(), digest_size=10).hexdigest()
 
 
@@ -77,14 +77,14 @@ def among(name: str, values: Iterable[object]) -> Filter:
 
 
 def during(start: int, end: int) -> Filter:
-    """Said, or about something that happened, in this stretch. A long one is rounded out to months."""
+    """Said, or about something that happened, in this period. A long one is rounded out to months."""
     if end - start <= _MOST_DAYS * DAY:
         return among("day", _periods(start, end, DAY, _MOST_DAYS + 1))
     return among("month", _periods(start, end, _MONTH, _MOST_MONTHS))
 
 
 def dated(start: int, end: int) -> list[str]:
-    """The labels by which `during` finds a stretch. Of a long one, the last days and months stand for the rest."""
+    """The labels by which `during` finds a period. Of a long one, the last days and months stand for the rest."""
     days, months = _periods(start, end, DAY, 7), _periods(start, end, _MONTH, 13)
     return [*(label("day", day) for day in days), *(label("month", month) for month in months)]
 

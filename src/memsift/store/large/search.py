@@ -128,7 +128,7 @@ class Search:
         self._found: list[Found] = []
 
     def take_all(self, most: int, within: Filter = EVERYTHING) -> bool:
-        """Every entry that passes, unless there are more than `most`."""
+        """Fetch every entry that passes. False if there are more than `most`."""
         wanted = self._narrowed(within)
         if wanted.share(self._shares) * self.rest.size > most:
             return False
@@ -137,7 +137,7 @@ class Search:
         return len(found.keys) <= most
 
     def take_nearest(self, count: int, within: Filter = EVERYTHING) -> None:
-        """The graph gives up on a filter that nothing near the vector passes. Then all that pass are compared."""
+        """Fetch the nearest in meaning. If HNSW finds too few under the filter, all that pass are compared."""
         if self._vector is None:
             return
         wanted, distance = self._narrowed(within), "vector <#> %(vector)s::halfvec"
@@ -147,7 +147,7 @@ class Search:
             self._fetch(f"labels @@ %(filter)s::tsquery AND {_IN_TIME} ORDER BY ({distance}) + 0 LIMIT {count}", wanted)
 
     def take_holding(self, weights: Mapping[int, float], budget: int, within: Filter = EVERYTHING) -> None:
-        """About `budget` entries, those whose terms weigh most."""
+        """Fetch about `budget` entries, those whose terms weigh most."""
         wanted = self._narrowed(within)
         shares, share = {term: self._shares[word(term)] for term in weights}, wanted.share(self._shares)
         asked = _clauses(weights, shares, share * self.rest.size, budget)
@@ -157,7 +157,7 @@ class Search:
             self._look_up([clause | more for more in _clauses(others, shares, 4 * budget, budget)], wanted, budget)
 
     def take_around(self, rows: Iterable[tuple[int, int]], reach: int, pause: int) -> None:
-        """What was said up to `reach` places before and after each memory, given by its time and key."""
+        """Fetch what was said up to `reach` places before and after each memory, given by its time and key."""
         beside = f"""
             (SELECT * FROM {self._entries} WHERE (true_from, key) {{0}} (seed.time, seed.key)
                 AND true_from BETWEEN seed.time - {reach * pause} AND seed.time + {reach * pause} AND {_PASSES}
@@ -175,7 +175,7 @@ class Search:
             self._found.append(Found(*packed))
 
     def take_naming(self, entities: Collection[int], most: int) -> None:
-        """Every mention of those of the entities that have no more than `most`."""
+        """Fetch every mention of those of the entities that have no more than `most`."""
         counts = self._count({word(entity) for entity in entities})
         self.rest.entities = {entity for entity in entities if counts[word(entity)] <= most}
         self._look_up([Clause([entity]) for entity in self.rest.entities], self._narrowed(), most)

@@ -26,7 +26,7 @@ _MAY_CHECKPOINT = sa.text("""
 
 
 def keep_out_of_statistics(connection: sa.Connection) -> None:
-    """ANALYZE keeps samples of each column in the catalog, where no erasure would reach them."""
+    """Stop ANALYZE from sampling text into the catalog, where no erasure would reach it."""
     for name, table in _WITH_TEXT.items():
         columns = [column.name for column in table.c if "holds" in column.info or column.name in ("folded", "terms")]
         unsampled = ", ".join(f'ALTER "{column}" SET STATISTICS 0' for column in columns)
@@ -51,14 +51,14 @@ def scrub(connection: sa.Connection) -> list[str]:
 
 
 def _outwait_readers(connection: sa.Connection, deadline: float) -> None:
-    """Even a rewrite keeps the dead rows that an older transaction could still see."""
+    """Wait for older transactions to end, since even a rewrite keeps the dead rows that they could see."""
     moment = connection.exec_driver_sql("SELECT pg_current_xact_id()::text").scalar()
     while connection.scalar(_OLDER_READERS, {"moment": moment}):
         _wait(deadline)
 
 
 def _rewrite(connection: sa.Connection, name: str, deadline: float) -> None:
-    """Every reader queues behind a rewrite that waits for its lock, so it gives way often."""
+    """Rewrite a table. It gives way often, since every reader queues behind it while it waits for its lock."""
     connection.exec_driver_sql("SET lock_timeout = '2s'")
     try:
         while True:
