@@ -50,7 +50,7 @@ class Pair:
 
     def has_table(self):
         with self._services.store.read() as tx:
-            return bool(tx.large_banks.open(tx.banks.named(self.searched.name), 1))
+            return bool(tx.search_tables.usable(tx.banks.named(self.searched.name), 1))
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +96,7 @@ def diary(clients):
 @pytest.fixture
 def by_index(monkeypatch):
     """However few memories pass a filter, they are found through the indexes, which fetch only some of the bank."""
-    limits = {"WHOLE": 0, "WHOLE_STRETCH": 0, "BY_MEANING": 40, "BY_WORDS": 50, "WITH_NEIGHBOURS": 30}
+    limits = {"WHOLE": 0, "WHOLE_PERIOD": 0, "BY_MEANING": 40, "BY_WORDS": 50, "WITH_NEIGHBOURS": 30}
     for name, value in limits.items():
         monkeypatch.setattr(large, name, value)
     monkeypatch.setattr(compare, "SEARCHED_WHOLE", 0)

@@ -1,4 +1,6 @@
-"""Ranking a bank that is too large for memory: each signal fetches its likeliest, and the same score orders them."""
+"""Which memories recall fetches from an index that cannot score them all: the likeliest by each signal."""
+
+from collections.abc import Collection
 
 import numpy as np
 
@@ -6,32 +8,37 @@ from memsift.domain.config import BankConfig
 from memsift.recall import signals
 from memsift.recall.query import ParsedQuery
 from memsift.recall.ranking import WEIGHTS, rank
-from memsift.recall.timeline import LONGEST_PAUSE, REACH
+from memsift.recall.signals import LONGEST_PAUSE, REACH
+from memsift.store.index import Probe
 from memsift.store.large import facets
 from memsift.store.large.facets import EVERYTHING, NOTHING, Filter
-from memsift.store.large.search import LargeBank, Limits, Search
+from memsift.store.large.search import Search
 from memsift.store.scorable import rarity
 from memsift.store.terms import Field, hashed
 
-WHOLE, WHOLE_STRETCH = 5000, 2000
+WHOLE, WHOLE_PERIOD = 5000, 2000
 """A filter, or a date, that leaves no more memories than this has them all scored."""
 BY_MEANING, BY_WORDS = 150, 2500
 WITH_NEIGHBOURS = 200
 _SEARCHED = (Field.TEXT, Field.CONTEXT, Field.SPEAKER)
 
 
-def search_for(bank: LargeBank, reading: ParsedQuery, limits: Limits, config: BankConfig) -> Search:
-    search = Search(
-        bank, limits, reading.vector, [term for field in _SEARCHED for term in hashed(field, reading.terms)]
-    )
+def probe_for(reading: ParsedQuery, config: BankConfig, keys: Collection[int] = ()) -> Probe:
+    """What to ask an index for. The memories with these `keys` are fetched however unlikely they are."""
+    terms = [term for field in _SEARCHED for term in hashed(field, reading.terms)]
+    return Probe(reading.vector, terms, lambda search: _shortlist(search, reading, config, keys))
+
+
+def _shortlist(search: Search, reading: ParsedQuery, config: BankConfig, keys: Collection[int]) -> None:
     if search.take_all(WHOLE):
-        return search
+        return
     weights = _weights(search, reading) if config.enable_text_search else {}
     _take_likeliest(search, weights, EVERYTHING)
-    if reading.dates and not search.take_all(WHOLE_STRETCH, dated := _dated(bank, reading)):
+    if reading.dates and not search.take_all(WHOLE_PERIOD, dated := _dated(search, reading)):
         _take_likeliest(search, weights, dated)
     _take_related(search, reading, config)
-    return search
+    if keys:
+        search.take_keys(keys)
 
 
 def _take_likeliest(search: Search, weights: dict[int, float], within: Filter) -> None:
@@ -54,15 +61,15 @@ def _weights(search: Search, reading: ParsedQuery) -> dict[int, float]:
     return weights
 
 
-def _dated(bank: LargeBank, reading: ParsedQuery) -> Filter:
+def _dated(search: Search, reading: ParsedQuery) -> Filter:
     margin, dated = int(signals.DAYS_TO_FADE * signals.DAY), NOTHING
-    for start, end in signals.stretches(reading.dates, np.array(bank.years())):
+    for start, end in signals.periods(reading.dates, np.array(search.years())):
         dated |= facets.during(start - margin, end + margin)
     return dated
 
 
 def _take_related(search: Search, reading: ParsedQuery, config: BankConfig) -> None:
-    """The best so far lend to their neighbours and borrow from them, and lead on to what shares their entities."""
+    """Fetch the neighbours of the best so far, and the memories that share their entities."""
     excerpt = search.excerpt()
     best = [
         key for key, _ in rank(excerpt, reading, excerpt.everything(), config, WITH_NEIGHBOURS, excerpt.everything())

@@ -10,7 +10,6 @@ from memsift.models.transformer import Floats
 from memsift.recall import signals
 from memsift.recall.query import ParsedQuery
 from memsift.recall.relevance import Match, probabilities
-from memsift.recall.timeline import Timeline
 from memsift.store.scorable import Mask, Scorable
 
 WEIGHTS = {
@@ -97,7 +96,7 @@ def _parts(index: Scorable, reading: ParsedQuery, match: Match, allowed: Mask, c
         "date": match.date,
     }
     own = _scaled(sum((WEIGHTS[name] * values[name] for name in _OWN), signals.blank(index)))
-    timeline = Timeline.of(index, allowed)
+    timeline = signals.Timeline.of(index, allowed)
     values["words_nearby"] = timeline.gained(match.in_text.each) / best_words
     values["neighbours"] = timeline.lent(own**2)
     values["entities"] = signals.shared_entities(index, own, allowed & config.enable_graph_retrieval)
@@ -105,8 +104,8 @@ def _parts(index: Scorable, reading: ParsedQuery, match: Match, allowed: Mask, c
 
 
 def _near_the_best(index: Scorable, parts: dict[str, Floats], searched: Mask) -> Mask:
-    """A chunk may mean little without its neighbours. A statement stands alone, so they only help to place it."""
-    claim = sum((parts[name] for name in _BORROWED), signals.blank(index)) * index.chunks()
+    """The searched rows that score near the best. Neighbours count only for chunks, as a statement stands alone."""
+    claim = sum((parts[name] for name in _BORROWED), signals.blank(index)) * index["is_chunk"]
     for name in (name for name in parts if name not in _BORROWED):
         claim += parts[name]
     return np.asarray(searched & (claim > SHARE_OF_BEST * claim.max(where=searched, initial=0)))

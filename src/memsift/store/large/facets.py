@@ -6,16 +6,13 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Literal
 
-from memsift.domain.bank import Audience
-from memsift.domain.tags import matching
-
 DAY = 86_400 * 1_000_000
 _MONTH = 30 * DAY
 _MOST_DAYS, _MOST_MONTHS = 45, 240
 
 
 def label(name: str, value: object) -> str:
-    """Long enough that no two collide, since nothing checks a filter again."""
+    """Hash a name and value, at a length at which no two collide, since nothing checks a filter again."""
     return hashlib.blake2b(ascii((name, value)).encode(), digest_size=10).hexdigest()
 
 
@@ -79,24 +76,15 @@ def among(name: str, values: Iterable[object]) -> Filter:
     return Filter("or", tuple(label(name, value) for value in values))
 
 
-def in_scope(isolating_tags: Iterable[str]) -> Filter:
-    return among("scope", [tuple(sorted(isolating_tags))])
-
-
-def visible(audience: Audience) -> Filter:
-    tagged: Filter = matching(audience.tags, _Tagged())
-    return tagged if audience.owners is None else tagged & among("owner", audience.owners)
-
-
 def during(start: int, end: int) -> Filter:
-    """Said, or about something that happened, in this stretch. A long one is rounded out to months."""
+    """Said, or about something that happened, in this period. A long one is rounded out to months."""
     if end - start <= _MOST_DAYS * DAY:
         return among("day", _periods(start, end, DAY, _MOST_DAYS + 1))
     return among("month", _periods(start, end, _MONTH, _MOST_MONTHS))
 
 
 def dated(start: int, end: int) -> list[str]:
-    """The labels by which `during` finds a stretch. Of a long one, the last days and months stand for the rest."""
+    """The labels by which `during` finds a period. Of a long one, the last days and months stand for the rest."""
     days, months = _periods(start, end, DAY, 7), _periods(start, end, _MONTH, 13)
     return [*(label("day", day) for day in days), *(label("month", month) for month in months)]
 
@@ -105,7 +93,11 @@ def _periods(start: int, end: int, length: int, most: int) -> range:
     return range(start // length, end // length + 1)[-most:]
 
 
-class _Tagged:
+class Facets:
+    """Translates a `SearchFilter` into labels."""
+
+    among = staticmethod(among)
+
     def everything(self) -> Filter:
         return EVERYTHING
 
