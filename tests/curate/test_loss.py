@@ -13,7 +13,8 @@ from memsift.curate.volumes import unkept_folders
 from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
-from tests.support import Bank, CommandLine
+from tests.curate.conftest import START
+from tests.support import Bank, Clock, CommandLine
 
 KEY = "The spare key is under the fern."
 ALARM = "MEMORY MAY BE LOST"
@@ -90,13 +91,12 @@ def test_deleting_every_bank_is_no_loss(bank, http):
     assert http.get("/health").json()["status"] == "healthy"
 
 
-def test_after_a_loss_health_says_so_and_no_good_backup_is_pushed_out(settings, clock, models, tmp_path):
-    """The store that is gone was on SQLite, whichever the new one is on."""
-    common = {"backup_dir": settings.backups, "backups_kept": 1}
+def test_after_a_loss_health_says_so_and_no_good_backup_is_pushed_out(models, tmp_path):
+    clock, common = Clock(START), {"backup_dir": tmp_path / "backups", "backups_kept": 1}
     earlier = Services(Settings.load(home=tmp_path / "earlier", **common), clock, models)
     with closing(earlier.store):
         good = earlier.backups.create("daily", clock())
-    services = Services(settings.model_copy(update=common), clock, models, wait_for_models=True)
+    services = Services(Settings.load(home=tmp_path / "later", **common), clock, models, wait_for_models=True)
     with TestClient(create_app(services)) as http:
         Bank(http, clock).say(KEY)
         for _ in range(2):

@@ -32,7 +32,7 @@ def test_facts_come_with_their_ids_dates_tags_and_invalidations(memsift, bank, e
     assert (honey["tags"], honey["context"]) == (["topic:bees", "user:mira"], "garden chat")
     assert bank.fact("Heather")["mentioned_at"] is None
     assert bank.fact("jars")["invalidation_reason"] == "The stall closed."
-    assert bank.recall("who owns hives of bees?")[0] == HIVES
+    assert bank.recall("who is a beekeeper?")[0] == HIVES
 
 
 def test_settings_directives_and_mental_models_come_too(memsift, bank, export):

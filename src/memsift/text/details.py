@@ -3,13 +3,13 @@
 import re
 import unicodedata
 
+from memsift.text.dates.anchors import without_anchors
 from memsift.text.normalize import fold, has_han
 from memsift.text.words import STOP_WORDS, is_identifier, search_terms, tokens
 
 FULLER_BY = 3
 """How many more terms a wording needs to count as fuller, not merely different."""
 
-_ANCHOR = re.compile(r"\(\d{4}(?:-\d\d){0,2}(?: (?:to|至) \d{4}(?:-\d\d){0,2})?\)")
 _FIGURE = re.compile(
     r"(?P<sign>(?<![\w.])[-−])?(?P<currency>[$€£¥₹₩])?(?<![A-Za-z\d.])(?P<digits>\d+(?:,\d{3})*(?:\.\d+)*)"
 )
@@ -18,7 +18,7 @@ _NAME = re.compile(r"(?<![.!?:] )(?<!^)(?<![A-Za-z])[A-Z][A-Za-z]+")
 
 def figures(text: str) -> set[tuple[bool, str, str]]:
     """Each number's sign, currency and digits. A date that was added beside "yesterday" is ignored."""
-    found = _FIGURE.finditer(_ANCHOR.sub("", unicodedata.normalize("NFKC", text)))
+    found = _FIGURE.finditer(unicodedata.normalize("NFKC", without_anchors(text)))
     return {(bool(each["sign"]), each["currency"] or "", each["digits"].replace(",", "").lstrip("0")) for each in found}
 
 
@@ -27,7 +27,7 @@ def has_details_beyond(text: str, other: str) -> bool:
     if {digits for _, _, digits in figures(text)} - {digits for _, _, digits in figures(other)}:
         return True
     names = {
-        word for word in tokens(_ANCHOR.sub("", text)) if is_identifier(word) and word[0].isalpha() and "'" not in word
+        word for word in tokens(without_anchors(text)) if is_identifier(word) and word[0].isalpha() and "'" not in word
     }
     if has_han(text) == has_han(other):
         names |= {name.casefold() for name in _NAME.findall(text)} - STOP_WORDS - {"user"}
