@@ -29,21 +29,21 @@ class Settings(BaseSettings):
         description="The folder that holds the store and memsift.toml.",
     )
     backup_dir: Folder | None = Field(None, description="The folder for backups; by default beside the home folder.")
-    backups_kept: int = Field(7, ge=0, description="How many automatic backups of each kind to keep; 0 makes none.")
-    upkeep_seconds: float = Field(600, gt=0, description="How often to see whether a backup, purge or check is due.")
+    backups_kept: int = Field(7, ge=0, description="Automatic backups to keep of each kind; 0 disables them.")
+    upkeep_seconds: float = Field(600, gt=0, description="How often to look for due backups, purges and checks.")
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: int = Field(8888, ge=0, le=65535, description="The port to listen on; 0 picks a free one.")
     api_key: SecretStr | None = Field(None, description="The key that every request must carry.")
-    allow_open: bool = Field(False, description="Listen beyond loopback with no key, open to all who can reach it.")
-    allowed_hosts: Names = Field([], description="Host names, besides loopback's, by which the server may be reached.")
-    most_requests: int = Field(256, ge=1, description="How many requests may be in hand; any more get 503.")
-    database_url: SecretStr | None = Field(None, description="A PostgreSQL URL, to store there and not in SQLite.")
+    allow_open: bool = Field(False, description="Allow listening on a non-loopback address without a key.")
+    allowed_hosts: Names = Field([], description="Extra host names to accept in requests.")
+    most_requests: int = Field(256, ge=1, description="The limit on concurrent requests; any more get 503.")
+    database_url: SecretStr | None = Field(None, description="A PostgreSQL URL, to use instead of SQLite.")
     large_bank: int = Field(
         30_000,
         ge=1,
-        description="On PostgreSQL, a bank this large is searched by the database's indexes, not in memory.",
+        description="On PostgreSQL, a bank with this many memories is searched by database indexes, not in RAM.",
     )
-    log_format: Literal["text", "json"] = Field("text", description="`json` logs one object to a line.")
+    log_format: Literal["text", "json"] = Field("text", description="`json` logs one object per line.")
     webhook_allowed_hosts: Names = Field([], description="Private hosts or networks that webhooks may be sent to.")
     url: str | None = Field(None, description="The server that the command line talks to.")
     bank: str = Field("default", description="The bank that the command line works in.")
@@ -54,30 +54,30 @@ class Settings(BaseSettings):
         description="The folder that holds the converted models.",
     )
     model_mirror: str | None = Field(None, description="A mirror of huggingface.co to download models from.")
-    encoder: str = Field(DEFAULT_ENCODER, description="The encoder for recall: its name on the hub, or a local folder.")
+    encoder: str = Field(DEFAULT_ENCODER, description="The embedding model: a Hugging Face name or local folder.")
     extractor: str | None = Field(
         None, description="A local folder with the base model of the extractor and the judge."
     )
     reranker: str = Field(
         "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
-        description="The reranker for budget=high: its name on the hub, or a local folder.",
+        description="The reranker for budget=high: a Hugging Face name or local folder.",
     )
     entailment: str = Field(
         "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
-        description="The model that tells a repeat from an update: a local folder that holds this one, or `off`.",
+        description="The model that tells duplicates from updates: the default, a local copy of it, or `off`.",
     )
-    model_retry_seconds: float = Field(60, gt=0, description="How long to do without a model before trying it again.")
-    embedding_url: str | None = Field(None, description="An OpenAI-compatible base URL to use for vectors.")
-    embedding_model: str = Field("text-embedding-3-small", description="The model to ask that endpoint for.")
-    embedding_key: SecretStr | None = Field(None, description="That endpoint's key.")
+    model_retry_seconds: float = Field(60, gt=0, description="How long to wait before retrying a failed model load.")
+    embedding_url: str | None = Field(None, description="An OpenAI-compatible base URL to use for embeddings.")
+    embedding_model: str = Field("text-embedding-3-small", description="The model at embedding_url.")
+    embedding_key: SecretStr | None = Field(None, description="The API key for embedding_url.")
 
     llm_url: str | None = Field(None, description="An OpenAI-compatible base URL, such as http://localhost:11434/v1.")
-    llm_model: str | None = Field(None, description="The chat model to ask that endpoint for.")
-    llm_key: SecretStr | None = Field(None, description="That endpoint's key.")
-    llm_daily_tokens: int = Field(1_000_000, ge=0, description="The most tokens to spend in a UTC day, in all banks.")
-    llm_timeout_seconds: float = Field(120, gt=0, description="How long to wait for one answer.")
-    llm_input_tokens: int = Field(12_000, ge=200, description="The most text to send the LLM in one call.")
-    llm_quiet_seconds: float = Field(300, ge=0, description="How long a conversation rests before the LLM reads it.")
+    llm_model: str | None = Field(None, description="The chat model at llm_url.")
+    llm_key: SecretStr | None = Field(None, description="The API key for llm_url.")
+    llm_daily_tokens: int = Field(1_000_000, ge=0, description="The LLM token limit per UTC day, for all banks.")
+    llm_timeout_seconds: float = Field(120, gt=0, description="How long to wait for one LLM response.")
+    llm_input_tokens: int = Field(12_000, ge=200, description="The most tokens of text to send in one LLM call.")
+    llm_quiet_seconds: float = Field(300, ge=0, description="Idle time before the LLM reads a conversation.")
 
     @model_validator(mode="after")
     def _llm_is_whole(self) -> Self:
