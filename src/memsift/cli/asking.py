@@ -12,7 +12,7 @@ commands = Typer()
 
 @commands.command()
 def ask(question: str, tag: Tags = None, owner: Owner = None, bank: Bank = None, as_json: AsJson = False) -> None:
-    """Answer from the records, each cited, or say that there is none. With no LLM, the records are the answer."""
+    """Answer a question from memory, with citations. With no LLM, show the matching records."""
     with connect(bank) as api:
         reply = api.post("~/reflect", query=question, include={"facts": {}}, **only(tag, owner))
     show(reply, as_json, lambda _: say(reply["text"]))

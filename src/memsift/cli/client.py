@@ -11,7 +11,7 @@ from memsift.domain.errors import MemsiftError
 
 @contextmanager
 def connect(bank: str | None, actor: str | None = None, *, alarm: bool = True) -> Iterator[Client]:
-    """`actor` is who the audit trail names; by default the person who is logged in. `alarm` tells of a lost store."""
+    """`actor` is recorded in the audit trail; by default the logged-in user. `alarm` warns of a lost store."""
     from memsift.client.memsift import Memsift  # Imported here, so that `--help` loads none of it.
 
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
@@ -19,12 +19,12 @@ def connect(bank: str | None, actor: str | None = None, *, alarm: bool = True) -
     with Memsift(actor=actor, background=False) as memsift:
         api = memsift.client(bank)
         if alarm:
-            _sound_alarm(api)
+            _warn_of_lost_store(api)
         yield api
 
 
-def _sound_alarm(api: Client) -> None:
-    """Whatever else is wrong, the command's own request will say."""
+def _warn_of_lost_store(api: Client) -> None:
+    """Ignores other errors, which the command's own request will report."""
     with suppress(MemsiftError, ValueError, LookupError, TypeError):
         health = api.request("GET", "/health", may_fail=True).json()
         if health["store"]["lost"]:

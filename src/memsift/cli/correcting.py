@@ -1,4 +1,4 @@
-"""Putting a memory right, and taking that back."""
+"""Commands that correct a memory, and `undo`."""
 
 from typing import Annotated, Any
 
@@ -19,9 +19,9 @@ MOST_NEIGHBOURS = 20
 @commands.command()
 def correct(
     memory_id: MemoryId,
-    text: Annotated[str, Argument(help="What holds now.")],
+    text: Annotated[str, Argument(help="The current fact.")],
     mend: Annotated[
-        bool | None, Option(help="Also correct the other memories that carry the old value. By default it asks.")
+        bool | None, Option(help="Also correct the other memories that contain the old value. By default, ask.")
     ] = None,
     reason: Reason = None,
     query: Queries = None,
@@ -29,11 +29,11 @@ def correct(
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Supersede a memory with the fact that holds now. The old one stays as history."""
+    """Replace a memory with the current fact. The old one stays as history."""
     with connect(bank) as api:
         path, is_asked = f"{_path(memory_id)}/correct", mend is None and output.can_ask()
         stale = api.post(path, text=text, preview=True)["stale"] if is_asked else []
-        ticked = [each["id"] for each in stale if output.agrees(f"Mend this too? {_mending(each)}", default=True)]
+        ticked = [each["id"] for each in stale if output.agrees(f"Update this too? {_mending(each)}", default=True)]
         reply = api.post(path, text=text, reason=reason, mend=ticked or mend)
         spared = [each["id"] for each in stale if each["id"] not in ticked][:MOST_NEIGHBOURS]
         conclude(api, reply, as_json, _print_correction, verify=verify, queries=query, neighbours=spared)
@@ -42,7 +42,7 @@ def correct(
 @commands.command()
 def edit(
     memory_id: MemoryId,
-    text: Annotated[str | None, Argument(help="What it should have said.")] = None,
+    text: Annotated[str | None, Argument(help="The corrected text.")] = None,
     kind: Annotated[str | None, Option(help="fact, preference, decision, lesson or event.")] = None,
     topic: Annotated[str | None, Option(help="One of the bank's topics.")] = None,
     stage: Annotated[str | None, Option(help="decision, knowledge, process or reference.")] = None,
@@ -100,13 +100,13 @@ def unpin(memory_id: MemoryId, reason: Reason = None, bank: Bank = None, as_json
 @commands.command()
 def promote(
     chunk_id: Annotated[str, Argument(help="The passage's id, as `search` shows it.")],
-    text: Annotated[str | None, Option(help="The words of it to keep; by default all.")] = None,
+    text: Annotated[str | None, Option(help="The part of the passage to keep; by default all.")] = None,
     query: Queries = None,
     verify: Verify = True,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make a memory of a passage that the extractor left out."""
+    """Create a memory from a passage that the extractor left out."""
     with connect(bank) as api:
         reply = api.post("~/memories/promote", chunk_id=chunk_id, text=text)
         conclude(api, reply, as_json, output.memory, verify=verify, queries=query)
@@ -128,7 +128,7 @@ def undo(
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Take back an action or a whole batch. An erasure or a deletion cannot be undone."""
+    """Reverse an action or a whole batch. An erasure or a deletion cannot be undone."""
     with connect(bank) as api:
         reply = api.post("~/undo", action_id=action_id)
     show(
@@ -147,7 +147,7 @@ def _print_correction(reply: Json) -> None:
     for each in reply["stale"]:
         say(("Left with the old value: ", "bold"), f"{each['text']}  ({each['id']})")
     if reply["stale"]:
-        say("To mend them, correct each, or run `memsift undo` and this again with --mend.")
+        say("To update them, correct each one, or run `memsift undo` and repeat this command with --mend.")
 
 
 def _patch(bank: str | None, memory_id: str, change: Json, as_json: bool, *, verify: bool, **expected: Any) -> None:

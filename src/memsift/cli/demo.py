@@ -1,4 +1,4 @@
-"""A tour in a scratch bank. The conversations are written here; all that is shown of them is the server's reply."""
+"""A tour in a temporary bank. The conversations are scripted; the results shown come from the server."""
 
 import json
 from datetime import UTC, datetime, timedelta
@@ -34,8 +34,8 @@ _PASSWORD = "Tamarind-Kite-4417"
 
 
 @commands.command()
-def demo(keep: Annotated[bool, Option("--keep", help="Keep the scratch bank, to explore it.")] = False) -> None:
-    """See memsift at work, in a scratch bank that is deleted afterwards. It needs no key."""
+def demo(keep: Annotated[bool, Option("--keep", help="Keep the temporary bank, to explore it.")] = False) -> None:
+    """Run a demo in a temporary bank. It needs no key."""
     with connect(f"demo-{token_hex(3)}") as api:
         api.send("PUT", "~", {})
         try:
@@ -47,13 +47,13 @@ def demo(keep: Annotated[bool, Option("--keep", help="Keep the scratch bank, to 
             if not keep:
                 api.send("DELETE", "~")
     say()
-    say(f"Explore it with: memsift list --bank {api.bank}" if keep else "The scratch bank is deleted.")
+    say(f"Explore it with: memsift list --bank {api.bank}" if keep else "The temporary bank is deleted.")
     say('Now try your own: memsift remember "...", or memsift import PATH and then memsift audit.')
     raise Exit(0 if is_verified else 1)
 
 
 def _sift_a_session(api: Client) -> None:
-    _scene("1. A debugging session goes in")
+    _scene("1. A debugging session is stored")
     _chat(api, "debugging", *_DEBUGGING, days_ago=2)
     kept = _facts(api, document_id="debugging")
     say(f"{len(_DEBUGGING)} messages, {counted(len(kept), 'memory', 'memories')}:", indent=2)
@@ -87,7 +87,7 @@ def _correct_a_fact(api: Client) -> bool:
 def _mask_a_secret(api: Client) -> None:
     _scene("4. A secret is masked before it is stored")
     _chat(api, "secret", ("user", f"Our Grafana runs at grafana.internal, and the admin password is {_PASSWORD}."))
-    say("What the store holds:", indent=2)
+    say("What was stored:", indent=2)
     for chunk in api.get("~/documents/secret/chunks")["items"]:
         say((chunk["chunk_text"], "bold green"), indent=4)
 

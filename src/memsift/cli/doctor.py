@@ -57,7 +57,7 @@ def doctor(
 
 
 def _use_the_plugins_server(home: Path) -> None:
-    """The bank that matters is the one that this profile remembers in."""
+    """Use the server and bank that this Hermes profile is configured with."""
     from memsift.agents.hermes.plugin import settings
 
     try:

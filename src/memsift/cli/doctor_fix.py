@@ -50,7 +50,9 @@ def offer_fixes(api: Client, home: Path, files: list[MemoryFile], report: Json) 
     for path in outcome.backups:
         say(f"Backup: {path}")
     if any(entry["action"] == "mask" for _, entry in accepted):
-        say(("The backup and Hermes's old sessions still hold the credential. Change it where it is used.", "yellow"))
+        say(
+            ("The backup and Hermes's old sessions still contain the credential. Change it where it is used.", "yellow")
+        )
     if outcome.written:
         say("Start a new session (/new): one that is running or resumed keeps the old entries in its prompt.")
     return bool(outcome.written)
@@ -69,7 +71,7 @@ def _accepted(files: list[MemoryFile], report: Json) -> Iterator[tuple[Edit, Jso
             print_entry(file.name, entry, report)
             if (action == "edit" or entry["sentence"]) and not entry["edited"]:
                 say("This one must be reworded by hand.")
-            elif typer.confirm("Take that sentence out?" if entry["edited"] else _QUESTIONS[action]):
+            elif typer.confirm("Remove that sentence?" if entry["edited"] else _QUESTIONS[action]):
                 leaving.add(place)
                 added = {"mask": (file.name, entry["text"]), "move": (USER, lines[place][1])}.get(action)
                 added = (file.name, entry["edited"]) if entry["edited"] else added
@@ -77,7 +79,7 @@ def _accepted(files: list[MemoryFile], report: Json) -> Iterator[tuple[Edit, Jso
 
 
 def _note(entry: Json) -> Json:
-    """Under its own date, so that an old note cannot supersede what was said since."""
+    """Stored with the entry's own date, so that an old note cannot supersede what was said since."""
     dates = {"timestamp": entry["written_at"] or entry["seen_at"] or "unset"}
     home = {"document_id": ARCHIVE, "update_mode": "append", "context": "a note from Hermes's memory files"}
     return {"content": entry["text"]} | home | dates

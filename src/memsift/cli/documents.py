@@ -11,14 +11,14 @@ from memsift.cli.options import AsJson, Bank, Limit, Tags, Yes
 from memsift.cli.output import Json, counted, say, show
 from memsift.wire import segment
 
-commands = group("What was retained, and what was kept of it.")
+commands = group("Manage source documents.")
 
 DocumentId = Annotated[str, Argument(metavar="ID", help="The document's id.")]
 
 
 @commands.command("list")
 def list_documents(
-    words: Annotated[str | None, Argument(help="Only documents whose id or text holds these words.")] = None,
+    words: Annotated[str | None, Argument(help="Only documents whose id or text contains these words.")] = None,
     limit: Limit = 50,
     bank: Bank = None,
     as_json: AsJson = False,
@@ -59,7 +59,7 @@ def update(
 
 @commands.command()
 def reprocess(document_id: DocumentId, bank: Bank = None, as_json: AsJson = False) -> None:
-    """Sift a document again under the bank's present settings. Your corrections stay."""
+    """Re-extract a document with the bank's current settings. Your corrections stay."""
     with connect(bank) as api:
         api.finish(api.post(f"{_path(document_id)}/reprocess")["operation_id"])
         show(api.get(_path(document_id)), as_json, _print_document)
@@ -67,7 +67,7 @@ def reprocess(document_id: DocumentId, bank: Bank = None, as_json: AsJson = Fals
 
 @commands.command()
 def delete(document_id: DocumentId, yes: Yes = False, bank: Bank = None, as_json: AsJson = False) -> None:
-    """Delete a document and the facts that rest on it alone. To leave no trace, use `erase`."""
+    """Delete a document and the facts that have no other source. To leave no trace, use `erase`."""
     with connect(bank) as api:
         facts = counted(api.get(_path(document_id))["memory_unit_count"], "fact")
         output.confirm(f"Delete the document, which supports {facts}? It cannot be undone.", yes=yes)

@@ -28,16 +28,18 @@ class Verb(StrEnum):
 @commands.command()
 def erase(
     text: Annotated[
-        str | None, Option(help="Erase every sentence that holds these words; - reads them from standard input.")
+        str | None, Option(help="Erase every sentence that contains these words; - reads them from standard input.")
     ] = None,
     memory: Annotated[
         str | None, Option(metavar="ID", help="Erase a memory, and the sentences that it came from.")
     ] = None,
-    document: Annotated[str | None, Option(metavar="ID", help="Erase a document, and what rests on it alone.")] = None,
+    document: Annotated[
+        str | None, Option(metavar="ID", help="Erase a document, and the facts with no other source.")
+    ] = None,
     look_alikes: Annotated[
-        bool, Option("--look-alikes", help="Also where the words are part of a longer one.")
+        bool, Option("--look-alikes", help="Also erase longer words that contain the text.")
     ] = False,
-    also: Annotated[list[str] | None, Option(help="A look-alike that goes too. Repeat it for more.")] = None,
+    also: Annotated[list[str] | None, Option(help="A look-alike (partial match) to erase too. Repeatable.")] = None,
     purge_backups: Annotated[
         bool, Option("--purge-backups", help="Also delete every backup in the backup folder.")
     ] = False,
@@ -48,7 +50,7 @@ def erase(
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Remove something for good: from memories, sources, history and the files themselves."""
+    """Permanently remove text from memories, sources, history and the store's files."""
     if sum(each is not None for each in (text, memory, document)) != 1:
         raise BadParameter("give exactly one of --text, --memory and --document")
     text = text and output.read_input(text).strip()
@@ -58,13 +60,13 @@ def erase(
         if dry_run:
             show(preview, as_json, _print_preview)
             return
-        if not yes and (ticked := _ticked(preview)):
+        if not yes and (ticked := _confirmed_look_alikes(preview)):
             target["also"] = [*(also or []), *ticked]
             preview = api.post("~/erase", **target, preview=True)
         if (preview["matched"] or purge_backups) and not yes:
             _print_preview(preview, aside=as_json)
             purge = ", and delete every backup" if purge_backups else ""
-            output.confirm(f"Erase this for good{purge}? It cannot be undone.", yes=yes)
+            output.confirm(f"Erase this permanently{purge}? It cannot be undone.", yes=yes)
         receipt = api.post("~/erase", **target, confirm=True, purge_backups=purge_backups)
         gone = [text] if text else None
         conclude(api, receipt, as_json, _print_receipt, verify=verify and receipt["matched"], queries=query, gone=gone)
@@ -73,7 +75,7 @@ def erase(
 @commands.command()
 def bulk(
     action: Verb,
-    words: Annotated[str | None, Option(help="Only facts that hold these words.")] = None,
+    words: Annotated[str | None, Option(help="Only facts that contain these words.")] = None,
     tag: Tags = None,
     owner: Owner = None,
     document: Annotated[str | None, Option(help="Only facts from this document.")] = None,
@@ -107,10 +109,10 @@ def bulk(
         done = api.send(
             "POST", "~/memories/bulk", {"action": action, "reason": reason, "confirm": plan["confirm"]}, **filters
         )
-        conclude(api, done, as_json, lambda _: say(f"Done for {many}; `memsift undo` takes it back."), verify=verify)
+        conclude(api, done, as_json, lambda _: say(f"Done for {many}; `memsift undo` reverses it."), verify=verify)
 
 
-def _ticked(preview: Json) -> list[str]:
+def _confirmed_look_alikes(preview: Json) -> list[str]:
     found = preview["look_alike_sentences"]
     return [words for words in found if output.agrees(f"Also erase '{words}' ({_example(found[words])})?")]
 
@@ -145,11 +147,11 @@ def _print_receipt(receipt: Json) -> None:
         memories = counted(len(receipt["memory_ids"]), "memory", "memories")
         say(("Erased ", "bold"), f"{memories} and {counted(receipt['sentence_count'], 'sentence')}; rows: {rows}.")
     else:
-        say("Nothing in the bank matches, so nothing was erased. A backup that holds it loses it when restored.")
+        say("Nothing in the bank matches, so nothing was erased. If a backup contains it, a restore will erase it.")
     if receipt["look_alike_count"]:
         say(f"Left alone: {counted(receipt['look_alike_count'], 'look-alike')}; --dry-run lists them.")
     found = f"the words are still in {', '.join(receipt['still_in'])}, perhaps for a look-alike, another fact or bank"
-    outcome = found if receipt["still_in"] else "none holds the words"
+    outcome = found if receipt["still_in"] else "none contains the words"
     say(f"Scanned {counted(len(receipt['scanned']), 'file')}: {outcome}.")
     if receipt["purged"]:
         say(f"Deleted {counted(len(receipt['purged']), 'backup')}.")

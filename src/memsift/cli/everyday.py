@@ -19,16 +19,16 @@ _REASONS = {
     "other_owner": "it belongs to another owner",
     "other_tags": "it does not match the tags",
     "other_type": "it is of another type",
-    "invalidated": "it was ruled wrong or retired",
+    "invalidated": "it was invalidated",
     "later": "it had not yet been said",
     "superseded": "it was replaced",
     "expired": "it has expired",
     "covered": "an observation and the facts under it never both appear",
     "budget": "it is over the token budget",
-    "nothing_asked": "the query is only a greeting, a paste or a wrapper",
+    "nothing_asked": "the query is only a greeting, pasted text or text injected by the agent's harness",
     "irrelevant": "its probability of helping is {:.2f}, under the {:.2f} that is needed",
-    "under_min_scores": "it is under one of the least scores",
-    "outranked": "better matches took all the places",
+    "under_min_scores": "it scored below min_scores",
+    "outranked": "better matches filled the result limit",
 }
 
 
@@ -43,19 +43,21 @@ def remember(
     text: Annotated[str, Argument(help="Plain text or a conversation; - reads it from standard input.")],
     tag: Tags = None,
     owner: Owner = None,
-    document: Annotated[str | None, Option(help="The document's id. One that exists is replaced.")] = None,
-    append: Annotated[bool, Option("--append", help="Add to that document instead.")] = False,
+    document: Annotated[str | None, Option(help="The document's id. An existing document is replaced.")] = None,
+    append: Annotated[bool, Option("--append", help="Append to the document instead of replacing it.")] = False,
     context: Annotated[str | None, Option(help="What the text is, such as 'team meeting'.")] = None,
     at: Annotated[str | None, Option(help="When it was said, in ISO 8601.")] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Show each sentence's fate, and store nothing.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show what would happen to each sentence, and store nothing.")
+    ] = False,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Store text, and show the memories that it makes."""
+    """Store text, and show the memories extracted from it."""
     if append and not document:
         raise BadParameter("--append needs --document")
     item = {"content": output.read_input(text), "timestamp": output.local_time(at or "now"), "context": context}
-    with connect(bank) as api, output.if_slow("Still sifting. A model may be downloading, which happens once."):
+    with connect(bank) as api, output.if_slow("Still extracting. A model may be downloading, which happens once."):
         if dry_run:
             show(api.post("~/memories/dry-run-extract", **item), as_json, _print_sentences)
             return
@@ -74,14 +76,14 @@ def recall(
     limit: Limit = 10,
     tag: Tags = None,
     owner: Owner = None,
-    as_of: Annotated[str | None, Option(help="Recall what held at this date or time.")] = None,
+    as_of: Annotated[str | None, Option(help="Recall what was true at this date or time.")] = None,
     budget: Annotated[Budget, Option(help="high adds the reranker.")] = Budget.mid,
     explain: Annotated[bool, Option("--explain", help="Show each score, and why near misses were left out.")] = False,
     memory: Annotated[str | None, Option(help="Explain this memory: its id, or some of its words.")] = None,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the memories that bear on a query."""
+    """Show the memories relevant to a query."""
     times = {
         "as_of": as_of and output.local_time(as_of),
         "query_timestamp": None if as_of else output.local_time("now"),
@@ -97,14 +99,14 @@ def recall(
 @commands.command()
 def search(
     text: str,
-    limit: Annotated[int, Option("--limit", "-n", min=1, max=200, help="The most passages to show.")] = 10,
+    limit: Annotated[int, Option("--limit", "-n", min=1, max=200, help="The maximum number of passages.")] = 10,
     around: Annotated[int, Option(min=0, max=20, help="How many turns to show on each side.")] = 1,
     tag: Tags = None,
     owner: Owner = None,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find anything that was retained, by its words or its meaning, even if it never became a memory."""
+    """Search all stored text by keyword or meaning, including text that never became a memory."""
     with connect(bank) as api:
         reply = api.post("~/sources/search", query=text, limit=limit, around=around, **only(tag, owner))
     show(reply, as_json, _print_matches)
@@ -112,7 +114,7 @@ def search(
 
 @commands.command("list")
 def list_memories(
-    words: Annotated[str | None, Argument(help="Only memories that hold these words.")] = None,
+    words: Annotated[str | None, Argument(help="Only memories that contain these words.")] = None,
     state: Annotated[
         str, Option(help="valid, superseded, expired, invalidated (any of those three) or all.")
     ] = "valid",
@@ -166,4 +168,4 @@ def _print_matches(reply: Json) -> None:
         for passage in (*match["before"], match, *match["after"]):
             output.passage(passage, "bold" if passage is match else "dim")
     if not reply["results"]:
-        say("No source holds those words, or anything like them.")
+        say("No source contains those words, or anything like them.")

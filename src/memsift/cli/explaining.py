@@ -17,7 +17,7 @@ _TOLD = ("text", "state", "kind", "topic", "stage", "pinned")
 
 @commands.command()
 def why(memory_id: MemoryId, bank: Bank = None, as_json: AsJson = False) -> None:
-    """Show where a memory came from, and all that has happened to it."""
+    """Show a memory's sources and history."""
     with connect(bank) as api:
         show(api.get(f"~/memories/{segment(memory_id)}/why"), as_json, _print_account)
 
@@ -49,7 +49,7 @@ def _print_account(account: Json) -> None:
         "It replaced": account["replaced"],
         "It was replaced by": [account["replaced_by"]] if account["replaced_by"] else [],
         "Observations built on it": account["observations"],
-        "The facts under it": account["facts"],
+        "Its supporting facts": account["facts"],
     }
     for title, memories in related.items():
         if memories:

@@ -17,8 +17,8 @@ from memsift.domain.time import system_clock
 
 _COST = (
     "Hermes's model, {model}, can read conversations for memsift, to keep more of what matters. "
-    "The conversations of every bank on this server would go to {host}, with secrets masked. Each costs its own text "
-    "once more and about 2,000 tokens, up to {cap:,} tokens a day; `memsift status` shows what is spent."
+    "The conversations of every bank on this server would go to {host}, with secrets masked. Each costs its own length "
+    "in tokens plus about 2,000, up to {cap:,} tokens a day; `memsift status` shows what is spent."
 )
 
 commands = group("Use memsift from Hermes Agent.")
@@ -31,7 +31,7 @@ def install(
     schedule: Annotated[bool, Option("--schedule", help="Also check MEMORY.md and USER.md every week.")] = False,
     owner: Annotated[
         list[str] | None,
-        Option(help="Your user id in a chat, to share memories with the terminal. Repeat it for more."),
+        Option(help="Your user id in a chat, to share memories with the terminal. Repeatable."),
     ] = None,
     bank: Annotated[
         str | None, Option("--bank", "-b", help="By default the usual bank, or hermes-NAME for a named profile.")
@@ -96,7 +96,7 @@ def uninstall(
 
 
 def _offer_llm(home: Path, wanted: bool | None, *, is_remote: bool, may_ask: bool) -> str | None:
-    """Returns the name of Hermes's model, if memsift uses it from now on because of this."""
+    """Returns the name of Hermes's model if this call configured memsift to use it."""
     from memsift.agents.hermes import borrowing
     from memsift.settings import Settings
 
@@ -108,11 +108,15 @@ def _offer_llm(home: Path, wanted: bool | None, *, is_remote: bool, may_ask: boo
         return None
     if is_remote or ((settings.llm_url or settings.llm_key) and not is_borrowed):
         if wanted:
-            raise InvalidError("--llm: the server is another's, or has an LLM of its own; set MEMSIFT_LLM_URL there")
+            raise InvalidError(
+                "--llm: the plugin uses another server, or memsift has its own LLM; set MEMSIFT_LLM_URL there"
+            )
         return None
     if (model := borrowing.hermes_model(home)) is None:
         if wanted:
-            raise InvalidError("--llm: Hermes has no OpenAI-compatible model with an API key; a sign-in cannot be lent")
+            raise InvalidError(
+                "--llm: Hermes has no OpenAI-compatible model with an API key; a sign-in cannot be reused"
+            )
         return None
     say(_COST.format(model=model.name, host=model.host, cap=settings.llm_daily_tokens), aside=True)
     if not (wanted or output.agrees("Use it?")):
@@ -122,7 +126,7 @@ def _offer_llm(home: Path, wanted: bool | None, *, is_remote: bool, may_ask: boo
 
 
 def _prepare_bank(owners: list[str]) -> list[str]:
-    """Ask as the plugin will, which also fetches the encoder. A server that is down now is no reason to stop."""
+    """Connect as the plugin will, which also downloads the encoder. A server that is down is only a warning."""
     try:
         with connect(None) as api:
             api.get("/v1/default/status")  # Only memsift has this route.
@@ -136,11 +140,11 @@ def _prepare_bank(owners: list[str]) -> list[str]:
         if owners or isinstance(error, tuple(STATUSES)) or "MEMSIFT_URL" not in os.environ:
             raise
         return [f"{error}. Turns will wait on disk until it answers"]
-    return [f"recall is by words alone until the encoder can be had: {problem}"] if problem else []
+    return [f"recall is by keyword only until the encoder is available: {problem}"] if problem else []
 
 
 def _join_owners(api: Client, owners: list[str]) -> None:
-    """The terminal has no user id. These ids and the empty one become one person."""
+    """The terminal has no user id. Alias these ids and the empty id to one owner."""
     if owners:
         aliases = api.get("~/config")["config"]["owner_aliases"]
         person = aliases.get("", owners[0])

@@ -48,10 +48,10 @@ def audit(
 
 @commands.command()
 def clean(
-    apply: Annotated[bool, Option("--apply", help="Carry the plan out. Without this it is only shown.")] = False,
-    everything: Annotated[bool, Option("--all", help="List every memory that it would change.")] = False,
+    apply: Annotated[bool, Option("--apply", help="Apply the plan. By default it is only shown.")] = False,
+    everything: Annotated[bool, Option("--all", help="List every memory that would change.")] = False,
     keep_tags: Annotated[bool, Option("--keep-tags", help="Leave tags and contexts as they are.")] = False,
-    reconsider: Annotated[bool, Option("--reconsider", help="Also propose what you restored or spared.")] = False,
+    reconsider: Annotated[bool, Option("--reconsider", help="Include memories that you restored or excluded.")] = False,
     second_opinion: SecondOpinion = False,
     yes: Yes = False,
     bank: Bank = None,
@@ -73,7 +73,7 @@ def clean(
 
 @commands.command()
 def retry(bank: Bank = None, as_json: AsJson = False) -> None:
-    """Run the failed operations again, and wait for them and for any that are unfinished."""
+    """Retry failed operations, and wait for all unfinished operations."""
     with connect(bank) as api:
         failed, *unfinished = (_operations(api, status) for status in ("failed", "pending", "processing"))
         for operation in failed:

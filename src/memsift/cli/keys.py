@@ -17,24 +17,24 @@ if TYPE_CHECKING:
     from memsift.services import Services
 
 commands = Typer()
-keys = group("Keys to the API, MCP and console. Run these where the server runs.")
+keys = group("Manage keys for the API, MCP and console. Run these where the server runs.")
 commands.add_typer(keys, name="key")
 
-Name = Annotated[str, Argument(help="Whose key it is. The audit trail shows this.")]
+Name = Annotated[str, Argument(help="The key's name, shown in the audit trail.")]
 
 
 @keys.command()
 def create(
     name: Name,
     banks: Annotated[
-        list[str] | None, Option("--bank", "-b", help="A bank that it reaches; by default all. Repeat it for more.")
+        list[str] | None, Option("--bank", "-b", help="A bank that the key can access; by default all. Repeatable.")
     ] = None,
     level: Annotated[
         Level, Option(help="read recalls; write also stores and corrects; admin also configures and erases.")
     ] = "write",
     as_json: AsJson = False,
 ) -> None:
-    """Make a key and print it, this once. From the first key on, every request needs one."""
+    """Create a key and print it once. Once any key exists, every request needs one."""
     from memsift.curate import key_management
     from memsift.curate.keys import keys_required
 
@@ -56,7 +56,7 @@ def list_keys(as_json: AsJson = False) -> None:
 
 @keys.command()
 def revoke(name: Name) -> None:
-    """End a key, on every server. Revoking the last one does not open the server."""
+    """Revoke a key on every server. Revoking the last key leaves the server locked."""
     from memsift.curate import key_management
 
     with _store() as services:
@@ -66,10 +66,10 @@ def revoke(name: Name) -> None:
 
 @keys.command()
 def reset(yes: Yes = False) -> None:
-    """End every key. From its next start, the server asks for none unless it has MEMSIFT_API_KEY."""
+    """Remove every key. After a restart, the server requires no key unless MEMSIFT_API_KEY is set."""
     from memsift.curate import key_management
 
-    output.confirm("End every key? Anyone who can reach the server may then read and erase every memory.", yes=yes)
+    output.confirm("Remove every key? Anyone who can reach the server may then read and erase every memory.", yes=yes)
     with _store() as services:
         removed = key_management.remove_all(services)
     say(f"Removed {counted(removed, 'key')}. A server that is running stays locked until it is restarted.")

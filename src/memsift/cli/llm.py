@@ -12,9 +12,7 @@ from memsift.cli.output import Json, counted, say, show
 from memsift.domain.errors import InvalidError
 from memsift.domain.llm import FAULTS
 
-SecondOpinion = Annotated[
-    bool, Option("--second-opinion", help="Put the findings to the LLM, and leave alone what it speaks for.")
-]
+SecondOpinion = Annotated[bool, Option("--second-opinion", help="Ask the LLM, and leave alone whatever it would keep.")]
 
 commands = Typer()
 llm = group("Work with the optional LLM.")
@@ -22,7 +20,7 @@ commands.add_typer(llm, name="llm")
 
 _DEFERRED = {
     "extract": ("document to read", "documents to read"),
-    "observe": ("fact to observe", "facts to observe"),
+    "observe": ("fact to summarise", "facts to summarise"),
     "refresh": ("mental model to refresh", "mental models to refresh"),
 }
 
@@ -44,7 +42,7 @@ def probe(bank: Bank = None, as_json: AsJson = False) -> None:
 
 @llm.command()
 def run(bank: Bank = None, as_json: AsJson = False) -> None:
-    """Do now what the LLM would do later, and write observations for all of the bank's facts."""
+    """Run deferred LLM work now, and write observations for all of the bank's facts."""
     with connect(bank) as api:
         if api.get("/v1/default/status")["llm"] is None:
             raise InvalidError(FAULTS["not_configured"])
@@ -78,4 +76,4 @@ def status_rows(status: Json) -> dict[str, str]:
 def status_warnings(status: Json) -> list[str]:
     if not status["paused"]:
         return []
-    return [f"the LLM is left alone until {output.when(status['paused_until'])}: {status['paused']}"]
+    return [f"LLM calls are paused until {output.when(status['paused_until'])}: {status['paused']}"]

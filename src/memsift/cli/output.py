@@ -44,7 +44,7 @@ def warn(warnings: Iterable[str]) -> None:
 
 @contextmanager
 def if_slow(hint: str, seconds: float = 5) -> Iterator[None]:
-    """Tell a person who is kept waiting why that may be."""
+    """Show a likely reason if the work takes long."""
     timer = Timer(seconds, lambda: say((hint, "dim"), aside=True))
     if sys.stderr.isatty():
         timer.start()
@@ -64,7 +64,7 @@ def can_ask() -> bool:
 
 
 def agrees(question: str, *, default: bool = False) -> bool:
-    """No, where there is nobody to ask."""
+    """Ask a yes/no question. Returns False when not interactive."""
     return can_ask() and typer.confirm(_CONTROL.sub("\ufffd", question), default, err=True)
 
 
@@ -79,7 +79,7 @@ def read_input(text: str) -> str:
 
 
 def local_time(typed: str) -> str:
-    """With this machine's offset, unless it has one. What is no time is left for the server to refuse."""
+    """Add the local UTC offset if the time has none. Invalid input is passed on for the server to reject."""
     with suppress(ValueError, OverflowError, OSError):
         moment = datetime.now() if typed == "now" else datetime.fromisoformat(typed.strip().upper())  # noqa: DTZ005
         return (moment if moment.tzinfo else moment.astimezone()).isoformat()

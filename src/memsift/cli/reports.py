@@ -19,16 +19,16 @@ _COLOURS = {
 }
 _SEVERITIES = {"urgent": "bold red", "warning": "yellow", "note": "dim"}
 _CHANGES = {
-    "secrets": "Mask secrets, which alone cannot be undone",
-    "sources": "Read again the messages that an earlier extractor read",
+    "secrets": "Mask secrets (the only step that cannot be undone)",
+    "sources": "Re-extract messages that an earlier release processed",
     "noise": "Retire as noise",
     "rewritten": "Rewrite from the source",
-    "returned": "Bring back what was wrongly replaced",
+    "returned": "Restore what was wrongly replaced",
     "added": "Add what was missed",
     "duplicates": "Merge into a memory that says the same",
     "stale": "Retire as replaced by a later memory",
     "labels": "Label with a kind, a topic and a stage",
-    "tags": "Fold tags and contexts on memories (if a client filters by one of these, add --keep-tags)",
+    "tags": "Merge tags and contexts on memories (if a client filters by one of these, add --keep-tags)",
     "review": "Keep, and ask about in review",
 }
 
@@ -44,7 +44,7 @@ def print_audit(report: Json) -> None:
         _print_growth(report["growth"])
     _heading("Findings" if report["findings"] else "Nothing needs attention.")
     if report["import_command"]:
-        say("To fix these, first bring the bank in: ", (report["import_command"], "cyan"), indent=2)
+        say("To fix these, first import the bank: ", (report["import_command"], "cyan"), indent=2)
     for finding in report["findings"]:
         count = f": {finding['count']}" if finding["examples"] or finding["count"] > 1 else ""
         say(
@@ -91,16 +91,16 @@ def print_outcome(cleaning: Json) -> None:
         say(f"{name:<12}{count:>8}{after[name]:>8}")
     say()
     if not cleaning["applied"]:
-        say("Nothing has changed. Add --all to list every memory, or --apply to carry this out.")
+        say("Nothing has changed. Add --all to list every memory, or --apply to apply the plan.")
     if cleaning["action_id"]:
-        say("Cleaned. To take it back: ", (f"memsift undo {cleaning['action_id']} {flag}", "cyan"))
+        say("Cleaned. To reverse it: ", (f"memsift undo {cleaning['action_id']} {flag}", "cyan"))
     if cleaning["skipped"]:
         say(f"{counted(cleaning['skipped'], 'memory', 'memories')} changed meanwhile, and stayed as they were.")
     if cleaning["applied"] and cleaning["changes"]["review"]["count"]:
-        say("To settle what was unsure: ", (f"memsift review {flag}", "cyan"))
+        say("To review the uncertain cases: ", (f"memsift review {flag}", "cyan"))
     if cleaning["applied"] and cleaning["changes"]["secrets"]["count"]:
-        say("The secrets are masked. Change them all the same: they may have been recalled into prompts.")
-    warn(f"this earlier backup still holds a secret: {path}" for path in cleaning["backups_with_secrets"])
+        say("The secrets are masked. Change them anyway: they may have been recalled into prompts.")
+    warn(f"this earlier backup still contains a secret: {path}" for path in cleaning["backups_with_secrets"])
 
 
 def _print_topics(table: Json) -> None:

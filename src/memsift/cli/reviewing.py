@@ -1,4 +1,4 @@
-"""Going through the review queue, one key to an item."""
+"""The `review` and `learned` commands."""
 
 import sys
 from typing import Annotated
@@ -20,13 +20,13 @@ _SKIP, _QUIT, _ACCEPT = "s", "q", "y"
 
 @commands.command()
 def review(
-    item_id: Annotated[str | None, Argument(metavar="[ID ANSWER]", help="Answer one item, with no questions.")] = None,
+    item_id: Annotated[str | None, Argument(metavar="[ID ANSWER]", help="Answer one item without prompting.")] = None,
     answer: Annotated[str | None, Argument(metavar="", hidden=True)] = None,
-    everything: Annotated[bool, Option("--all", help="Go on past the ten most harmful.")] = False,
+    everything: Annotated[bool, Option("--all", help="Review every item, not just the first ten.")] = False,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Settle conflicts, likely duplicates and whatever else memsift was unsure of. --json lists the queue."""
+    """Resolve conflicts, likely duplicates and other uncertain cases. --json lists the queue."""
     if item_id and not answer:
         raise BadParameter("give the item's id and one of its answers, or neither")
     with connect(bank) as api:
@@ -36,7 +36,7 @@ def review(
             show(
                 api.get("~/review", limit=ALL if as_json else 0),
                 as_json,
-                lambda _: _go_through(api, ALL if everything else SITTING),
+                lambda _: _review_items(api, ALL if everything else SITTING),
             )
 
 
@@ -46,7 +46,7 @@ def learned(
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what the bank learns from: the memories that you threw out or asked for."""
+    """Show the examples that the bank learns from: memories that you rejected or chose to keep."""
     with connect(bank) as api:
         if drop:
             show(api.post(f"~/learned/{segment(drop)}/drop"), as_json, lambda _: say("It is no longer an example."))
@@ -65,12 +65,12 @@ def _print_learned(reply: Json) -> None:
         for each in examples:
             say((f"{each['id'][:8]}  ", "dim"), each["text"], indent=2)
     if total := reply["left_out"]["total"]:
-        say((f"Left out for being like those thrown out: {total}. `memsift promote` keeps one.", "bold"))
+        say((f"Left out as similar to rejected memories: {total}. `memsift promote` keeps one.", "bold"))
         for each in reply["left_out"]["items"]:
             say((f"{each['chunk_id']}  ", "dim"), " ".join(each["text"][:200].split()), indent=2)
 
 
-def _go_through(api: Client, most: int) -> None:
+def _review_items(api: Client, most: int) -> None:
     settled = skipped = 0
     # An answer can settle other items too, so each is fetched when its turn comes.
     while (queue := api.get("~/review", limit=1, offset=skipped))["items"] and settled + skipped < most:
@@ -106,7 +106,7 @@ def _print_item(item: Json, keys: dict[str, str], left: int) -> None:
 
 
 def _read_key(allowed: set[str]) -> str:
-    """Keys may be piped in. Their end is a quit."""
+    """Keys may be piped in. End of input quits."""
     while True:
         key = getchar() if sys.stdin.isatty() else sys.stdin.read(1)
         if key.lower() in allowed or not key:

@@ -22,14 +22,14 @@ def serve(**flags: Any) -> None:
 
 
 def start_afresh() -> None:
-    """Say that a new store is meant, which ends the alarm about a lost one. Nothing is deleted."""
+    """Confirm that the new store is intentional, and clear the lost-store warning. Nothing is deleted."""
     with connect(None, alarm=False) as api:
         api.post("/v1/default/start-afresh")
     say("This store is now the one in use. Earlier backups stay until newer ones take their place.")
 
 
 def is_flag(name: str) -> bool:
-    """A secret is not: every user of the machine can read a command line."""
+    """Secrets are not flags: every user of the machine can read a command line."""
     return name not in _FOR_CLIENTS and SecretStr not in get_args(Settings.model_fields[name].annotation)
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 commands = Typer()
 
 Stage = Callable[[str], Callable[[int, int], object]]
-"""Names what is being done, and returns a way to say how much of how much is done."""
+"""Starts a named step, and returns a callback that reports its progress."""
 
 POLL_SECONDS = 0.2
 
@@ -40,14 +40,14 @@ def import_(
             "memory_store.db, state.db or MEMORY.md; or JSON Lines, Markdown or text, as a file or a folder.",
         ),
     ],
-    dry_run: Annotated[bool, Option("--dry-run", help="Show what it would do, and store nothing.")] = False,
-    from_bank: Annotated[str | None, Option(help="With a URL: the bank there, if it has another name.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what would be imported, and store nothing.")] = False,
+    from_bank: Annotated[str | None, Option(help="With a URL: the remote bank, if its name differs.")] = None,
     from_key: Annotated[str | None, Option(envvar="HINDSIGHT_API_KEY", help="With a URL: its API key.")] = None,
-    encoding: Annotated[str | None, Option(help="Of text that is not Unicode, such as gb18030 or big5.")] = None,
+    encoding: Annotated[str | None, Option(help="The encoding of non-Unicode text, such as gb18030 or big5.")] = None,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Bring memories, conversations or notes into a bank. Running it again adds only what is new."""
+    """Import memories, conversations or notes into a bank. Running it again adds only what is new."""
     is_url = source.lower().startswith(("http://", "https://"))
     if from_bank and not is_url:
         raise BadParameter("--from-bank goes with a URL that begins with http:// or https://")
@@ -65,12 +65,12 @@ def import_(
             ).json()
         summary = {"bank_id": api.bank, "dry_run": dry_run} | reply["summary"]
         if reply["status"] != "completed":
-            _await_sifting(api, reply["operation_id"], summary, stage)
+            _await_extraction(api, reply["operation_id"], summary, stage)
         if not dry_run:
             _await_vectors(api, stage)
             if "retain_extraction_mode" in summary["settings"]:
                 mode = api.get("~/config")["config"]["retain_extraction_mode"]
-                ungated = f"the bank's retain_extraction_mode is '{mode}', so new text will not be sifted"
+                ungated = f"the bank's retain_extraction_mode is '{mode}', so new text will not be filtered"
                 warnings += [ungated] if mode in ("chunks", "verbatim") else []
     output.warn(warnings)
     show(summary | {"warnings": warnings}, as_json, _print_summary)
@@ -79,7 +79,7 @@ def import_(
 @commands.command()
 def export(
     path: Annotated[Path, Argument(help="A .zip holds everything and imports without loss; a .md is for reading.")],
-    force: Annotated[bool, Option("--force", help="Write over a file that is there.")] = False,
+    force: Annotated[bool, Option("--force", help="Overwrite an existing file.")] = False,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
@@ -87,7 +87,7 @@ def export(
     if path.suffix.lower() not in (".zip", ".md", ".markdown") or path.is_dir():
         raise BadParameter("name a file that ends in .zip or .md", param_hint="PATH")
     if path.exists() and not force:
-        raise MemsiftError(f"{path} exists; --force writes over it")
+        raise MemsiftError(f"{path} exists; --force overwrites it")
     path = path.resolve()
     # The file is opened first, so that an export that could not be written is not recorded as a copy.
     with _naming(str(path)), _replacing(path) as file, connect(bank) as api, _progress() as stage:
@@ -130,7 +130,7 @@ def _packed(bundle: "Bundle", bank_id: str) -> IO[bytes]:
     return file
 
 
-def _await_sifting(api: Client, operation_id: str, summary: Json, stage: Stage) -> None:
+def _await_extraction(api: Client, operation_id: str, summary: Json, stage: Stage) -> None:
     from memsift.transfer.bundle import LEFT_OUT
 
     advance, total, path = stage("Sifting"), 0, f"~/operations/{operation_id}"
@@ -146,7 +146,7 @@ def _await_sifting(api: Client, operation_id: str, summary: Json, stage: Stage) 
 
 
 def _await_vectors(api: Client, stage: Stage) -> None:
-    """Until then, recall finds the new memories by their words alone."""
+    """Until their embeddings exist, recall finds the new memories by keyword only."""
     advance, total = stage("Indexing"), 0
     while (status := api.get("/v1/default/status"))["vectors_pending"] or status["encoder"]["status"] == "loading":
         total = max(total, waiting := status["vectors_pending"] or 0)
@@ -182,7 +182,7 @@ def _naming(path: str) -> Iterator[None]:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that only its owner can read, and that takes its name once it is whole."""
+    """A file that only its owner can read, renamed into place once it is complete."""
     with NamedTemporaryFile(dir=path.parent, prefix=".memsift-", delete=False) as file:
         try:
             yield file

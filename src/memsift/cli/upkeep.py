@@ -14,7 +14,7 @@ from memsift.cli.output import Json, counted, say, show
 from memsift.wire import segment
 
 commands = Typer()
-backups = group("Copies of the whole store. One is also taken daily and before bulk changes.")
+backups = group("Manage backups of the whole store. Automatic backups are taken daily and before bulk changes.")
 commands.add_typer(backups, name="backup")
 
 _BACKUPS = "/v1/default/backups"
@@ -36,7 +36,7 @@ def list_backups(as_json: AsJson = False) -> None:
 
 @backups.command()
 def restore(path: Path, limit: Limit = 20, yes: Yes = False, as_json: AsJson = False) -> None:
-    """Replace every bank with those of a backup. It names what is lost first. What was erased since stays erased."""
+    """Replace every bank with those of a backup. Lists the losses first. Later erasures are reapplied."""
     backup = {"path": _located(path)}
     with connect(None) as api:
         _print_losses(api.send("POST", f"{_BACKUPS}/preview-restore", backup, limit=limit), aside=as_json)
@@ -46,8 +46,8 @@ def restore(path: Path, limit: Limit = 20, yes: Yes = False, as_json: AsJson = F
 
 @backups.command()
 def delete(path: Path, yes: Yes = False, as_json: AsJson = False) -> None:
-    """Delete one backup for good."""
-    output.confirm(f"Delete the backup {path.name} for good?", yes=yes)
+    """Delete one backup permanently."""
+    output.confirm(f"Delete the backup {path.name} permanently?", yes=yes)
     with connect(None) as api:
         deleted = api.send("DELETE", f"{_BACKUPS}/{segment(_located(path))}")
     show(deleted, as_json, lambda _: say(f"Deleted {deleted['path']}"))
@@ -78,7 +78,7 @@ def config(
 
 
 def _located(backup: Path) -> str:
-    """What is no file here is left for the server to find in its backup folder."""
+    """If the path is not a local file, the server looks for it in its backup folder."""
     return str(backup.absolute() if backup.exists() else backup)
 
 

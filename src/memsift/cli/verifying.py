@@ -16,22 +16,22 @@ from memsift.domain.errors import InvalidError
 from memsift.wire import segment
 
 commands = Typer()
-checks = group("Queries that must, or must never, recall something. They also run daily.")
+checks = group("Manage saved checks: queries that must, or must never, recall given words. They run daily.")
 commands.add_typer(checks, name="check")
 
 
 @commands.command()
 def verify(
     query: Queries = None,
-    gone: Annotated[list[str] | None, Option(help="Words that nothing may hold any more.")] = None,
+    gone: Annotated[list[str] | None, Option(help="Words that must no longer appear.")] = None,
     present: Annotated[list[str] | None, Option(help="Words that the queries must recall.")] = None,
     neighbour: Annotated[list[str] | None, Option(metavar="ID", help="A fact that must still be recalled.")] = None,
     action: Annotated[str | None, Option(help="The action's id; by default the last correction.")] = None,
-    save: Annotated[Path | None, Option(dir_okay=False, help="Keep the evidence, as .json or Markdown.")] = None,
+    save: Annotated[Path | None, Option(dir_okay=False, help="Save the report, as .json or Markdown.")] = None,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Prove that a correction or an erasure worked. Exits with 1 if it did not."""
+    """Verify that a correction or an erasure worked. Exits with 1 if it did not."""
     with connect(bank) as api:
         report = api.post("~/verify", queries=query, gone=gone, present=present, neighbours=neighbour, action_id=action)
     show(report, as_json, print_report)
@@ -48,14 +48,14 @@ def verify(
 @checks.command()
 def add(
     query: str,
-    always: Annotated[str | None, Option(help="Words that it must recall.")] = None,
-    never: Annotated[str | None, Option(help="Words that it must never recall.")] = None,
+    always: Annotated[str | None, Option(help="Words that the query must recall.")] = None,
+    never: Annotated[str | None, Option(help="Words that the query must never recall.")] = None,
     tag: Tags = None,
     owner: Owner = None,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Save a check, and run it once. Exits with 1 if it fails, and is saved all the same."""
+    """Save a check, and run it once. A failing check is still saved, and exits with 1."""
     if (always is None) == (never is None):
         raise BadParameter("give one of --always and --never")
     with connect(bank) as api:
@@ -89,7 +89,7 @@ def remove(check_id: Annotated[str, Argument(metavar="ID")], bank: Bank = None, 
 
 
 def conclude(api: Client, reply: Json, as_json: bool, print_reply: Any, *, verify: bool, **expected: Any) -> None:
-    """Show what an action did and, by default, the proof that it worked."""
+    """Show what an action did and, by default, verify it."""
     report = api.post("~/verify", action_id=reply["action_id"], **expected) if verify else None
     show(reply | {"verification": report}, as_json, print_reply)
     if report and not as_json:
