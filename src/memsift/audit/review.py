@@ -113,6 +113,11 @@ class Case:
         return "dismiss", "both probably hold"
 
 
+def list_cases(services: Services, bank_id: str, most: int | None = None) -> list[Case]:
+    with services.store.read() as tx:
+        return waiting(tx, tx.banks.named(bank_id), services.clock(), most)
+
+
 def waiting(tx: Transaction, bank: Bank, now: datetime, most: int | None = None) -> list[Case]:
     """The open items that still need an answer, the most harmful first."""
     items = tx.reviews.open(bank.key).items

@@ -13,7 +13,8 @@ from memsift.domain.errors import InvalidError, NotFoundError, StoreError
 from memsift.domain.selection import Page, Paging
 from memsift.services import Services
 from memsift.store import sqlite
-from memsift.store.backups import LEDGER, Backup
+from memsift.store.backups import LEDGER
+from memsift.store.backups import Backup as Backup
 from memsift.store.store import Store
 
 _NO_TABLES = 4096

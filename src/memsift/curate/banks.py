@@ -134,3 +134,13 @@ def _size_after_backup(services: Services, bank_id: str) -> int | None:
     if size and size > _LARGE:
         services.backups.create_automatic("bulk", services.clock())
     return size
+
+
+def find(services: Services, bank_id: str) -> Bank | None:
+    with services.store.read() as tx:
+        return tx.banks.find(bank_id)
+
+
+def get(services: Services, bank_id: str) -> Bank:
+    with services.store.read() as tx:
+        return tx.banks.named(bank_id)

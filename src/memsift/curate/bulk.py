@@ -7,7 +7,7 @@ from memsift.curate.actions import invalidate, pin, restore
 from memsift.curate.transaction import journaled
 from memsift.domain.errors import ConflictError
 from memsift.domain.history import Action, Actor
-from memsift.domain.memory import FACT_TYPES, Memory
+from memsift.domain.memory import FACT_TYPES, STATES, Memory
 from memsift.domain.selection import MemoryFilter
 from memsift.services import Services
 from memsift.store.store import Transaction
@@ -43,6 +43,14 @@ def apply(
             else:
                 (invalidate if verb == "invalidate" else restore)(journal, memory, why)
     return replace(plan, action=journal.action)
+
+
+def apply_to(services: Services, bank_id: str, verb: Verb, memory_ids: list[str], actor: Actor) -> Plan:
+    """Act on memories that were picked one by one, which needs no preview."""
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        wanted = MemoryFilter(states=STATES, keys=tuple(tx.memories.named(bank.key, each).key for each in memory_ids))
+    return apply(services, bank_id, verb, wanted, preview(services, bank_id, verb, wanted).token, None, actor)
 
 
 def _plan(services: Services, tx: Transaction, bank_id: str, verb: Verb, wanted: MemoryFilter) -> Plan:

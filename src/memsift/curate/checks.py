@@ -29,10 +29,13 @@ def delete(services: Services, bank_id: str, check_id: str) -> None:
         tx.checks.delete([tx.checks.named(tx.banks.named(bank_id).key, check_id).key])
 
 
-def run_all(services: Services, bank_id: str) -> list[Check]:
+def list_checks(services: Services, bank_id: str) -> list[Check]:
     with services.store.read() as tx:
-        saved = tx.checks.of(tx.banks.named(bank_id).key)
-    return [run(services, bank_id, check) for check in saved]
+        return tx.checks.of(tx.banks.named(bank_id).key)
+
+
+def run_all(services: Services, bank_id: str) -> list[Check]:
+    return [run(services, bank_id, check) for check in list_checks(services, bank_id)]
 
 
 def run(services: Services, bank_id: str, check: Check) -> Check:

@@ -3,10 +3,14 @@
 from dataclasses import dataclass
 from operator import itemgetter
 
+from memsift.curate.succession import succession
 from memsift.domain.bank import Audience, Bank
 from memsift.domain.history import Action, Change
 from memsift.domain.memory import Memory
 from memsift.domain.source import Episode, Passage
+from memsift.recall.marking import marked
+from memsift.recall.memories import MemoryDetails, with_details
+from memsift.services import Services
 from memsift.store.store import Transaction
 
 
@@ -56,3 +60,34 @@ def history(tx: Transaction, memory: Memory) -> list[tuple[Action, Change]]:
     changes = tx.changes.of_memory(memory.key)
     actions = tx.actions.by_key(change.action for change in changes)
     return [(actions[change.action], change) for change in changes]
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    account: Account
+    details: dict[int, MemoryDetails]
+    """For every memory in the account, by key."""
+    texts: dict[int, str]
+    """Each source passage's text with its notes, by key."""
+    succession: list[Memory]
+    recalls: int
+    """Including those that are not yet counted in the store."""
+
+
+def get_explanation(services: Services, bank_id: str, memory_id: str, owner: str | None = None) -> Explanation:
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        account = explain(tx, bank, memory_id, audience := bank.audience(owner=owner))
+        named = [account.memory, account.successor, *account.replaced, *account.observations, *account.facts]
+        details = {each.memory.key: each for each in with_details(tx, bank, list(filter(None, named)), audience)}
+        texts = marked(tx, bank, (passage for _, passage in account.sources))
+        recalls = account.recalls + services.recalled.copy().count(account.memory.key)
+        return Explanation(account, details, texts, succession(tx, account.memory), recalls)
+
+
+def list_edits(services: Services, bank_id: str, memory_id: str, owner: str | None) -> list[tuple[Action, Change]]:
+    """The changes to a memory since it was made."""
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        memory = tx.memories.named(bank.key, memory_id, bank.audience(owner=owner))
+        return [(action, change) for action, change in history(tx, memory) if change.before]

@@ -47,3 +47,7 @@ STATUSES: dict[type[MemsiftError], tuple[int, ...]] = {
     ConflictError: (409,),
 }
 """The HTTP statuses that stand for each. The server sends the first, and 503 for any other error."""
+
+
+def status_of(error: Exception) -> int:
+    return next((statuses[0] for kind, statuses in STATUSES.items() if isinstance(error, kind)), 503)

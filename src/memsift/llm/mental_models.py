@@ -1,21 +1,49 @@
 """What a person can do to mental models and directives."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from memsift.curate.transaction import journaled
 from memsift.domain.errors import ConflictError, TooLargeError
 from memsift.domain.history import Actor
 from memsift.domain.job import Job
-from memsift.domain.mental_model import Directive, MentalModel
-from memsift.domain.selection import Paging
+from memsift.domain.memory import Memory
+from memsift.domain.mental_model import Directive, MentalModel, ModelVersion
+from memsift.domain.selection import Page, Paging
+from memsift.domain.tags import TagFilter
+from memsift.llm.refreshing import is_stale
 from memsift.retain.journal import Journal
 from memsift.services import Services
+from memsift.store.store import Transaction
 from memsift.text.editing import edit_strings
 from memsift.text.secrets import mask_secrets
 
 MOST_MODELS = 1000
 MOST_DIRECTIVES = 200
+
+
+@dataclass(frozen=True, slots=True)
+class ModelDetails:
+    model: MentalModel
+    is_stale: bool
+    cited: list[Memory]
+
+
+def list_models(services: Services, bank_id: str, tags: TagFilter | None, paging: Paging) -> Page[ModelDetails]:
+    with services.store.read() as tx:
+        page = tx.mental_models.page(tx.banks.named(bank_id).key, tags, paging)
+        return Page([_details(tx, model, services.clock()) for model in page.items], page.total)
+
+
+def get(services: Services, bank_id: str, model_id: str) -> ModelDetails:
+    with services.store.read() as tx:
+        return _details(tx, tx.mental_models.named(tx.banks.named(bank_id).key, model_id), services.clock())
+
+
+def list_versions(services: Services, bank_id: str, model_id: str) -> list[ModelVersion]:
+    with services.store.read() as tx:
+        return tx.model_versions.of(tx.mental_models.named(tx.banks.named(bank_id).key, model_id).key)
 
 
 def create(services: Services, bank_id: str, actor: Actor, **fields: Any) -> tuple[MentalModel, Job]:
@@ -66,6 +94,18 @@ def delete(services: Services, bank_id: str, model_id: str, actor: Actor) -> Non
         journal.tx.mental_models.delete([journal.tx.mental_models.named(journal.bank.key, model_id).key])
 
 
+def list_directives(
+    services: Services, bank_id: str, tags: TagFilter | None, paging: Paging, *, active_only: bool
+) -> Page[Directive]:
+    with services.store.read() as tx:
+        return tx.directives.page(tx.banks.named(bank_id).key, tags, paging, active_only=active_only)
+
+
+def get_directive(services: Services, bank_id: str, directive_id: str) -> Directive:
+    with services.store.read() as tx:
+        return tx.directives.named(tx.banks.named(bank_id).key, directive_id)
+
+
 def add_directive(services: Services, bank_id: str, actor: Actor, **fields: Any) -> Directive:
     with services.store.write() as tx:
         now = services.clock()
@@ -86,6 +126,12 @@ def update_directive(services: Services, bank_id: str, directive_id: str, actor:
 def delete_directive(services: Services, bank_id: str, directive_id: str, actor: Actor) -> None:
     with journaled(services, bank_id, "delete_directive", actor) as journal:
         journal.tx.directives.delete([journal.tx.directives.named(journal.bank.key, directive_id).key])
+
+
+def _details(tx: Transaction, model: MentalModel, now: datetime) -> ModelDetails:
+    keys = [source.memory for source in tx.model_sources.of(model.key) if source.cited]
+    found = tx.memories.by_key(keys)
+    return ModelDetails(model, is_stale(tx, model, now), [found[key] for key in keys])
 
 
 def _masked(fields: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from typing import Literal, cast
 
 from memsift.domain.llm import FAULTS, REFUSALS, Fault, LlmError, LlmRequest, Refusal
-from memsift.domain.selection import Window
+from memsift.domain.selection import Page, Paging, Window
 from memsift.llm.calls import Block, Caller, Reply, obstacle, start_of_day
 from memsift.services import Services
 from memsift.store.store import Transaction
@@ -109,3 +109,15 @@ def probe(services: Services, bank: int | None) -> tuple[Fault | None, int | Non
     except LlmError as error:
         fault = error.fault
     return fault, caller.requests[0].milliseconds if caller.requests else None
+
+
+def get_outcome(services: Services, operation_id: str) -> LlmStatus | None:
+    with services.store.read() as tx:
+        return outcome(tx, operation_id)
+
+
+def list_requests(
+    services: Services, bank_id: str, window: Window | None, paging: Paging, failed: bool | None, **equal: str | None
+) -> Page[LlmRequest]:
+    with services.store.read() as tx:
+        return tx.llm_requests.page(tx.banks.named(bank_id).key, window, paging, failed=failed, **equal)

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 from memsift.domain.bank import EVERYONE
 from memsift.domain.memory import Memory
-from memsift.domain.selection import MemoryFilter
+from memsift.domain.selection import MemoryFilter, Page, Paging
 from memsift.domain.tags import Group, TagFilter, resolve_fuzzy
 from memsift.services import Services
-from memsift.store.mentions import Mentions
+from memsift.store.mentions import Mentions as Mentions
 
 
 def mentions_in(services: Services, bank_id: str, tags: TagFilter | None = None, owner: str | None = None) -> Mentions:
@@ -32,3 +32,10 @@ def sharing_entities(memories: Sequence[Memory]) -> Iterator[tuple[Memory, Memor
             naming[shown.setdefault(entity, name)].append(memory)
     for name, chain in sorted(naming.items(), key=lambda item: len(item[1])):
         yield from ((one, other, name) for one, other in pairwise(chain))
+
+
+def memories_naming(services: Services, mentions: Mentions, entity_id: str, paging: Paging) -> Page[Memory]:
+    keys = mentions.memories(entity_id, paging)
+    with services.store.read() as tx:
+        found = tx.memories.by_key(keys.items)
+    return Page([found[key] for key in keys.items if key in found], keys.total)

@@ -10,10 +10,11 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from memsift.domain.bank import Audience, Bank
+from memsift.domain.bank import EVERYONE, Audience, Bank
 from memsift.domain.memory import FACT_TYPES, STATES, Memory, Stage
 from memsift.domain.selection import MemoryFilter, Page, Paging, Window
-from memsift.domain.tags import LABELS, tag_filter
+from memsift.domain.tags import LABELS, TagFilter, tag_filter
+from memsift.recall.memories import MemoryDetails, with_details
 from memsift.services import Services
 from memsift.store.index import BankIndex
 from memsift.store.indexes import MOST_ROWS
@@ -43,6 +44,17 @@ class Wanted:
     before: datetime | None = None
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Selection(MemoryFilter):
+    """A filter that is always run in SQL, with conditions that must first be looked up in the bank."""
+
+    tags: TagFilter | None = None
+    owner: str | None = None
+    entity_id: str | None = None
+    passage: tuple[str, int] | None = None
+    """A document's id and a position in it."""
+
+
 @dataclass(frozen=True, slots=True)
 class Census:
     """Of facts alone."""
@@ -54,8 +66,37 @@ class Census:
     """For each period: how many were first said in it, and how many of those are in recall."""
 
 
-def list_memories(services: Services, tx: Transaction, bank: Bank, wanted: Wanted, paging: Paging) -> Page[Memory]:
-    """The latest said first."""
+def list_memories(services: Services, bank_id: str, wanted: Wanted | Selection, paging: Paging) -> Page[MemoryDetails]:
+    """One page of the matching memories, the latest first."""
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        if isinstance(wanted, Selection):
+            resolved = _resolved(tx, bank, wanted)
+            page, audience = tx.memories.page(bank.key, resolved, services.clock(), paging), resolved.audience
+        else:
+            page, audience = _from_index(services, tx, bank, wanted, paging), EVERYONE
+        return Page(with_details(tx, bank, page.items, audience), page.total)
+
+
+def resolve(services: Services, bank_id: str, selection: Selection) -> MemoryFilter:
+    """The plain filter that selects the same memories."""
+    with services.store.read() as tx:
+        return _resolved(tx, tx.banks.named(bank_id), selection)
+
+
+def _resolved(tx: Transaction, bank: Bank, selection: Selection) -> MemoryFilter:
+    keys = selection.keys
+    if keys is None and selection.entity_id:
+        keys = tx.memories.naming(bank.key, selection.entity_id)
+    if keys is None and selection.passage:
+        document_id, position = selection.passage
+        document = tx.documents.find(bank.key, document_id)
+        passages = tx.passages.between(document.key, position, position) if document else []
+        keys = tuple(link.memory for link in tx.evidence.in_passages(passage.key for passage in passages))
+    return replace(selection, audience=bank.audience(selection.tags, selection.owner), keys=keys)
+
+
+def _from_index(services: Services, tx: Transaction, bank: Bank, wanted: Wanted, paging: Paging) -> Page[Memory]:
     if tx.large_banks.open(bank, MOST_ROWS):
         return tx.memories.page(bank.key, _as_filter(tx, bank, wanted), services.clock(), paging)
     now, terms = services.clock(), [] if wanted.inside_words else _terms(wanted.words)

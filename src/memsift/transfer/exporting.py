@@ -59,6 +59,13 @@ def request_export(
         return tx.jobs.add(job)
 
 
+def exported_bank(services: Services, operation_id: str) -> str | None:
+    with services.store.read() as tx:
+        job = tx.jobs.find(operation_id)
+        bank = tx.banks.get(job.bank) if job else None
+    return bank.id if bank else None
+
+
 def write_export(services: Services, operation_id: str, file: IO[bytes]) -> str:
     """Write the bank as it is now, and return the copy's name."""
     with services.store.read() as tx:

@@ -1,10 +1,31 @@
 """What an import or an export came to, worked out from the audit trail, since a job holds no results."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from memsift.domain.history import Action
 from memsift.domain.job import EXPORTS, Job
+from memsift.jobs import operations
+from memsift.llm import usage
+from memsift.services import Services
 from memsift.store.store import Transaction
+
+
+@dataclass(frozen=True, slots=True)
+class OperationDetails:
+    job: Job
+    passages_waiting: int
+    transferred: dict[str, Any]
+    llm: usage.LlmStatus | None
+
+
+def find_operation(services: Services, bank_id: str, job_id: str) -> OperationDetails | None:
+    with services.store.read() as tx:
+        if job := operations.find(tx, bank_id, job_id):
+            return OperationDetails(
+                job, tx.passages.count_waiting(job.key), outcome(tx, job), usage.outcome(tx, job.id)
+            )
+    return None
 
 
 def download_url(job: Job) -> str:

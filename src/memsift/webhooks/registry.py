@@ -3,7 +3,8 @@
 from typing import Any
 
 from memsift.domain.errors import InvalidError, TooLargeError
-from memsift.domain.webhook import Webhook
+from memsift.domain.selection import Page, Paging
+from memsift.domain.webhook import Delivery, Webhook
 from memsift.services import Services
 from memsift.webhooks.targets import check_host
 
@@ -33,6 +34,19 @@ def change(services: Services, bank_id: str, webhook_id: str, **values: Any) -> 
 def remove(services: Services, bank_id: str, webhook_id: str) -> None:
     with services.store.write() as tx:
         tx.webhooks.delete([tx.webhooks.named(tx.banks.named(bank_id).key, webhook_id).key])
+
+
+def list_webhooks(services: Services, bank_id: str, paging: Paging) -> Page[Webhook]:
+    with services.store.read() as tx:
+        return tx.webhooks.page(tx.banks.named(bank_id).key, paging)
+
+
+def list_deliveries(
+    services: Services, bank_id: str, webhook_id: str, before: int | None, limit: int
+) -> tuple[Webhook, list[Delivery]]:
+    with services.store.read() as tx:
+        webhook = tx.webhooks.named(tx.banks.named(bank_id).key, webhook_id)
+        return webhook, tx.deliveries.newest(webhook.key, before, limit)
 
 
 def _check_url(services: Services, url: str) -> None:

@@ -10,6 +10,7 @@ from memsift.curate import keys
 from memsift.domain.access import OWNER, Grant, Level
 from memsift.server.api.shapes import read_chunk_id
 from memsift.services import Services
+from memsift.transfer.exporting import exported_bank
 
 BANKS = "/v1/default/banks"
 
@@ -98,15 +99,9 @@ async def _banks(request: Request, route: str) -> list[str | None]:
     if route == "/v1/default/chunks/{chunk_id:path}":
         return [read_chunk_id(named["chunk_id"])[0]]
     if route == "/v1/default/files/download/{key:path}":
-        return [await to_thread.run_sync(_exported_bank, request.app.state.services, named["key"])]
+        operation_id = named["key"].removeprefix("exports/")
+        return [await to_thread.run_sync(exported_bank, request.app.state.services, operation_id)]
     targets: list[str | None] = [target or None for target in query.getlist("target_bank_id")]
     if route == "~/transfer/import" and not targets and query.get("mode") != "merge":
         targets = [None]  # The archive names its own.
     return [named.get("bank_id"), *targets]
-
-
-def _exported_bank(services: Services, key: str) -> str | None:
-    with services.store.read() as tx:
-        job = tx.jobs.find(key.removeprefix("exports/"))
-        bank = tx.banks.get(job.bank) if job else None
-    return bank.id if bank else None

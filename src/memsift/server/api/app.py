@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from memsift import __version__
-from memsift.domain.errors import STATUSES, MemsiftError
+from memsift.domain.errors import MemsiftError, status_of
 from memsift.runtime import running
 from memsift.server import console
 from memsift.server.api import monitoring
@@ -93,8 +93,7 @@ def _openapi(request: Request) -> JSONResponse:
 
 
 async def _refusal(_: Request, error: Exception) -> JSONResponse:
-    status = next((statuses[0] for kind, statuses in STATUSES.items() if isinstance(error, kind)), 503)
-    return JSONResponse({"detail": str(error)}, status)
+    return JSONResponse({"detail": str(error)}, status_of(error))
 
 
 async def _malformed(_: Request, error: Exception) -> JSONResponse:

@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memsift import __version__
+from memsift.audit.status import get_totals
 from memsift.curate.loss import find_loss
 from memsift.domain.errors import StoreError
 from memsift.server.api.boundary import router
@@ -93,9 +94,7 @@ class _Gauges(Collector):
         return room
 
     def _stored(self) -> list[Metric]:
-        with self._services.store.read() as tx:
-            totals = tx.whole_store.totals()
-        now = self._services.clock()
+        totals, now = get_totals(self._services), self._services.clock()
         waited = (now - (totals.oldest_job_at or now)).total_seconds()
         return [
             _gauge("store_lost", "1 if the backups are of an earlier store.", bool(find_loss(self._services))),

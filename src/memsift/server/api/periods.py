@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from memsift.store.tables import EPOCH
-
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 PeriodName = Literal["1h", "12h", "1d", "7d", "30d", "90d"]
 _STEPS = {
     "1h": ("minute", 60),
@@ -29,11 +28,11 @@ class Period:
     def ending(cls, now: datetime, name: PeriodName) -> "Period":
         unit, count = _STEPS[name]
         step = timedelta(**{f"{unit}s": 1})
-        last = now - (now - EPOCH) % step
+        last = now - (now - _EPOCH) % step
         return cls(unit, step, [last - step * back for back in reversed(range(count))])
 
     def count(self, events: Iterable[tuple[datetime, str]]) -> dict[datetime, Counter[str]]:
         buckets = {start: Counter[str]() for start in self.starts}
         for time, name in events:
-            buckets.get(time - (time - EPOCH) % self.step, Counter())[name] += 1
+            buckets.get(time - (time - _EPOCH) % self.step, Counter())[name] += 1
         return buckets

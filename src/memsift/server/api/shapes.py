@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from memsift.domain.bank import Bank
 from memsift.domain.errors import NotFoundError
 from memsift.domain.history import Action, Change
 from memsift.domain.memory import Memory
 from memsift.domain.selection import Paging
 from memsift.domain.source import Passage
+from memsift.recall.memories import MemoryDetails
 from memsift.recall.quotes import Quote
 from memsift.server.api.fields import Json
-from memsift.store.store import Transaction
 
 
 def iso(moment: datetime | None) -> str | None:
@@ -40,7 +39,7 @@ def read_chunk_id(text: str) -> tuple[str, str, int]:
     raise NotFoundError("Chunk", text)
 
 
-def fact(bank: Bank, memory: Memory) -> Json:
+def fact(bank_id: str, memory: Memory) -> Json:
     """The fields that every view of a memory has."""
     return {
         "id": memory.id,
@@ -52,7 +51,7 @@ def fact(bank: Bank, memory: Memory) -> Json:
         "occurred_end": iso(memory.occurred_end),
         "mentioned_at": iso(memory.said_at),
         "document_id": memory.document_id,
-        "chunk_id": chunk_id(bank.id, memory.document_id, memory.position),
+        "chunk_id": chunk_id(bank_id, memory.document_id, memory.position),
         "metadata": memory.metadata,
         "tags": memory.tags,
         "kind": memory.kind,
@@ -63,24 +62,11 @@ def fact(bank: Bank, memory: Memory) -> Json:
     }
 
 
-def memories(tx: Transaction, bank: Bank, found: Sequence[Memory], now: datetime) -> list[Json]:
-    keys = [memory.key for memory in found]
-    proofs, sources = tx.evidence.counts(keys), tx.observations.sources(keys)
-    facts = tx.memories.by_key(key for under in sources.values() for key in under)
-    return [
-        _memory(bank, memory, now)
-        | {
-            "proof_count": proofs.get(memory.key) or len(sources.get(memory.key, [])),
-            "source_memory_ids": [facts[key].id for key in sources.get(memory.key, [])],
-        }
-        for memory in found
-    ]
-
-
-def _memory(bank: Bank, memory: Memory, now: datetime) -> Json:
+def memory(bank_id: str, details: MemoryDetails, now: datetime) -> Json:
+    memory = details.memory
     status = memory.state_at(now)
     reason = {"expired": "expired", "superseded": f"superseded: {memory.reason}"}.get(status, memory.reason)
-    return fact(bank, memory) | {
+    return fact(bank_id, memory) | {
         "fact_type": memory.type,
         "date": iso(memory.said_at) or "",
         "state": "valid" if status == "valid" else "invalidated",
@@ -98,14 +84,16 @@ def _memory(bank: Bank, memory: Memory, now: datetime) -> Json:
         "consolidated_at": iso(memory.recorded_at),
         "consolidation_failed_at": None,
         "observation_scopes": None,
+        "proof_count": details.proofs,
+        "source_memory_ids": [each.id for each in details.facts],
     }
 
 
-def chunk(bank: Bank, passage: Passage, text: str | None = None) -> Json:
+def chunk(bank_id: str, passage: Passage, text: str | None = None) -> Json:
     return {
-        "chunk_id": chunk_id(bank.id, passage.document_id, passage.position),
+        "chunk_id": chunk_id(bank_id, passage.document_id, passage.position),
         "document_id": passage.document_id,
-        "bank_id": bank.id,
+        "bank_id": bank_id,
         "chunk_index": passage.position,
         "chunk_text": passage.text if text is None else text,
         "created_at": iso(passage.recorded_at),
@@ -117,18 +105,18 @@ def chunk(bank: Bank, passage: Passage, text: str | None = None) -> Json:
     }
 
 
-def quote(bank: Bank, quoted: Quote) -> Json:
-    shown = chunk(bank, quoted.passage, quoted.text)
+def quote(bank_id: str, quoted: Quote) -> Json:
+    shown = chunk(bank_id, quoted.passage, quoted.text)
     return {name: shown[name] for name in ("chunk_id", "document_id", "role", "speaker", "said_at", "chunk_text")}
 
 
-def audit_entry(bank: Bank, action: Action) -> Json:
+def audit_entry(bank_id: str, action: Action) -> Json:
     about = ("actor", "document_id", "memory_id", "operation_id", "copy", "added", "removed")
     return {
         "id": action.id,
         "action": action.name,
         "transport": action.transport,
-        "bank_id": bank.id,
+        "bank_id": bank_id,
         "started_at": iso(action.at),
         "ended_at": iso(action.at),
         "duration_ms": None,

@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from memsift.curate import keys, sessions
 from memsift.domain.access import OWNER, Level
-from memsift.domain.errors import ConflictError, InvalidError, MemsiftError, NotFoundError, TooLargeError
+from memsift.domain.errors import MemsiftError, TooLargeError, status_of
 from memsift.server.console.visit import Visit, link
 from memsift.text.normalize import clean
 
@@ -23,7 +23,6 @@ Need = Level | Literal["any key", "nothing"]
 BANK = "/banks/{bank_id}"
 LARGEST_FORM = 4 * 1024 * 1024
 MOST_FIELDS = 20_000
-_STATUSES = {TooLargeError: 413, InvalidError: 400, NotFoundError: 404, ConflictError: 409}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -52,8 +51,7 @@ class Route:
                 visit.fields = _fields(await _body(request) if self.method == "POST" else request.scope["query_string"])
                 response = await to_thread.run_sync(self.handle, visit)
         except MemsiftError as error:
-            status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
-            response = await to_thread.run_sync(visit.problem, status, str(error))
+            response = await to_thread.run_sync(visit.problem, status_of(error), str(error))
         for name, value in _HEADERS.items():
             response.headers.setdefault(name, value)
         return response

@@ -1,7 +1,7 @@
 """One request to the console: who asks, what they sent, and the ways to answer."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
@@ -14,7 +14,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from memsift.audit import review
-from memsift.curate import keys
+from memsift.audit.progress import Tracker, Work
+from memsift.curate import banks, keys, trail
 from memsift.curate.loss import find_loss
 from memsift.domain.access import Grant, Level
 from memsift.domain.bank import Bank
@@ -25,7 +26,6 @@ from memsift.domain.time import parse_time
 from memsift.server.console.rendering import render
 from memsift.server.console.wording import Wording, language_for
 from memsift.services import Services
-from memsift.store.store import Transaction
 
 Item = TypeVar("Item")
 Choice = TypeVar("Choice", bound=str)
@@ -33,6 +33,7 @@ Choice = TypeVar("Choice", bound=str)
 PAGE_SIZE = 50
 LONGEST_FIELD = 10_000
 MOST_BADGED = 9
+PROGRESS = Tracker()
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,8 +96,7 @@ class Visit:
 
     @cached_property
     def bank(self) -> Bank:
-        with self.reading() as (_, bank):
-            return bank
+        return banks.get(self.services, self.bank_id)
 
     def zone(self, bank: Bank | None) -> tzinfo:
         """The viewer's, once their browser has said which."""
@@ -104,11 +104,9 @@ class Visit:
             return ZoneInfo(unquote(self.request.cookies.get("memsift_zone", ""))[:100])
         return bank.config.zone if bank else UTC
 
-    @contextmanager
-    def reading(self) -> Iterator[tuple[Transaction, Bank]]:
-        with self.services.store.read() as tx:
-            self.bank = tx.banks.named(self.bank_id)
-            yield tx, self.bank
+    def run(self, work: Work[Item]) -> Item:
+        """Do long work, whose progress the page that asked for it can poll."""
+        return PROGRESS.run(self.services, self.bank_id, work)
 
     def text(self, name: str, longest: int = LONGEST_FIELD) -> str:
         value = self.fields.get(name, "").strip()
@@ -191,9 +189,8 @@ class Visit:
         frame["loss"] = find_loss(self.services) if self.grant else None
         if not self.bank_id:
             return frame
-        with self.reading() as (tx, bank):
-            waiting = len(review.waiting(tx, bank, self.now, MOST_BADGED + 1))
-            done = tx.actions.find(bank.key, self.text("done")) if self.text("done") else None
+        bank, waiting = self.bank, len(review.list_cases(self.services, self.bank_id, MOST_BADGED + 1))
+        done = trail.find_action(self.services, self.bank_id, self.text("done")) if self.text("done") else None
         return frame | {"bank": bank, "waiting": f"{MOST_BADGED}+" if waiting > MOST_BADGED else waiting, "done": done}
 
     def _page(self, template: str, status: int, values: dict[str, Any]) -> Response:

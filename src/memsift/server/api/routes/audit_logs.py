@@ -1,5 +1,6 @@
 """The audit trail. It holds ids and counts, never text."""
 
+from memsift.curate import trail
 from memsift.domain.selection import Paging, Window
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Count, Dated, Json
@@ -21,17 +22,16 @@ def list_audit_logs(
     offset: Count = 0,
 ) -> Json:
     paging = Paging(limit, offset)
-    with services.store.read() as tx:
-        bank = tx.banks.named(bank_id)
-        page = tx.actions.page(bank.key, dates.on(None, "at"), paging, name=action, transport=transport, actor=actor)
-    return {"bank_id": bank_id} | envelope([audit_entry(bank, each) for each in page.items], page.total, paging)
+    page = trail.list_actions(
+        services, bank_id, dates.on(None, "at"), paging, name=action, transport=transport, actor=actor
+    )
+    return {"bank_id": bank_id} | envelope([audit_entry(bank_id, each) for each in page.items], page.total, paging)
 
 
 @routes.get("/audit-logs/stats")
 def audit_log_stats(bank_id: str, services: App, action: str | None = None, period: PeriodName = "7d") -> Json:
     span = Period.ending(services.clock(), period)
-    with services.store.read() as tx:
-        found = tx.actions.page(tx.banks.named(bank_id).key, Window("at", span.starts[0]), name=action).items
+    found = trail.list_actions(services, bank_id, Window("at", span.starts[0]), name=action).items
     counted = span.count((each.at, each.name) for each in found)
     buckets = [
         {"time": iso(start), "actions": names, "total": names.total()} for start, names in counted.items() if names
@@ -41,8 +41,5 @@ def audit_log_stats(bank_id: str, services: App, action: str | None = None, peri
 
 @routes.get("/audit-logs/{log_id}")
 def get_audit_log(bank_id: str, log_id: str, services: App) -> Json:
-    with services.store.read() as tx:
-        bank = tx.banks.named(bank_id)
-        action = tx.actions.named(bank.key, log_id)
-        changed = tx.memories.by_key(change.memory for change in tx.changes.of_action(action.key))
-    return audit_entry(bank, action) | {"request": None, "response": {"memory_ids": [m.id for m in changed.values()]}}
+    action, changed = trail.get_action(services, bank_id, log_id)
+    return audit_entry(bank_id, action) | {"request": None, "response": {"memory_ids": [m.id for m in changed.items]}}

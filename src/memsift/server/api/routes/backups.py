@@ -3,15 +3,14 @@
 from pathlib import Path
 
 from memsift import __version__
-from memsift.audit.rereading import is_outdated
-from memsift.curate.backups import preview_restore, restore
+from memsift.audit.status import count_missing_vectors, outdated_banks
+from memsift.curate.backups import Backup, preview_restore, restore
 from memsift.curate.loss import find_loss
 from memsift.curate.volumes import unkept_folders
 from memsift.llm import usage
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Body, Json, Paged, Words
 from memsift.server.api.shapes import envelope, iso
-from memsift.store.backups import Backup
 
 routes = router("/v1/default", tag="Store")
 
@@ -24,21 +23,13 @@ class RestoreRequest(Body):
 def status(services: App) -> Json:
     encoder = services.models.encoder
     loaded, missing = encoder.get(wait=0), services.models.problem
-    with services.store.read() as tx:
-        counts = (
-            tx.memories.count_without_vector,
-            tx.passage_entries.count_without_vectors,
-            tx.rulings.count_without_vector,
-        )
-        lacking = sum(count(loaded.name) for count in counts) if loaded else None
-        to_clean = [bank.id for bank in tx.banks.page().items if is_outdated(tx, bank)]
     return {
         "version": __version__,
         "home": services.settings.home,
         "store": services.store.database.name,
         "encoder": {"name": loaded and loaded.name, "status": encoder.status, "problem": encoder.problem},
-        "vectors_pending": lacking,
-        "banks_to_clean": to_clean,
+        "vectors_pending": count_missing_vectors(services, loaded.name) if loaded else None,
+        "banks_to_clean": outdated_banks(services),
         "last_backup": next(map(_backup, services.backups.all()), None),
         "loss": (loss := find_loss(services)) and str(loss),
         "llm": usage.status(services),

@@ -2,12 +2,11 @@
 
 from typing import Any, Literal
 
-from memsift.curate import banks
+from memsift.curate import banks, figures
 from memsift.curate.ignored_settings import ignored_settings
 from memsift.domain.bank import Bank
 from memsift.domain.config import BankConfig, Trait
 from memsift.domain.errors import InvalidError
-from memsift.domain.selection import MemoryFilter
 from memsift.server.api.boundary import BANKS, router
 from memsift.server.api.fields import App, Body, Granted, Json, Name, Paged, Who, Words
 from memsift.server.api.shapes import envelope, iso
@@ -59,27 +58,25 @@ class BackgroundRequest(Body):
 
 @routes.get("")
 def list_banks(paging: Paged, services: App, grant: Granted, q: str | None = None) -> Json:
-    with services.store.read() as tx:
-        page = tx.banks.page(q, paging, only=grant.banks)
-        rows: list[Json] = [
-            _profile(bank)
-            | {
-                "fact_count": sum(tx.memories.count_by("type", bank.key, MemoryFilter(), services.clock()).values()),
-                "last_document_at": iso(tx.documents.last_written(bank.key)),
-                "last_write_at": iso(bank.updated_at),
-                "display_alias": None,
-                "matched_aliases": [],
-            }
-            for bank in page.items
-        ]
+    page = figures.list_banks(services, grant, q, paging, count=True)
+    rows: list[Json] = [
+        _profile(each.bank)
+        | {
+            "fact_count": each.memories,
+            "last_document_at": iso(each.written_at),
+            "last_write_at": iso(each.bank.updated_at),
+            "display_alias": None,
+            "matched_aliases": [],
+        }
+        for each in page.items
+    ]
     return envelope(rows, page.total, paging, "banks")
 
 
 @routes.get("/{bank_id}")
 @routes.get("/{bank_id}/profile", deprecated=True)
 def get_bank(bank_id: str, services: App) -> Json:
-    with services.store.read() as tx:
-        return _profile(tx.banks.named(bank_id))
+    return _profile(banks.get(services, bank_id))
 
 
 @routes.put("/{bank_id}")
@@ -90,7 +87,7 @@ def put_bank(bank_id: str, body: BankRequest, services: App, actor: Who) -> Json
 
 @routes.patch("/{bank_id}")
 def patch_bank(bank_id: str, body: BankRequest, services: App, actor: Who) -> Json:
-    get_bank(bank_id, services)
+    banks.get(services, bank_id)
     return put_bank(bank_id, body, services, actor)
 
 
@@ -133,8 +130,7 @@ def clone_bank(
 
 @routes.get("/{bank_id}/config")
 def get_config(bank_id: str, services: App) -> Json:
-    with services.store.read() as tx:
-        return _config(services, tx.banks.named(bank_id))
+    return _config(services, banks.get(services, bank_id))
 
 
 @routes.patch("/{bank_id}/config")
@@ -148,9 +144,8 @@ def patch_config(bank_id: str, body: Json, services: App, actor: Who) -> Json:
 
 @routes.delete("/{bank_id}/config")
 def reset_config(bank_id: str, services: App, actor: Who) -> Json:
-    with services.store.read() as tx:
-        if tx.banks.find(bank_id) is None:
-            return {"bank_id": bank_id, "config": BankConfig().model_dump(), "overrides": {}, "warnings": []}
+    if banks.find(services, bank_id) is None:
+        return {"bank_id": bank_id, "config": BankConfig().model_dump(), "overrides": {}, "warnings": []}
     return _config(services, banks.configure(services, bank_id, None, actor))
 
 

@@ -12,6 +12,8 @@ from memsift.curate.stale import Stale
 from memsift.curate.undo import undo
 from memsift.domain.errors import NotFoundError
 from memsift.domain.memory import Kind, Stage
+from memsift.recall.listing import resolve
+from memsift.recall.memories import details_of
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Body, Json, MemoryId, Name, Prose, Time, Who, time_in
@@ -107,16 +109,14 @@ def promote_passage(bank_id: str, body: PromoteRequest, services: App, actor: Wh
 @routes.post("/memories/bulk")
 def act_in_bulk(bank_id: str, selection: Selected, body: BulkRequest, services: App, actor: Who) -> Json:
     """Act on the facts that `memories/list` shows for the same parameters: first a preview, then with its token."""
-    with services.store.read() as tx:
-        bank = tx.banks.named(bank_id)
-        wanted = selection.within(tx, bank)
+    wanted = resolve(services, bank_id, selection)
     if body.confirm is None:
         plan = bulk.preview(services, bank_id, body.action, wanted)
     else:
         plan = bulk.apply(services, bank_id, body.action, wanted, body.confirm, body.reason, actor)
     return {
         "count": len(plan.memories),
-        "memories": [shapes.fact(bank, memory) for memory in plan.memories[:PREVIEWED]],
+        "memories": [shapes.fact(bank_id, memory) for memory in plan.memories[:PREVIEWED]],
         "confirm": plan.token,
         "action_id": plan.action and plan.action.id,
     }
@@ -134,6 +134,5 @@ def _stale(found: Sequence[Stale]) -> list[Json]:
 
 
 def _done(services: Services, bank_id: str, done: Done) -> Json:
-    with services.store.read() as tx:
-        [shown] = shapes.memories(tx, tx.banks.named(bank_id), [done.memory], services.clock())
-    return shown | {"action_id": done.action.id}
+    [details] = details_of(services, bank_id, [done.memory])
+    return shapes.memory(bank_id, details, services.clock()) | {"action_id": done.action.id}

@@ -38,9 +38,9 @@ def list_directives(
     tags_match: Literal["any", "all", "exact"] = "any",
     active_only: bool = True,
 ) -> Json:
-    with services.store.read() as tx:
-        wanted = tag_filter(tags, tags_match)
-        page = tx.directives.page(tx.banks.named(bank_id).key, wanted, paging, active_only=active_only)
+    page = mental_models.list_directives(
+        services, bank_id, tag_filter(tags, tags_match), paging, active_only=active_only
+    )
     return envelope([_directive(bank_id, each) for each in page.items], page.total, paging)
 
 
@@ -53,9 +53,7 @@ def create_directive(bank_id: str, body: NewDirective, services: App, actor: Who
 
 @routes.get("/directives/{directive_id}")
 def get_directive(bank_id: str, directive_id: str, services: App) -> Json:
-    with services.store.read() as tx:
-        found = tx.directives.named(tx.banks.named(bank_id).key, uuid_in("directive_id", directive_id))
-    return _directive(bank_id, found)
+    return _directive(bank_id, mental_models.get_directive(services, bank_id, uuid_in("directive_id", directive_id)))
 
 
 @routes.patch("/directives/{directive_id}")

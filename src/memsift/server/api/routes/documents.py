@@ -1,26 +1,20 @@
 """Documents and their chunks."""
 
 import hashlib
-import json
-from contextlib import suppress
 from typing import Literal, Self
 
 from pydantic import model_validator
 
-from memsift.curate import documents
-from memsift.domain.bank import Audience, Bank
+from memsift.curate import documents, trail
 from memsift.domain.errors import NotFoundError
 from memsift.domain.history import Action
 from memsift.domain.memory import MEMORY_TYPES
-from memsift.domain.source import Document
 from memsift.domain.tags import TagMatch, tag_filter
+from memsift.recall import documents as reading
 from memsift.retain import intake
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Body, Dated, Json, OwnerParameter, Paged, Tags, TagsParameter, Time, Who
-from memsift.store.store import Transaction
-from memsift.text.normalize import clean
-from memsift.text.transcripts import read_json
 
 routes = router("/v1/default", tag="Documents")
 ONE = "/banks/{bank_id}/documents/{document_id:path}"
@@ -64,36 +58,25 @@ def list_documents(
     time_field: Literal["created_at", "updated_at"] | None = None,
     owner: OwnerParameter = None,
 ) -> Json:
-    with services.store.read() as tx:
-        bank = tx.banks.named(bank_id)
-        audience = bank.audience(tag_filter(tags, tags_match), owner)
-        page = tx.documents.page(bank.key, audience, q, dates.on(time_field, "updated_at"), paging)
-        saying = tx.documents.saying(q, (document.key for document in page.items), audience) if q else set()
-        rows = []
-        for document in page.items:
-            row = _document(tx, bank, document, Audience(owners=audience.owners))
-            matched = {"id": bool(q and q.lower() in document.id.lower()), "original_text": document.key in saying}
-            row |= {"text_length": len(row.pop("original_text")), "matched_fields": [n for n in matched if matched[n]]}
-            rows.append(row)
+    window, wanted = dates.on(time_field, "updated_at"), tag_filter(tags, tags_match)
+    page = reading.list_documents(services, bank_id, paging, words=q, window=window, tags=wanted, owner=owner)
+    rows = [_document(bank_id, found) for found in page.items]
+    for row, found in zip(rows, page.items, strict=True):
+        matched = {"id": bool(q and q.lower() in found.document.id.lower()), "original_text": found.matches}
+        row |= {"text_length": len(row.pop("original_text")), "matched_fields": [n for n in matched if matched[n]]}
     return shapes.envelope(rows, page.total, paging) | {"total_is_estimate": False}
 
 
 @routes.get(f"{ONE}/chunks")
 def list_chunks(bank_id: str, document_id: str, paging: Paged, services: App, owner: OwnerParameter = None) -> Json:
-    with services.store.read() as tx:
-        bank = tx.banks.named(bank_id)
-        audience = bank.audience(owner=owner)
-        page = tx.passages.page(tx.documents.named(bank.key, document_id, audience).key, audience, paging)
-    return shapes.envelope([shapes.chunk(bank, passage) for passage in page.items], page.total, paging)
+    page = reading.list_passages(services, bank_id, document_id, owner, paging)
+    return shapes.envelope([shapes.chunk(bank_id, passage) for passage in page.items], page.total, paging)
 
 
 @routes.get(f"{ONE}/history")
 def document_history(bank_id: str, document_id: str, paging: Paged, services: App) -> Json:
-    with services.store.read() as tx:
-        actions = tx.actions.page(tx.banks.named(bank_id).key, document_id=document_id).items
-    changes = [action for action in actions if action.name != "export"]
-    events = list(map(_event, changes[paging.offset :][: paging.limit]))
-    return {"document_id": document_id} | shapes.envelope(events, len(changes), paging)
+    page = trail.document_changes(services, bank_id, document_id, paging)
+    return {"document_id": document_id} | shapes.envelope(list(map(_event, page.items)), page.total, paging)
 
 
 @routes.post(f"{ONE}/reprocess")
@@ -113,17 +96,14 @@ def rewind_document(bank_id: str, document_id: str, body: RewindRequest, service
 
 @routes.get(ONE)
 def get_document(bank_id: str, document_id: str, services: App, owner: OwnerParameter = None) -> Json:
-    with services.store.read() as tx:
-        bank = tx.banks.named(bank_id)
-        audience = bank.audience(owner=owner)
-        return _document(tx, bank, tx.documents.named(bank.key, document_id, audience), audience)
+    return _document(bank_id, reading.get_document(services, bank_id, document_id, owner))
 
 
 @routes.patch(ONE)
 def update_document(bank_id: str, document_id: str, body: UpdateRequest, services: App, actor: Who) -> Json:
-    with services.store.read() as tx:
-        tx.documents.named(tx.banks.named(bank_id).key, document_id)
-    if body.tags is not None:
+    if body.tags is None:
+        reading.get_document(services, bank_id, document_id)
+    else:
         documents.retag(services, bank_id, document_id, body.tags, actor)
     return {"success": True}
 
@@ -138,18 +118,13 @@ def delete_document(bank_id: str, document_id: str, services: App, actor: Who) -
 @routes.get("/chunks/{chunk_id:path}")
 def get_chunk(chunk_id: str, services: App, owner: OwnerParameter = None) -> Json:
     bank_id, document_id, position = shapes.read_chunk_id(chunk_id)
-    with services.store.read() as tx:
-        bank = tx.banks.named(bank_id)
-        document = tx.documents.named(bank.key, document_id)
-        for passage in tx.passages.between(document.key, position, position, bank.audience(owner=owner)):
-            return shapes.chunk(bank, passage)
+    if passage := reading.find_passage(services, bank_id, document_id, position, owner):
+        return shapes.chunk(bank_id, passage)
     raise NotFoundError("Chunk", chunk_id)
 
 
-def _document(tx: Transaction, bank: Bank, document: Document, audience: Audience) -> Json:
-    text, counts = _joined(tx.parts.texts(document.key, audience)), tx.evidence.types_in(document.key, audience)
-    parts = tx.parts.of(document.key, audience)
-    latest, tags = parts[-1], {tag for part in parts for tag in part.tags}
+def _document(bank_id: str, found: reading.DocumentText) -> Json:
+    document, text, latest, counts = found.document, found.text, found.latest, found.facts_by_type
     entities = [{"text": name, "type": kind} for name, kind in latest.entities.items()]
     sent = {
         "context": latest.context,
@@ -159,28 +134,19 @@ def _document(tx: Transaction, bank: Bank, document: Document, audience: Audienc
     }
     return {
         "id": document.id,
-        "bank_id": bank.id,
+        "bank_id": bank_id,
         "original_text": text,
         "content_hash": hashlib.sha256(text.encode()).hexdigest(),
         "created_at": shapes.iso(document.created_at),
         "updated_at": shapes.iso(document.updated_at),
         "memory_unit_count": sum(counts.values()),
         "nodes_by_fact_type": dict.fromkeys(MEMORY_TYPES, 0) | counts,
-        "tags": [tag for tag in document.tags if audience.owners is None or tag in tags],
+        "tags": found.tags,
         "document_metadata": latest.metadata or None,
         "retain_params": {name: value for name, value in sent.items() if value} or None,
         "observation_scopes": None,
         "attachments": None,
     }
-
-
-def _joined(texts: list[str]) -> str:
-    """Appended arrays of turns read as one array."""
-    trees = list(map(read_json, texts)) if len(texts) > 1 else []
-    if trees and all(isinstance(tree, list) for tree in trees):
-        with suppress(RecursionError):
-            return clean(json.dumps([turn for tree in trees for turn in tree], ensure_ascii=False))
-    return "\n".join(texts)
 
 
 def _event(action: Action) -> Json:

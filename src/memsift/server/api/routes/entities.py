@@ -7,20 +7,18 @@ from fastapi import Depends, Query
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from memsift.domain.bank import Bank
 from memsift.domain.entity import Entity, Link
 from memsift.domain.errors import InvalidError, NotFoundError
 from memsift.domain.memory import Memory
-from memsift.domain.selection import MemoryFilter, Paging
+from memsift.domain.selection import Paging
 from memsift.domain.tags import TagMatch, tag_filter
-from memsift.recall.entities import mentions_in, sharing_entities
+from memsift.recall.entities import Mentions, mentions_in, sharing_entities
+from memsift.recall.listing import Selection, list_memories
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Count, Json, Name, OwnerParameter, Paged, TagsParameter, uuid_in
 from memsift.server.api.shapes import iso
 from memsift.server.api.tag_groups import Filtered
-from memsift.store.mentions import Mentions
-from memsift.store.store import Transaction
 
 routes = router(tag="Entities")
 
@@ -91,39 +89,38 @@ def memory_graph(
     owner: OwnerParameter = None,
 ) -> Json:
     """The newest memories, linked by the entities that they share, and each observation to its facts."""
-    with services.store.read() as tx:
-        bank = tx.banks.named(bank_id)
-        wanted = MemoryFilter(
-            audience=bank.audience(tag_filter(tags, tags_match), owner),
-            types=(type,) if type else None,
-            words=q,
-            document_id=document_id or None,
-            keys=_resting_on(tx, bank, chunk_id) if chunk_id else None,
-        )
-        page = tx.memories.page(bank.key, wanted, services.clock(), Paging(limit))
-        shown = {memory.key: memory for memory in page.items}
-        sources, proofs = tx.observations.sources(shown), tx.evidence.counts(shown)
+    passage = _passage_in(bank_id, chunk_id) if chunk_id else None
+    wanted = Selection(
+        tags=tag_filter(tags, tags_match),
+        owner=owner,
+        types=(type,) if type else None,
+        words=q,
+        document_id=document_id or None,
+        passage=passage,
+        keys=() if chunk_id and not passage else None,
+    )
+    page = list_memories(services, bank_id, wanted, Paging(limit))
+    shown = {each.memory.key: each.memory for each in page.items}
+    oldest_first = sorted(page.items, key=lambda each: each.memory.key)
     edges = chain(
-        (_tie(shown[key], shown[fact], "evidence") for key in sources for fact in sources[key] if fact in shown),
-        (_tie(one, other, "entity", name) for one, other, name in sharing_entities(page.items)),
+        (_tie(each.memory, fact, "evidence") for each in oldest_first for fact in each.facts if fact.key in shown),
+        (_tie(one, other, "entity", name) for one, other, name in sharing_entities(list(shown.values()))),
     )
     return {
-        "nodes": [{"data": _node(memory)} for memory in page.items],
+        "nodes": [{"data": _node(memory)} for memory in shown.values()],
         "edges": [{"data": edge} for edge in islice(edges, MOST_EDGES)],
-        "table_rows": [_row(bank, each, proofs.get(key) or len(sources.get(key, []))) for key, each in shown.items()],
+        "table_rows": [_row(bank_id, each.memory, each.proofs) for each in page.items],
         "total_units": page.total,
         "limit": limit,
     }
 
 
-def _resting_on(tx: Transaction, bank: Bank, chunk_id: str) -> tuple[int, ...]:
+def _passage_in(bank_id: str, chunk_id: str) -> tuple[str, int] | None:
     try:
-        bank_id, document_id, position = shapes.read_chunk_id(chunk_id)
+        its_bank, document_id, position = shapes.read_chunk_id(chunk_id)
     except NotFoundError:
-        return ()
-    document = tx.documents.find(bank.key, document_id) if bank_id == bank.id else None
-    passages = tx.passages.between(document.key, position, position) if document else []
-    return tuple(link.memory for link in tx.evidence.in_passages(passage.key for passage in passages))
+        return None
+    return (document_id, position) if its_bank == bank_id else None
 
 
 def _entity(entity: Entity) -> Json:
@@ -167,8 +164,8 @@ def _node(memory: Memory) -> Json:
     }
 
 
-def _row(bank: Bank, memory: Memory, proofs: int) -> Json:
-    return shapes.fact(bank, memory) | {
+def _row(bank_id: str, memory: Memory, proofs: int) -> Json:
+    return shapes.fact(bank_id, memory) | {
         "context": memory.context or "N/A",
         "date": memory.said_at.strftime("%Y-%m-%d %H:%M") if memory.said_at else "N/A",
         "entities": ", ".join(memory.entities) or "None",

@@ -6,7 +6,6 @@ from memsift.curate.erasure import erase
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Body, Json, MemoryId, Prose, Who
-from memsift.services import Services
 
 routes = router(tag="Corrections")
 
@@ -34,21 +33,19 @@ def erase_for_good(bank_id: str, body: EraseRequest, services: App, actor: Who) 
         purge_backups=body.purge_backups,
     )
     if body.preview:
-        return _receipt(services, bank_id, erase.Receipt(erase.preview(services, bank_id, request)))
-    return _receipt(services, bank_id, erase.erase(services, bank_id, request, actor))
+        return _receipt(bank_id, erase.Receipt(erase.preview(services, bank_id, request)))
+    return _receipt(bank_id, erase.erase(services, bank_id, request, actor))
 
 
 @routes.delete("/memories/{memory_id}")
 def erase_memory(bank_id: str, memory: MemoryId, services: App, actor: Who) -> Json:
     request = erase.ErasureTarget(memory_id=memory, confirmed=True)
-    return _receipt(services, bank_id, erase.erase(services, bank_id, request, actor))
+    return _receipt(bank_id, erase.erase(services, bank_id, request, actor))
 
 
-def _receipt(services: Services, bank_id: str, receipt: erase.Receipt) -> Json:
+def _receipt(bank_id: str, receipt: erase.Receipt) -> Json:
     """A preview shows the words. A receipt may be kept, so it has only ids and counts."""
     seen, is_preview = receipt.preview, receipt.action is None
-    with services.store.read() as tx:
-        bank = tx.banks.named(bank_id)
     return {
         "success": True,
         "matched": bool(seen.rows),
@@ -57,7 +54,7 @@ def _receipt(services: Services, bank_id: str, receipt: erase.Receipt) -> Json:
         "sentence_count": len(seen.sentences),
         "rows": seen.rows,
         "look_alike_count": len(seen.look_alikes),
-        "memories": [shapes.fact(bank, memory) for memory in seen.memories] if is_preview else None,
+        "memories": [shapes.fact(bank_id, memory) for memory in seen.memories] if is_preview else None,
         "sentences": seen.sentences if is_preview else None,
         "look_alikes": list(seen.look_alikes) if is_preview else None,
         "look_alike_sentences": seen.look_alikes if is_preview else None,

@@ -1,22 +1,20 @@
 """Auditing a bank, cleaning it, and answering its review queue."""
 
-from typing import Annotated, TypeVar
-from weakref import WeakKeyDictionary
+from typing import Annotated
 
 from pydantic import Field
 
 from memsift.audit import clean, remote, report, review
-from memsift.audit.progress import Step, Work, finish
+from memsift.audit.progress import Step, Tracker
 from memsift.curate import feedback
+from memsift.recall.memories import details_of
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import LARGEST_NUMBER, App, Body, Json, Name, Paged, Who, uuid_in
-from memsift.services import Services
 
 routes = router(tag="Inspection")
 
-Result = TypeVar("Result")
-_under_way: WeakKeyDictionary[Services, dict[str, Step]] = WeakKeyDictionary()
+_progress = Tracker()
 
 
 class AuditRequest(Body):
@@ -43,7 +41,7 @@ def audit_bank(bank_id: str, services: App, body: AuditRequest | None = None) ->
     """Diagnose the bank. No memory changes; the figures are kept for the trend."""
     listing = body and body.elsewhere
     work = remote.audit(services, bank_id, listing) if listing else report.audit(services, bank_id)
-    return _watched(services, bank_id, work)
+    return _progress.run(services, bank_id, work)
 
 
 @routes.post("/clean")
@@ -55,25 +53,22 @@ def clean_bank(bank_id: str, services: App, actor: Who, body: CleanRequest | Non
         work = clean.preview(services, bank_id, options, second_opinion=body.second_opinion)
     else:
         work = clean.apply(services, bank_id, body.confirm, actor, options, set(body.spared))
-    return _watched(services, bank_id, work)
+    return _progress.run(services, bank_id, work)
 
 
 @routes.get("/audit/progress")
 async def get_progress(bank_id: str, services: App) -> Step | None:
     """What the audit or cleaning that is under way is doing."""
-    return _under_way.get(services, {}).get(bank_id)
+    return _progress.current(services, bank_id)
 
 
 @routes.get("/review")
 def list_review_items(bank_id: str, paging: Paged, services: App) -> Json:
     """What only a person can settle, the most harmful first."""
-    with services.store.read() as tx:
-        bank, now = tx.banks.named(bank_id), services.clock()
-        cases = review.waiting(tx, bank, now)
-        page = cases[paging.offset :][: paging.limit]
-        found = {memory.key: memory for case in page for memory in case.by_age}
-        shown = dict(zip(found, shapes.memories(tx, bank, list(found.values()), now), strict=True))
-    return shapes.envelope([_item(case, shown) for case in page], len(cases), paging)
+    page, now = paging.of(review.list_cases(services, bank_id)), services.clock()
+    found = details_of(services, bank_id, [memory for case in page.items for memory in case.by_age])
+    shown = {each.memory.key: shapes.memory(bank_id, each, now) for each in found}
+    return shapes.envelope([_item(case, shown) for case in page.items], page.total, paging)
 
 
 @routes.post("/review/{item_id}")
@@ -102,14 +97,6 @@ def get_learned(bank_id: str, paging: Paged, services: App) -> Json:
 def drop_example(bank_id: str, memory_id: str, services: App, actor: Who) -> Json:
     """Stop learning from this memory, which itself stays as it is."""
     return {"action_id": feedback.unlearn(services, bank_id, memory_id, actor).id}
-
-
-def _watched(services: Services, bank_id: str, work: Work[Result]) -> Result:
-    steps = _under_way.setdefault(services, {})
-    try:
-        return finish(work, lambda step: steps.update({bank_id: step}))
-    finally:
-        steps.pop(bank_id, None)
 
 
 def _item(case: review.Case, shown: dict[int, Json]) -> Json:

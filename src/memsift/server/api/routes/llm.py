@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from datetime import timedelta
 from typing import Literal
 
+from memsift.curate import banks
 from memsift.domain.llm import FAULTS, LlmRequest
-from memsift.domain.selection import Window
-from memsift.llm import answering, extractor, observing, usage
-from memsift.llm.calls import Block, framed, schema_of
-from memsift.recall.query import Query
+from memsift.domain.selection import ALL, Window
+from memsift.llm import prompt_preview, usage
+from memsift.llm.calls import Block
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Body, Dated, Json, Name, Paged
 from memsift.server.api.periods import Period, PeriodName
@@ -35,19 +35,16 @@ def list_llm_requests(
     trace_id: str | None = None,
 ) -> Json:
     """Each call's tokens, time and outcome, for 90 days. Its text is never kept. `trace_id` is an operation's id."""
-    with services.store.read() as tx:
-        window, failed = dates.on(None, "started_at"), None if status is None else status == "error"
-        bank = tx.banks.named(bank_id)
-        page = tx.llm_requests.page(bank.key, window, paging, failed=failed, purpose=operation, operation_id=trace_id)
+    window, failed = dates.on(None, "started_at"), None if status is None else status == "error"
+    page = usage.list_requests(services, bank_id, window, paging, failed, purpose=operation, operation_id=trace_id)
     return {"bank_id": bank_id} | envelope([_request(bank_id, each) for each in page.items], page.total, paging)
 
 
 @routes.get("/llm-requests/stats")
 def llm_request_stats(bank_id: str, services: App, period: PeriodName = "7d", operation: str | None = None) -> Json:
     buckets = Period.ending(services.clock(), period)
-    with services.store.read() as tx:
-        window = Window("started_at", buckets.starts[0])
-        requests = tx.llm_requests.page(tx.banks.named(bank_id).key, window, purpose=operation).items
+    window = Window("started_at", buckets.starts[0])
+    requests = usage.list_requests(services, bank_id, window, ALL, None, purpose=operation).items
     grouped = defaultdict(list)
     for request in reversed(requests):
         grouped[request.started_at - (request.started_at - buckets.starts[0]) % buckets.step].append(request)
@@ -72,8 +69,7 @@ def llm_request_stats(bank_id: str, services: App, period: PeriodName = "7d", op
 @routes.post("/health/llm")
 def check_llm(bank_id: str, services: App) -> Json:
     """Make one small call. An answer ends any pause after earlier failures."""
-    with services.store.read() as tx:
-        bank = tx.banks.find(bank_id)
+    bank = banks.find(services, bank_id)
     fault, milliseconds = usage.probe(services, bank.key if bank else None)
     if fault in (None, "malformed", "cut_off", "refusal"):
         status = "connected"
@@ -87,23 +83,14 @@ def check_llm(bank_id: str, services: App) -> Json:
 @routes.post("/prompts/preview")
 def preview_prompt(bank_id: str, body: PromptRequest, services: App) -> Json:
     """The instructions that the LLM would get under the bank's settings. No call is made."""
-    with services.store.read() as tx:
-        bank = tx.banks.named(bank_id)
-        directives = answering.directives_for(tx, bank.key, Query(text=""))
-    config = bank.config.for_strategy(body.strategy) if body.operation == "retain" else bank.config
-    brief, schema = {
-        "retain": (extractor.brief(config), schema_of(extractor.Extraction)),
-        "consolidation": (observing.brief(config.observations_mission), schema_of(observing.Observations)),
-        "reflect": (answering.brief(config, directives), schema_of(answering.Answered)),
-    }[body.operation]
-    is_skipped = body.operation == "retain" and config.retain_extraction_mode == "chunks"
+    config, blocks, schema = prompt_preview.preview(services, bank_id, body.operation, body.strategy)
     return {
-        "messages": [] if is_skipped else [{"role": "system", "blocks": list(map(_block, framed(brief, schema)))}],
+        "messages": [{"role": "system", "blocks": list(map(_block, blocks))}] if blocks else [],
         "strategy": body.strategy or config.retain_default_strategy,
         "strategies": list(config.retain_strategies or ()),
         "run_settings": [],
-        "response_schema": None if is_skipped else schema,
-        "skipped_reason": "chunks mode calls no LLM" if is_skipped else None,
+        "response_schema": schema,
+        "skipped_reason": None if blocks else "chunks mode calls no LLM",
     }
 
 

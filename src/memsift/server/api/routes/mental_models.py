@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from memsift.domain.bank import Bank
+from memsift.curate import banks
 from memsift.domain.llm import FAULTS
 from memsift.domain.memory import Memory
 from memsift.domain.mental_model import MentalModel, Trigger
@@ -22,7 +22,6 @@ from memsift.server.api.fields import App, Body, Json, Name, NotBlank, Paged, Ta
 from memsift.server.api.routes import reflect
 from memsift.server.api.shapes import iso
 from memsift.server.api.tag_groups import Filtered
-from memsift.store.store import Transaction
 
 routes = router(tag="Mental models")
 
@@ -71,10 +70,8 @@ def list_mental_models(
     detail: Detail = "metadata",
     exclude_knowledge_pages: bool = False,
 ) -> Json:
-    with services.store.read() as tx:
-        bank, now = tx.banks.named(bank_id), services.clock()
-        page = tx.mental_models.page(bank.key, tag_filter(tags, tags_match), paging)
-        return shapes.envelope([_model(tx, bank, each, detail, now) for each in page.items], page.total, paging)
+    page, now = mental_models.list_models(services, bank_id, tag_filter(tags, tags_match), paging), services.clock()
+    return shapes.envelope([_model(bank_id, each, detail, now) for each in page.items], page.total, paging)
 
 
 @routes.post("/mental-models")
@@ -86,9 +83,7 @@ def create_mental_model(bank_id: str, body: NewModel, services: App, actor: Who)
 @routes.get("/mental-models/{mental_model_id}")
 def get_mental_model(bank_id: str, mental_model_id: str, services: App, detail: Detail = "full") -> Json:
     """Its content is empty while it is out of service."""
-    with services.store.read() as tx:
-        bank = tx.banks.named(bank_id)
-        return _model(tx, bank, tx.mental_models.named(bank.key, mental_model_id), detail, services.clock())
+    return _model(bank_id, mental_models.get(services, bank_id, mental_model_id), detail, services.clock())
 
 
 @routes.patch("/mental-models/{mental_model_id}")
@@ -105,11 +100,9 @@ def delete_mental_model(bank_id: str, mental_model_id: str, services: App, actor
 
 @routes.get("/mental-models/{mental_model_id}/history")
 def mental_model_history(bank_id: str, mental_model_id: str, services: App) -> list[Json]:
-    with services.store.read() as tx:
-        versions = tx.model_versions.of(tx.mental_models.named(tx.banks.named(bank_id).key, mental_model_id).key)
     return [
         {"previous_content": each.content, "previous_reflect_response": None, "changed_at": iso(each.changed_at)}
-        for each in versions
+        for each in mental_models.list_versions(services, bank_id, mental_model_id)
     ]
 
 
@@ -130,9 +123,8 @@ def clear_mental_model(bank_id: str, mental_model_id: str, services: App, actor:
 @routes.post("/mental-models/{mental_model_id}/dry-run-refresh")
 def dry_run_refresh(bank_id: str, mental_model_id: str, services: App) -> Json:
     """What a refresh would write. Nothing is stored."""
-    with services.store.read() as tx:
-        bank, now = tx.banks.named(bank_id), services.clock()
-        model = tx.mental_models.named(bank.key, mental_model_id)
+    bank, now = banks.get(services, bank_id), services.clock()
+    model = mental_models.get(services, bank_id, mental_model_id).model
     caller, rules, current = Caller(services, bank.key, "refresh_mental_model"), model.rules, model.content_at(now)
     drafted = refreshing.draft(caller, bank, model)
     text, would_write = drafted.reflection.text, refreshing.is_worth_writing(drafted, model, now)
@@ -156,7 +148,7 @@ def dry_run_refresh(bank_id: str, mental_model_id: str, services: App) -> Json:
             "retrieved": Counter(memory.type for memory in drafted.read),
             "used": Counter(memory.type for memory in drafted.reflection.cited),
         },
-        "based_on": _by_type(bank, drafted.reflection.cited),
+        "based_on": _by_type(bank_id, drafted.reflection.cited),
         "current_content": current,
         "candidate_content": text,
         "preview_content": text if would_write else current,
@@ -165,10 +157,11 @@ def dry_run_refresh(bank_id: str, mental_model_id: str, services: App) -> Json:
     }
 
 
-def _model(tx: Transaction, bank: Bank, model: MentalModel, detail: Detail, now: datetime) -> Json:
+def _model(bank_id: str, found: mental_models.ModelDetails, detail: Detail, now: datetime) -> Json:
+    model = found.model
     shown: Json = {
         "id": model.id,
-        "bank_id": bank.id,
+        "bank_id": bank_id,
         "name": model.name,
         "tags": model.tags,
         "created_at": iso(model.created_at),
@@ -179,7 +172,7 @@ def _model(tx: Transaction, bank: Bank, model: MentalModel, detail: Detail, now:
         "last_refresh_error": model.fault and FAULTS[model.fault],
         "warnings": _warnings(model),
         "is_knowledge_page": False,
-        "is_stale": refreshing.is_stale(tx, model, now),
+        "is_stale": found.is_stale,
         "out_of_service": model.is_out_of_service(now),
         **dict.fromkeys(("source_query", "content", "max_tokens", "trigger", "reflect_response")),
     }
@@ -188,8 +181,7 @@ def _model(tx: Transaction, bank: Bank, model: MentalModel, detail: Detail, now:
         shown |= {"source_query": model.source_query, "content": content, "max_tokens": model.max_tokens}
         shown["trigger"] = model.rules.model_dump()
     if detail == "full" and content:
-        cited = tx.memories.by_key(source.memory for source in tx.model_sources.of(model.key) if source.cited)
-        based_on = _by_type(bank, cited.values())
+        based_on = _by_type(bank_id, sorted(found.cited, key=lambda memory: memory.key))
         shown["reflect_response"] = {"text": content, "based_on": based_on, "structured_output": model.structured}
     return shown
 
@@ -198,8 +190,8 @@ def _warnings(model: MentalModel) -> list[str]:
     return [f"trigger.{name} is stored, but has no effect in memsift" for name in model.rules.inert]
 
 
-def _by_type(bank: Bank, memories: Iterable[Memory]) -> dict[str, list[Json]]:
+def _by_type(bank_id: str, memories: Iterable[Memory]) -> dict[str, list[Json]]:
     grouped = defaultdict(list)
     for memory in memories:
-        grouped[memory.type].append(shapes.fact(bank, memory))
+        grouped[memory.type].append(shapes.fact(bank_id, memory))
     return dict(grouped.items())

@@ -1,21 +1,16 @@
 """Observations and consolidation."""
 
-from collections import Counter
-
 from pydantic import Field
 
 from memsift.curate import banks, observations
-from memsift.domain.selection import MemoryFilter
+from memsift.curate.figures import count_scopes
 from memsift.domain.strategies import Pattern, Strategy
 from memsift.llm import jobs
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Body, Json, MemoryId, Paged, Who
 from memsift.server.api.shapes import envelope
-from memsift.services import Services
 
 routes = router(tag="Observations")
-
-Scopes = dict[tuple[str, ...], int]
 
 
 class PreviewRequest(Body):
@@ -49,14 +44,14 @@ def clear_observations_of(bank_id: str, memory: MemoryId, services: App, actor: 
 
 @routes.get("/observations/scopes")
 def observation_scopes(bank_id: str, paging: Paged, services: App) -> Json:
-    scopes = [{"tags": tags, "count": count} for tags, count in _scopes(services, bank_id).items()]
-    return envelope(scopes[paging.offset :][: paging.limit], len(scopes), paging, "scopes")
+    page = paging.of(list(count_scopes(services, bank_id).items()))
+    return envelope([{"tags": tags, "count": count} for tags, count in page.items], page.total, paging, "scopes")
 
 
 @routes.post("/consolidation-strategies/preview")
 def preview_strategies(bank_id: str, body: PreviewRequest, services: App) -> Json:
     """Which strategy would have each scope that holds observations. The first that claims a scope has it."""
-    scopes, strategies = _scopes(services, bank_id), list(enumerate(body.strategies))
+    scopes, strategies = count_scopes(services, bank_id), list(enumerate(body.strategies))
     handlers = {tags: next((at for at, each in strategies if each.claims(tags)), None) for tags in scopes}
 
     def summary(matched: list[tuple[str, ...]]) -> Json:
@@ -81,10 +76,3 @@ def preview_strategies(bank_id: str, body: PreviewRequest, services: App) -> Jso
         "scopes_scanned": len(scopes),
         "complete": True,
     }
-
-
-def _scopes(services: Services, bank_id: str) -> Scopes:
-    with services.store.read() as tx:
-        bank = tx.banks.named(bank_id)
-        found = tx.memories.page(bank.key, MemoryFilter(types=("observation",)), services.clock()).items
-    return dict(Counter(tuple(sorted(bank.isolating(observation.tags))) for observation in found).most_common())

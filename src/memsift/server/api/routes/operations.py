@@ -4,14 +4,14 @@ from typing import Annotated
 
 from fastapi import Query
 
+from memsift.curate import operations
 from memsift.domain.job import Job
 from memsift.domain.selection import Paging
-from memsift.jobs import operations
 from memsift.llm import usage
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Count, Json, uuid_in
 from memsift.server.api.shapes import envelope, iso
-from memsift.transfer.outcome import outcome
+from memsift.transfer.outcome import find_operation
 
 routes = router(tag="Operations")
 
@@ -33,48 +33,39 @@ def list_operations(
 ) -> Json:
     """A retain is one operation with no children, so it is listed under either of Hindsight's names for it."""
     paging = Paging(limit, offset)
-    with services.store.read() as tx:
-        page = tx.jobs.page(tx.banks.named(bank_id).key, status, "batch_retain" if type == "retain" else type, paging)
+    page = operations.list_jobs(services, bank_id, status, "batch_retain" if type == "retain" else type, paging)
     return {"bank_id": bank_id} | envelope(list(map(operation, page.items)), page.total, paging, "operations")
 
 
 @routes.get("/operations/{operation_id}")
 def get_operation(bank_id: str, operation_id: str, services: App, include_payload: bool = False) -> Json:
     """There is never a payload: a job holds ids, not text."""
-    with services.store.read() as tx:
-        job = operations.find(tx, bank_id, uuid_in("operation_id", operation_id))
-        if job is None:
-            return dict.fromkeys(_UNKNOWN) | {"id": operation_id, "operation_id": operation_id, "status": "not_found"}
-        metadata: Json = {"items_count": job.items_count, "document_id": job.document_id}
-        metadata |= {"passages_waiting": tx.passages.count_waiting(job.key)} | outcome(tx, job)
-        if by_llm := usage.outcome(tx, job.id):
-            metadata["llm"] = {
-                "state": by_llm.state,
-                "message": by_llm.message,
-                "usage": usage.tokens_of(by_llm.requests),
-            }
+    found = find_operation(services, bank_id, uuid_in("operation_id", operation_id))
+    if found is None:
+        return dict.fromkeys(_UNKNOWN) | {"id": operation_id, "operation_id": operation_id, "status": "not_found"}
+    job = found.job
+    metadata: Json = {"items_count": job.items_count, "document_id": job.document_id}
+    metadata |= {"passages_waiting": found.passages_waiting} | found.transferred
+    if llm := found.llm:
+        metadata["llm"] = {"state": llm.state, "message": llm.message, "usage": usage.tokens_of(llm.requests)}
     return operation(job) | {"result_metadata": metadata, "child_operations": [], "task_payload": None}
 
 
 @routes.delete("/operations/{operation_id}")
 def cancel_operation(bank_id: str, operation_id: str, services: App) -> Json:
-    with services.store.write() as tx:
-        operations.cancel(tx, bank_id, uuid_in("operation_id", operation_id), services.clock())
+    operations.cancel(services, bank_id, uuid_in("operation_id", operation_id))
     return _done(operation_id, "cancelled")
 
 
 @routes.post("/operations/{operation_id}/retry")
 def retry_operation(bank_id: str, operation_id: str, services: App) -> Json:
-    with services.store.write() as tx:
-        operations.retry(tx, bank_id, uuid_in("operation_id", operation_id), services.clock())
-    services.worker.wake()
+    operations.retry(services, bank_id, uuid_in("operation_id", operation_id))
     return _done(operation_id, "queued again")
 
 
 @routes.delete("/operations/{operation_id}/delete")
 def delete_operation(bank_id: str, operation_id: str, services: App) -> Json:
-    with services.store.write() as tx:
-        operations.delete(tx, bank_id, uuid_in("operation_id", operation_id))
+    operations.delete(services, bank_id, uuid_in("operation_id", operation_id))
     return _done(operation_id, "deleted")
 
 

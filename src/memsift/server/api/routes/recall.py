@@ -10,17 +10,16 @@ from pydantic_core import to_json
 from memsift.domain.memory import MEMORY_TYPES, entity_id
 from memsift.domain.selection import Window
 from memsift.recall.explaining import explain
-from memsift.recall.marking import marked
 from memsift.recall.query import Budget, Query
 from memsift.recall.quotes import quotes
 from memsift.recall.recall import Recall, recall
 from memsift.recall.results import Result
+from memsift.recall.supporting import facts_within, passages_within
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Body, Json, Prose, Time, time_in
 from memsift.server.api.tag_groups import Filtered
 from memsift.services import Services
-from memsift.text.normalize import count_tokens
 
 routes = router(tag="Memory")
 
@@ -89,7 +88,7 @@ def explain_recall(bank_id: str, body: ExplainRequest, services: App) -> Json:
     query = _query(body)
     found = recall(services, bank_id, query)
     verdicts = [
-        shapes.fact(found.bank, each.memory) | {"why": each.why, "probability": each.probability}
+        shapes.fact(found.bank.id, each.memory) | {"why": each.why, "probability": each.probability}
         for each in explain(services, query, found, body.memory)
     ]
     return {"least_probability": found.bank.config.recall_min_relevance, "memories": verdicts}
@@ -117,17 +116,19 @@ def _recalled(bank_id: str, body: RecallRequest, services: Services) -> Json:
     found = recall(services, bank_id, _query(body))
     services.recalled.extend(memory.key for result in found.results for memory in (result.memory, *result.sources))
     include = body.include
-    sources, truncated = _source_facts(found, include.source_facts) if include.source_facts else (None, None)
+    facts, truncated = facts_within(found, include.source_facts.max_tokens) if include.source_facts else ([], None)
     reply: Json = {
         "results": [_result(found, result, explained=body.trace) for result in found.results],
         "trace": _trace(found) if body.trace else None,
         "entities": (include.entities and _entities(found)) or None,
         "chunks": (include.chunks and _chunks(services, found, include.chunks)) or None,
-        "source_facts": sources or None,
+        "source_facts": {fact.id: shapes.fact(bank_id, fact) for fact in facts} or None,
         "source_facts_truncated": truncated,
     }
     if include.sources is not None:
-        reply["sources"] = [] if found.results else [shapes.quote(found.bank, each) for each in quotes(services, found)]
+        reply["sources"] = (
+            [] if found.results else [shapes.quote(found.bank.id, each) for each in quotes(services, found)]
+        )
     return reply
 
 
@@ -142,7 +143,11 @@ def _result(found: Recall, result: Result, *, explained: bool) -> Json:
     if explained:
         scores |= {"parts": score.parts, "probability": score.probability}
     sources = [source.id for source in result.sources] or None
-    return shapes.fact(found.bank, result.memory) | {"source_fact_ids": sources, "scores": scores, "attachments": None}
+    return shapes.fact(found.bank.id, result.memory) | {
+        "source_fact_ids": sources,
+        "scores": scores,
+        "attachments": None,
+    }
 
 
 def _trace(found: Recall) -> Json:
@@ -162,26 +167,9 @@ def _entities(found: Recall) -> Json:
 
 
 def _chunks(services: Services, found: Recall, allowance: Allowance) -> Json:
-    keys = [memory.passage for result in found.results or found.ranked for memory in result.sources or [result.memory]]
-    with services.store.read() as tx:
-        passages = tx.passages.seen_by(found.audience, keys)
-        texts = marked(tx, found.bank, passages.values())
     chunks: Json = {}
-    room = 8192 if allowance.max_tokens is None else allowance.max_tokens
-    for passage in (passages[key] for key in dict.fromkeys(keys) if key in passages):
-        if room <= 0:
-            break
-        text, name = texts[passage.key], shapes.chunk_id(found.bank.id, passage.document_id, passage.position)
-        cost = count_tokens(text)
-        shown = text if cost <= room else text[: len(text) * room // cost]
-        chunk = {"id": name, "text": shown, "chunk_index": passage.position, "truncated": cost > room}
+    for passage, text, is_cut in passages_within(services, found, allowance.max_tokens):
+        name = shapes.chunk_id(found.bank.id, passage.document_id, passage.position)
+        chunk = {"id": name, "text": text, "chunk_index": passage.position, "truncated": is_cut}
         chunks[name or ""] = chunk | {"attachments": None}
-        room -= cost
     return chunks
-
-
-def _source_facts(found: Recall, allowance: Allowance) -> tuple[Json, bool]:
-    facts = [source for result in found.results for source in result.sources]
-    room = 4096 if allowance.max_tokens is None else allowance.max_tokens
-    fitting = facts if room < 0 else [fact for fact in facts if (room := room - count_tokens(fact.text)) >= 0]
-    return {fact.id: shapes.fact(found.bank, fact) for fact in fitting}, len(fitting) < len(facts)

@@ -72,8 +72,8 @@ async def reflect(bank_id: str, body: ReflectRequest, services: App, request: Re
 
 def based_on(found: Answer) -> Json:
     return {
-        "memories": [shapes.fact(found.reflection.bank, memory) for memory in found.reflection.cited],
-        "sources": [shapes.quote(found.reflection.bank, each) for each in found.reflection.quoted],
+        "memories": [shapes.fact(found.reflection.bank.id, memory) for memory in found.reflection.cited],
+        "sources": [shapes.quote(found.reflection.bank.id, each) for each in found.reflection.quoted],
         "mental_models": [{"id": model.id, "text": model.content, "context": model.name} for model in found.models],
         "directives": [{"id": each.id, "name": each.name, "content": each.content} for each in found.directives],
     }

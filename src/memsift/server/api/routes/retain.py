@@ -25,7 +25,6 @@ from memsift.retain.support import from_text
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Body, Json, Name, NotBlank, Prose, Tags, Who
 from memsift.server.api.shapes import iso
-from memsift.services import Services
 
 routes = router(tag="Memory")
 
@@ -128,7 +127,7 @@ async def retain(bank_id: str, body: RetainRequest, services: App, actor: Who, r
         job = await to_thread.run_sync(work, limiter=request.app.state.retains)
         delay = await to_thread.run_sync(intake.delay_of, services, job)
         if services.llm and not body.in_background:
-            by_llm = await to_thread.run_sync(_llm_outcome, services, job.id)
+            by_llm = await to_thread.run_sync(usage.get_outcome, services, job.id)
     warnings = sorted({warning for item in items if (warning := item.warning)}) + ([delay] if delay else [])
     if any(each.observation_scopes for each in body.items):
         warnings.append("observation_scopes has no effect in memsift; the bank's isolating_tag_prefixes set the scopes")
@@ -174,11 +173,6 @@ def dry_run_extract(bank_id: str, body: DryRunRequest, services: App) -> Json:
         "usage": usage.tokens_of(caller.requests),
         "warnings": [problem] if problem else [],
     }
-
-
-def _llm_outcome(services: Services, operation_id: str) -> usage.LlmStatus | None:
-    with services.store.read() as tx:
-        return usage.outcome(tx, operation_id)
 
 
 def _extracted(passage: Passage, statement: Statement) -> Json:

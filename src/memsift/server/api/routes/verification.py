@@ -59,8 +59,7 @@ def save_check(bank_id: str, body: CheckRequest, services: App) -> Json:
 
 @routes.get("/checks")
 def list_checks(bank_id: str, services: App) -> Json:
-    with services.store.read() as tx:
-        return {"items": list(map(_check, tx.checks.of(tx.banks.named(bank_id).key)))}
+    return {"items": list(map(_check, checks.list_checks(services, bank_id)))}
 
 
 @routes.post("/checks/run")
@@ -71,8 +70,7 @@ def run_checks(bank_id: str, services: App) -> Json:
 
 @routes.delete("/checks/{check_id}")
 def delete_check(bank_id: str, check_id: str, services: App) -> Json:
-    with services.store.write() as tx:
-        tx.checks.delete([tx.checks.named(tx.banks.named(bank_id).key, check_id).key])
+    checks.delete(services, bank_id, check_id)
     return {"success": True}
 
 

@@ -77,8 +77,7 @@ def create_webhook(bank_id: str, body: NewWebhook, services: App) -> Json:
 
 @routes.get("/webhooks")
 def list_webhooks(bank_id: str, paging: Paged, services: App) -> Json:
-    with services.store.read() as tx:
-        page = tx.webhooks.page(tx.banks.named(bank_id).key, paging)
+    page = registry.list_webhooks(services, bank_id, paging)
     return envelope([_webhook(bank_id, webhook) for webhook in page.items], page.total, paging)
 
 
@@ -102,9 +101,7 @@ def list_deliveries(
     cursor: Annotated[int | None, Query(ge=1, le=LARGEST_NUMBER, description="The last `next_cursor`.")] = None,
 ) -> Json:
     """Newest first."""
-    with services.store.read() as tx:
-        found = tx.webhooks.named(tx.banks.named(bank_id).key, webhook)
-        deliveries = tx.deliveries.newest(found.key, cursor, limit + 1)
+    found, deliveries = registry.list_deliveries(services, bank_id, webhook, cursor, limit + 1)
     return {
         "items": [_delivery(found, delivery) for delivery in deliveries[:limit]],
         "next_cursor": str(deliveries[limit - 1].key) if len(deliveries) > limit else None,

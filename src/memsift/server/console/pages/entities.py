@@ -4,8 +4,7 @@ import math
 
 from starlette.responses import Response
 
-from memsift.domain.selection import Page
-from memsift.recall.entities import mentions_in
+from memsift.recall.entities import memories_naming, mentions_in
 from memsift.server.console.routing import BANK, page
 from memsift.server.console.visit import Visit
 
@@ -22,10 +21,8 @@ def browse_entities(visit: Visit) -> Response:
 def show_entity(visit: Visit) -> Response:
     mentions = mentions_in(visit.services, visit.bank_id)
     entity = mentions.named(visit.request.path_params["entity_id"])
-    graph, keys = mentions.around(entity.id, most=NEIGHBOURS), mentions.memories(entity.id, visit.paging)
-    with visit.reading() as (tx, _):
-        found = tx.memories.by_key(keys.items)
-    sheet = visit.sheet(Page([found[key] for key in keys.items if key in found], keys.total))
+    graph = mentions.around(entity.id, most=NEIGHBOURS)
+    sheet = visit.sheet(memories_naming(visit.services, mentions, entity.id, visit.paging))
     places = dict(zip((each.id for each in graph.entities), _ring(len(graph.entities) - 1), strict=True))
     return visit.show("entity", entity=entity, graph=graph, places=places, sheet=sheet)
 

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from starlette.responses import Response
 
-from memsift.curate import keys, sessions
+from memsift.curate import figures, keys, sessions
 from memsift.domain.errors import NotFoundError
-from memsift.domain.selection import ALL
+from memsift.domain.selection import Page, Paging
 from memsift.server.console.rendering import STATIC, static_file
 from memsift.server.console.routing import action, page
 from memsift.server.console.visit import Visit, bank_link
@@ -19,20 +19,13 @@ _YEAR = timedelta(days=365)
 @page("/", "any key")
 def home(visit: Visit) -> Response:
     """With one bank there is nothing to choose."""
-    with visit.services.store.read() as tx:
-        banks = [bank for bank in tx.banks.page().items if visit.grant and visit.grant.allows(bank.id, "read")]
-    return visit.go(bank_link(banks[0].id) if len(banks) == 1 else "/banks")
+    found = _banks(visit, None, Paging(1))
+    return visit.go(bank_link(found.items[0].bank.id) if found.total == 1 else "/banks")
 
 
 @page("/banks", "any key")
 def list_banks(visit: Visit) -> Response:
-    with visit.services.store.read() as tx:
-        found = tx.banks.page(visit.text("q") or None, ALL).items
-        banks = [bank for bank in found if visit.grant and visit.grant.allows(bank.id, "read")]
-        sheet = visit.cut(banks)
-        written = {bank.key: tx.documents.last_written(bank.key) for bank in sheet.items}
-        audits = {bank.key: figures for bank in sheet.items for _, figures in tx.audits.latest(bank.key, 1)}
-    return visit.show("banks", sheet=sheet, written=written, audits=audits)
+    return visit.show("banks", sheet=visit.sheet(_banks(visit, visit.text("q") or None, visit.paging)))
 
 
 @page("/sign-in", "nothing")
@@ -71,6 +64,10 @@ def serve_static(visit: Visit) -> Response:
         raise NotFoundError("File", name)
     # Pages name each file with its checksum.
     return Response(static_file(name), 200, {"Cache-Control": "max-age=31536000, immutable"}, STATIC[name])
+
+
+def _banks(visit: Visit, words: str | None, paging: Paging) -> Page[figures.BankSummary]:
+    return figures.list_banks(visit.services, visit.grant, words, paging) if visit.grant else Page([], 0)
 
 
 def _with_cookie(visit: Visit, response: Response, name: str, value: str, lifetime: timedelta) -> Response:

@@ -5,12 +5,11 @@ from typing import Any, get_args
 from starlette.responses import Response
 
 from memsift.curate import actions, verify
-from memsift.curate.succession import succession
 from memsift.curate.undo import undo
-from memsift.curate.why import explain
-from memsift.domain.bank import EVERYONE
+from memsift.curate.why import get_explanation
 from memsift.domain.errors import InvalidError
 from memsift.domain.memory import Kind, Stage, entity_id
+from memsift.recall.memories import get_memory
 from memsift.server.console.routing import BANK, action, page
 from memsift.server.console.visit import Visit
 
@@ -26,18 +25,17 @@ _MOVES: dict[str, tuple[dict[str, Any], str | None]] = {
 
 @page(MEMORY)
 def show_memory(visit: Visit) -> Response:
-    with visit.reading() as (tx, bank):
-        account = explain(tx, bank, visit.request.path_params["memory_id"], EVERYONE)
-        chain = succession(tx, account.memory)
+    found = get_explanation(visit.services, visit.bank_id, visit.request.path_params["memory_id"])
+    account = found.account
     return visit.show(
         "memory",
         account=account,
         memory=account.memory,
-        chain=chain,
+        chain=found.succession,
         sources=visit.cut(account.sources, "sources"),
         history=visit.cut(account.history[::-1], "history"),
         entities={name: entity_id(name) for name in account.memory.entities},
-        choices=_LABELS | {"topic": tuple(topic.value for topic in bank.config.topics)},
+        choices=_LABELS | {"topic": tuple(topic.value for topic in visit.bank.config.topics)},
     )
 
 
@@ -52,8 +50,7 @@ def correct_memory(visit: Visit) -> Response:
 @action(f"{MEMORY}/edit", "write")
 def edit_memory(visit: Visit) -> Response:
     target = _target(visit)
-    with visit.reading() as (tx, bank):
-        memory = tx.memories.named(bank.key, target.memory_id)
+    memory = get_memory(visit.services, visit.bank_id, target.memory_id).memory
     given = {name: visit.choice(name, ("", *choices), "") or None for name, choices in _LABELS.items()}
     given |= {"text": visit.required("text"), "topic": visit.text("topic") or None}
     # A browser drops the white space around a text and changes its line ends, which is no edit.

@@ -17,11 +17,10 @@ from memsift.server.console.visit import Visit
 @page(f"{BANK}/recall")
 def try_recall(visit: Visit) -> Response:
     """It counts as no recall of the memories, which would hide the ones that no agent uses."""
-    with visit.reading() as (tx, bank):
-        saved = tx.checks.of(bank.key)
+    saved = checks.list_checks(visit.services, visit.bank_id)
     if not visit.text("q"):
         return visit.show("recall", recalled=None, checks=saved)
-    day = visit.time("as_of", visit.zone(bank))
+    day = visit.time("as_of", visit.zone(visit.bank))
     query = Query(
         text=visit.text("q"),
         as_of=day and day + timedelta(days=1, microseconds=-1),
@@ -50,8 +49,7 @@ def run_checks(visit: Visit) -> Response:
 
 @action(f"{BANK}/checks/delete", "write")
 def delete_check(visit: Visit) -> Response:
-    with visit.services.store.write() as tx:
-        tx.checks.delete([tx.checks.named(tx.banks.named(visit.bank_id).key, visit.required("check")).key])
+    checks.delete(visit.services, visit.bank_id, visit.required("check"))
     return visit.go(visit.back)
 
 

@@ -7,7 +7,6 @@ from starlette.responses import Response
 from memsift.audit import clean, review
 from memsift.curate import feedback
 from memsift.domain.selection import Paging
-from memsift.server.console.progress import watched
 from memsift.server.console.routing import BANK, action, page
 from memsift.server.console.visit import Visit
 
@@ -20,8 +19,7 @@ def show_question(visit: Visit) -> Response:
     """`answered` and `skip` count the questions that the person has answered and passed over in this sitting."""
     answered, skip = visit.number("answered"), visit.number("skip")
     room = max(review.MOST_QUESTIONS - answered, 0)
-    with visit.reading() as (tx, bank):
-        cases = review.waiting(tx, bank, visit.now, room + 1)
+    cases = review.list_cases(visit.services, visit.bank_id, room + 1)
     skip = skip if skip < len(cases[:room]) else 0
     sitting = {"cases": cases[skip:room], "answered": answered, "skip": skip, "has_more": len(cases) > room}
     learned = feedback.learned(visit.services, visit.bank_id, Paging(0))
@@ -48,7 +46,7 @@ def offer_cleaning(visit: Visit) -> Response:
 @action(f"{BANK}/clean/plan", "write")
 def make_plan(visit: Visit) -> Response:
     options = clean.Options(reconsider="reconsider" in visit.fields, examples=ROWS)
-    cleaning = watched(visit, clean.preview(visit.services, visit.bank_id, options))
+    cleaning = visit.run(clean.preview(visit.services, visit.bank_id, options))
     return visit.show("clean", cleaning=cleaning, reconsider=options.reconsider)
 
 
@@ -57,6 +55,6 @@ def apply_plan(visit: Visit) -> Response:
     spared = {*visit.fields.getlist("shown")} - {*visit.fields.getlist("ticked")}
     options = clean.Options(reconsider="reconsider" in visit.fields, examples=0)
     work = clean.apply(visit.services, visit.bank_id, visit.required("confirm"), visit.actor, options, spared)
-    cleaning = watched(visit, work)
+    cleaning = visit.run(work)
     said = "masked_but_for_backups" if cleaning.backups_with_secrets else None if cleaning.action_id else "applied"
     return visit.go(visit.url(done=cleaning.action_id, said=said))
