@@ -61,7 +61,7 @@ async def keyring(services: Services) -> keys.Keyring:
 
 
 def guard(path: str) -> Callable[[Request], Awaitable[None]]:
-    """The check for the route with this path. It leaves the caller's grant in the request's state."""
+    """Build the access check for a route. The check leaves the caller's grant in the request's state."""
     route = path.replace(f"{BANKS}/{{bank_id}}", "~")
 
     async def check(request: Request) -> None:

@@ -97,7 +97,7 @@ async def _refusal(_: Request, error: Exception) -> JSONResponse:
 
 
 async def _malformed(_: Request, error: Exception) -> JSONResponse:
-    """The input is not echoed: it may be huge, or a secret."""
+    """Report a malformed request without echoing the input, which may be huge, or a secret."""
     problems = error.errors()[:20] if isinstance(error, RequestValidationError) else []
     detail = [{"type": each["type"], "loc": each["loc"], "msg": each["msg"], "input": None} for each in problems]
     return JSONResponse({"detail": detail}, 422)

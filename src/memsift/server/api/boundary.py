@@ -1,4 +1,4 @@
-"""What every request passes on its way in: the key, the limits, and the cleaning of its text."""
+"""The checks on every request: its key, the size limits, and the cleaning of its text."""
 
 import json
 import re

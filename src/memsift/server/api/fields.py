@@ -36,7 +36,7 @@ def _not_blank(text: str) -> str:
 
 
 def _as_list(tags: Any) -> Any:
-    """Tool-calling models send one tag bare, or the list as a JSON string."""
+    """Read tags as a list. Tool-calling models send one tag bare, or the list as a JSON string."""
     if isinstance(tags, str):
         with suppress(ValueError, RecursionError):
             if isinstance(listed := json.loads(tags), list):
@@ -62,7 +62,7 @@ OwnerParameter = Annotated[str | None, Query(description="Only what belongs to t
 
 
 def time_in(field: str, text: str | None) -> datetime | None:
-    """For the fields whose bad values Hindsight answers with 400."""
+    """Parse a time in a field whose bad values Hindsight answers with 400."""
     try:
         return parse_time(text) if text else None
     except ValueError as error:

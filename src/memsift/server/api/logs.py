@@ -33,14 +33,14 @@ class _Json(logging.Formatter):
 
 
 def _message(record: logging.LogRecord) -> str:
-    """A library may quote what it was reading, so only the place that it spoke from is kept."""
+    """Return the record's message. A library may quote what it was reading, so only its location is logged."""
     if record.name.partition(".")[0] in _TRUSTED:
         return record.getMessage().strip()
     return f"{record.name} reported a problem at {record.filename}:{record.lineno}"
 
 
 def _failure(record: logging.LogRecord) -> dict[str, str]:
-    """Likewise for an error's message, unless the error is ours."""
+    """Describe the record's exception, leaving out its message unless the error is memsift's own."""
     error = record.exc_info and record.exc_info[1]
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]

@@ -39,7 +39,7 @@ def install(app: FastAPI) -> None:
 
 @routes.get("/metrics", response_class=Response)
 def metrics(request: Request) -> Response:
-    """In Prometheus's text format."""
+    """Return the metrics in Prometheus's text format."""
     return Response(generate_latest(request.app.state.metrics), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
@@ -67,7 +67,7 @@ class _Timing:
 
 
 class _Gauges(Collector):
-    """Read at each scrape, so they cost nothing in between."""
+    """Gauges that are read at each scrape, so they cost nothing in between."""
 
     def __init__(self, services: Services) -> None:
         self._services = services

@@ -1,10 +1,10 @@
-"""Turning requests away when too many are in hand, so that no queue grows without end."""
+"""Refusing requests when too many are running, so that no queue grows without limit."""
 
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 _WATCHING = ("/health", "/metrics")
-"""A server that is busy must not be taken for dead, and restarted."""
+"""Paths that are never refused, so that a busy server is not taken for dead and restarted."""
 _ADMITTED = "memsift.admitted"
 
 
@@ -29,7 +29,7 @@ class Overload:
 
 
 def admitted(app: ASGIApp) -> ASGIApp:
-    """For the calls that a request in hand makes to the API. They take no second place, and so cannot be cut short."""
+    """Exempt from the limit the API calls made by a request that is already running."""
 
     async def call(scope: Scope, receive: Receive, send: Send) -> None:
         await app({**scope, _ADMITTED: True}, receive, send)

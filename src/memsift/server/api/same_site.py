@@ -14,7 +14,7 @@ from memsift.services import Services
 
 _THIS_MACHINE = ("localhost", "*.localhost", "host.docker.internal", "host.containers.internal")
 _THIS_NETWORK = ("*.local", "*.internal", "*.home.arpa", "*.svc")
-"""Like a name with no dot, these cannot be bought. Only a neighbour on the network can point one here."""
+"""Local domains. They cannot be registered, so only a host on the same network can point one here."""
 
 
 class SameSite:
@@ -39,7 +39,7 @@ class SameSite:
         return None
 
     async def _is_locked(self) -> bool:
-        """A page that has pointed its own name here has neither a key nor the console's cookie."""
+        """Whether a key is required, which stops DNS rebinding: such a page has no key and no cookie."""
         try:
             return (await keyring(self._services)).is_locked
         except StoreError:
@@ -62,7 +62,7 @@ class SameSite:
 
 @lru_cache(maxsize=256)
 def _is_ours(name: str, reached_at: str, allowed: tuple[str, ...]) -> bool:
-    """DNS rebinding takes a name that a stranger controls, so a bare address is always safe."""
+    """Whether a host name is allowed. An IP address always is, since DNS rebinding needs a name."""
     if name in ("", reached_at) or _address(name) or _matches(name, (*_THIS_MACHINE, *allowed)):
         return True
     interface = _address(reached_at)
@@ -75,7 +75,7 @@ def _matches(name: str, patterns: tuple[str, ...]) -> bool:
 
 
 def _name_in(host: str) -> str:
-    """Without the port, and without the scheme and path of a URL that was pasted into the setting."""
+    """Extract the host name, dropping the port, and the scheme and path of a URL pasted into the setting."""
     host = host.lower().rpartition("://")[2].partition("/")[0]
     return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0].removesuffix(".")
 

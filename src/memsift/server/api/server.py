@@ -1,4 +1,4 @@
-"""Serving the application on a socket, and leaving word of where."""
+"""Serving the application on a socket, and recording its address in the home folder."""
 
 import asyncio
 import gc
@@ -26,7 +26,7 @@ from memsift.settings import Settings
 log = logging.getLogger("memsift")
 
 GRACE_SECONDS = 10
-"""How long the requests in hand may go on after a signal to stop."""
+"""How long running requests may go on after a signal to stop."""
 
 
 class _Server(uvicorn.Server):
@@ -86,7 +86,7 @@ def _holding_home(settings: Settings) -> Iterator[bool]:
 
 
 def _leave_word(settings: Settings, url: str) -> None:
-    """Where it is, and a key that lets in those who can read the store anyway."""
+    """Write the server's URL to the home folder, with a key for those who can read the store anyway."""
     with _writing_home(settings):
         for path, text in {settings.home / SERVER_KEY: OWN_KEY, settings.server_file: url}.items():
             path.touch(mode=0o600)
@@ -116,7 +116,7 @@ def _listen(settings: Settings) -> socket.socket:
 
 
 def _guard(services: Services, listener: socket.socket) -> None:
-    """By the address that was bound, since a host name may stand for any."""
+    """Refuse to serve beyond loopback with no key. It checks the bound address, since a name may stand for any."""
     address = ipaddress.ip_address(listener.getsockname()[0])
     if keys_required(services) or address.is_loopback:
         return

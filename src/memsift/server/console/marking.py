@@ -10,27 +10,27 @@ from memsift.text.normalize import HAN
 Stretches = list[tuple[str, bool]]
 
 MOST_COMPARED = 600
-"""Words. Comparing takes time by the square."""
+"""The most words to compare, since comparing takes quadratic time."""
 LEAST_SHARED = 0.25
-"""Of texts that have less in common, nearly all would be marked, which shows nothing."""
+"""The least similarity at which differences are marked. Below it nearly everything would be."""
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _UNIT = re.compile(rf"[^\W{HAN}]+|\s+|.", re.DOTALL)
 
 
 def quoting(text: str, phrases: Iterable[str]) -> Stretches:
-    """With each of the phrases marked, in any case."""
+    """Mark each of the phrases in a text, ignoring case."""
     pattern = "|".join(re.escape(phrase) for phrase in sorted(set(phrases), key=len, reverse=True) if phrase)
     parts = re.split(f"({pattern})", text, flags=re.IGNORECASE) if pattern else [text]
     return [(part, place % 2 == 1) for place, part in enumerate(parts) if part]
 
 
 def citing(text: str) -> Stretches:
-    """With the ids of memories marked."""
+    """Mark the memory ids in a text."""
     return quoting(text, _ID.findall(text))
 
 
 def differing(text: str, other: str) -> Stretches:
-    """With the words marked that the other lacks. Chinese is compared by the character."""
+    """Mark the words that the other text lacks. Chinese is compared by character."""
     ours, theirs = _UNIT.findall(text), _UNIT.findall(other)
     if max(len(ours), len(theirs)) > 2 * MOST_COMPARED:
         return [(text, False)]
@@ -49,7 +49,7 @@ def differing(text: str, other: str) -> Stretches:
 
 
 def excerpt(text: str, phrase: str, reach: int) -> str:
-    """The phrase, and so many characters on either side. Without it, the beginning."""
+    """Cut out the phrase with `reach` characters on each side, or the beginning if the phrase is absent."""
     found = re.search(re.escape(phrase), text, re.IGNORECASE)
     start, end = (max(found.start() - reach, 0), found.end() + reach) if found else (0, 2 * reach)
     return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"

@@ -44,7 +44,7 @@ class Sheet(Generic[Item]):
     total: int
     offset: int
     parameter: str = "page"
-    """The one that holds its number. Each list on a page has its own."""
+    """The query parameter that holds the page number. Each list on a page has its own."""
 
     @property
     def number(self) -> int:
@@ -76,7 +76,7 @@ class Visit:
 
     @property
     def cookie_name(self) -> str:
-        """Cookies ignore the port, and two servers on one machine must not sign each other out."""
+        """The session cookie's name. It includes the port, so that two servers on one host keep separate sessions."""
         return f"memsift_session_{self.request.url.port or ''}"
 
     @property
@@ -99,7 +99,7 @@ class Visit:
         return banks.get(self.services, self.bank_id)
 
     def zone(self, bank: Bank | None) -> tzinfo:
-        """The viewer's, once their browser has said which."""
+        """The viewer's time zone if their browser has sent it, or else the bank's."""
         with suppress(KeyError, ValueError, OSError):
             return ZoneInfo(unquote(self.request.cookies.get("memsift_zone", ""))[:100])
         return bank.config.zone if bank else UTC
@@ -143,7 +143,7 @@ class Visit:
         return self._paging("page")
 
     def sheet(self, page: Page[Item]) -> Sheet[Item]:
-        """Of what was read with `paging`."""
+        """Wrap a page that was read with `paging`."""
         return Sheet(page.items, page.total, self.paging.offset)
 
     def cut(self, items: Sequence[Item], parameter: str = "page") -> Sheet[Item]:
@@ -158,7 +158,7 @@ class Visit:
         return bank_link(self.bank_id, path, **parameters)
 
     def varied(self, **parameters: object) -> str:
-        """This page, with some of its parameters changed."""
+        """This page's URL, with some of its parameters changed."""
         kept = {**self.request.query_params, "done": None, "said": None, **parameters}
         return link(quote(self.request.scope["path"]), **kept)
 
@@ -174,14 +174,14 @@ class Visit:
         return path if is_ours else self.url() if self.bank_id else "/"
 
     def go(self, path: str, done: Action | None = None) -> Response:
-        """The next page reports `done`, with its undo and its verification."""
+        """Redirect to a page, which reports `done`, with its undo and its verification."""
         return RedirectResponse(link(path, done=done and done.id), 303)
 
     def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
         return self._page(template, status, self._frame() | values)
 
     def problem(self, status: int, message: str) -> Response:
-        """It reads nothing, since the store may be the problem."""
+        """Show an error page. It reads nothing, since the store may be the problem."""
         return self._page("problem", status, {"bank": None, "status": status, "message": message})
 
     def _frame(self) -> dict[str, Any]:

@@ -38,7 +38,7 @@ def language_for(chosen: str | None, accepted: str | None) -> str:
 
 @cache
 def catalogue(language: str) -> dict[str, str]:
-    """From the English. Traditional Chinese is the Simplified, converted, with a few terms of its own."""
+    """Load the translations from English. Traditional Chinese is converted from Simplified, but for a few terms."""
     if language == "en":
         return {}
     tables = tomllib.loads(files(__package__).joinpath("chinese.toml").read_text("utf-8"))
@@ -57,14 +57,14 @@ class Wording:
     zone: tzinfo
 
     def say(self, phrase: str, /, **values: object) -> str:
-        """A phrase of ours. With a count `n`, the English is `singular|plural`."""
+        """Translate one of the console's phrases. With a count `n`, the English is `singular|plural`."""
         text = catalogue(self.language).get(phrase, phrase)
         if isinstance(count := values.get("n"), int):
             text, values = text.split("|")[0 if count == 1 else -1], values | {"n": f"{count:,}"}
         return text.format(**values) if values else text
 
     def relay(self, message: str) -> str:
-        """What a use case said, which may have a value in it or be several reasons. The unknown stays as it is."""
+        """Translate a use case's message, which may hold a value or several reasons. Unknown text is unchanged."""
         if whole := self._translated(message):
             return whole
         first, *rest = re.split("([;:] )", message)
@@ -81,7 +81,7 @@ class Wording:
         return known and known.replace("{n}", value[0])
 
     def label(self, name: str) -> str:
-        """A word of the vocabulary, such as a stage, or the name of an action."""
+        """Translate a term, such as a stage, or the name of an action."""
         return catalogue(self.language).get(name, name.replace("_", " "))
 
     def time(self, moment: datetime) -> str:
@@ -97,6 +97,6 @@ class Wording:
         return self.say("just now") if is_recent else self.say("{span} ago", span=self.span(self.now - moment))
 
     def span(self, length: timedelta) -> str:
-        """In days rather than months, and so on, until there are two of the larger."""
+        """Describe a length of time in the largest unit of which it holds at least two."""
         phrase, unit = next((each for each in _UNITS.items() if length >= 2 * each[1]), [*_UNITS.items()][-1])
         return self.say(phrase, n=max(round(length / unit), 1))

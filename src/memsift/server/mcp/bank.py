@@ -24,7 +24,7 @@ class NoBankError(ToolError):
 
 @dataclass(frozen=True, slots=True)
 class Bank:
-    """A path that starts with `~` is inside the bank."""
+    """Calls the API for one bank. A path that starts with `~` is inside the bank."""
 
     id: str
     send: Send
@@ -59,7 +59,7 @@ class Bank:
 
 
 def _lean(reply: Json) -> Json:
-    """Without its nulls: a model pays for every token that it reads."""
+    """Drop a reply's nulls, since a model pays for every token that it reads."""
 
     def inner(node: Any) -> Any:
         if isinstance(node, list):

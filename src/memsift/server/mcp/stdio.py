@@ -11,7 +11,7 @@ from memsift.wire import Json
 
 
 def serve(request: Callable[..., Any], bank_id: str, *, may_destroy: bool) -> None:
-    """`request` takes a method, a path, a body and query parameters by name, and blocks until it has the reply."""
+    """Serve MCP. `request` takes a method, a path, a body and query parameters, and blocks for the reply."""
 
     async def send(method: str, path: str, body: Json | None, parameters: Json) -> Any:
         return await to_thread.run_sync(lambda: request(method, path, body, **parameters))

@@ -1,4 +1,4 @@
-"""What an agent asks for besides recall."""
+"""Routes for agents: standing preferences, briefings and the check of their notes."""
 
 from typing import Annotated
 
@@ -38,14 +38,14 @@ class NotesRequest(Body):
 
 @routes.get("/agent/preferences")
 def standing_preferences(bank_id: str, services: App, owner: OwnerParameter = None) -> Json:
-    """The few lasting preferences and rules that belong in a system prompt."""
+    """Get the few lasting preferences and rules that belong in a system prompt."""
     bank, standing = profile(services, bank_id, owner)
     return {"memories": [_record(bank, memory) for memory in standing]}
 
 
 @routes.post("/agent/briefing")
 def briefing(bank_id: str, body: BriefingRequest, services: App) -> Json:
-    """The memories and open conflicts that bear on a message, and those of the known memories that no longer hold."""
+    """Get the memories and open conflicts relevant to a message, and the known memories that no longer hold."""
     found = brief(services, bank_id, body.message, body.previous, body.owner, body.known)
     bank = found.bank
     return {
@@ -65,7 +65,7 @@ def briefing(bank_id: str, body: BriefingRequest, services: App) -> Json:
 
 @routes.post("/agent/check-notes")
 def check_notes(bank_id: str, body: NotesRequest, services: App) -> Json:
-    """Which of the agent's own notes the user has contradicted, or ruled wrong, since a time. They are not stored."""
+    """Find the agent's notes that the user has contradicted or ruled wrong since a time. They are not stored."""
     outcome = overtaken_notes(services, bank_id, body.notes, body.owner, body.since)
     return {
         "lapsed": [

@@ -55,7 +55,7 @@ def delete_backup(name: str, services: App) -> Json:
 
 @routes.post("/backups/preview-restore")
 def preview_restoring(body: RestoreRequest, paging: Paged, services: App) -> Json:
-    """The banks and memories that restoring this backup would lose. Of one that is `in_backup`, a change is lost."""
+    """List the banks and memories that restoring would lose. A memory that is `in_backup` loses only a change."""
     lost = preview_restore(services, services.backups.folder / Path(body.path), paging)
     return {"banks": lost.banks} | envelope(lost.memories.items, lost.memories.total, paging, "memories")
 

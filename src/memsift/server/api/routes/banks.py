@@ -107,7 +107,7 @@ def put_profile(bank_id: str, body: ProfileRequest, services: App, actor: Who) -
 
 @routes.post("/{bank_id}/background", deprecated=True)
 def add_background(bank_id: str, body: BackgroundRequest, services: App, actor: Who) -> Json:
-    """Adds a paragraph to `reflect_mission`."""
+    """Add a paragraph to `reflect_mission`."""
     bank = banks.extend_mission(services, bank_id, body.content, actor)
     ignored = ["update_disposition has no effect in memsift"] if body.update_disposition else []
     return _profile(bank) | {"warnings": [*ignored, *ignored_settings(services, bank)]}
@@ -123,7 +123,7 @@ def clone_bank(
     include_bank_config: bool = True,
     include_history: bool = False,
 ) -> Json:
-    """History always comes with the data, since rulings and undo rest on it."""
+    """Copy a bank. History always comes with the data, since rulings and undo rest on it."""
     job = banks.clone(services, bank_id, target_bank_id, actor, data=include_data, config=include_bank_config)
     return {"operation_id": job.id, "status": job.status}
 
@@ -135,7 +135,7 @@ def get_config(bank_id: str, services: App) -> Json:
 
 @routes.patch("/{bank_id}/config")
 def patch_config(bank_id: str, body: Json, services: App, actor: Who) -> Json:
-    """Takes the settings with or without Hindsight's `updates` wrapper."""
+    """Change settings, sent with or without Hindsight's `updates` wrapper."""
     updates = body.get("updates", body)
     if not isinstance(updates, dict):
         raise InvalidError("updates: expected an object of settings")

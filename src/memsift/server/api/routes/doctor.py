@@ -45,7 +45,7 @@ class DoctorRequest(Body):
 
 @routes.post("/hermes/doctor")
 def examine_files(bank_id: str, body: DoctorRequest, services: App) -> Json:
-    """A verdict for each entry, and the bank's facts that the files lack. The text is not stored."""
+    """Return a verdict for each entry, and the bank's facts that the files lack. The text is not stored."""
     report = examine(services, bank_id, [file.named(name) for name, file in body.files.items()])
     if body.second_opinion:
         report = reconsidered(services, bank_id, report)

@@ -55,7 +55,7 @@ def list_entities(mentions: Seen, paging: Paged, q: Name | None = None) -> Json:
 
 @routes.get("/entities/graph")
 def entity_graph(mentions: Seen, limit: Count = 1000, min_count: int = 1) -> Json:
-    """The pairs of entities that are most often named together."""
+    """Get the pairs of entities that are most often named together."""
     graph = mentions.graph(limit, min_count)
     nodes = [
         {"id": each.id, "label": each.name, "mentionCount": each.mentions, "color": _colour(each.mentions)}
@@ -88,7 +88,7 @@ def memory_graph(
     chunk_id: str | None = None,
     owner: OwnerParameter = None,
 ) -> Json:
-    """The newest memories, linked by the entities that they share, and each observation to its facts."""
+    """Get a graph of the newest memories, linked by shared entities and from each observation to its facts."""
     passage = _passage_in(bank_id, chunk_id) if chunk_id else None
     wanted = Selection(
         tags=tag_filter(tags, tags_match),

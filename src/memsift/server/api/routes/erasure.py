@@ -44,7 +44,7 @@ def erase_memory(bank_id: str, memory: MemoryId, services: App, actor: Who) -> J
 
 
 def _receipt(bank_id: str, receipt: erase.Receipt) -> Json:
-    """A preview shows the words. A receipt may be kept, so it has only ids and counts."""
+    """Shape a preview or a receipt. A receipt may be kept, so it has only ids and counts, and no text."""
     seen, is_preview = receipt.preview, receipt.action is None
     return {
         "success": True,

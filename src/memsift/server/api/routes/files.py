@@ -50,7 +50,7 @@ class AboutFile(MemoryItem):
     @model_validator(mode="before")
     @classmethod
     def _metadata_as_text(cls, given: Any) -> Any:
-        """Unlike a retain's, its values may be any JSON."""
+        """Convert metadata values to text. Unlike a retain's, they may be any JSON."""
         if not isinstance(given, dict) or not isinstance(metadata := given.get("metadata"), dict):
             return given
         spelt = {k: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for k, v in metadata.items()}
@@ -64,7 +64,7 @@ class FilesRequest(Body):
     @model_validator(mode="before")
     @classmethod
     def _nothing_misplaced(cls, given: Any) -> Any:
-        """Were tags or an owner ignored here, the files would land in the wrong scope."""
+        """Refuse misplaced tags or owner. If they were ignored, the files would land in the wrong scope."""
         for name in AboutFile.model_fields.keys() - cls.model_fields.keys():
             if isinstance(given, dict) and given.get(name) is not None:
                 raise ValueError(f"{name} belongs in each entry of files_metadata")
@@ -77,7 +77,7 @@ class InMemory(MultiPartParser):
 
 @routes.post("/files/retain", openapi_extra={"requestBody": {"required": True, "content": _FORM}})
 async def retain_files(bank_id: str, services: App, actor: Who, request: Request) -> Json:
-    """Each file becomes a document, with an operation of its own. If one cannot be read, none is stored."""
+    """Retain each file as a document with its own operation. If one cannot be read, none is stored."""
     form = await _form(request)
     try:
         uploads = [await _upload(file) for file in form.getlist("files")]

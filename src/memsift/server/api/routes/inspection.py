@@ -46,7 +46,7 @@ def audit_bank(bank_id: str, services: App, body: AuditRequest | None = None) ->
 
 @routes.post("/clean")
 def clean_bank(bank_id: str, services: App, actor: Who, body: CleanRequest | None = None) -> clean.Cleaning:
-    """First a plan; then, with its token, the cleaning. `undo` takes back all of it but the masking of secrets."""
+    """Plan a cleaning or, given the plan's token, apply it. `undo` reverts all but the masking of secrets."""
     body = body or CleanRequest()
     options = clean.Options(body.fold_tags, body.reconsider, body.examples)
     if body.confirm is None:
@@ -58,13 +58,13 @@ def clean_bank(bank_id: str, services: App, actor: Who, body: CleanRequest | Non
 
 @routes.get("/audit/progress")
 async def get_progress(bank_id: str, services: App) -> Step | None:
-    """What the audit or cleaning that is under way is doing."""
+    """Get the current step of the running audit or cleaning."""
     return _progress.current(services, bank_id)
 
 
 @routes.get("/review")
 def list_review_items(bank_id: str, paging: Paged, services: App) -> Json:
-    """What only a person can settle, the most harmful first."""
+    """List the questions that only a person can settle, the most harmful first."""
     page, now = paging.of(review.list_cases(services, bank_id)), services.clock()
     found = details_of(services, bank_id, [memory for case in page.items for memory in case.by_age])
     shown = {each.memory.key: shapes.memory(bank_id, each, now) for each in found}
@@ -80,7 +80,7 @@ def answer_review_item(bank_id: str, item_id: str, body: AnswerRequest, services
 
 @routes.get("/learned")
 def get_learned(bank_id: str, paging: Paged, services: App) -> Json:
-    """The memories that the bank learns from, and the messages that it has left out for being like them."""
+    """List the memories that the bank learns from, and the messages that it has left out for being like them."""
     found = feedback.learned(services, bank_id, paging)
     left_out = [
         {"chunk_id": shapes.chunk_id(bank_id, each.document_id, each.position), "text": each.text}

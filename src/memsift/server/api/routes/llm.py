@@ -34,7 +34,7 @@ def list_llm_requests(
     operation: str | None = None,
     trace_id: str | None = None,
 ) -> Json:
-    """Each call's tokens, time and outcome, for 90 days. Its text is never kept. `trace_id` is an operation's id."""
+    """List the last 90 days' calls: tokens, time and outcome, but no text. `trace_id` is an operation's id."""
     window, failed = dates.on(None, "started_at"), None if status is None else status == "error"
     page = usage.list_requests(services, bank_id, window, paging, failed, purpose=operation, operation_id=trace_id)
     return {"bank_id": bank_id} | envelope([_request(bank_id, each) for each in page.items], page.total, paging)
@@ -68,7 +68,7 @@ def llm_request_stats(bank_id: str, services: App, period: PeriodName = "7d", op
 
 @routes.post("/health/llm")
 def check_llm(bank_id: str, services: App) -> Json:
-    """Make one small call. An answer ends any pause after earlier failures."""
+    """Test the LLM with one small call. An answer ends any pause after earlier failures."""
     bank = banks.find(services, bank_id)
     fault, milliseconds = usage.probe(services, bank.key if bank else None)
     if fault in (None, "malformed", "cut_off", "refusal"):
@@ -82,7 +82,7 @@ def check_llm(bank_id: str, services: App) -> Json:
 
 @routes.post("/prompts/preview")
 def preview_prompt(bank_id: str, body: PromptRequest, services: App) -> Json:
-    """The instructions that the LLM would get under the bank's settings. No call is made."""
+    """Show the instructions that the LLM would get under the bank's settings. No call is made."""
     config, blocks, schema = prompt_preview.preview(services, bank_id, body.operation, body.strategy)
     return {
         "messages": [{"role": "system", "blocks": list(map(_block, blocks))}] if blocks else [],

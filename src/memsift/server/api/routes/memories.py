@@ -85,7 +85,7 @@ def memory_history(bank_id: str, memory: MemoryId, services: App, owner: OwnerPa
 
 @routes.get("/memories/{memory_id}/why")
 def explain_memory(bank_id: str, memory: MemoryId, services: App, owner: OwnerParameter = None) -> Json:
-    """Its sources and episode, what it replaced, what is built on it, its history, and how often it was recalled."""
+    """Get a memory's sources, episode, predecessors, observations, history and recall count."""
     found, now = why.get_explanation(services, bank_id, memory, owner), services.clock()
     account, shown = found.account, {key: shapes.memory(bank_id, each, now) for key, each in found.details.items()}
     tried = [shapes.chunk(bank_id, passage) for passage in account.tried]

@@ -82,7 +82,7 @@ def create_mental_model(bank_id: str, body: NewModel, services: App, actor: Who)
 
 @routes.get("/mental-models/{mental_model_id}")
 def get_mental_model(bank_id: str, mental_model_id: str, services: App, detail: Detail = "full") -> Json:
-    """Its content is empty while it is out of service."""
+    """Get a mental model. Its content is empty while it is out of service."""
     return _model(bank_id, mental_models.get(services, bank_id, mental_model_id), detail, services.clock())
 
 
@@ -122,7 +122,7 @@ def clear_mental_model(bank_id: str, mental_model_id: str, services: App, actor:
 
 @routes.post("/mental-models/{mental_model_id}/dry-run-refresh")
 def dry_run_refresh(bank_id: str, mental_model_id: str, services: App) -> Json:
-    """What a refresh would write. Nothing is stored."""
+    """Show what a refresh would write. Nothing is stored."""
     bank, now = banks.get(services, bank_id), services.clock()
     model = mental_models.get(services, bank_id, mental_model_id).model
     caller, rules, current = Caller(services, bank.key, "refresh_mental_model"), model.rules, model.content_at(now)

@@ -50,7 +50,7 @@ def observation_scopes(bank_id: str, paging: Paged, services: App) -> Json:
 
 @routes.post("/consolidation-strategies/preview")
 def preview_strategies(bank_id: str, body: PreviewRequest, services: App) -> Json:
-    """Which strategy would have each scope that holds observations. The first that claims a scope has it."""
+    """Show which strategy would handle each scope that holds observations. The first that matches wins."""
     scopes, strategies = count_scopes(services, bank_id), list(enumerate(body.strategies))
     handlers = {tags: next((at for at, each in strategies if each.claims(tags)), None) for tags in scopes}
 

@@ -31,7 +31,7 @@ def list_operations(
     offset: Count = 0,
     exclude_parents: bool = False,
 ) -> Json:
-    """A retain is one operation with no children, so it is listed under either of Hindsight's names for it."""
+    """List operations. A retain has no children, so it is listed under either of Hindsight's names for it."""
     paging = Paging(limit, offset)
     page = operations.list_jobs(services, bank_id, status, "batch_retain" if type == "retain" else type, paging)
     return {"bank_id": bank_id} | envelope(list(map(operation, page.items)), page.total, paging, "operations")
@@ -39,7 +39,7 @@ def list_operations(
 
 @routes.get("/operations/{operation_id}")
 def get_operation(bank_id: str, operation_id: str, services: App, include_payload: bool = False) -> Json:
-    """There is never a payload: a job holds ids, not text."""
+    """Get an operation. There is never a payload: a job holds ids, not text."""
     found = find_operation(services, bank_id, uuid_in("operation_id", operation_id))
     if found is None:
         return dict.fromkeys(_UNKNOWN) | {"id": operation_id, "operation_id": operation_id, "status": "not_found"}

@@ -84,7 +84,7 @@ async def recall_memories(bank_id: str, body: RecallRequest, services: App, requ
 
 @routes.post("/memories/recall/explain")
 def explain_recall(bank_id: str, body: ExplainRequest, services: App) -> Json:
-    """Why that recall leaves memories out. The reply shows those that its tag and owner filters hide."""
+    """Explain why a recall leaves memories out. The reply shows those that its tag and owner filters hide."""
     query = _query(body)
     found = recall(services, bank_id, query)
     verdicts = [

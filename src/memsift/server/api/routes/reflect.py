@@ -41,7 +41,7 @@ class ReflectRequest(Filtered):
 
 @routes.post("/reflect")
 async def reflect(bank_id: str, body: ReflectRequest, services: App, request: Request) -> Json:
-    """An answer that cites its records, or word that there is none. With no LLM, the records are the answer."""
+    """Answer a question with citations, or say that there is no answer. With no LLM, return the records."""
     query = Query(
         text="\n".join(filter(None, (body.query, body.context))),
         types=tuple(body.fact_types or MEMORY_TYPES),

@@ -145,7 +145,7 @@ async def retain(bank_id: str, body: RetainRequest, services: App, actor: Who, r
 
 @routes.post("/memories/dry-run-extract")
 def dry_run_extract(bank_id: str, body: DryRunRequest, services: App) -> Json:
-    """Each sentence's segment, and why. Nothing is stored."""
+    """Show what the extractor would keep of each sentence, and why. Nothing is stored."""
     if len(body.content) > LONGEST_SIFTED:
         raise TooLargeError(f"content: a dry run takes at most {LONGEST_SIFTED} characters")
     item = Item(content=body.content, said_at=body.said_at(services.clock()), strategy=body.strategy)

@@ -1,4 +1,4 @@
-"""Version and health, which take no key, and the answer to an alarm."""
+"""Version and health, which need no key, and dismissing the warning about a lost store."""
 
 import time
 
@@ -39,7 +39,7 @@ async def version() -> Json:
 @routes.get("/health")
 @routes.get("/health/ready")
 def health(services: App, response: Response) -> Json:
-    """200 once it serves at full quality, or has given up on the encoder and says so."""
+    """Report health. The status is 200 once the encoder has loaded, or has failed to, which the reply says."""
     encoder = services.models.encoder
     try:
         identity, loss = identity_of(services), find_loss(services)
@@ -66,7 +66,7 @@ async def live() -> Json:
 
 @_guarded.post("/start-afresh")
 def start_afresh(services: App) -> Json:
-    """Say that this store is meant to be here, which ends the alarm about an earlier one. Nothing is deleted."""
+    """Confirm that this store is the intended one, which ends the warning about a lost one. Nothing is deleted."""
     confirm_store(services)
     return {"confirmed": True}
 

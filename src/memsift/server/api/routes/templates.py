@@ -27,7 +27,7 @@ class Manifest(Body):
 
 @routes.post(f"{BANKS}/{{bank_id}}/import")
 def import_bank_template(bank_id: str, body: Manifest, services: App, actor: Who, dry_run: bool = False) -> Json:
-    """Make the bank if need be. Mental models are matched by id, and directives by name."""
+    """Apply a template, creating the bank if needed. Mental models are matched by id, and directives by name."""
     template = templates.Template(
         {name: value for name, value in (body.bank or {}).items() if value is not None},
         [each.fields() for each in body.mental_models or []],

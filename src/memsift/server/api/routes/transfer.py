@@ -28,7 +28,7 @@ _UPLOAD = {"requestBody": {"required": True, "content": {"multipart/form-data": 
 
 
 async def _upload(request: Request) -> AsyncIterator[UploadFile]:
-    """Read by hand, so that it is counted as it arrives."""
+    """Parse the upload here, so that its size is checked as it arrives."""
     received = 0
 
     async def receive() -> Message:
@@ -60,7 +60,7 @@ def export_bank(
     document_id: Documents = None,
     name: Annotated[str | None, Query(max_length=4096, description="The copy's name; .md gives Markdown.")] = None,
 ) -> Json:
-    """History always comes with a whole bank's data, since rulings and undo rest on it."""
+    """Request an export. History always comes with a whole bank's data, since rulings and undo rest on it."""
     job = request_export(
         services, bank_id, actor, name=name, data=include_data, settings=include_bank_config, only=document_id or []
     )
@@ -76,13 +76,13 @@ def export_documents(
     include_observations: bool = False,
     include_knowledge_base: bool = False,
 ) -> Json:
-    """Observations always come with their facts."""
+    """Request an export of documents. Observations always come with their facts."""
     return _submitted(request_export(services, bank_id, actor, settings=False, only=document_id or []))
 
 
 @routes.get("/files/download/{key:path}", response_class=Response)
 def download(key: str, services: App) -> Response:
-    """The export is made now, from what the bank now holds."""
+    """Download an export, which is made now from the bank's current contents."""
     file = BytesIO()
     name = write_export(services, uuid_in("key", key.removeprefix("exports/")), file)
     saved_as = quote(name.replace("\\", "/").rpartition("/")[2], safe="")
@@ -107,7 +107,7 @@ def import_bank(
     include_history: bool = False,
     dry_run: bool = False,
 ) -> Json:
-    """`restore` makes a new bank, and `merge` adds to the one in the path."""
+    """Import an archive. `restore` makes a new bank, and `merge` adds to the one in the path."""
     if mode == "merge" and target_bank_id not in (None, bank_id):
         raise InvalidError("target_bank_id: a merge goes into the bank that the path names")
     archive, is_new = Archive(file.file), mode == "restore"

@@ -100,7 +100,7 @@ def list_deliveries(
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
     cursor: Annotated[int | None, Query(ge=1, le=LARGEST_NUMBER, description="The last `next_cursor`.")] = None,
 ) -> Json:
-    """Newest first."""
+    """List a webhook's deliveries, newest first."""
     found, deliveries = registry.list_deliveries(services, bank_id, webhook, cursor, limit + 1)
     return {
         "items": [_delivery(found, delivery) for delivery in deliveries[:limit]],

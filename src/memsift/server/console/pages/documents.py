@@ -30,7 +30,7 @@ def _search(visit: Visit, words: str) -> Response:
 
 @action(f"{BANK}/documents", "write")
 def remember(visit: Visit) -> Response:
-    """It leads to the document, which shows what was kept and what was left out."""
+    """Retain a text and open its document, which shows what was kept and what was left out."""
     item = Item(content=visit.required("text"), said_at=visit.now, document_id=new_id())
     intake.retain(visit.services, visit.bank_id, [item], visit.actor, wait=True)
     return visit.go(visit.url("/document", id=item.document_id))
@@ -38,7 +38,7 @@ def remember(visit: Visit) -> Response:
 
 @page(f"{BANK}/document")
 def show_document(visit: Visit) -> Response:
-    """Its id is a parameter, as it may hold anything. `at` opens the page that has that passage."""
+    """Show a document. Its id is a query parameter, as it may hold anything. `at` picks the page by passage."""
     paging = visit.paging if "page" in visit.fields else Paging(PAGE_SIZE, visit.number("at") // PAGE_SIZE * PAGE_SIZE)
     found = documents.get_extraction(visit.services, visit.bank_id, visit.fields.get("id", ""), paging)
     sheet = Sheet(found.passages.items, found.passages.total, paging.offset)

@@ -1,4 +1,4 @@
-"""The way in: signing in, language and theme, static files, and the list of banks."""
+"""Signing in, language and theme, static files, and the list of banks."""
 
 from datetime import timedelta
 
@@ -18,7 +18,7 @@ _YEAR = timedelta(days=365)
 
 @page("/", "any key")
 def home(visit: Visit) -> Response:
-    """With one bank there is nothing to choose."""
+    """Redirect to the list of banks, or to the bank if there is only one."""
     found = _banks(visit, None, Paging(1))
     return visit.go(bank_link(found.items[0].bank.id) if found.total == 1 else "/banks")
 

@@ -13,7 +13,7 @@ from memsift.server.console.visit import Visit
 
 @page(f"{BANK}/erase", "admin")
 def ask_what_to_erase(visit: Visit) -> Response:
-    """Words come by a form alone: in an address they would stay in the browser's history."""
+    """Show the erase form. Text is taken only by POST, since a URL would stay in the browser's history."""
     request = replace(_request(visit), text=None, also=())
     return _preview(visit, request) if request.memory_id or request.document_id else visit.show("erase", preview=None)
 

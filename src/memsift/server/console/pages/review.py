@@ -11,12 +11,12 @@ from memsift.server.console.routing import BANK, action, page
 from memsift.server.console.visit import Visit
 
 ROWS = 2000
-"""Of each sort of change."""
+"""The most rows shown for each kind of change."""
 
 
 @page(f"{BANK}/review")
 def show_question(visit: Visit) -> Response:
-    """`answered` and `skip` count the questions that the person has answered and passed over in this sitting."""
+    """Show the next question. `answered` and `skip` count those answered and skipped in this sitting."""
     answered, skip = visit.number("answered"), visit.number("skip")
     room = max(review.MOST_QUESTIONS - answered, 0)
     cases = review.list_cases(visit.services, visit.bank_id, room + 1)

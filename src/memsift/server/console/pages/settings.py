@@ -76,7 +76,7 @@ def _show(visit: Visit, form: dict[str, str], segments: object) -> Response:
 
 @contextmanager
 def _naming_by_label() -> Iterator[None]:
-    """A refusal names a setting by its key, which the page does not show."""
+    """In an error, replace a setting's key with the label that the page shows."""
     try:
         yield
     except InvalidError as error:
@@ -108,7 +108,7 @@ def _edited(visit: Visit) -> dict[str, str]:
 
 
 def _changes(config: BankConfig, edited: dict[str, str]) -> dict[str, Any]:
-    """None returns a setting to its default."""
+    """Convert edited fields to settings. None returns a setting to its default."""
     labels = {"entity_labels": _with_topics(config, edited["topics"])} if "topics" in edited else {}
     return {name: _value(name, text) if text else None for name, text in edited.items() if name != "topics"} | labels
 
@@ -125,7 +125,7 @@ def _value(name: str, text: str) -> Any:
 
 
 def _with_topics(config: BankConfig, text: str) -> list[dict[str, Any]] | None:
-    """The bank's other groups of labels, and each topic's examples, are kept."""
+    """Build `entity_labels` with these topics, keeping other label groups and each topic's examples."""
     examples = {topic.value: list(topic.examples) for topic in config.topics}
     topics = [
         {"value": name.strip(), "description": "".join(about).strip(), "examples": examples.get(name.strip(), [])}
