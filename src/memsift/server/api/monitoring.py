@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memsift import __version__
+from memsift.audit.status import get_totals
 from memsift.curate.loss import find_loss
 from memsift.domain.errors import StoreError
 from memsift.server.api.boundary import router
@@ -38,7 +39,7 @@ def install(app: FastAPI) -> None:
 
 @routes.get("/metrics", response_class=Response)
 def metrics(request: Request) -> Response:
-    """In Prometheus's text format."""
+    """Return the metrics in Prometheus's text format."""
     return Response(generate_latest(request.app.state.metrics), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
@@ -66,7 +67,7 @@ class _Timing:
 
 
 class _Gauges(Collector):
-    """Read at each scrape, so they cost nothing in between."""
+    """Gauges that are read at each scrape, so they cost nothing in between."""
 
     def __init__(self, services: Services) -> None:
         self._services = services
@@ -93,9 +94,7 @@ class _Gauges(Collector):
         return room
 
     def _stored(self) -> list[Metric]:
-        with self._services.store.read() as tx:
-            totals = tx.whole_store.totals()
-        now = self._services.clock()
+        totals, now = get_totals(self._services), self._services.clock()
         waited = (now - (totals.oldest_job_at or now)).total_seconds()
         return [
             _gauge("store_lost", "1 if the backups are of an earlier store.", bool(find_loss(self._services))),

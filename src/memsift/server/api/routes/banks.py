@@ -2,12 +2,11 @@
 
 from typing import Any, Literal
 
-from memsift.curate import banks
+from memsift.curate import banks, figures
 from memsift.curate.ignored_settings import ignored_settings
 from memsift.domain.bank import Bank
 from memsift.domain.config import BankConfig, Trait
 from memsift.domain.errors import InvalidError
-from memsift.domain.selection import MemoryFilter
 from memsift.server.api.boundary import BANKS, router
 from memsift.server.api.fields import App, Body, Granted, Json, Name, Paged, Who, Words
 from memsift.server.api.shapes import envelope, iso
@@ -59,27 +58,25 @@ class BackgroundRequest(Body):
 
 @routes.get("")
 def list_banks(paging: Paged, services: App, grant: Granted, q: str | None = None) -> Json:
-    with services.store.read() as tx:
-        page = tx.banks.page(q, paging, only=grant.banks)
-        rows: list[Json] = [
-            _profile(bank)
-            | {
-                "fact_count": sum(tx.memories.count_by("type", bank.key, MemoryFilter(), services.clock()).values()),
-                "last_document_at": iso(tx.documents.last_written(bank.key)),
-                "last_write_at": iso(bank.updated_at),
-                "display_alias": None,
-                "matched_aliases": [],
-            }
-            for bank in page.items
-        ]
+    page = figures.list_banks(services, grant, q, paging, count=True)
+    rows: list[Json] = [
+        _profile(each.bank)
+        | {
+            "fact_count": each.memories,
+            "last_document_at": iso(each.written_at),
+            "last_write_at": iso(each.bank.updated_at),
+            "display_alias": None,
+            "matched_aliases": [],
+        }
+        for each in page.items
+    ]
     return envelope(rows, page.total, paging, "banks")
 
 
 @routes.get("/{bank_id}")
 @routes.get("/{bank_id}/profile", deprecated=True)
 def get_bank(bank_id: str, services: App) -> Json:
-    with services.store.read() as tx:
-        return _profile(tx.banks.named(bank_id))
+    return _profile(banks.get(services, bank_id))
 
 
 @routes.put("/{bank_id}")
@@ -90,7 +87,7 @@ def put_bank(bank_id: str, body: BankRequest, services: App, actor: Who) -> Json
 
 @routes.patch("/{bank_id}")
 def patch_bank(bank_id: str, body: BankRequest, services: App, actor: Who) -> Json:
-    get_bank(bank_id, services)
+    banks.get(services, bank_id)
     return put_bank(bank_id, body, services, actor)
 
 
@@ -110,7 +107,7 @@ def put_profile(bank_id: str, body: ProfileRequest, services: App, actor: Who) -
 
 @routes.post("/{bank_id}/background", deprecated=True)
 def add_background(bank_id: str, body: BackgroundRequest, services: App, actor: Who) -> Json:
-    """Adds a paragraph to `reflect_mission`."""
+    """Add a paragraph to `reflect_mission`."""
     bank = banks.extend_mission(services, bank_id, body.content, actor)
     ignored = ["update_disposition has no effect in memsift"] if body.update_disposition else []
     return _profile(bank) | {"warnings": [*ignored, *ignored_settings(services, bank)]}
@@ -126,20 +123,19 @@ def clone_bank(
     include_bank_config: bool = True,
     include_history: bool = False,
 ) -> Json:
-    """History always comes with the data, since rulings and undo rest on it."""
+    """Copy a bank. History always comes with the data, since rulings and undo rest on it."""
     job = banks.clone(services, bank_id, target_bank_id, actor, data=include_data, config=include_bank_config)
     return {"operation_id": job.id, "status": job.status}
 
 
 @routes.get("/{bank_id}/config")
 def get_config(bank_id: str, services: App) -> Json:
-    with services.store.read() as tx:
-        return _config(services, tx.banks.named(bank_id))
+    return _config(services, banks.get(services, bank_id))
 
 
 @routes.patch("/{bank_id}/config")
 def patch_config(bank_id: str, body: Json, services: App, actor: Who) -> Json:
-    """Takes the settings with or without Hindsight's `updates` wrapper."""
+    """Change settings, sent with or without Hindsight's `updates` wrapper."""
     updates = body.get("updates", body)
     if not isinstance(updates, dict):
         raise InvalidError("updates: expected an object of settings")
@@ -148,9 +144,8 @@ def patch_config(bank_id: str, body: Json, services: App, actor: Who) -> Json:
 
 @routes.delete("/{bank_id}/config")
 def reset_config(bank_id: str, services: App, actor: Who) -> Json:
-    with services.store.read() as tx:
-        if tx.banks.find(bank_id) is None:
-            return {"bank_id": bank_id, "config": BankConfig().model_dump(), "overrides": {}, "warnings": []}
+    if banks.find(services, bank_id) is None:
+        return {"bank_id": bank_id, "config": BankConfig().model_dump(), "overrides": {}, "warnings": []}
     return _config(services, banks.configure(services, bank_id, None, actor))
 
 
