@@ -170,3 +170,14 @@ def test_a_date_with_no_year_is_not_taken_for_last_years(memsift, chunks):
     clean(memsift)
 
     assert chunks.facts() == [plan]
+
+
+def test_what_the_user_said_afresh_after_a_ruling_stays(memsift, bank, clock):
+    bank.chat(("user", "I am allergic to sesame."))
+    memsift("invalidate", bank.fact("sesame")["id"])
+    clock.advance(days=1)
+    bank.chat(("user", afresh := "I have a sesame allergy."))
+    assert bank.facts() == [afresh]
+
+    clean(memsift)
+    assert bank.facts() == [afresh]

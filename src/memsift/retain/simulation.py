@@ -79,11 +79,13 @@ class Simulation:
         for (kind, number), relation in sorted(relations.items(), key=lambda item: -item[1].same):
             if kind == "candidate" and (other := self.survivor_of(self._keys[number])) not in self.left_out:
                 related.setdefault(other, relation)
-        ruled = [(each, relations.get(("ruling", each.key))) for each in (rulings.in_force if rulings else ())]
+        # A stored memory has no real source here. It was checked against the rulings when it was retained.
+        in_force = rulings.in_force if rulings and self._candidates[place].passage.part else ()
+        ruled = [(each, relations.get(("ruling", each.key))) for each in in_force]
         return Known(
             self._bank,
             [(self.memories[at], each) for at, each in related.items() if frozenset((at, key)) not in self._settled],
-            [(ruling, relation) for ruling, relation in ruled if relation and key not in self._protected],
+            [(ruling, relation) for ruling, relation in ruled if relation],
             steps=self._steps,
         )
 
