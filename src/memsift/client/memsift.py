@@ -13,6 +13,7 @@ from memsift.client.requests import Client
 from memsift.client.transports import open_http
 from memsift.domain.errors import InvalidError
 from memsift.settings import Settings
+from memsift.wire import BANKS
 
 if TYPE_CHECKING:
     import httpx2
@@ -70,7 +71,7 @@ class Memsift:
         return Bank(self.client(name), keeps_open=self)
 
     def banks(self) -> list[str]:
-        return [bank["bank_id"] for bank in self.client().get("/v1/default/banks")["banks"]]
+        return [bank["bank_id"] for bank in self.client().get(BANKS)["banks"]]
 
     def client(self, bank: str | None = None) -> Client:
         """For the routes that have no method here."""

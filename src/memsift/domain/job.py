@@ -23,6 +23,8 @@ JobType = Literal[
 DEFERRED: tuple[JobType, ...] = ("extract", "observe", "refresh")
 """The LLM's job types. They may wait for hours, so they are not listed as operations, which clients wait for."""
 JobStatus = Literal["pending", "processing", "completed", "failed", "cancelled"]
+ABANDONED = "its operation was deleted before it was read"
+"""Why a passage was left out."""
 UNFINISHED: tuple[JobStatus, ...] = ("pending", "processing")
 EXPORTS: tuple[JobType, ...] = ("export_bank", "export_documents")
 """The export job types: with the bank's settings, and without."""

@@ -9,10 +9,9 @@ from datetime import datetime
 from memsift.domain.bank import Bank, Scoped
 from memsift.domain.errors import ConflictError, InvalidError, StoreError, TooLargeError
 from memsift.domain.history import Actor, Erasure
-from memsift.domain.job import UNFINISHED, Job
+from memsift.domain.job import ABANDONED, UNFINISHED, Job
 from memsift.domain.memory import new_id
 from memsift.domain.source import Document, Part, Passage
-from memsift.jobs.operations import ABANDONED
 from memsift.retain.item import Cut, Item, cut, is_bulk, is_stored_as_is, rewritten
 from memsift.retain.journal import Journal
 from memsift.retain.masking import EARLIER_TURNS, Erased, without_secrets

@@ -60,8 +60,12 @@ class Simulation:
     ) -> bool:
         """Decide on the next batch of candidates, and return whether any are left."""
         places = range(self.done, min(self.done + AT_ONCE, len(self._keys)))
-        neighbours = {place: self._neighbours[place] for place in places}
-        relate(self._bank, self._candidates, neighbours, rulings or RulingsInForce(), judge, models, budget=budget)
+        rulings = rulings or RulingsInForce()
+        # A stored memory has no real source here. It was checked against the rulings when it was retained.
+        new = {place: self._neighbours[place] for place in places if self._candidates[place].passage.part}
+        stored = {place: self._neighbours[place] for place in places if place not in new}
+        for neighbours, against in ((new, rulings), (stored, RulingsInForce())):
+            relate(self._bank, self._candidates, neighbours, against, judge, models, budget=budget)
         for place in places:
             candidate = self._candidates[place]
             self._carry_out(self._keys[place], candidate, decide(candidate, self._known(place, rulings)))
@@ -73,15 +77,13 @@ class Simulation:
             key = self.duplicates[key]
         return key
 
-    def _known(self, place: int, rulings: RulingsInForce | None) -> Known:
+    def _known(self, place: int, rulings: RulingsInForce) -> Known:
         key, relations = self._keys[place], self._candidates[place].relations
         related: dict[int, Relation] = {}
         for (kind, number), relation in sorted(relations.items(), key=lambda item: -item[1].same):
             if kind == "candidate" and (other := self.survivor_of(self._keys[number])) not in self.left_out:
                 related.setdefault(other, relation)
-        # A stored memory has no real source here. It was checked against the rulings when it was retained.
-        in_force = rulings.in_force if rulings and self._candidates[place].passage.part else ()
-        ruled = [(each, relations.get(("ruling", each.key))) for each in in_force]
+        ruled = [(each, relations.get(("ruling", each.key))) for each in rulings.in_force]
         return Known(
             self._bank,
             [(self.memories[at], each) for at, each in related.items() if frozenset((at, key)) not in self._settled],

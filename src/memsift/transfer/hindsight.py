@@ -18,7 +18,8 @@ from memsift.transfer.bundle import (
     Source,
     checked,
 )
-from memsift.transfer.live import LiveBank, segment
+from memsift.transfer.live import LiveBank
+from memsift.wire import segment
 
 _LOOSE_FACTS = "imported-facts"
 """The document for facts that had none."""

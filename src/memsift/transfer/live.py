@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from types import TracebackType
 from typing import Any, Self
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 import httpx2
 
 from memsift.domain.errors import MemsiftError
+from memsift.wire import BANKS, Json, segment
 
-Json = dict[str, Any]
-
-_BANKS = "/v1/default/banks"
 _PAGE = 500
 _TIMEOUT_SECONDS = 120
 
@@ -30,9 +28,9 @@ class LiveBank:
     def __init__(self, url: str, bank_id: str, api_key: str | None = None) -> None:
         self.bank_id = bank_id
         url = url if "://" in url else f"http://{url}"
-        if _BANKS in url:
-            raise LiveError(f"end the URL before {_BANKS}, and name the bank with --bank")
-        self._banks = url.rstrip("/") + _BANKS
+        if BANKS in url:
+            raise LiveError(f"end the URL before {BANKS}, and name the bank with --bank")
+        self._banks = url.rstrip("/") + BANKS
         try:
             address = urlsplit(url)
             self._where = address.netloc.rpartition("@")[2]  # A message must not repeat a password in the URL.
@@ -106,7 +104,3 @@ class LiveBank:
         banks = self._get(self._banks, {"limit": 20}).get("banks")
         listed = banks if isinstance(banks, list) else []
         return ", ".join(str(bank.get("bank_id")) for bank in listed if isinstance(bank, dict))
-
-
-def segment(name: str) -> str:
-    return quote(name, safe="", errors="replace").replace(".", "%2E")

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from memsift.curate import operations
 from memsift.domain.history import Action
 from memsift.domain.job import EXPORTS, Job
-from memsift.jobs import operations
 from memsift.llm import usage
 from memsift.services import Services
 from memsift.store.store import Transaction

@@ -16,7 +16,6 @@ from memsift.text.dates import anchor_dates
 
 LONGEST_STATEMENT = 450
 CONCLUSIONS = ("cause", "fix", "decision", "lesson")
-STEPS = ("problem", "try", "task", "ask", "chat", "slip", "failed", "worked")
 WORTH_KEEPING = (*LASTING, "cause", "fix", *PASSING)
 
 # A lasting fact that expires is lost, while a temporary one that stays is only clutter.
