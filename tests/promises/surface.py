@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from typer.main import get_command
 
 import memsift
-from memsift.agents.hermes.plugin import settings as plugin_settings
+from memsift.agents.common import settings as plugin_settings
 from memsift.agents.hermes.plugin import tools as plugin_tools
 from memsift.cli.main import app as command_line
 from memsift.domain.config import BankConfig

@@ -58,7 +58,7 @@ def doctor(
 
 def _use_the_plugins_server(home: Path) -> None:
     """Use the server and bank that this Hermes profile is configured with."""
-    from memsift.agents.hermes.plugin import settings
+    from memsift.agents.common import settings
 
     try:
         if settings.settings_file(home).exists():

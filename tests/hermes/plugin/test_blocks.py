@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memsift.agents.common import prompts
 from memsift.agents.hermes import plugin
-from memsift.agents.hermes.plugin import prompts
 from memsift.text.blocks import blocks
 
 

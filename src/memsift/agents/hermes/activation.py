@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from memsift.agents.common.files import write_text
 from memsift.agents.hermes.home import load_config, memory_settings, read_config
-from memsift.agents.hermes.plugin.files import write_text
 
 _NESTED_KEY = re.compile(r"^\w[^\n]*:[ \t]*(?:#[^\n]*)?\n(?:[ \t]*(?:#[^\n]*)?\n)*( +)\w", re.MULTILINE)
 _FIRST_ITEM = re.compile(r"^( *)\w[^\n]*:[ \t]*(?:#[^\n]*)?\n(?:[ \t]*(?:#[^\n]*)?\n)*\1( *)- ", re.MULTILINE)

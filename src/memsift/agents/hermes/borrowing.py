@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from memsift.agents.common.files import write_text
 from memsift.agents.hermes.home import read_config
-from memsift.agents.hermes.plugin.files import write_text
 from memsift.agents.hermes.program import Hermes
 from memsift.domain.errors import InvalidError
 from memsift.settings import Settings, config_file

@@ -9,12 +9,12 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
+from memsift.agents.common.files import read_json, write_json
+from memsift.agents.common.settings import Settings as PluginSettings
+from memsift.agents.common.settings import SettingsError, settings_file, state_folder
 from memsift.agents.hermes import schedule
 from memsift.agents.hermes.activation import active_provider, set_provider
 from memsift.agents.hermes.home import profile_name
-from memsift.agents.hermes.plugin.files import read_json, write_json
-from memsift.agents.hermes.plugin.settings import Settings as PluginSettings
-from memsift.agents.hermes.plugin.settings import SettingsError, settings_file, state_folder
 from memsift.agents.hermes.program import Hermes
 from memsift.domain.errors import InvalidError, StoreError
 from memsift.settings import Settings
@@ -23,7 +23,9 @@ from memsift.store.hermes_history import open_history
 NAME = "memsift"
 MOST_ASKED = 5
 
-_SOURCE = Path(__file__).with_name("plugin")
+_AGENTS = Path(__file__).parents[1]
+# Hermes takes a folder for a memory plugin only if its __init__.py has the word "MemoryProvider".
+_ENTRY = '"""memsift as a MemoryProvider."""\n\nfrom .hermes.plugin import register\n'
 
 
 def plugin_settings(home: Path, bank: str | None) -> PluginSettings:
@@ -57,7 +59,7 @@ def install(home: Path, settings: PluginSettings, now: datetime, *, weekly: bool
     with _as_user_errors():
         settings.save(home)
         _remove_plugin(home)
-        shutil.copytree(_SOURCE, plugin_folder(home), ignore=shutil.ignore_patterns("__pycache__"))
+        _copy_plugin(plugin_folder(home))
         if (displaced := active_provider(home)) != NAME:
             write_json(_displaced_file(home), {"provider": displaced})
         backup = set_provider(home, NAME, now)
@@ -107,6 +109,15 @@ def undelivered(home: Path) -> int:
 
 def _displaced_file(home: Path) -> Path:
     return state_folder(home) / "displaced.json"
+
+
+def _copy_plugin(folder: Path) -> None:
+    """Copy the plugin and the code that it shares, laid out as they are here, since their imports are relative."""
+    for part in ("common", "hermes/plugin"):
+        shutil.copytree(_AGENTS / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
+    (folder / "hermes/plugin/plugin.yaml").rename(folder / "plugin.yaml")
+    (folder / "hermes/__init__.py").touch()
+    (folder / "__init__.py").write_text(_ENTRY, "utf-8")
 
 
 def _remove_plugin(home: Path) -> None:

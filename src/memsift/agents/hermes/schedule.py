@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from memsift.agents.common.files import read_json, write_text
 from memsift.agents.hermes.home import profile_name
-from memsift.agents.hermes.plugin.files import read_json, write_text
 from memsift.agents.hermes.program import Hermes
 from memsift.domain.errors import InvalidError
 

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from memsift.agents.common.files import read_json, write_json
 from memsift.agents.hermes.doctor.records import MemoryFile, Past, Writing
-from memsift.agents.hermes.plugin.files import read_json, write_json
 from memsift.domain.errors import StoreError
 from memsift.store.hermes_history import HermesHistory, open_history
 from memsift.text.hermes_memory import SEPARATOR, written_entries

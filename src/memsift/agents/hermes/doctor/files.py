@@ -7,9 +7,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from memsift.agents.common.files import write_text
 from memsift.agents.hermes.doctor.records import LONGEST_FILE, MEMORY, USER, FileName, MemoryFile
 from memsift.agents.hermes.home import memory_settings, read_config
-from memsift.agents.hermes.plugin.files import write_text
 from memsift.domain.errors import InvalidError, TooLargeError
 
 _SETTINGS = {

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .files import read_json, write_json
-from .settings import state_folder
-from .spool import Spool
+from ...common.files import read_json, write_json
+from ...common.settings import state_folder
+from ...common.spool import Spool
 
 FILES = ("MEMORY.md", "USER.md")
 

@@ -5,9 +5,9 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from ...common.server import Server, ServerError
+from ...common.spool import Spool
 from .builtin import read_entries
-from .server import Server, ServerError
-from .spool import Spool
 
 log = logging.getLogger(__name__)
 

@@ -11,16 +11,17 @@ from typing import Any
 
 from agent.memory_provider import MemoryProvider
 
-from . import prompts
+from ...common import prompts
+from ...common.clock import now
+from ...common.known_store import KnownStore
+from ...common.server import STARTUP_SECONDS, Server, ServerError
+from ...common.session import Session, forget_old_sessions
+from ...common.settings import Settings, SettingsError, state_folder
+from ...common.spool import Spool
 from .builtin import Mirror
-from .known_store import KnownStore
 from .notes import Notes
-from .server import STARTUP_SECONDS, Server, ServerError
-from .session import Session, forget_old_sessions
-from .settings import Settings, SettingsError, state_folder
-from .spool import Spool
 from .tools import Tools, schemas
-from .turns import now, turn_content
+from .turns import turn_content
 from .undo import fingerprint, undone_messages
 
 log = logging.getLogger(__name__)

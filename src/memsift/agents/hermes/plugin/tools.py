@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 from uuid import uuid4
 
-from .known_store import KnownStore
-from .server import Server, ServerError, segment
-from .spool import Spool
+from ...common.known_store import KnownStore
+from ...common.server import Server, ServerError, segment
+from ...common.spool import Spool
 
 Json = dict[str, Any]
 
@@ -31,10 +31,10 @@ class Tools:
     """A method's docstring and parameters are what the model is shown."""
 
     def __init__(
-        self, server: Server, spool: Spool, witness: KnownStore, owner: str, item_for: Callable[[str], Json]
+        self, server: Server, spool: Spool, known_store: KnownStore, owner: str, item_for: Callable[[str], Json]
     ) -> None:
         self._server, self._spool, self._owner, self._item_for = server, spool, owner, item_for
-        self._known_store = witness
+        self._known_store = known_store
         self.remembered: list[str] = []
         """The ids of the documents that `remember` made since the last turn ended."""
 

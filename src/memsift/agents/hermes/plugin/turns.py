@@ -2,18 +2,15 @@
 
 import json
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any
+
+from ...common.clock import now
 
 Message = dict[str, Any]
 
 LONGEST_OUTPUT = 100_000
 # These only read memory back. Were their output stored, it would outlive a correction.
 _RECALLING = ("memsift_", "mcp_memsift_", "mcp__memsift__", "session_search")
-
-
-def now() -> str:
-    return datetime.now().astimezone().isoformat()
 
 
 def turn_content(asked: str, answered: str, history: list[Message], began: str) -> str:

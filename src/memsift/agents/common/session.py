@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from .clock import now
 from .files import read_json, write_json
 from .server import segment
-from .turns import now
 
 MOST_KNOWN, MOST_UNDONE = 500, 50
 KEPT_SECONDS = 90 * 24 * 3600

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
+from .clock import now
 from .files import read_json, write_json
 from .server import Server, ServerError
-from .turns import now
 
 
 class KnownStore:
