@@ -7,12 +7,11 @@ from typing import Annotated
 from typer import Option
 
 from memsift.cli import output
-from memsift.cli.client import connect
+from memsift.cli.agents import prepare_bank
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, HermesHome, Profile, Yes
 from memsift.cli.output import Json, counted, say, show
-from memsift.client.requests import Client
-from memsift.domain.errors import STATUSES, InvalidError, MemsiftError, NotFoundError
+from memsift.domain.errors import InvalidError
 from memsift.domain.time import system_clock
 
 _COST = (
@@ -49,15 +48,16 @@ def install(
     from memsift.agents.hermes.activation import active_provider
     from memsift.agents.hermes.home import find_home
     from memsift.agents.hermes.schedule import scheduled_jobs
+    from memsift.agents.installer import NAME
 
     home = find_home(hermes_home, profile)
-    if (displaced := active_provider(home)) not in ("", installer.NAME):
+    if (displaced := active_provider(home)) not in ("", NAME):
         output.confirm(f"Hermes uses one memory provider at a time. Replace '{displaced}'?", yes=yes)
     settings = installer.plugin_settings(home, bank)
     os.environ.update(settings.server_environment | settings.environment())
     question = "Is {} user {} you? Say yes to share the terminal's memories with that chat."
     found = [] if owner or yes else installer.chat_users(home)
-    warnings = _prepare_bank(
+    warnings = prepare_bank(
         owner or [user for platform, user in found if output.agrees(question.format(platform, user))]
     )
     borrowed = _offer_llm(home, llm, is_remote=bool(settings.url), may_ask=not yes)
@@ -84,10 +84,11 @@ def uninstall(
     from memsift.agents.hermes import install as installer
     from memsift.agents.hermes.activation import active_provider
     from memsift.agents.hermes.home import find_home
+    from memsift.agents.installer import count_undelivered
 
     home = find_home(hermes_home, profile)
     was_there = installer.plugin_folder(home).exists()
-    if was_there and (waiting := installer.undelivered(home)):
+    if was_there and (waiting := count_undelivered(home)):
         output.confirm(f"{counted(waiting, 'turn')} will stay undelivered until you install again. Go on?", yes=yes)
     backup = installer.uninstall(home, system_clock().astimezone())
     _offer_llm(home, wanted=False, is_remote=False, may_ask=False)  # Hermes's key goes with it.
@@ -123,32 +124,6 @@ def _offer_llm(home: Path, wanted: bool | None, *, is_remote: bool, may_ask: boo
         return None
     borrowing.borrow(settings, model)
     return model.name
-
-
-def _prepare_bank(owners: list[str]) -> list[str]:
-    """Connect as the plugin will, which also downloads the encoder. A server that is down is only a warning."""
-    try:
-        with connect(None) as api:
-            api.get("/v1/default/status")  # Only memsift has this route.
-            api.send("PUT", "~", {})
-            _join_owners(api, owners)
-            api.post("~/memories/recall", query="ready")
-            problem = api.get("/v1/default/status")["encoder"]["problem"]
-    except MemsiftError as error:
-        if isinstance(error, NotFoundError):
-            raise MemsiftError(f"{os.environ.get('MEMSIFT_URL')} answers, but it is not a memsift server") from None
-        if owners or isinstance(error, tuple(STATUSES)) or "MEMSIFT_URL" not in os.environ:
-            raise
-        return [f"{error}. Turns will wait on disk until it answers"]
-    return [f"recall is by keyword only until the encoder is available: {problem}"] if problem else []
-
-
-def _join_owners(api: Client, owners: list[str]) -> None:
-    """The terminal has no user id. Alias these ids and the empty id to one owner."""
-    if owners:
-        aliases = api.get("~/config")["config"]["owner_aliases"]
-        person = aliases.get("", owners[0])
-        api.send("PATCH", "~/config", {"owner_aliases": aliases | dict.fromkeys(["", *owners], person)})
 
 
 def _print_installed(report: Json) -> None:

@@ -8,6 +8,7 @@ from typer import Exit, Option, Typer
 
 from memsift import __version__
 from memsift.cli import (
+    agents,
     asking,
     correcting,
     demo,
@@ -47,6 +48,8 @@ for module in (
 app.add_typer(documents.commands, name="document")
 hermes.commands.add_typer(doctor.commands)
 app.add_typer(hermes.commands, name="hermes")
+for agent in agents.AGENTS:
+    app.add_typer(agents.commands_for(agent), name=agent)
 
 
 def _print_version(wanted: bool) -> None:

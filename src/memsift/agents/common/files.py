@@ -1,4 +1,4 @@
-"""The plugin's small JSON files, which several agents may read and write at once."""
+"""Small JSON files, which several agents may read and write at once."""
 
 import json
 import os

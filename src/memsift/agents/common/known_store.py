@@ -1,4 +1,4 @@
-"""The plugin's own record of which store it uses, to detect a server that was rebuilt without its data."""
+"""An agent's own record of which store it uses, to detect a server that was rebuilt without its data."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -30,7 +30,7 @@ class KnownStore:
                 pass
             case {"since": str(since)} if not store["confirmed"]:
                 return (
-                    f"MEMORY MAY BE LOST: the store at {self._place} is not the one that Hermes has used since "
+                    f"MEMORY MAY BE LOST: the store at {self._place} is not the one that this agent has used since "
                     f"{since[:10]}. Put its folder or volume back, or run `memsift backup restore PATH` with a backup. "
                     "If you meant to begin again, run `memsift start-afresh`."
                 )

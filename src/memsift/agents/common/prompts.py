@@ -9,7 +9,7 @@ Json = dict[str, Any]
 
 LONGEST_TEXT = 600
 MOST_LAPSES = 8
-_HERMES_FENCE = re.compile("memory-context", re.IGNORECASE)
+_WRAPPERS = re.compile("(memory|system)-(context|reminder)", re.IGNORECASE)
 
 _GUIDE = """\
 # Memsift Memory
@@ -36,8 +36,13 @@ _LAPSES = {
 
 
 def system_block(preferences: Sequence[Json]) -> str:
-    heading = [f"\n# Memsift Memory: preferences\n{_PREFERENCES}"] if preferences else []
-    return "\n".join([_GUIDE, *heading, *(f"- {cited(record)}" for record in preferences)])
+    return "\n\n".join(filter(None, [_GUIDE, session_block(preferences)]))
+
+
+def session_block(preferences: Sequence[Json], loss: str | None = None) -> str:
+    lines = [*([f"{_LOSS} {_quoted(loss)}"] if loss else []), *map(cited, preferences)]
+    heading = f"# Memsift Memory: preferences\n{_PREFERENCES}"
+    return "\n".join([heading, *(f"- {line}" for line in lines)]) if lines else ""
 
 
 def turn_block(briefing: Json, notes: Sequence[Json], preferences: Sequence[Json], loss: str | None = None) -> str:
@@ -79,6 +84,6 @@ def _instead(lapse: Json) -> str:
 
 
 def _quoted(text: str) -> str:
-    """Quote a text on one line, so that it cannot break out of its list item or Hermes's wrapper."""
-    text = _HERMES_FENCE.sub("memory context", " ".join(text.split()))
+    """Quote a text on one line, so that it cannot break out of its list item or the agent's wrapper."""
+    text = _WRAPPERS.sub(r"\1 \2", " ".join(text.split()))
     return json.dumps(text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…", ensure_ascii=False)

@@ -1,6 +1,7 @@
 """Reaching the server, and starting one on this machine when none answers."""
 
 import json
+import logging
 import os
 import socket
 import subprocess
@@ -16,11 +17,12 @@ from urllib.parse import quote, urlencode, urlsplit
 from .files import read_json, write_json
 from .settings import Settings
 
-ACTOR = "hermes"
+log = logging.getLogger(__name__)
+
 STARTUP_SECONDS = 15
 RESTART_SECONDS = 60
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
-# These are set for Hermes's Python, and would confuse memsift's.
+# These are set for the agent's Python, and would confuse memsift's.
 _NOT_INHERITED = ("PYTHONPATH", "PYTHONHOME")
 
 
@@ -43,14 +45,15 @@ class StrangerError(ServerError):
 class Server:
     """An HTTP client for the memsift server. A path that starts with `~` is relative to the bank."""
 
-    def __init__(self, settings: Settings, folder: Path) -> None:
-        self.settings, self._folder = settings, folder
+    def __init__(self, settings: Settings, folder: Path, agent: str = "hermes") -> None:
+        self.settings, self.agent, self._folder = settings, agent, folder
         self._named = settings.server_url
-        self._home = Path(settings.home).expanduser()
+        self._home = settings.home_folder
         self.url = ""
         """The URL at which the server last answered."""
         self._process: subprocess.Popen[bytes] | None = None
-        self._started_at = -float("inf")
+        self._launch_record = folder / "launched"
+        """It exists from a launch until the server answers, since each hook is a new process."""
         self._starting = threading.Lock()
 
     def call(self, method: str, path: str, body: Any = None, *, seconds: float, **parameters: str) -> Any:
@@ -64,6 +67,19 @@ class Server:
                 self.url = ""
         return self._request(self.reach(seconds), method, path, body, deadline)
 
+    def ask(
+        self, deadline: float, method: str, path: str, body: Any = None, **parameters: str
+    ) -> dict[str, Any] | None:
+        """A call that a turn can go without. None if it failed or timed out, and empty if the bank does not exist yet."""
+        try:
+            reply: dict[str, Any] = self.call(method, path, body, seconds=deadline - time.monotonic(), **parameters)
+        except ServerError as error:
+            if error.status == 404:
+                return {}
+            log.warning("This turn goes without memsift: %s", error)
+            return None
+        return reply
+
     def reach(self, seconds: float) -> str:
         """Return the server's URL, starting the server and waiting for it if necessary."""
         deadline = time.monotonic() + seconds
@@ -76,13 +92,21 @@ class Server:
                     raise
                 time.sleep(0.1)
             else:
+                self._launch_record.unlink(missing_ok=True)
                 return self.url
 
     @property
     def is_starting(self) -> bool:
+        """Whether a server was launched a moment ago, by this process or another, and has not answered yet."""
         # If two servers start at once, one exits early, and the other serves both agents.
-        grace = STARTUP_SECONDS if self._process and self._process.poll() is None else STARTUP_SECONDS / 3
-        return not self.url and self._process is not None and time.monotonic() < self._started_at + grace
+        has_exited = self._process is not None and self._process.poll() is not None
+        return not self.url and self._since_launch() < STARTUP_SECONDS / (3 if has_exited else 1)
+
+    def _since_launch(self) -> float:
+        try:
+            return abs(time.time() - self._launch_record.stat().st_mtime)
+        except OSError:
+            return float("inf")
 
     def _find(self, deadline: float) -> str:
         url = self._named or self._last_local_url()
@@ -104,7 +128,7 @@ class Server:
 
     def _last_local_url(self) -> str:
         if not self.settings.home:
-            raise ServerError("no server is set; run `memsift hermes install`, or set MEMSIFT_URL")
+            raise ServerError(f"no server is set; run `memsift {self.agent} install`, or set MEMSIFT_URL")
         if url := self._left_in_home("server.url"):
             return url
         raise AbsentError("no memsift server is running")
@@ -125,18 +149,18 @@ class Server:
         """Start a server that outlives this agent. Its lock ensures that only one runs, however many are started."""
         with self._starting:
             running = self._process is not None and self._process.poll() is None
-            if running or time.monotonic() < self._started_at + RESTART_SECONDS or not self._may_start():
+            if running or self._since_launch() < RESTART_SECONDS or not self._may_start():
                 return
-            self._started_at, self._process = time.monotonic(), None
             named, port = urlsplit(self._named), self.settings.port
             if self._named:
                 address = ["--host", str(named.hostname), "--port", str(named.port or 80)]
             else:
                 address = ["--port", str(port if _is_free(port) else 0)]
             self._process = _launch(self.settings, address, self._folder / "server.log")
+            self._launch_record.touch()
 
     def _request(self, url: str, method: str, path: str, body: Any, deadline: float) -> Any:
-        headers = {"Content-Type": "application/json", "X-Memsift-Actor": ACTOR}
+        headers = {"Content-Type": "application/json", "X-Memsift-Actor": self.agent}
         if key := self.settings.api_key or ("" if self._named else self._left_in_home("server.key")):
             headers["Authorization"] = f"Bearer {key}"
         data = None if body is None else json.dumps(body).encode()
@@ -175,7 +199,7 @@ def _launch(settings: Settings, address: list[str], log: Path) -> subprocess.Pop
             )
             print(f"Started as process {process.pid}", file=output)
     except OSError as error:
-        raise ServerError(f"cannot start memsift ({error}); run `memsift hermes install` again") from None
+        raise ServerError(f"cannot start memsift ({error}); run its installer again") from None
     return process
 
 

@@ -1,4 +1,4 @@
-"""What one session has been told. It is kept on disk, as ids, since Hermes resends old blocks after a resume."""
+"""What one session has been told. It is kept on disk, as ids, since agents resend old blocks after a resume."""
 
 import time
 from collections.abc import Iterable
@@ -13,6 +13,7 @@ from .server import segment
 
 MOST_KNOWN, MOST_UNDONE = 500, 50
 KEPT_SECONDS = 90 * 24 * 3600
+NO_BRIEFING: dict[str, Any] = {"memories": [], "conflicts": [], "lapsed": []}
 
 
 @dataclass
@@ -42,6 +43,13 @@ class Session:
     def tell(self, records: Iterable[dict[str, Any]]) -> None:
         self.known |= {record["id"]: record["version"] for record in records}
         self.known = dict(list(self.known.items())[-MOST_KNOWN:])
+
+    def take_preferences(self, reply: dict[str, Any]) -> list[dict[str, Any]]:
+        """Note the standing preferences in the server's reply, and return them."""
+        records: list[dict[str, Any]] = reply.get("memories", [])
+        self.preferences = [record["id"] for record in records]
+        self.tell(records)
+        return records
 
     def note_turn(self, **turn: Any) -> None:
         self.turns = [*self.turns, turn][-MOST_UNDONE:]

@@ -1,4 +1,4 @@
-"""The plugin's settings: `memsift/config.json` in the profile, overridden by the environment."""
+"""An agent's settings for memsift: `memsift/config.json` in its home, overridden by the environment."""
 
 import json
 import os
@@ -26,15 +26,15 @@ class Settings:
     recall_seconds: float = 4.0
     start_server: bool = True
 
-    # How to start a server. The installer writes these, since Hermes may have another PATH and environment.
+    # How to start a server. The installer writes these, since the agent may have another PATH and environment.
     command: list[str] = field(default_factory=lambda: ["memsift"])
     home: str = ""
     port: int = 8888
     server_environment: dict[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def _saved(cls, profile: Path) -> Self:
-        path = settings_file(profile)
+    def _saved(cls, agent_home: Path) -> Self:
+        path = settings_file(agent_home)
         try:
             given = json.loads(path.read_text("utf-8-sig")) if path.exists() else {}
             if not isinstance(given, dict):
@@ -44,10 +44,10 @@ class Settings:
             raise SettingsError(f"cannot use {path}: {error}") from None
 
     @classmethod
-    def load(cls, profile: Path, *, with_environment: bool = True) -> Self:
+    def load(cls, agent_home: Path, *, with_environment: bool = True) -> Self:
         environment = dict(os.environ) if with_environment else {}
         named: dict[str, Any] = {name: environment.get(f"MEMSIFT_{name.upper()}") for name in _FROM_ENVIRONMENT}
-        settings = replace(cls._saved(profile), **{name: value.strip() for name, value in named.items() if value})
+        settings = replace(cls._saved(agent_home), **{name: value.strip() for name, value in named.items() if value})
         try:
             _ = urlsplit(settings.server_url).port
         except ValueError:
@@ -59,8 +59,12 @@ class Settings:
         url = self.url.rstrip("/")
         return url if "://" in url or not url else f"http://{url}"
 
-    def save(self, profile: Path) -> None:
-        write_json(settings_file(profile), asdict(self))
+    @property
+    def home_folder(self) -> Path:
+        return Path(self.home).expanduser()
+
+    def save(self, agent_home: Path) -> None:
+        write_json(settings_file(agent_home), asdict(self))
 
     def environment(self) -> dict[str, str]:
         """The variables that give the `memsift` program the same server and bank."""
@@ -68,12 +72,12 @@ class Settings:
         return {f"MEMSIFT_{name.upper()}": value for name, value in values.items() if value}
 
 
-def state_folder(profile: Path) -> Path:
-    return profile / "memsift"
+def state_folder(agent_home: Path) -> Path:
+    return agent_home / "memsift"
 
 
-def settings_file(profile: Path) -> Path:
-    return state_folder(profile) / "config.json"
+def settings_file(agent_home: Path) -> Path:
+    return state_folder(agent_home) / "config.json"
 
 
 def _checked(name: str, value: Any) -> Any:

@@ -2,14 +2,12 @@
 
 import io
 import re
-import shutil
 from datetime import datetime
-from itertools import count
 from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from memsift.agents.common.files import write_text
+from memsift.agents.config_files import replace_text
 from memsift.agents.hermes.home import load_config, memory_settings, read_config
 
 _NESTED_KEY = re.compile(r"^\w[^\n]*:[ \t]*(?:#[^\n]*)?\n(?:[ \t]*(?:#[^\n]*)?\n)*( +)\w", re.MULTILINE)
@@ -27,11 +25,7 @@ def set_provider(home: Path, name: str, now: datetime) -> Path | None:
     path = home / "config.yaml"
     before = path.read_bytes().decode("utf-8-sig") if path.exists() else ""
     after = _edited(home, before.replace("\r\n", "\n"), name)
-    backup = _back_up(path, now) if path.exists() else None
-    write_text(path.resolve(), after.replace("\n", "\r\n") if "\r\n" in before else after)
-    if backup:
-        shutil.copymode(backup, path)
-    return backup
+    return replace_text(path, after, now)
 
 
 def _edited(home: Path, text: str, name: str) -> str:
@@ -48,10 +42,3 @@ def _edited(home: Path, text: str, name: str) -> str:
     config["memory"]["provider"] = name
     yaml.dump(config, output)
     return output.getvalue()
-
-
-def _back_up(path: Path, now: datetime) -> Path:
-    names = (f"{path.name}.bak.memsift-{now:%Y%m%d-%H%M%S}{f'-{number}' if number else ''}" for number in count())
-    backup = next(found for found in map(path.with_name, names) if not found.exists())
-    shutil.copy2(path, backup)
-    return backup

@@ -1,26 +1,21 @@
 """Installing the plugin in a Hermes profile, and uninstalling it. Both are idempotent."""
 
-import os
 import shutil
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 from memsift.agents.common.files import read_json, write_json
 from memsift.agents.common.settings import Settings as PluginSettings
-from memsift.agents.common.settings import SettingsError, settings_file, state_folder
+from memsift.agents.common.settings import state_folder
 from memsift.agents.hermes import schedule
 from memsift.agents.hermes.activation import active_provider, set_provider
 from memsift.agents.hermes.home import profile_name
 from memsift.agents.hermes.program import Hermes
+from memsift.agents.installer import NAME, hook_settings, user_errors
 from memsift.domain.errors import InvalidError, StoreError
-from memsift.settings import Settings
 from memsift.store.hermes_history import open_history
 
-NAME = "memsift"
 MOST_ASKED = 5
 
 _AGENTS = Path(__file__).parents[1]
@@ -29,34 +24,15 @@ _ENTRY = '"""memsift as a MemoryProvider."""\n\nfrom .hermes.plugin import regis
 
 
 def plugin_settings(home: Path, bank: str | None) -> PluginSettings:
-    """The plugin's settings: those of an earlier install, unless the environment or `bank` overrides them."""
-    with _as_user_errors():
-        earlier = PluginSettings.load(home)
-    settings = Settings.load(home=earlier.home or None)
-    if not (settings_file(home).exists() or os.environ.get("MEMSIFT_BANK")):
-        # Profiles are kept apart on purpose, so each has a bank of its own.
-        profile = profile_name(home)
-        earlier = replace(earlier, bank=settings.bank if profile == "default" else f"hermes-{profile}")
-    chosen = replace(
-        earlier,
-        url=earlier.url or settings.url or "",
-        api_key=earlier.api_key or (settings.api_key.get_secret_value() if settings.api_key else ""),
-        bank=bank or earlier.bank,
-        command=[sys.executable, "-m", "memsift"],
-        home=str(settings.home),
-        port=settings.port if "port" in settings.model_fields_set else earlier.port,
-    )
-    others = {name: value for name, value in os.environ.items() if name.startswith("MEMSIFT_") and value}
-    others = {"MEMSIFT_MODEL_CACHE": str(settings.model_cache)} | earlier.server_environment | others
-    return replace(
-        chosen, server_environment={name: others[name] for name in others if name not in chosen.environment()}
-    )
+    """Profiles are kept apart on purpose, so each has a bank of its own."""
+    profile = profile_name(home)
+    return hook_settings(home, bank, None if profile == "default" else f"hermes-{profile}")
 
 
 def install(home: Path, settings: PluginSettings, now: datetime, *, weekly: bool) -> Path | None:
     """Install the plugin, and return the backup of config.yaml if that was changed."""
     hermes = schedule.require_hermes(home) if weekly else None
-    with _as_user_errors():
+    with user_errors():
         settings.save(home)
         _remove_plugin(home)
         _copy_plugin(plugin_folder(home))
@@ -91,7 +67,7 @@ def is_checked_by_hermes(home: Path) -> bool:
 
 def uninstall(home: Path, now: datetime) -> Path | None:
     """Remove the plugin and restore the previous provider. Memories, settings and undelivered turns stay."""
-    with _as_user_errors():
+    with user_errors():
         is_active = active_provider(home) == NAME
         schedule.unschedule(home)
         backup = set_provider(home, read_json(_displaced_file(home)).get("provider", ""), now) if is_active else None
@@ -101,10 +77,6 @@ def uninstall(home: Path, now: datetime) -> Path | None:
 
 def plugin_folder(home: Path) -> Path:
     return home / "plugins" / NAME
-
-
-def undelivered(home: Path) -> int:
-    return len(list((state_folder(home) / "spool").glob("*.json")))
 
 
 def _displaced_file(home: Path) -> Path:
@@ -126,11 +98,3 @@ def _remove_plugin(home: Path) -> None:
         folder.unlink()
     elif folder.exists():
         shutil.rmtree(folder)
-
-
-@contextmanager
-def _as_user_errors() -> Iterator[None]:
-    try:
-        yield
-    except (OSError, SettingsError) as error:
-        raise InvalidError(str(error)) from None

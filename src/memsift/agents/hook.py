@@ -1,0 +1,163 @@
+"""The program that an agent runs at each event: `python -m memsift.agents.hook AGENT AGENT_HOME`.
+
+It reads Claude Code's hook payload, which Codex shares and the OpenClaw plugin imitates. It always exits with 0, since
+another status would block the prompt or show an error. It imports little, because every prompt waits for it.
+"""
+
+import json
+import sys
+import time
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from memsift.agents.common import prompts
+from memsift.agents.common.clock import now
+from memsift.agents.common.known_store import KnownStore
+from memsift.agents.common.project import find_project
+from memsift.agents.common.server import Server
+from memsift.agents.common.session import NO_BRIEFING, Session, forget_old_sessions
+from memsift.agents.common.settings import Settings, state_folder
+from memsift.agents.common.spool import Spool
+from memsift.agents.common.text import LONGEST_MESSAGE, ends_of
+
+Json = dict[str, Any]
+
+CHECK = "MemsiftCheck"
+"""The event that an installer sends, to see that the hook loads."""
+START_SECONDS, STOP_SECONDS = 10, 2
+LONGEST_ERROR = 2000
+
+
+class Hook:
+    """One event of one session. Each method returns the text to give to the model."""
+
+    def __init__(self, agent: str, agent_home: Path, event: Json) -> None:
+        self._agent, self._event, self._folder = agent, event, state_folder(agent_home)
+        self._settings = Settings.load(agent_home)
+        self._server = Server(self._settings, self._folder, agent)
+        self._spool = Spool(self._folder / "spool", self._server)
+        self._session = Session.load(self._folder, event["session_id"])
+        self._document_id = f"{agent}:{event['session_id']}"
+        self._owner = event.get("user_id") or ""
+        self._project = find_project(Path(event["cwd"]), self._settings.home_folder) if event.get("cwd") else None
+
+    def on_session_start(self) -> str:
+        deadline = time.monotonic() + START_SECONDS
+        forget_old_sessions(self._folder)
+        self._session.preferences = None
+        if self._event.get("source") != "resume":  # A resumed session still has what it was given.
+            self._session.forget_blocks()
+        self._deliver(START_SECONDS / 2)
+        preferences = self._preferences(deadline)
+        is_up = self._session.preferences is not None
+        loss = KnownStore(self._folder, self._server).loss(deadline - time.monotonic()) if is_up else None
+        self._session.save(self._folder)
+        return prompts.session_block(preferences, loss)
+
+    def on_prompt(self) -> str:
+        typed: str = import_module(f"memsift.agents.{self._agent.replace('-', '_')}.prompts").typed(
+            self._event["prompt"]
+        )
+        if not typed or self._event.get("agent_id"):  # A subagent's prompt is its parent's words.
+            return ""
+        deadline = time.monotonic() + self._settings.recall_seconds
+        self._deliver(self._settings.recall_seconds / 4)  # An interrupted turn has had no Stop.
+        try:
+            preferences = self._preferences(deadline) if self._session.preferences is None else []
+            briefing = self._briefing(deadline, message=ends_of(typed, LONGEST_MESSAGE), document_id=self._document_id)
+            return prompts.turn_block(briefing, [], preferences)
+        finally:
+            self._retain(("user", typed))  # Afterwards, or the prompt could be recalled for itself.
+
+    def on_tool_failure(self) -> str:
+        """Recall what fixed this error before."""
+        if self._event.get("is_interrupt"):
+            return ""
+        command, error = self._event["tool_input"].get("command", ""), ends_of(self._event["error"], LONGEST_ERROR)
+        deadline = time.monotonic() + self._settings.recall_seconds
+        failure = f"{ends_of(command, LONGEST_ERROR)}\n{error}"
+        if self._event.get("agent_id"):
+            self._session = Session(
+                f"{self._session.id}-{self._event['agent_id']}"
+            )  # It has seen none of its parent's.
+        else:
+            self._retain(("tool", failure))
+        return prompts.turn_block(self._briefing(deadline, message=failure, is_error=True), [], [])
+
+    def on_answers(self) -> str:
+        """Store what the user answered to the AskUserQuestion tool, since no prompt carries it."""
+        for question, answer in self._event["tool_response"]["answers"].items():
+            self._retain(("assistant", question), ("user", answer))
+        return ""
+
+    def on_stop(self) -> str:
+        if reply := self._event.get("last_assistant_message"):
+            self._retain(("assistant", reply))
+        self._deliver(STOP_SECONDS)
+        return ""
+
+    def on_session_end(self) -> str:
+        self._deliver(STOP_SECONDS / 2)
+        return ""
+
+    def _retain(self, *turns: tuple[str, str]) -> None:
+        messages = [{"role": role, "content": text, "timestamp": now()} for role, text in turns]
+        item = {
+            "content": json.dumps(messages, ensure_ascii=False),
+            "document_id": self._document_id,
+            "update_mode": "append",
+            "tags": [f"session:{self._event['session_id']}"],
+            "metadata": {"platform": self._agent} | ({"user_id": self._owner} if self._owner else {}),
+            "project": self._project,
+        }
+        self._spool.retain(item | {"timestamp": now()})
+
+    def _deliver(self, seconds: float) -> None:
+        if self._spool.waiting():
+            self._spool.flush()
+            self._spool.wait(seconds)
+
+    def _preferences(self, deadline: float) -> list[Json]:
+        path = "~/agent/preferences"
+        reply = self._server.ask(deadline, "GET", path, owner=self._owner, project=self._project or "")
+        return [] if reply is None else self._session.take_preferences(reply)
+
+    def _briefing(self, deadline: float, **request: Any) -> Json:
+        request |= {"owner": self._owner, "project": self._project or "", "known": self._session.known}
+        briefing = self._session.take_in(self._server.ask(deadline, "POST", "~/agent/briefing", request) or NO_BRIEFING)
+        self._session.save(self._folder)
+        return briefing
+
+
+HANDLERS = {
+    "SessionStart": Hook.on_session_start,
+    "UserPromptSubmit": Hook.on_prompt,
+    "PostToolUseFailure": Hook.on_tool_failure,
+    "PostToolUse": Hook.on_answers,
+    "Stop": Hook.on_stop,
+    "SessionEnd": Hook.on_session_end,
+}
+
+
+def answer(agent: str, agent_home: Path, event: Json) -> str:
+    if event["hook_event_name"] == CHECK:
+        Settings.load(agent_home)
+        return CHECK
+    if "session_id" not in event:  # Cursor runs Claude Code's hooks too, with payloads of its own.
+        return ""
+    return HANDLERS[event["hook_event_name"]](Hook(agent, agent_home, event))
+
+
+def main(agent: str, agent_home: str) -> None:
+    try:
+        event = json.loads(sys.stdin.buffer.read())
+        if text := answer(agent, Path(agent_home), event):
+            output = {"hookEventName": event["hook_event_name"], "additionalContext": text}
+            print(json.dumps({"hookSpecificOutput": output}))
+    except Exception as error:  # noqa: BLE001
+        print(f"memsift: {type(error).__name__}: {error}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,122 @@
+"""`install` and `uninstall` for the agents that run memsift's hook: Claude Code, Codex and OpenClaw."""
+
+import os
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option, Typer
+
+from memsift.cli import output
+from memsift.cli.client import connect
+from memsift.cli.listing import group
+from memsift.cli.options import AsJson, Yes
+from memsift.cli.output import Json, counted, say, show
+from memsift.client.requests import Client
+from memsift.domain.errors import STATUSES, MemsiftError, NotFoundError
+from memsift.domain.time import system_clock
+
+if TYPE_CHECKING:
+    from memsift.agents.installer import Installer
+
+# Named and not imported, so that other commands load none of them.
+AGENTS = {
+    "claude-code": ("Claude Code", "memsift.agents.claude_code.install:ClaudeCodeInstaller"),
+    "codex": ("Codex", "memsift.agents.codex.install:CodexInstaller"),
+    "openclaw": ("OpenClaw", "memsift.agents.openclaw.install:OpenClawInstaller"),
+}
+
+AgentHome = Annotated[Path | None, Option(help="The agent's home folder, if it is not the one that the agent uses.")]
+
+
+def commands_for(agent: str) -> Typer:
+    title, installer_class = AGENTS[agent]
+    commands = group(f"Use memsift from {title}.")
+
+    @commands.command()
+    def install(
+        agent_home: AgentHome = None,
+        bank: Annotated[str | None, Option("--bank", "-b", help="By default the usual bank.")] = None,
+        owner: Annotated[
+            list[str] | None, Option(help="Your user id in a chat, to share memories with the terminal. Repeatable.")
+        ] = None,
+        history: Annotated[
+            bool | None, Option("--import/--no-import", help="Import past sessions. --yes does not imply it.")
+        ] = None,
+        yes: Yes = False,
+        as_json: AsJson = False,
+    ) -> None:
+        """Add memsift's hooks and MCP tools. Run it again if memsift has moved."""
+        from memsift.agents.installer import hook_settings
+
+        installer: Installer = resolve_name(installer_class)(agent_home)
+        settings = hook_settings(installer.home, bank)
+        os.environ.update(settings.server_environment | settings.environment())
+        warnings = prepare_bank(owner or [])
+        backups = installer.install(settings, system_clock().astimezone())
+        report = {
+            "home": str(installer.home),
+            "backups": list(map(str, backups)),
+            "url": settings.url or None,
+            "bank": settings.bank,
+            "warnings": warnings + installer.warnings(),
+        }
+        if not as_json:
+            _print_installed(title, report)
+        if installer.has_history():
+            report |= _offer_import(installer.home, history, may_ask=not yes, as_json=as_json)
+        show(report, as_json, lambda _: say((installer.next_step, "bold")))
+
+    @commands.command()
+    def uninstall(agent_home: AgentHome = None, yes: Yes = False, as_json: AsJson = False) -> None:
+        """Remove memsift's hooks and MCP tools. The memories stay."""
+        from memsift.agents.installer import count_undelivered
+
+        installer: Installer = resolve_name(installer_class)(agent_home)
+        if waiting := count_undelivered(installer.home):
+            question = f"{counted(waiting, 'message')} will stay undelivered until you install again. Go on?"
+            output.confirm(question, yes=yes)
+        backups = installer.uninstall(system_clock().astimezone())
+        done = "is removed from {}. Your memories are kept." if backups else "is not installed in {}."
+        report = {"home": str(installer.home), "removed": bool(backups), "backups": list(map(str, backups))}
+        show(report, as_json, lambda _: say("memsift ", done.format(installer.home)))
+
+    return commands
+
+
+def _offer_import(home: Path, wanted: bool | None, *, may_ask: bool, as_json: bool) -> Json:
+    return {}
+
+
+def _print_installed(title: str, report: Json) -> None:
+    say((f"memsift is installed in {title}", "bold green"), f" ({report['home']})")
+    rows = [("Server", report["url"] or "on this machine; it starts when needed"), ("Bank", report["bank"])]
+    for name, value in [*rows, *(("Backup", path) for path in report["backups"])]:
+        say((f"{name:<8}", "bold"), value, indent=2)
+    output.warn(report["warnings"])
+
+
+def prepare_bank(owners: list[str]) -> list[str]:
+    """Connect as the agent will, which also downloads the encoder. A server that is down is only a warning."""
+    try:
+        with connect(None) as api:
+            api.get("/v1/default/status")  # Only memsift has this route.
+            api.send("PUT", "~", {})
+            _join_owners(api, owners)
+            api.post("~/memories/recall", query="ready")
+            problem = api.get("/v1/default/status")["encoder"]["problem"]
+    except MemsiftError as error:
+        if isinstance(error, NotFoundError):
+            raise MemsiftError(f"{os.environ.get('MEMSIFT_URL')} answers, but it is not a memsift server") from None
+        if owners or isinstance(error, tuple(STATUSES)) or "MEMSIFT_URL" not in os.environ:
+            raise
+        return [f"{error}. Turns will wait on disk until it answers"]
+    return [f"recall is by keyword only until the encoder is available: {problem}"] if problem else []
+
+
+def _join_owners(api: Client, owners: list[str]) -> None:
+    """The terminal has no user id. Alias these ids and the empty id to one owner."""
+    if owners:
+        aliases = api.get("~/config")["config"]["owner_aliases"]
+        person = aliases.get("", owners[0])
+        api.send("PATCH", "~/config", {"owner_aliases": aliases | dict.fromkeys(["", *owners], person)})
