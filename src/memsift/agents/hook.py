@@ -13,6 +13,7 @@ from typing import Any
 
 from memsift.agents.common import prompts
 from memsift.agents.common.clock import now
+from memsift.agents.common.files import Json
 from memsift.agents.common.known_store import KnownStore
 from memsift.agents.common.project import find_project
 from memsift.agents.common.server import Server
@@ -20,8 +21,6 @@ from memsift.agents.common.session import NO_BRIEFING, Session, forget_old_sessi
 from memsift.agents.common.settings import Settings, state_folder
 from memsift.agents.common.spool import Spool
 from memsift.agents.common.text import LONGEST_MESSAGE, ends_of
-
-Json = dict[str, Any]
 
 CHECK = "MemsiftCheck"
 """The event that an installer sends, to see that the hook loads."""
@@ -76,14 +75,12 @@ class Hook:
             return ""
         command, error = self._event["tool_input"].get("command", ""), ends_of(self._event["error"], LONGEST_ERROR)
         deadline = time.monotonic() + self._settings.recall_seconds
-        failure = f"{ends_of(command, LONGEST_ERROR)}\n{error}"
-        if self._event.get("agent_id"):
-            self._session = Session(
-                f"{self._session.id}-{self._event['agent_id']}"
-            )  # It has seen none of its parent's.
+        failure = f"{ends_of(command, LONGEST_ERROR)}\n```\n{error}\n```"
+        if subagent := self._event.get("agent_id"):  # It has seen nothing that its parent was given.
+            self._session = Session.load(self._folder, f"{self._session.id}-{subagent}")
         else:
             self._retain(("tool", failure))
-        return prompts.turn_block(self._briefing(deadline, message=failure, is_error=True), [], [])
+        return prompts.turn_block(self._briefing(deadline, message=failure), [], [])
 
     def on_answers(self) -> str:
         """Store what the user answered to the AskUserQuestion tool, since no prompt carries it."""

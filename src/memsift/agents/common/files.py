@@ -6,8 +6,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+Json = dict[str, Any]
 
-def read_json(path: Path) -> dict[str, Any]:
+
+def read_json(path: Path) -> Json:
     """Read state that is safe to lose. A missing or damaged file reads as empty."""
     try:
         found = json.loads(path.read_text("utf-8"))
@@ -16,7 +18,7 @@ def read_json(path: Path) -> dict[str, Any]:
     return found if isinstance(found, dict) else {}
 
 
-def write_json(path: Path, value: dict[str, Any]) -> None:
+def write_json(path: Path, value: Json) -> None:
     write_text(path, json.dumps(value, indent=2) + "\n")
 
 

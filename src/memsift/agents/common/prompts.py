@@ -3,9 +3,8 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-Json = dict[str, Any]
+from .files import Json
 
 LONGEST_TEXT = 600
 MOST_LAPSES = 8

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
-from .files import read_json, write_json
+from .files import Json, read_json, write_json
 from .settings import Settings
 
 log = logging.getLogger(__name__)
@@ -67,12 +67,10 @@ class Server:
                 self.url = ""
         return self._request(self.reach(seconds), method, path, body, deadline)
 
-    def ask(
-        self, deadline: float, method: str, path: str, body: Any = None, **parameters: str
-    ) -> dict[str, Any] | None:
-        """A call that a turn can go without. None if it failed or timed out, and empty if the bank does not exist yet."""
+    def ask(self, deadline: float, method: str, path: str, body: Any = None, **parameters: str) -> Json | None:
+        """A call that a turn can go without. None if it failed or timed out, and empty if there is no bank yet."""
         try:
-            reply: dict[str, Any] = self.call(method, path, body, seconds=deadline - time.monotonic(), **parameters)
+            reply: Json = self.call(method, path, body, seconds=deadline - time.monotonic(), **parameters)
         except ServerError as error:
             if error.status == 404:
                 return {}

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from .clock import now
-from .files import read_json, write_json
+from .files import Json, read_json, write_json
 from .server import segment
 
 MOST_KNOWN, MOST_UNDONE = 500, 50
 KEPT_SECONDS = 90 * 24 * 3600
-NO_BRIEFING: dict[str, Any] = {"memories": [], "conflicts": [], "lapsed": []}
+NO_BRIEFING: Json = {"memories": [], "conflicts": [], "lapsed": []}
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Session:
     """The ids of the preferences in the system prompt; None until the server has been asked."""
     began: str = field(default_factory=now)
     notes_checked: str = field(default_factory=now)
-    turns: list[dict[str, Any]] = field(default_factory=list)
+    turns: list[Json] = field(default_factory=list)
     """For each recent turn: the message's fingerprint, its start and end times, and the documents its tools made."""
     undone_row: int = 0
     """The id of the last message in Hermes's state.db that is known to be undone."""
@@ -40,13 +40,13 @@ class Session:
     def save(self, folder: Path) -> None:
         write_json(_path(folder, self.id), asdict(self))
 
-    def tell(self, records: Iterable[dict[str, Any]]) -> None:
+    def tell(self, records: Iterable[Json]) -> None:
         self.known |= {record["id"]: record["version"] for record in records}
         self.known = dict(list(self.known.items())[-MOST_KNOWN:])
 
-    def take_preferences(self, reply: dict[str, Any]) -> list[dict[str, Any]]:
+    def take_preferences(self, reply: Json) -> list[Json]:
         """Note the standing preferences in the server's reply, and return them."""
-        records: list[dict[str, Any]] = reply.get("memories", [])
+        records: list[Json] = reply.get("memories", [])
         self.preferences = [record["id"] for record in records]
         self.tell(records)
         return records
@@ -54,7 +54,7 @@ class Session:
     def note_turn(self, **turn: Any) -> None:
         self.turns = [*self.turns, turn][-MOST_UNDONE:]
 
-    def take_undone(self, undone: dict[int, str]) -> list[dict[str, Any]]:
+    def take_undone(self, undone: dict[int, str]) -> list[Json]:
         """Remove and return the trailing turns whose messages are in `undone`."""
         left, taken = list(undone.values()), []
         while self.turns and self.turns[-1]["message"] in left:
@@ -68,7 +68,7 @@ class Session:
         self.known = {name: seen if name in (self.preferences or ()) else None for name, seen in self.known.items()}
         self.conflicts, self.notes_checked = [], self.began
 
-    def take_in(self, briefing: dict[str, Any]) -> dict[str, Any]:
+    def take_in(self, briefing: Json) -> Json:
         """Note all that a briefing says, and return it without the conflicts that were raised before."""
         pairs = {f"{pair['newer']['id']} {pair['older']['id']}": pair for pair in briefing["conflicts"]}
         conflicts = [pair for name, pair in pairs.items() if name not in self.conflicts]

@@ -15,9 +15,7 @@ _SOURCE = Path(__file__).with_name("plugin")
 
 class OpenClawInstaller(Installer):
     name = "openclaw"
-    next_step = (
-        "Restart the gateway if one is running. To share these memories with your chat, add --owner YOUR_CHAT_ID."
-    )
+    next_step = "Restart the gateway if one is running. To share memories with your chat, add --owner YOUR_CHAT_ID."
 
     @staticmethod
     def default_home() -> Path:
@@ -64,6 +62,5 @@ class OpenClawInstaller(Installer):
         return self.home / "extensions" / NAME
 
     def _config(self) -> ConfigFile:
-        return ConfigFile(
-            Path(os.environ.get("OPENCLAW_CONFIG_PATH") or self.home / "openclaw.json").expanduser(), JSON5
-        )
+        path = Path(os.environ.get("OPENCLAW_CONFIG_PATH") or self.home / "openclaw.json")
+        return ConfigFile(path.expanduser(), JSON5)

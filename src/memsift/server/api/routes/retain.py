@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from memsift.domain.config import BankConfig
 from memsift.domain.errors import TooLargeError
+from memsift.domain.projects import with_project
 from memsift.domain.source import Passage
 from memsift.domain.statement import Statement
 from memsift.domain.time import parse_time
@@ -23,7 +24,7 @@ from memsift.retain.dry_run import dry_run
 from memsift.retain.item import LONGEST_SIFTED, Item
 from memsift.retain.support import from_text
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Body, Json, Name, NotBlank, Prose, Tags, Who
+from memsift.server.api.fields import App, Body, Json, Name, NotBlank, Prose, Tag, Tags, Who
 from memsift.server.api.shapes import iso
 
 routes = router(tag="Memory")
@@ -82,16 +83,18 @@ class MemoryItem(Content):
     document_id: Annotated[str, Field(max_length=1024), AfterValidator(_one_line)] | None = None
     entities: Annotated[list[Entity], Field(max_length=200)] | None = None
     tags: Tags | None = None
+    project: Tag | None = Field(None, description="Its facts stay in this project, except those about the user.")
     update_mode: Literal["replace", "append"] | None = None
     observation_scopes: Any = Field(None, description="It has no effect, and the reply says so.")
 
     def item(self, now: datetime, document_tags: list[str]) -> Item:
+        tags = [*(self.tags or []), *document_tags]
         return Item(
             content=self.content,
             said_at=self.said_at(now),
             context=self.context or "",
             metadata=self.metadata or {},
-            tags=[*(self.tags or []), *document_tags],
+            tags=with_project(tags, self.project) if self.project else tags,
             entities={entity.text: entity.type or "CONCEPT" for entity in self.entities or []},
             document_id=self.document_id or None,
             append=self.update_mode == "append",
