@@ -80,6 +80,75 @@ def test_a_whole_home_is_imported_once_and_left_untouched(memsift, bank, home):
     assert files(home) == before
 
 
+def newer_state(path, sessions, messages):
+    """A state.db with the columns that came after 0.19.0."""
+    tables = {
+        "sessions (id, source, created_source, user_id, chat_type, origin_json, model_config, parent_session_id,"
+        " end_reason, started_at DEFAULT 1790000000)": sessions,
+        "messages (id INTEGER PRIMARY KEY, session_id DEFAULT 'chat', role DEFAULT 'user', content, timestamp,"
+        " active DEFAULT 1, compacted DEFAULT 0, _compressed_summary DEFAULT 0, display_kind,"
+        " display_identity DEFAULT x'ff00')": [{"timestamp": 1790000000 + at} | row for at, row in enumerate(messages)],
+    }
+    with closing(sqlite3.connect(path)) as database, database:
+        for table, rows in tables.items():
+            database.execute(f"CREATE TABLE {table}")
+            for row in rows:
+                places = ", ".join("?" * len(row))
+                database.execute(
+                    f"INSERT INTO {table.split()[0]} ({', '.join(row)}) VALUES ({places})", [*row.values()]
+                )
+    return path
+
+
+def test_worker_sessions_are_skipped_however_they_are_marked(memsift, bank, tmp_path):
+    workers = [
+        {"id": "a", "source": "kanban", "end_reason": "compression"},
+        {"id": "b", "source": "cli", "parent_session_id": "a"},
+        {"id": "c", "source": "desktop", "created_source": "kanban"},
+        {"id": "d", "source": "tui", "model_config": '{"_delegate_from": "chat"}'},
+        {"id": "e", "source": "a2a"},
+    ]
+    messages = [{"session_id": worker["id"], "content": "I live in Oslo."} for worker in workers]
+    messages.append({"content": "I am allergic to shellfish."})
+    path = newer_state(tmp_path / "state.db", [*workers, {"id": "chat", "source": "oneshot"}], messages)
+
+    assert memsift("import", path, "--json").json["skipped"]["a session with no person in it"] == len(workers)
+    assert bank.facts() == ["I am allergic to shellfish."]
+
+
+def test_only_a_persons_words_make_memories_and_compression_loses_none(memsift, bank, tmp_path):
+    kept = {"content": "I am allergic to shellfish.", "timestamp": 1790000000}
+    messages = [
+        kept | {"active": 0},
+        {"content": "I live in Oslo.", "active": 0},
+        {"content": "I work as a nurse.", "display_kind": "internal_notification"},
+        {"content": "Message from 🤖 Scout (@scout): My cat is called Miso."},
+        kept | {"content": f"I own a ketch.\n\n{kept['content']}", "_compressed_summary": 1},
+    ]
+    memsift("import", newer_state(tmp_path / "state.db", [{"id": "chat", "source": "desktop"}], messages))
+
+    assert bank.facts() == [kept["content"]]
+    assert "Miso" in memsift("search", "called Miso").out
+
+
+def test_in_a_shared_chat_each_turn_is_its_senders(memsift, bank, tmp_path):
+    chat = {
+        "id": "chat",
+        "source": "slack",
+        "user_id": "U1",
+        "chat_type": "group",
+        "origin_json": '{"user_name": "Ana"}',
+    }
+    said = ("[Ana | Slack user <@U1>] I am allergic to shellfish.", "[Bo] My cat is called Miso.")
+    path = newer_state(tmp_path / "state.db", [chat], [{"content": text} for text in said])
+    memsift("import", path)
+
+    [anas], [bos] = bank.facts(owner="U1"), bank.facts(owner="name:Bo")
+    assert "shellfish" in anas
+    assert "Miso" in bos
+    assert memsift("import", path, "--json").json["kept"] == 0
+
+
 def test_another_programs_database_is_refused(memsift, tmp_path):
     with closing(sqlite3.connect(path := tmp_path / "other.db")) as database:
         database.execute("CREATE TABLE recipes (name)")

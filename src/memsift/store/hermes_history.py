@@ -11,6 +11,9 @@ from memsift.domain.errors import StoreError
 
 Row = dict[str, Any]
 
+UNATTENDED = ("cron", "subagent", "tool", "kanban", "curator", "a2a", "webhook", "msgraph_webhook")
+"""The sources of sessions with no person in them. A `oneshot` is a person's `hermes -z`."""
+
 _PLAUSIBLE_TIME = "BETWEEN 0 AND 1e10"
 
 
@@ -30,7 +33,10 @@ class HermesHistory:
 
     def chat_users(self) -> list[tuple[str, str]]:
         """The platform and the id of each user, the most frequent first."""
-        query = "SELECT source, user_id FROM sessions WHERE user_id != '' GROUP BY 1, 2 ORDER BY count(*) DESC"
+        query = (
+            f"SELECT source, user_id FROM sessions WHERE user_id != '' AND source NOT IN {UNATTENDED}"
+            " GROUP BY 1, 2 ORDER BY count(*) DESC"
+        )
         return [(str(source), str(user)) for source, user in self._connection.execute(query)]
 
     def memory_calls(self) -> list[CallRow]:
@@ -42,11 +48,11 @@ class HermesHistory:
         return [CallRow(*row) for row in rows]
 
     def user_messages_before(self, call: CallRow, count: int) -> list[str]:
-        """No person speaks in a scheduled job or a subagent's session."""
+        """No person speaks in a worker's session."""
         rows = self._connection.execute(
             "SELECT content FROM messages JOIN sessions ON sessions.id = session_id"
             " WHERE session_id = ? AND messages.id < ? AND role = 'user' AND typeof(content) = 'text'"
-            " AND source NOT IN ('cron', 'subagent', 'tool') ORDER BY messages.id DESC LIMIT ?",
+            f" AND source NOT IN {UNATTENDED} ORDER BY messages.id DESC LIMIT ?",
             (call.session, call.id, count),
         )
         return [content for (content,) in rows]

@@ -69,18 +69,19 @@ class Agent:
     def system_prompt(self):
         return self.hooks.system_prompt_block()
 
-    def hear(self, message):
+    def hear(self, message, author=None):
         """Begin a turn, and return the block that goes with the message."""
-        self.hooks.on_turn_start(1, message)
+        self.hooks.on_turn_start(1, message, **{f"author_{name}": value for name, value in (author or {}).items()})
         return self.hooks.prefetch(message)
 
-    def finish(self, message, *work):
+    def finish(self, message, *work, author=None):
         history = [{"role": "user", "content": message}, *work, {"role": "assistant", "content": "Noted."}]
-        self.hooks.sync_turn(message, "Noted.", session_id=self.session, messages=history)
+        named = {"turn_author": author} if author else {}
+        self.hooks.sync_turn(message, "Noted.", session_id=self.session, messages=history, **named)
 
-    def say(self, message, *work):
-        block = self.hear(message)
-        self.finish(message, *work)
+    def say(self, message, *work, author=None):
+        block = self.hear(message, author)
+        self.finish(message, *work, author=author)
         return block
 
     def use(self, tool, **arguments):

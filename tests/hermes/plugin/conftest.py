@@ -54,9 +54,10 @@ def profile(tmp_path):
 
 @pytest.fixture
 def agent(profile, url, monkeypatch):
-    """Starts a session of the provider. All it takes from Hermes is a base class of empty hooks."""
+    """Starts a session of the provider. All it takes from Hermes is a base class of empty hooks, and a record."""
     monkeypatch.setitem(sys.modules, "agent", types.ModuleType("agent"))
-    monkeypatch.setitem(sys.modules, "agent.memory_provider", types.SimpleNamespace(MemoryProvider=object))
+    interface = types.SimpleNamespace(MemoryProvider=object, RecallStatus=lambda label, count: (label, count))
+    monkeypatch.setitem(sys.modules, "agent.memory_provider", interface)
     monkeypatch.delenv("MEMSIFT_URL", raising=False)
     (profile / "memsift").mkdir()
     settings = {"url": url, "recall_seconds": 7, "start_server": False}

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memsift import agents
 from memsift.agents.common import prompts
-from memsift.agents.hermes import plugin
 from memsift.text.blocks import blocks
 
 
@@ -129,6 +129,15 @@ def test_any_text_stays_inside_a_block_that_the_gate_drops(text):
 def test_the_plugin_needs_only_the_standard_library(tmp_path):
     (tmp_path / "agent").mkdir()
     (tmp_path / "agent/memory_provider.py").write_text("MemoryProvider = object")
-    folders = [str(tmp_path), plugin.__path__[0].removesuffix("plugin")]
-    script = f"import sys; sys.path += {folders!r}; import plugin.provider"
+    folders = [str(tmp_path), agents.__path__[0].removesuffix("agents")]
+    script = f"import sys; sys.path += {folders!r}; import agents.hermes.plugin.provider"
     subprocess.run([sys.executable, "-I", "-S", "-B", "-c", script], check=True)
+
+
+def test_the_recall_indicator_counts_only_the_last_block(agent, bank):
+    bank.say("My cat is called Miso.")
+    session = agent()
+    assert "Miso" in session.hear("What is my cat called?")
+    assert session.hooks.recall_status() == ("memsift", 1)
+    assert session.hear("What is my cat called?") == ""
+    assert session.hooks.recall_status() is None

@@ -74,6 +74,14 @@ def test_the_turns_of_an_agent_with_no_user_are_not_stored(agent, profile, conte
     assert session.spooled == []
 
 
+@pytest.mark.parametrize("variable", [("HERMES_SESSION_SOURCE", "kanban"), ("HERMES_KANBAN_TASK", "t_1")])
+def test_a_kanban_workers_turns_are_not_stored(agent, monkeypatch, variable):
+    monkeypatch.setenv(*variable)
+    session = agent(retain_every_n_turns=9)
+    session.finish("Work on the task.")
+    assert session.spooled == []
+
+
 def test_an_entry_that_is_refused_or_damaged_is_set_aside(agent, bank):
     session = agent(retain_every_n_turns=9)
     for message in ("first", "second", "third"):

@@ -83,7 +83,7 @@ def test_the_active_profile_gets_the_plugin_and_a_bank_of_its_own(memsift, profi
     (profile / "profiles/work").mkdir(parents=True)
     (profile / "active_profile").write_text("work")
     assert memsift("hermes", "install", "--json").json["bank"] == "hermes-work"
-    assert (profile / "profiles/work/plugins/memsift/provider.py").exists()
+    assert (profile / "profiles/work/plugins/memsift/hermes/plugin/provider.py").exists()
     assert not (profile / "plugins").exists()
 
 

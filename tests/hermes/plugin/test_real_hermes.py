@@ -61,7 +61,7 @@ def test_a_memory_invalidated_through_the_tool_is_gone_from_this_session_and_the
 
     with closing(sqlite3.connect(profile / "state.db")) as state:
         [(session,)] = state.execute("select id from sessions")
-    installed.run("chat", "-Q", "-q", "Thanks.", "-t", "memory", "--resume", session)
+    installed.run("chat", "-Q", "-q", "Suggest a name for a variable.", "-t", "memory", "--resume", session)
     assert f"No longer holds: memory {memory}" in model.block
     assert "Miso" not in installed.say("What is my cat called?").prompt
 

@@ -15,8 +15,12 @@ def record(profile, *rows):
     with closing(sqlite3.connect(profile / "state.db")) as db, db:
         db.execute("CREATE TABLE sessions (source, user_id)")
         db.execute("INSERT INTO sessions VALUES ('cli', NULL), ('telegram', '4417'), ('discord', 'guest')")
-        db.execute("CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id, role, content, active, compacted)")
-        db.executemany("INSERT INTO messages VALUES (NULL, 'one', 'user', ?, ?, 0)", rows)
+        db.execute(
+            "CREATE TABLE messages (id INTEGER PRIMARY KEY, session_id, role, content, active, compacted, timestamp)"
+        )
+        times = {text: time for time, (text, _) in enumerate(rows)}
+        timed = [(text, active, times[text]) for text, active in rows]
+        db.executemany("INSERT INTO messages VALUES (NULL, 'one', 'user', ?, ?, 0, ?)", timed)
 
 
 @pytest.mark.parametrize("is_told", [True, False], ids=["terminal", "gateway"])
@@ -38,6 +42,17 @@ def test_undone_turns_go_and_what_they_replaced_returns(agent, bank, profile, is
     session.leave()
     assert bank.facts(state="all") == bank.facts() == [TURNS[0]]
     assert not set(TURNS[1:]) & set(bank.passages("one"))
+
+
+@pytest.mark.parametrize("is_active", [True, False], ids=["kept", "undone afterwards"])
+def test_a_turn_that_compression_copied_is_undone_only_with_its_copy(agent, bank, profile, is_active):
+    session = agent()
+    session.say(TURNS[2])
+    record(profile, (TURNS[2], 0), (TURNS[2], is_active))
+    session.hear("hello")
+    session.leave()
+    bank.settle()
+    assert bank.facts() == ([TURNS[2]] if is_active else [])
 
 
 def test_with_no_record_it_is_the_last_turn_with_what_its_tools_remembered(agent, bank):

@@ -9,6 +9,7 @@ from typing import Any
 from ...common.files import read_json, write_json
 from ...common.settings import state_folder
 from ...common.spool import Spool
+from .author import Author
 
 FILES = ("MEMORY.md", "USER.md")
 
@@ -41,15 +42,15 @@ class Mirror:
         self._path = state_folder(profile) / "mirror.json"
         self._lock = threading.Lock()
 
-    def update(self, owner: str, item_for: Callable[[str], dict[str, Any]], written: str = "") -> bool:
-        """Spool the files' changes, and return whether there were any. `written` is what `owner`'s agent just wrote."""
+    def update(self, author: Author, item_for: Callable[[str], dict[str, Any]], written: str = "") -> bool:
+        """Spool the files' changes, and return whether there were any. `written` is what the agent just wrote."""
         with self._lock:
             entries = {self._document_id(entry): entry for entry in read_entries(self._profile)}
             state = read_json(self._path)
             seen, mirrored = set(state.get("seen", entries)), set(state.get("mirrored", ()))
-            owners = sorted({*state.get("owners", ()), owner} - {""})
+            owners = sorted({*state.get("owners", ()), "" if author.is_bot else author.owner} - {""})
             # All users of a gateway share the files. With several users, an entry of unknown author is not mirrored.
-            unseen = entries.keys() - seen if len(owners) <= 1 else set()
+            unseen = entries.keys() - seen if len(owners) <= 1 and not author.is_bot else set()
             reported = {name for name, (_, text) in entries.items() if text in _split(written)}
             added, removed = (unseen | reported) - mirrored, mirrored - entries.keys()
             for name in sorted(removed):

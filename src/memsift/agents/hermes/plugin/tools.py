@@ -33,7 +33,7 @@ class Tools:
     def __init__(
         self, server: Server, spool: Spool, known_store: KnownStore, owner: str, item_for: Callable[[str], Json]
     ) -> None:
-        self._server, self._spool, self._owner, self._item_for = server, spool, owner, item_for
+        self._server, self._spool, self.owner, self._item_for = server, spool, owner, item_for
         self._known_store = known_store
         self.remembered: list[str] = []
         """The ids of the documents that `remember` made since the last turn ended."""
@@ -67,19 +67,19 @@ class Tools:
             self._spool.retain(item)
             self._spool.flush()
             return {"queued": f"It is saved on disk, and will be stored when the server answers ({error})."}
-        made = self._call("GET", "~/memories/list", document_id=item["document_id"], owner=self._owner)
+        made = self._call("GET", "~/memories/list", document_id=item["document_id"], owner=self.owner)
         return {"remembered": list(map(_memory, made["items"]))}
 
     def recall(self, query: str) -> Json:
         """Find the memories that bear on a subject, with their ids and dates; or else, what was said about it."""
-        body = {"query": query, "owner": self._owner, "max_tokens": 1500, "include": {"sources": {}}}
+        body = {"query": query, "owner": self.owner, "max_tokens": 1500, "include": {"sources": {}}}
         found = self._call("POST", "~/memories/recall", body)
         said = [_passage(each, query) for each in found.get("sources", [])]
         return {"memories": list(map(_memory, found["results"][:MOST_RESULTS])), **({"said": said} if said else {})}
 
     def search_sources(self, query: str) -> Json:
         """Find anything in past conversations and tool output, by its meaning or by exact words such as an error."""
-        found = self._call("POST", "~/sources/search", {"query": query, "owner": self._owner, "limit": 5})
+        found = self._call("POST", "~/sources/search", {"query": query, "owner": self.owner, "limit": 5})
         return {
             "matches": [
                 _passage(match, query if match["verbatim"] else match["excerpt"][:40])
@@ -90,7 +90,7 @@ class Tools:
 
     def why(self, id: str) -> Json:
         """Show where a memory came from, what it replaced, and who has changed it."""
-        account = self._call("GET", f"~/memories/{segment(id.strip())}/why", owner=self._owner)
+        account = self._call("GET", f"~/memories/{segment(id.strip())}/why", owner=self.owner)
         changes = account["history"][-MOST_RESULTS:]
         return {
             "memory": _memory(account["memory"]),
@@ -117,7 +117,7 @@ class Tools:
 
     def reflect(self, query: str) -> Json:
         """Answer a question about the past with cited records, or learn that there is no record."""
-        return {"answer": self._call("POST", "~/reflect", {"query": query, "owner": self._owner})["text"]}
+        return {"answer": self._call("POST", "~/reflect", {"query": query, "owner": self.owner})["text"]}
 
     def health(self) -> Json:
         """Check that memory is working, and whether anything needs the user's attention."""
@@ -146,7 +146,7 @@ class Tools:
 
     def _change(self, method: str, memory_id: str, action: str, body: Json) -> Json:
         # Look it up as this owner first, so that another owner's memory is not found.
-        memory = self._call("GET", f"~/memories/{segment(memory_id.strip())}", owner=self._owner)
+        memory = self._call("GET", f"~/memories/{segment(memory_id.strip())}", owner=self.owner)
         changed = self._call(method, f"~/memories/{memory['id']}{action}", body)
         try:
             checked = self._call("POST", "~/verify", {"action_id": changed["action_id"]})
