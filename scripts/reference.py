@@ -1,18 +1,21 @@
 """Write docs/cli.md and docs/settings.md from the code: python -m scripts.reference"""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 from typer.main import get_command
 
-from memsift.cli.main import app
-from memsift.cli.serving import is_flag
+from memsift.cli.listing import SECTIONS
+from memsift.cli.main import program
+from memsift.cli.server import is_flag
 from memsift.domain.config import BankConfig
 from memsift.settings import Settings
 
 DOCS = Path(__file__).parent.parent / "docs"
-WIDTH = 110
+SHARED_BY = 3
+"""An option that this many commands describe in the same words is described once."""
 NOTICE = "<!-- Made by `python -m scripts.reference`. Change the code, not this page. -->"
 # These differ from one machine to the next, so they are given as they are on Linux.
 FOLDERS = {"home": "~/.local/share/memsift", "model_cache": "~/.cache/memsift/models"}
@@ -21,8 +24,17 @@ COMMANDS = """\
 # Commands
 
 Each exits with 0 for success, 1 for a failed check or request, and 2 for misuse. [Running it](running.md) says how
-a command finds its server.
-"""
+a command finds its server. Each takes `--help`, and `memsift --version` shows the version.
+
+## Shared options
+
+Below, `*` after a command stands for `--bank` and `--json`.
+
+| Option | Meaning |
+| --- | --- |
+{shared}
+
+{sections}"""
 
 SETTINGS = """\
 # Settings
@@ -50,16 +62,69 @@ def pages():
     defaults = {f"`{name}`": folder for name, folder in FOLDERS.items()}
     bank = {f"`{name}`": field for name, field in BankConfig.model_fields.items() if field.description}
     settings = SETTINGS.format(server=_table(server, defaults), bank=_table(bank, {"`timezone`": "the machine's"}))
-    commands = "\n".join([COMMANDS, *_help(get_command(app), "memsift")])
-    return {DOCS / "cli.md": f"{NOTICE}\n{commands}", DOCS / "settings.md": f"{NOTICE}\n{settings}"}
+    return {DOCS / "cli.md": f"{NOTICE}\n{_commands()}", DOCS / "settings.md": f"{NOTICE}\n{settings}"}
 
 
-def _help(command, name, parent=None):
-    context = command.context_class(command, parent, name, terminal_width=WIDTH, max_content_width=WIDTH)
-    yield f"## {context.command_path}\n\n```\n{command.get_help(context)}\n```\n"
+def _commands():
+    commands = get_command(program()).commands
+    sections = {
+        heading: dict(leaf for name in names.split() for leaf in _leaves(name, commands[name]))
+        for heading, names in SECTIONS.items()
+    }
+    options = (each for section in sections.values() for command in section.values() for each in command.params)
+    uses = Counter(_described(each) for each in options if each.param_type_name == "option")
+    shared = sorted(option for option, count in uses.items() if count >= SHARED_BY)
+    return COMMANDS.format(
+        shared="\n".join(f"| `{spelling}` | {meaning} |" for spelling, meaning in shared),
+        sections="\n".join(
+            "\n".join([f"## {heading}\n", *(_entry(name, command, shared) for name, command in section.items())])
+            for heading, section in sections.items()
+        ),
+    )
+
+
+def _leaves(name, command):
+    if not hasattr(command, "commands"):
+        yield name, command
     for each, inner in getattr(command, "commands", {}).items():
-        if not inner.hidden:
-            yield from _help(inner, each, context)
+        yield from _leaves(f"{name} {each}", inner)
+
+
+def _entry(name, command, shared):
+    if name == "serve":
+        return f"**`serve`** {command.help} Its flags are the [settings](settings.md).\n"
+    shown = [each for each in command.params if not each.hidden]
+    usage = " ".join([name, *(_spelling(each) for each in shown if each.param_type_name == "argument")])
+    also = [each.opts[0] for each in shown if _described(each) in shared]
+    star = "\\*" if {"--bank", "--json"} <= set(also) else ""
+    also = [f"`{flag}`" for flag in also if not (star and flag in ("--bank", "--json"))]
+    takes = f" Takes {', '.join(also)}." if also else ""
+    own = [
+        f"- `{spelling}`: {meaning}\n"
+        for spelling, meaning in map(_described, shown)
+        if meaning and (spelling, meaning) not in shared
+    ]
+    return f"**`{usage}`**{star} {command.help}{takes}\n" + ("\n" if own else "") + "".join(own)
+
+
+def _described(parameter):
+    has_default = parameter.default not in (None, False) and parameter.default is not True
+    notes = [
+        parameter.help,
+        has_default and f"By default {_code(parameter.default)}.",
+        parameter.default is True and "On by default.",
+        parameter.envvar and f"Also `{parameter.envvar}`.",
+    ]
+    return _spelling(parameter), " ".join(filter(None, notes))
+
+
+def _spelling(parameter):
+    choices = "|".join(getattr(each, "value", each) for each in parameter.type_descriptor.choices or ())
+    if parameter.param_type_name == "argument":
+        name = choices or parameter.metavar or parameter.name.upper()
+        return name if parameter.required or name.startswith("[") else f"[{name}]"
+    flags = ", ".join([*parameter.opts, *parameter.secondary_opts])
+    return flags if parameter.is_flag else f"{flags} {choices or parameter.metavar or parameter.name.upper()}"
 
 
 def _table(fields, defaults):

@@ -18,7 +18,7 @@ from typer.main import get_command
 import memsift
 from memsift.agents.hermes.plugin import settings as plugin_settings
 from memsift.agents.hermes.plugin import tools as plugin_tools
-from memsift.cli.main import app as command_line
+from memsift.cli.main import program
 from memsift.domain.config import BankConfig
 from memsift.domain.webhook import EventType
 from memsift.server.api import access
@@ -37,7 +37,7 @@ def promised():
 def offered(app):
     return {
         *_routes(app.openapi()),
-        *_commands(get_command(command_line), "memsift"),
+        *_commands(get_command(program()), "memsift"),
         *_tools(),
         *_names(app),
         *_python(),

@@ -19,11 +19,11 @@ def connect(bank: str | None, actor: str | None = None, *, alarm: bool = True) -
     with Memsift(actor=actor, background=False) as memsift:
         api = memsift.client(bank)
         if alarm:
-            _warn_of_lost_store(api)
+            warn_of_lost_store(api)
         yield api
 
 
-def _warn_of_lost_store(api: Client) -> None:
+def warn_of_lost_store(api: Client) -> None:
     """Ignores other errors, which the command's own request will report."""
     with suppress(MemsiftError, ValueError, LookupError, TypeError):
         health = api.request("GET", "/health", may_fail=True).json()

@@ -9,7 +9,7 @@ from typer import Exit, Option, Typer
 
 from memsift.cli.client import connect
 from memsift.cli.output import Json, counted, labels, say
-from memsift.cli.verifying import print_report
+from memsift.cli.verification import print_report
 from memsift.client.requests import Client
 from memsift.domain.errors import MemsiftError
 
@@ -45,7 +45,7 @@ def demo(keep: Annotated[bool, Option("--keep", help="Keep the temporary bank, t
             _mask_a_secret(api)
         finally:
             if not keep:
-                api.send("DELETE", "~")
+                api.delete("~")
     say()
     say(f"Explore it with: memsift list --bank {api.bank}" if keep else "The temporary bank is deleted.")
     say('Now try your own: memsift remember "...", or memsift import PATH and then memsift audit.')
@@ -77,9 +77,9 @@ def _correct_a_fact(api: Client) -> bool:
     if not found:
         raise MemsiftError("the fact was not recalled; `memsift status` says whether the encoder is loaded")
     say((f"$ memsift correct {found[0]['id']} '{right}'", "cyan"), indent=2)
-    corrected = api.post(f"~/memories/{found[0]['id']}/correct", text=right)
+    corrected = api.correct(found[0]["id"], right)
     _recall(api, question)
-    report = api.post("~/verify", action_id=corrected["action_id"], queries=[question])
+    report = api.verify(corrected["action_id"], queries=[question])
     print_report(report)
     return bool(report["passed"])
 
@@ -102,18 +102,18 @@ def _chat(api: Client, document_id: str, *turns: tuple[str, str], days_ago: int 
         say((f"{role:>9}  {text}", "dim"), indent=2)
     content = json.dumps([{"role": role, "content": text} for role, text in turns], ensure_ascii=False)
     said_at = (datetime.now(UTC) - timedelta(days=days_ago)).isoformat()
-    api.post("~/memories", items=[{"content": content, "document_id": document_id, "timestamp": said_at}])
+    api.retain(content, document_id=document_id, timestamp=said_at)
 
 
 def _recall(api: Client, question: str) -> list[Json]:
     say((f"$ memsift recall '{question}'", "cyan"), indent=2)
-    results: list[Json] = api.post("~/memories/recall", query=question)["results"]
+    results: list[Json] = api.recall(question)["results"]
     _print(results)
     return results
 
 
 def _facts(api: Client, **wanted: str) -> list[Json]:
-    return [each for each in reversed(api.get("~/memories/list", **wanted)["items"]) if each["type"] != "observation"]
+    return [each for each in reversed(api.memories(**wanted)["items"]) if each["type"] != "observation"]
 
 
 def _print(memories: list[Json]) -> None:

@@ -2,21 +2,23 @@
 
 from typing import Annotated
 
-from typer import Argument, BadParameter
+from typer import Argument, BadParameter, Typer
 
 from memsift.cli import output
 from memsift.cli.client import connect
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, Bank, Limit, Tags, Yes
 from memsift.cli.output import Json, counted, say, show
-from memsift.wire import segment
+from memsift.client.requests import document_path
 
-commands = group("Manage source documents.")
+commands = Typer()
+documents = group("Manage source documents.")
+commands.add_typer(documents, name="document")
 
 DocumentId = Annotated[str, Argument(metavar="ID", help="The document's id.")]
 
 
-@commands.command("list")
+@documents.command("list")
 def list_documents(
     words: Annotated[str | None, Argument(help="Only documents whose id or text contains these words.")] = None,
     limit: Limit = 50,
@@ -28,14 +30,14 @@ def list_documents(
         show(api.get("~/documents", q=words, limit=limit), as_json, _print_documents)
 
 
-@commands.command("show")
+@documents.command("show")
 def show_document(document_id: DocumentId, bank: Bank = None, as_json: AsJson = False) -> None:
     """Show a document's passages, with the reason for each that was left out."""
     with connect(bank) as api:
-        show(api.get(f"{_path(document_id)}/chunks", limit=1_000_000), as_json, _print_passages)
+        show(api.get(f"{document_path(document_id)}/chunks", limit=1_000_000), as_json, _print_passages)
 
 
-@commands.command()
+@documents.command()
 def update(
     document_id: DocumentId,
     text: Annotated[str | None, Argument(help="Its new text; - reads it from standard input.")] = None,
@@ -47,35 +49,31 @@ def update(
     if text is None and not tag:
         raise BadParameter("give new text, --tag, or both")
     with connect(bank) as api:
-        old = api.get(_path(document_id))
+        old = api.get(document_path(document_id))
         if text is None:
-            api.send("PATCH", _path(document_id), {"tags": tag})
+            api.patch(document_path(document_id), tags=tag)
         else:
             kept = {name: value for name, value in (old["retain_params"] or {}).items() if name != "event_date"}
-            item = {"content": output.read_input(text), "document_id": document_id, "tags": tag or old["tags"]}
-            api.post("~/memories", items=[kept | item])
-        show(api.get(_path(document_id)), as_json, _print_document)
+            item: Json = {"content": output.read_input(text), "document_id": document_id, "tags": tag or old["tags"]}
+            api.retain(**kept | item)
+        show(api.get(document_path(document_id)), as_json, _print_document)
 
 
-@commands.command()
+@documents.command()
 def reprocess(document_id: DocumentId, bank: Bank = None, as_json: AsJson = False) -> None:
     """Re-extract a document with the bank's current settings. Your corrections stay."""
     with connect(bank) as api:
-        api.finish(api.post(f"{_path(document_id)}/reprocess")["operation_id"])
-        show(api.get(_path(document_id)), as_json, _print_document)
+        api.finish(api.post(f"{document_path(document_id)}/reprocess")["operation_id"])
+        show(api.get(document_path(document_id)), as_json, _print_document)
 
 
-@commands.command()
+@documents.command()
 def delete(document_id: DocumentId, yes: Yes = False, bank: Bank = None, as_json: AsJson = False) -> None:
     """Delete a document and the facts that have no other source. To leave no trace, use `erase`."""
     with connect(bank) as api:
-        facts = counted(api.get(_path(document_id))["memory_unit_count"], "fact")
+        facts = counted(api.get(document_path(document_id))["memory_unit_count"], "fact")
         output.confirm(f"Delete the document, which supports {facts}? It cannot be undone.", yes=yes)
-        show(api.send("DELETE", _path(document_id)), as_json, lambda reply: say(f"{reply['message']}."))
-
-
-def _path(document_id: str) -> str:
-    return f"~/documents/{segment(document_id)}"
+        show(api.delete(document_path(document_id)), as_json, lambda reply: say(f"{reply['message']}."))
 
 
 def _print_document(document: Json) -> None:

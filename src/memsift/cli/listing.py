@@ -6,7 +6,7 @@ from typing import Any
 from typer import Typer
 from typer.core import TyperGroup
 
-_SECTIONS = {
+SECTIONS = {
     "Getting started": "serve demo status hermes mcp",
     "Every day": "remember recall search list ask document config",
     "Correcting": "why correct edit invalidate restore promote pin unpin clear-observation bulk erase undo log",
@@ -19,7 +19,7 @@ _SECTIONS = {
 class Listing(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         summaries = {name: each.get_short_help_str(sys.maxsize) for name, each in self.commands.items()}
-        for heading, names in ({"Commands": " ".join(summaries)} if ctx.parent else _SECTIONS).items():
+        for heading, names in ({"Commands": " ".join(summaries)} if ctx.parent else SECTIONS).items():
             with formatter.section(heading):
                 formatter.write_dl([(name, summaries[name]) for name in names.split()])
 

@@ -44,11 +44,10 @@ def probe(bank: Bank = None, as_json: AsJson = False) -> None:
 def run(bank: Bank = None, as_json: AsJson = False) -> None:
     """Run deferred LLM work now, and write observations for all of the bank's facts."""
     with connect(bank) as api:
-        if api.get("/v1/default/status")["llm"] is None:
+        if api.status()["llm"] is None:
             raise InvalidError(FAULTS["not_configured"])
         api.post("~/consolidation/recover")
-        api.finish(operation_id := api.post("~/consolidate")["operation_id"])
-        operation = api.get(f"~/operations/{operation_id}")
+        operation = api.finish(api.post("~/consolidate")["operation_id"])
     outcome = operation["result_metadata"].get("llm")
     summary = (
         f"{outcome['message']} ({outcome['usage']['total_tokens']:,} tokens)."

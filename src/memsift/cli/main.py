@@ -2,51 +2,49 @@
 
 import io
 import sys
+from functools import cache
+from importlib import import_module
 from typing import Annotated
 
 from typer import Exit, Option, Typer
 
 from memsift import __version__
-from memsift.cli import (
-    asking,
-    correcting,
-    demo,
-    doctor,
-    documents,
-    erasing,
-    everyday,
-    explaining,
-    hermes,
-    inspecting,
-    keys,
-    llm,
-    mcp,
-    moving,
-    reviewing,
-    status,
-    transferring,
-    upkeep,
-    verifying,
-    working,
-)
 from memsift.cli.listing import Listing
 from memsift.cli.output import say
-from memsift.cli.serving import serve, start_afresh
 from memsift.domain.errors import MemsiftError
 
-app = Typer(
-    cls=Listing, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+_MODULES = (
+    *("memories", "mcp", "corrections", "history", "erasure", "verification", "documents", "banks", "audit", "review"),
+    *("transferring", "backups", "keys", "llm", "demo", "server"),
 )
-app.command()(serve)
-app.command()(start_afresh)
-for module in (
-    *(everyday, asking, status, demo, transferring, explaining, correcting, erasing, verifying),
-    *(inspecting, reviewing, upkeep, mcp, keys, moving, working, llm),
-):
-    app.add_typer(module.commands)
-app.add_typer(documents.commands, name="document")
-hermes.commands.add_typer(doctor.commands)
-app.add_typer(hermes.commands, name="hermes")
+"""Each has `commands`. Those that agents run at every turn come first, since loading stops at the one wanted."""
+
+
+def program(command: str | None = None) -> Typer:
+    """With every command or, given one, with no more than it takes to run that."""
+    app = Typer(
+        cls=Listing, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    app.callback()(memsift)
+    for name in _MODULES:
+        app.add_typer(commands := import_module(f"memsift.cli.{name}").commands)
+        if command in _names(commands):
+            return app
+    app.add_typer(_hermes(), name="hermes")
+    return app
+
+
+@cache
+def _hermes() -> Typer:
+    from memsift.cli import doctor, hermes
+
+    hermes.commands.add_typer(doctor.commands)
+    return hermes.commands
+
+
+def _names(commands: Typer) -> set[str]:
+    functions = {each.name or each.callback.__name__ for each in commands.registered_commands if each.callback}
+    return {name.replace("_", "-") for name in functions} | {str(each.name) for each in commands.registered_groups}
 
 
 def _print_version(wanted: bool) -> None:
@@ -55,7 +53,6 @@ def _print_version(wanted: bool) -> None:
         raise Exit
 
 
-@app.callback()
 def memsift(
     version: Annotated[
         bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
@@ -69,7 +66,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")  # Whatever the locale, a pipe must carry Chinese.
     try:
-        app(prog_name="memsift")
+        program(sys.argv[1] if sys.argv[1:] else None)(prog_name="memsift")
     except MemsiftError as error:
         say(("error: ", "bold red"), str(error), aside=True)
         sys.exit(1)

@@ -1,20 +1,29 @@
 """The `mcp` command."""
 
-from typer import Typer
+from typing import Annotated, Literal
 
-from memsift.cli.client import connect
+from typer import Option, Typer
+
+from memsift.cli.client import connect, warn_of_lost_store
 from memsift.cli.options import Bank
-from memsift.settings import Settings
 
 commands = Typer()
 
 
 @commands.command()
-def mcp(bank: Bank = None) -> None:
+def mcp(
+    tools: Annotated[
+        Literal["all", "everyday"],
+        Option(help="everyday offers only recall, remember, search_sources, correct and invalidate."),
+    ] = "all",
+    bank: Bank = None,
+) -> None:
     """Serve one bank to an MCP client, over standard input and output."""
     # Imported only now: the SDK is slow to load.
-    from memsift.server.mcp import stdio
-    from memsift.server.mcp.bank import ACTOR
+    from memsift.server.mcp.server import ACTOR, Server
+    from memsift.settings import Settings
 
-    with connect(bank, ACTOR) as api:
-        stdio.serve(api.send, api.bank, may_destroy=Settings.load().mcp_may_destroy)
+    server = Server(any_bank=False, may_destroy=Settings.load().mcp_may_destroy, everyday=tools == "everyday")
+    # No request is made before the first tool call, so the handshake waits for neither a server nor the store.
+    with connect(bank, ACTOR, alarm=False) as api:
+        server.serve_stdio(api, on_first_call=lambda: warn_of_lost_store(api))

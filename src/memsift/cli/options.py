@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 Bank = Annotated[str | None, Option("--bank", "-b", help="The bank; by default MEMSIFT_BANK, or 'default'.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Only show the preview.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 Tags = Annotated[list[str] | None, Option("--tag", "-t", help="A tag, such as stage:decision. Repeatable.")]
 Owner = Annotated[str | None, Option(help="The memories' owner (metadata.user_id).")]

@@ -1,10 +1,9 @@
 """One bank, from Python."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal
-from uuid import uuid4
 
 from memsift.client.records import (
     Answer,
@@ -19,14 +18,11 @@ from memsift.client.records import (
     Retained,
     Verification,
 )
-from memsift.client.requests import Client
+from memsift.client.requests import EVERY_EXAMPLE, Client, Json, only
 from memsift.domain.errors import InvalidError, NotFoundError
-from memsift.wire import Json, only, segment
 
 Message = Mapping[str, Any]
 """With a `role` and a `content`, as chat APIs have them."""
-
-EVERY_EXAMPLE = 1_000_000
 
 
 class Bank:
@@ -52,18 +48,17 @@ class Bank:
         Give a conversation's turns one `document_id`, so that each is read with those before it. They are added to
         that document, unless they are to `replace` it.
         """
-        item = {
-            "content": content if isinstance(content, str) else _transcript(content),
-            "document_id": (document := document_id or str(uuid4())),
-            "update_mode": "append" if document_id and not replace else "replace",
-            "metadata": owner and {"user_id": owner},
-            "tags": _several(tags),
-            "context": context,
-            "timestamp": _time(timestamp),
-        }
-        reply = self._api.send("POST", "~/memories", {"items": [item], "async": not wait})
-        made = self._api.memories_of(document, only_latest=bool(document_id) and not replace) if wait else []
-        return Retained.model_validate(reply | {"document_id": document, "memories": made})
+        reply = self._api.retain(
+            content if isinstance(content, str) else _transcript(content),
+            document_id=document_id,
+            append=not replace,
+            owner=owner,
+            tags=_several(tags),
+            context=context,
+            timestamp=_time(timestamp),
+            wait=wait,
+        )
+        return Retained.model_validate(reply)
 
     def recall(
         self,
@@ -79,37 +74,35 @@ class Bank:
         """The memories that help with a message, best first, or none. `previous` is the user's message before it."""
         times = {"as_of" if as_of else "query_timestamp": _time(as_of)}
         asked = {"query": query, "previous": previous, "budget": budget, "max_tokens": max_tokens, **times}
-        return list(map(Memory.model_validate, self._results("~/memories/recall", asked, tags, owner)))
+        return list(map(Memory.model_validate, self._results(self._api.recall, asked, tags, owner)))
 
     def search(
         self, query: str, *, limit: int = 10, owner: str | None = None, tags: Sequence[str] = ()
     ) -> list[Passage]:
         """Find what was retained, by its words or its meaning, even if it never became a memory."""
         asked = {"query": query, "limit": limit, "around": 0}
-        return list(map(Passage.model_validate, self._results("~/sources/search", asked, tags, owner)))
+        return list(map(Passage.model_validate, self._results(self._api.search, asked, tags, owner)))
 
     def ask(self, question: str, *, owner: str | None = None, tags: Sequence[str] = ()) -> Answer:
         """Answer from the records, or say that there is none. With no LLM, the records are the answer."""
-        reply = self._api.post("~/reflect", query=question, include={"facts": {}}, **only(_several(tags), owner))
+        reply = self._api.ask(question, **only(_several(tags), owner))
         return Answer.model_validate(reply | reply["based_on"])
 
     def why(self, memory_id: str) -> Provenance:
         """Where a memory came from, what it replaced, and how it has changed."""
-        return Provenance.model_validate(self._api.get(f"~/memories/{segment(memory_id)}/why"))
+        return Provenance.model_validate(self._api.why(memory_id))
 
     def correct(self, memory_id: str, text: str, *, reason: str | None = None, mend: bool = False) -> Corrected:
         """Supersede a memory with what holds now. `mend` also corrects the others that carry the old value."""
-        path = f"~/memories/{segment(memory_id)}/correct"
-        return Corrected.model_validate(self._api.post(path, text=text, reason=reason, mend=mend))
+        return Corrected.model_validate(self._api.correct(memory_id, text, reason=reason, mend=mend))
 
     def invalidate(self, memory_id: str, *, reason: str | None = None) -> Changed:
         """Take a wrong memory out of recall, and keep it from coming back."""
-        change = {"state": "invalidated", "reason": reason}
-        return Changed.model_validate(self._api.send("PATCH", f"~/memories/{segment(memory_id)}", change))
+        return Changed.model_validate(self._api.invalidate(memory_id, reason))
 
     def undo(self, action_id: str | None = None) -> None:
         """Take back an action; by default the last correction. An erasure cannot be undone."""
-        self._api.post("~/undo", action_id=action_id)
+        self._api.undo(action_id)
 
     def erase(
         self,
@@ -122,7 +115,7 @@ class Bank:
     ) -> Erasure:
         """Remove words, a memory or a document for good. A large erasure is refused unless you `confirm` it."""
         target = {"text": text, "memory_id": memory_id, "document_id": document_id}
-        return Erasure.model_validate(self._api.post("~/erase", **target, preview=preview, confirm=confirm))
+        return Erasure.model_validate(self._api.erase(**target, preview=preview, confirm=confirm))
 
     def verify(
         self,
@@ -137,24 +130,24 @@ class Bank:
         Nothing may hold the words that are `gone`, and the `queries` must recall those that are `present`.
         """
         expected = {"queries": _several(queries), "gone": _several(gone), "present": _several(present)}
-        return Verification.model_validate(self._api.post("~/verify", action_id=action_id, **expected))
+        return Verification.model_validate(self._api.verify(action_id, **expected))
 
     def audit(self) -> Audit:
         """What is wrong with the bank. No memory changes."""
-        return Audit.model_validate(self._api.post("~/audit"))
+        return Audit.model_validate(self._api.audit())
 
     def clean(self, plan: Cleaning | None = None, *, apply: bool = False, spare: Sequence[str] = ()) -> Cleaning:
         """Plan a cleaning. With `apply`, carry out that `plan`, or a new one, but for the memories to `spare`."""
-        plan = plan or Cleaning.model_validate(self._api.post("~/clean", examples=EVERY_EXAMPLE))
+        plan = plan or Cleaning.model_validate(self._api.clean(examples=EVERY_EXAMPLE))
         if not apply:
             return plan
-        done = self._api.post("~/clean", confirm=plan.confirm, spared=_several(spare), examples=EVERY_EXAMPLE)
+        done = self._api.clean(confirm=plan.confirm, spared=_several(spare), examples=EVERY_EXAMPLE)
         return Cleaning.model_validate(done)
 
-    def _results(self, path: str, asked: Json, tags: Sequence[str], owner: str | None) -> list[Json]:
+    def _results(self, find: Callable[..., Json], asked: Json, tags: Sequence[str], owner: str | None) -> list[Json]:
         """An agent recalls before its first retain has made the bank."""
         try:
-            return list(self._api.post(path, **asked, **only(_several(tags), owner))["results"])
+            return list(find(**asked, **only(_several(tags), owner))["results"])
         except NotFoundError as error:
             if error.is_for("Bank", self.name):
                 return []

@@ -5,15 +5,11 @@ import os
 import weakref
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
-from urllib.parse import quote
 
-from pydantic import SecretStr
-
-from memsift.client.requests import Client
-from memsift.client.transports import open_http
+from memsift.client.connection import Connection, HomeConnection
+from memsift.client.requests import BANKS, Client
 from memsift.domain.errors import InvalidError
 from memsift.settings import Settings
-from memsift.wire import BANKS
 
 if TYPE_CHECKING:
     import httpx2
@@ -25,7 +21,8 @@ class Memsift:
     """A connection to a store of memories. Threads may share it.
 
     With `url`, it talks to that server. With `home`, it talks to the server that is running on that folder, or else
-    opens the store in this process. With neither, it follows the settings, as the command line does.
+    opens the store in this process; it looks again at each call. With neither, it follows the settings, as the command
+    line does.
 
     `actor` is who the audit trail names; by default the user who is logged in. `transport` is httpx's, for tests and
     Unix sockets. `background=False` leaves an LLM's deferred work to a later process, for a program that soon exits.
@@ -44,15 +41,24 @@ class Memsift:
         if home is not None and url is not None:
             raise InvalidError("give either home or url, not both")
         settings = Settings.load(home=home, api_key=api_key)
+        actor = actor or _user()
+        key = settings.api_key.get_secret_value() if settings.api_key else None
         if url is not None:  # The key in this machine's memsift.toml is not for another server.
             key = api_key or os.environ.get("MEMSIFT_API_KEY")
-            settings = settings.model_copy(update={"url": url, "api_key": SecretStr(key) if key else None})
-        elif home is not None:
-            settings = settings.model_copy(update={"url": None})
+        elif home is None:
+            url = settings.url
         self._default_bank = settings.bank
-        self._http, self.url = open_http(settings, transport, brief=not background)
-        self._http.headers["X-Memsift-Actor"] = quote(actor or _user())
-        self._close = weakref.finalize(self, self._http.close)
+        self._connection = (
+            Connection(url, key, actor=actor, transport=transport)
+            if url or transport
+            else HomeConnection(settings, key, actor=actor, brief=not background)
+        )
+        self._close = weakref.finalize(self, self._connection.close)
+
+    @property
+    def url(self) -> str | None:
+        """The server's, or None if the store is opened in this process."""
+        return self._connection.url
 
     def __enter__(self) -> Self:
         return self
@@ -66,7 +72,7 @@ class Memsift:
 
     def bank(self, name: str | None = None) -> "Bank":
         """The first `retain` creates it."""
-        from memsift.client.bank import Bank  # Its records take as long to load as a whole command may.
+        from memsift.client.bank import Bank  # Only now: commands need none of its records.
 
         return Bank(self.client(name), keeps_open=self)
 
@@ -74,8 +80,8 @@ class Memsift:
         return [bank["bank_id"] for bank in self.client().get(BANKS)["banks"]]
 
     def client(self, bank: str | None = None) -> Client:
-        """For the routes that have no method here."""
-        return Client(self._http, self._default_bank if bank is None else bank, self.url)
+        """For whole replies as JSON, and for the routes that a `Bank` has no method for."""
+        return Client(self._connection, self._default_bank if bank is None else bank)
 
 
 def _user() -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
+from memsift.client.requests import segment
 from memsift.text.normalize import wording
 from memsift.text.sentences import sentence_spans
 from memsift.transfer.bundle import (
@@ -19,7 +20,6 @@ from memsift.transfer.bundle import (
     checked,
 )
 from memsift.transfer.live import LiveBank
-from memsift.wire import segment
 
 _LOOSE_FACTS = "imported-facts"
 """The document for facts that had none."""

@@ -1,1 +1,1 @@
-"""The MCP door. It is a client of the HTTP API, and is imported on first use because the SDK is large."""
+"""The MCP door. It uses the Python API, and is imported on first use because the SDK is large."""

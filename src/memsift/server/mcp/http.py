@@ -1,17 +1,19 @@
 """MCP over streamable HTTP, inside the server. It keeps no sessions, so a client outlives a restart."""
 
-from functools import cache, partial
-from typing import Any
+import re
+from contextlib import closing
+from functools import cache
 
-import httpx2
+from anyio import from_thread
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from memsift.server.mcp.bank import ACTOR, Bank, current
-from memsift.server.mcp.server import Server
+from memsift.client.connection import AsgiTransport, Connection
+from memsift.client.requests import Client
+from memsift.server.mcp.server import ACTOR, Server
+from memsift.server.mcp.tools.arguments import current_bank
 from memsift.settings import Settings
-from memsift.wire import Json, content_of
 
 _CHECKED_ALREADY = TransportSecuritySettings(enable_dns_rebinding_protection=False)
 
@@ -23,11 +25,8 @@ def door(api: ASGIApp, settings: Settings, bank_id: str | None, largest_body: in
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
         headers = MutableHeaders(scope=scope)
         headers.setdefault("accept", "application/json")
-        usual = bank_id or headers.get("x-bank-id", "").encode("latin-1").decode(errors="replace") or settings.bank
-        passed_on = {
-            b"Authorization": headers.get("authorization", "").encode("latin-1"),
-            b"X-Memsift-Actor": ACTOR.encode(),
-        }
+        usual = bank_id or _header(headers, "x-bank-id") or settings.bank
+        key = re.sub("(?i)^bearer ", "", _header(headers, "authorization"))
         server.streamable_http_app(
             stateless_http=True,
             json_response=True,
@@ -35,19 +34,18 @@ def door(api: ASGIApp, settings: Settings, bank_id: str | None, largest_body: in
             transport_security=_CHECKED_ALREADY,
         )
         manager = server.session_manager  # Each of those calls makes a new one, which can be run once.
-        transport = httpx2.ASGITransport(api)
-        async with httpx2.AsyncClient(transport=transport, base_url="http://localhost", headers=passed_on) as http:
-            current.set(Bank(usual, partial(_send, http), settings.mcp_may_destroy))
+        with closing(Connection(None, key, actor=ACTOR, transport=AsgiTransport(api, from_thread.run))) as connection:
+            current_bank.set(Client(connection, usual))
             async with manager.run():
                 await manager.handle_request(scope, receive, send)
 
     return answer
 
 
+def _header(headers: MutableHeaders, name: str) -> str:
+    return headers.get(name, "").encode("latin-1").decode(errors="replace")
+
+
 @cache
 def _server(*, any_bank: bool, may_destroy: bool) -> Server:
     return Server(any_bank=any_bank, may_destroy=may_destroy)
-
-
-async def _send(http: httpx2.AsyncClient, method: str, path: str, body: Json | None, parameters: Json) -> Any:
-    return content_of(await http.request(method, path, json=body, params=parameters))

@@ -1,19 +1,17 @@
-"""Remember, recall, search and list."""
+"""Storing and finding memories: remember, recall, search, list and ask."""
 
 from enum import StrEnum
 from typing import Annotated
-from uuid import uuid4
 
 from typer import Argument, BadParameter, Option, Typer
 
 from memsift.cli import output
 from memsift.cli.client import connect
 from memsift.cli.options import AsJson, Bank, Limit, Owner, Tags
-from memsift.cli.output import Json, say, show
-from memsift.wire import only
+from memsift.cli.output import Json, say, show, warn
+from memsift.client.requests import only
 
 commands = Typer()
-
 _REASONS = {
     "returned": "it is returned",
     "other_owner": "it belongs to another owner",
@@ -56,18 +54,16 @@ def remember(
     """Store text, and show the memories extracted from it."""
     if append and not document:
         raise BadParameter("--append needs --document")
-    item = {"content": output.read_input(text), "timestamp": output.local_time(at or "now"), "context": context}
+    item: Json = {"content": output.read_input(text), "timestamp": output.local_time(at or "now"), "context": context}
     with connect(bank) as api, output.if_slow("Still extracting. A model may be downloading, which happens once."):
         if dry_run:
             show(api.post("~/memories/dry-run-extract", **item), as_json, _print_sentences)
             return
-        document = document or str(uuid4())
-        home = {"document_id": document, "update_mode": "append" if append else None}
-        reply = api.post("~/memories", items=[item | home | {"tags": tag, "metadata": owner and {"user_id": owner}}])
-        made = api.memories_of(document, only_latest=append)
+        reply = api.retain(**item, document_id=document, append=append, owner=owner, tags=tag)
     output.warn(reply["warnings"])
+    stored = {name: reply[name] for name in ("document_id", "memories")}
     nothing = "The text is stored, but nothing in it was worth a memory. --dry-run shows why."
-    show({"document_id": document, "memories": made}, as_json, lambda _: output.memories(made, nothing))
+    show(stored, as_json, lambda _: output.memories(stored["memories"], nothing))
 
 
 @commands.command()
@@ -90,7 +86,7 @@ def recall(
     }
     asked: Json = {"query": query, "budget": budget, **times, **only(tag, owner)}
     with connect(bank) as api:
-        reply = api.post("~/memories/recall", trace=explain, **asked)
+        reply = api.recall(trace=explain, **asked)
         if explain or memory:
             reply["explained"] = api.post("~/memories/recall/explain", memory=memory, **asked)
     show(reply | {"results": reply["results"][:limit]}, as_json, _print_results)
@@ -108,7 +104,7 @@ def search(
 ) -> None:
     """Search all stored text by keyword or meaning, including text that never became a memory."""
     with connect(bank) as api:
-        reply = api.post("~/sources/search", query=text, limit=limit, around=around, **only(tag, owner))
+        reply = api.search(text, limit=limit, around=around, **only(tag, owner))
     show(reply, as_json, _print_matches)
 
 
@@ -126,10 +122,19 @@ def list_memories(
 ) -> None:
     """List memories, newest first."""
     with connect(bank) as api:
-        reply = api.get("~/memories/list", q=words, state=state, limit=limit, **only(tag, owner))
+        reply = api.memories(q=words, state=state, limit=limit, **only(tag, owner))
     show(reply, as_json, lambda _: output.memories(reply["items"]))
     if reply["total"] > limit and not as_json:
         say((f"{limit} of {reply['total']} shown; --limit shows more.", "dim"))
+
+
+@commands.command()
+def ask(question: str, tag: Tags = None, owner: Owner = None, bank: Bank = None, as_json: AsJson = False) -> None:
+    """Answer a question from memory, with citations. With no LLM, show the matching records."""
+    with connect(bank) as api:
+        reply = api.ask(question, **only(tag, owner))
+    show(reply, as_json, lambda _: say(reply["text"]))
+    warn([] if as_json else reply["warnings"])
 
 
 def _print_sentences(reply: Json) -> None:

@@ -1,28 +1,16 @@
-"""The commands that show what they would touch, and ask first: erase and bulk."""
+"""The `erase` command, which shows what it would remove and asks first."""
 
-from enum import StrEnum
 from typing import Annotated
 
 from typer import BadParameter, Option, Typer
 
 from memsift.cli import output
 from memsift.cli.client import connect
-from memsift.cli.options import AsJson, Bank, Owner, Queries, Reason, Tags, Verify, Yes
+from memsift.cli.options import AsJson, Bank, DryRun, Queries, Verify, Yes
 from memsift.cli.output import Json, counted, say, show
-from memsift.cli.verifying import conclude
-from memsift.wire import only
+from memsift.cli.verification import conclude
 
 commands = Typer()
-
-SHOWN = 20
-DryRun = Annotated[bool, Option("--dry-run", help="Only show the preview.")]
-
-
-class Verb(StrEnum):
-    invalidate = "invalidate"
-    restore = "restore"
-    pin = "pin"
-    unpin = "unpin"
 
 
 @commands.command()
@@ -56,60 +44,20 @@ def erase(
     text = text and output.read_input(text).strip()
     target = {"text": text, "memory_id": memory, "document_id": document, "look_alikes": look_alikes, "also": also}
     with connect(bank) as api:
-        preview = api.post("~/erase", **target, preview=True)
+        preview = api.erase(**target, preview=True)
         if dry_run:
             show(preview, as_json, _print_preview)
             return
         if not yes and (ticked := _confirmed_look_alikes(preview)):
             target["also"] = [*(also or []), *ticked]
-            preview = api.post("~/erase", **target, preview=True)
+            preview = api.erase(**target, preview=True)
         if (preview["matched"] or purge_backups) and not yes:
             _print_preview(preview, aside=as_json)
             purge = ", and delete every backup" if purge_backups else ""
             output.confirm(f"Erase this permanently{purge}? It cannot be undone.", yes=yes)
-        receipt = api.post("~/erase", **target, confirm=True, purge_backups=purge_backups)
+        receipt = api.erase(**target, confirm=True, purge_backups=purge_backups)
         gone = [text] if text else None
         conclude(api, receipt, as_json, _print_receipt, verify=verify and receipt["matched"], queries=query, gone=gone)
-
-
-@commands.command()
-def bulk(
-    action: Verb,
-    words: Annotated[str | None, Option(help="Only facts that contain these words.")] = None,
-    tag: Tags = None,
-    owner: Owner = None,
-    document: Annotated[str | None, Option(help="Only facts from this document.")] = None,
-    since: Annotated[str | None, Option(help="Only facts said at or after this time.")] = None,
-    until: Annotated[str | None, Option(help="Only facts said before this time.")] = None,
-    state: Annotated[str | None, Option(help="As in `list`; by default valid, or invalidated for restore.")] = None,
-    reason: Reason = None,
-    dry_run: DryRun = False,
-    yes: Yes = False,
-    verify: Verify = True,
-    bank: Bank = None,
-    as_json: AsJson = False,
-) -> None:
-    """Act on every fact that a filter selects, as one batch that `undo` reverses."""
-    filters = {"q": words, "document_id": document, **only(tag, owner)}
-    filters |= {
-        "start_date": since and output.local_time(since),
-        "end_date": until and output.local_time(until),
-        "time_field": "mentioned_at" if since or until else None,
-    }
-    filters["state"] = state or ("invalidated" if action is Verb.restore else "valid")
-    with connect(bank) as api:
-        plan = api.send("POST", "~/memories/bulk", {"action": action}, **filters)
-        many = counted(plan["count"], "memory", "memories")
-        if not as_json:
-            output.memories(plan["memories"][:SHOWN], "The filter selects nothing.")
-        if dry_run or not plan["count"]:
-            show(plan, as_json, lambda _: say(f"{many} selected."))
-            return
-        output.confirm(f"{action.capitalize()} {many}?", yes=yes)
-        done = api.send(
-            "POST", "~/memories/bulk", {"action": action, "reason": reason, "confirm": plan["confirm"]}, **filters
-        )
-        conclude(api, done, as_json, lambda _: say(f"Done for {many}; `memsift undo` reverses it."), verify=verify)
 
 
 def _confirmed_look_alikes(preview: Json) -> list[str]:

@@ -1,13 +1,26 @@
-"""An audit and a cleaning, printed for people."""
+"""Auditing a bank and cleaning it."""
 
 import shlex
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Annotated
 
-from memsift.cli.output import Json, counted, say, warn, when
+from typer import Option, Typer
 
+from memsift.cli import output
+from memsift.cli.client import connect
+from memsift.cli.llm import SecondOpinion
+from memsift.cli.options import AsJson, Bank, Yes
+from memsift.cli.output import Json, counted, say, show, warn, when
+from memsift.client.requests import EVERY_EXAMPLE, Client
+from memsift.domain.errors import InvalidError
+
+commands = Typer()
+POLL_SECONDS = 0.25
 BAR_WIDTH = 30
 DAYS_SHOWN = 10
 EXAMPLES_SHOWN, LISTED = 3, 10
-
 _COLOURS = {
     "useful": "green",
     "unsure": "cyan",
@@ -33,7 +46,95 @@ _CHANGES = {
 }
 
 
-def print_audit(report: Json) -> None:
+@commands.command()
+def audit(
+    html: Annotated[
+        Path | None, Option(dir_okay=False, help="Also write the report, with charts, to this file.")
+    ] = None,
+    url: Annotated[str | None, Option(help="Audit the bank in the Hindsight at this URL, read-only.")] = None,
+    from_key: Annotated[str | None, Option(envvar="HINDSIGHT_API_KEY", help="With --url: its API key.")] = None,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find out what is wrong with a bank, and how to fix it. No memory is changed."""
+    with connect(bank) as api:
+        report = _with_progress(api, api.audit, elsewhere=_listing(url, api.bank, from_key) if url else None)
+    show(report, as_json, _print_audit)
+    if html:
+        from memsift.audit.page import render
+
+        try:
+            html.touch(mode=0o600)  # It quotes memories.
+            html.write_text(render(report), "utf-8")
+        except OSError as error:
+            raise InvalidError(f"cannot write {html}: {error.strerror}") from None
+        say(f"The report is in {html}", aside=True)
+
+
+@commands.command()
+def clean(
+    apply: Annotated[bool, Option("--apply", help="Apply the plan. By default it is only shown.")] = False,
+    everything: Annotated[bool, Option("--all", help="List every memory that would change.")] = False,
+    keep_tags: Annotated[bool, Option("--keep-tags", help="Leave tags and contexts as they are.")] = False,
+    reconsider: Annotated[bool, Option("--reconsider", help="Include memories that you restored or excluded.")] = False,
+    second_opinion: SecondOpinion = False,
+    yes: Yes = False,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
+    """Retire noise, duplicates and stale values, rewrite fragments and mask secrets. Undo reverses the batch."""
+    options = {"fold_tags": not keep_tags, "reconsider": reconsider, "examples": EVERY_EXAMPLE if everything else None}
+    with connect(bank) as api:
+        cleaning = _with_progress(api, api.clean, second_opinion=second_opinion, **options)
+        if not as_json:
+            _print_plan(cleaning)
+        if apply and _has_changes(cleaning):
+            irreversible = " Masking the secrets cannot be undone." if cleaning["changes"]["secrets"]["count"] else ""
+            output.confirm(f"Apply this plan?{irreversible}", yes=yes)
+            spared = list(cleaning["second_opinion"]["spoken_for"]) if second_opinion else []
+            cleaning = _with_progress(api, api.clean, confirm=cleaning["confirm"], spared=spared, **options)
+    show(cleaning, as_json, _print_outcome)
+
+
+def _with_progress(api: Client, request: Callable[..., Json], **body: object) -> Json:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        return request(**body)
+    with Progress(console=console, transient=True) as bar, ThreadPoolExecutor(1) as pool:
+        task, doing = bar.add_task("Starting", total=None), ""
+        reply = pool.submit(request, **body)
+        while True:
+            try:
+                return reply.result(POLL_SECONDS)
+            except TimeoutError:
+                step = api.get("~/audit/progress")
+            if step and step["doing"] != doing:
+                bar.remove_task(task)
+                task, doing = bar.add_task(step["doing"], total=step["total"]), step["doing"]
+            if step:
+                bar.update(task, completed=step["done"])
+
+
+def _listing(url: str, bank_id: str, key: str | None) -> Json:
+    from memsift.transfer.live import LiveBank
+
+    with LiveBank(url, bank_id, key) as live:
+        memories = live.memories()
+        statuses = ("failed", "pending", "processing")
+        operations = [row for each in statuses for row in live.rows("/operations", "operations", 100, status=each)]
+        config = live.get("/config").get("config") or {}
+    return {
+        "url": live.url,
+        "memories": memories,
+        "operations": operations,
+        "mission": config.get("reflect_mission") or config.get("retain_mission"),
+    }
+
+
+def _print_audit(report: Json) -> None:
     total, where = report["total"], f" at {report['source']}" if report["source"] else ""
     say((f"{report['bank_id']}{where}", "bold"), f": {counted(total, 'memory', 'memories')} in recall")
     if total:
@@ -64,11 +165,11 @@ def print_audit(report: Json) -> None:
         say((f"Useful, from audit to audit since {when(trend[0]['at'], day=True)}: {' → '.join(useful)}", "dim"))
 
 
-def has_changes(cleaning: Json) -> bool:
+def _has_changes(cleaning: Json) -> bool:
     return any(changes["count"] for changes in cleaning["changes"].values())
 
 
-def print_plan(cleaning: Json) -> None:
+def _print_plan(cleaning: Json) -> None:
     for name, changes in cleaning["changes"].items():
         if changes["count"]:
             say((f"{_CHANGES[name]}: {changes['count']}", "bold red" if name == "secrets" else "bold"))
@@ -80,9 +181,9 @@ def print_plan(cleaning: Json) -> None:
         warn([opinion["problem"]] if opinion["problem"] else [])
 
 
-def print_outcome(cleaning: Json) -> None:
+def _print_outcome(cleaning: Json) -> None:
     flag = f"--bank {shlex.quote(cleaning['bank_id'])}"
-    if not has_changes(cleaning):
+    if not _has_changes(cleaning):
         say("There is nothing to clean.")
         return
     before, after = ({"in recall": sum(cleaning[each].values())} | cleaning[each] for each in ("before", "after"))

@@ -8,8 +8,7 @@ from typer import Argument, BadParameter, Option, Typer, getchar
 from memsift.cli.client import connect
 from memsift.cli.options import AsJson, Bank
 from memsift.cli.output import Json, counted, say, show, when
-from memsift.client.requests import Client
-from memsift.wire import segment
+from memsift.client.requests import Client, segment
 
 commands = Typer()
 

@@ -1,19 +1,27 @@
-"""Commands that correct a memory, and `undo`."""
+"""Correcting one memory, or all that a filter selects."""
 
-from typing import Annotated, Any
+from enum import StrEnum
+from typing import Annotated
 
 from typer import Argument, BadParameter, Option, Typer
 
 from memsift.cli import output
 from memsift.cli.client import connect
-from memsift.cli.options import AsJson, Bank, MemoryId, Queries, Reason, Verify
+from memsift.cli.options import AsJson, Bank, DryRun, MemoryId, Owner, Queries, Reason, Tags, Verify, Yes
 from memsift.cli.output import Json, counted, say, show
-from memsift.cli.verifying import conclude
-from memsift.wire import segment
+from memsift.cli.verification import conclude
+from memsift.client.requests import memory_path, only
 
 commands = Typer()
-
 MOST_NEIGHBOURS = 20
+SHOWN = 20
+
+
+class Verb(StrEnum):
+    invalidate = "invalidate"
+    restore = "restore"
+    pin = "pin"
+    unpin = "unpin"
 
 
 @commands.command()
@@ -31,10 +39,10 @@ def correct(
 ) -> None:
     """Replace a memory with the current fact. The old one stays as history."""
     with connect(bank) as api:
-        path, is_asked = f"{_path(memory_id)}/correct", mend is None and output.can_ask()
-        stale = api.post(path, text=text, preview=True)["stale"] if is_asked else []
+        is_asked = mend is None and output.can_ask()
+        stale = api.correct(memory_id, text, preview=True)["stale"] if is_asked else []
         ticked = [each["id"] for each in stale if output.agrees(f"Update this too? {_mending(each)}", default=True)]
-        reply = api.post(path, text=text, reason=reason, mend=ticked or mend)
+        reply = api.correct(memory_id, text, reason=reason, mend=ticked or mend)
         spared = [each["id"] for each in stale if each["id"] not in ticked][:MOST_NEIGHBOURS]
         conclude(api, reply, as_json, _print_correction, verify=verify, queries=query, neighbours=spared)
 
@@ -55,8 +63,9 @@ def edit(
     """Rewrite or relabel a memory that was extracted wrongly. It keeps its id."""
     if all(each is None for each in (text, kind, topic, stage)):
         raise BadParameter("give new text, --kind, --topic or --stage")
-    change = {"text": text, "kind": kind, "topic": topic, "stage": stage, "reason": reason}
-    _patch(bank, memory_id, change, as_json, verify=verify, queries=query)
+    with connect(bank) as api:
+        reply = api.update(memory_id, text=text, kind=kind, topic=topic, stage=stage, reason=reason)
+        conclude(api, reply, as_json, output.memory, verify=verify, queries=query)
 
 
 @commands.command()
@@ -69,7 +78,8 @@ def invalidate(
     as_json: AsJson = False,
 ) -> None:
     """Take a wrong memory out of recall, and keep it from coming back."""
-    _patch(bank, memory_id, {"state": "invalidated", "reason": reason}, as_json, verify=verify, queries=query)
+    with connect(bank) as api:
+        conclude(api, api.invalidate(memory_id, reason), as_json, output.memory, verify=verify, queries=query)
 
 
 @commands.command()
@@ -82,19 +92,22 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Put an invalidated, superseded or expired memory back in recall."""
-    _patch(bank, memory_id, {"state": "valid", "reason": reason}, as_json, verify=verify, queries=query)
+    with connect(bank) as api:
+        conclude(api, api.restore(memory_id, reason), as_json, output.memory, verify=verify, queries=query)
 
 
 @commands.command()
 def pin(memory_id: MemoryId, reason: Reason = None, bank: Bank = None, as_json: AsJson = False) -> None:
     """Keep a memory from ever expiring."""
-    _patch(bank, memory_id, {"pinned": True, "reason": reason}, as_json, verify=False)
+    with connect(bank) as api:
+        conclude(api, api.update(memory_id, pinned=True, reason=reason), as_json, output.memory, verify=False)
 
 
 @commands.command()
 def unpin(memory_id: MemoryId, reason: Reason = None, bank: Bank = None, as_json: AsJson = False) -> None:
     """Let a memory expire again."""
-    _patch(bank, memory_id, {"pinned": False, "reason": reason}, as_json, verify=False)
+    with connect(bank) as api:
+        conclude(api, api.update(memory_id, pinned=False, reason=reason), as_json, output.memory, verify=False)
 
 
 @commands.command()
@@ -116,24 +129,48 @@ def promote(
 def clear_observation(memory_id: MemoryId, bank: Bank = None, as_json: AsJson = False) -> None:
     """Delete an observation, or those built on a fact. The facts stay."""
     with connect(bank) as api:
-        reply = api.send("DELETE", f"{_path(memory_id)}/observations")
+        reply = api.delete(f"{memory_path(memory_id)}/observations")
     show(reply, as_json, lambda _: say(f"Cleared {counted(reply['deleted_count'], 'observation')}."))
 
 
 @commands.command()
-def undo(
-    action_id: Annotated[
-        str | None, Argument(metavar="[ID]", help="An id from `log`; by default the last correction.")
-    ] = None,
+def bulk(
+    action: Verb,
+    words: Annotated[str | None, Option(help="Only facts that contain these words.")] = None,
+    tag: Tags = None,
+    owner: Owner = None,
+    document: Annotated[str | None, Option(help="Only facts from this document.")] = None,
+    since: Annotated[str | None, Option(help="Only facts said at or after this time.")] = None,
+    until: Annotated[str | None, Option(help="Only facts said before this time.")] = None,
+    state: Annotated[str | None, Option(help="As in `list`; by default valid, or invalidated for restore.")] = None,
+    reason: Reason = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    verify: Verify = True,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Reverse an action or a whole batch. An erasure or a deletion cannot be undone."""
+    """Act on every fact that a filter selects, as one batch that `undo` reverses."""
+    filters = {"q": words, "document_id": document, **only(tag, owner)}
+    filters |= {
+        "start_date": since and output.local_time(since),
+        "end_date": until and output.local_time(until),
+        "time_field": "mentioned_at" if since or until else None,
+    }
+    filters["state"] = state or ("invalidated" if action is Verb.restore else "valid")
     with connect(bank) as api:
-        reply = api.post("~/undo", action_id=action_id)
-    show(
-        reply, as_json, lambda _: say(f"Undid '{reply['undone']}' on {counted(reply['count'], 'memory', 'memories')}.")
-    )
+        plan = api.send("POST", "~/memories/bulk", {"action": action}, **filters)
+        many = counted(plan["count"], "memory", "memories")
+        if not as_json:
+            output.memories(plan["memories"][:SHOWN], "The filter selects nothing.")
+        if dry_run or not plan["count"]:
+            show(plan, as_json, lambda _: say(f"{many} selected."))
+            return
+        output.confirm(f"{action.capitalize()} {many}?", yes=yes)
+        done = api.send(
+            "POST", "~/memories/bulk", {"action": action, "reason": reason, "confirm": plan["confirm"]}, **filters
+        )
+        conclude(api, done, as_json, lambda _: say(f"Done for {many}; `memsift undo` reverses it."), verify=verify)
 
 
 def _mending(stale: Json) -> str:
@@ -148,12 +185,3 @@ def _print_correction(reply: Json) -> None:
         say(("Left with the old value: ", "bold"), f"{each['text']}  ({each['id']})")
     if reply["stale"]:
         say("To update them, correct each one, or run `memsift undo` and repeat this command with --mend.")
-
-
-def _patch(bank: str | None, memory_id: str, change: Json, as_json: bool, *, verify: bool, **expected: Any) -> None:
-    with connect(bank) as api:
-        conclude(api, api.send("PATCH", _path(memory_id), change), as_json, output.memory, verify=verify, **expected)
-
-
-def _path(memory_id: str) -> str:
-    return f"~/memories/{segment(memory_id)}"

@@ -1,17 +1,15 @@
-"""Why a memory is there, and what has been done to a bank."""
+"""What has been done to a memory or a bank, and taking it back."""
 
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from memsift.cli import output
 from memsift.cli.client import connect
 from memsift.cli.options import AsJson, Bank, Limit, MemoryId
 from memsift.cli.output import Json, counted, say, show
-from memsift.wire import segment
 
 commands = Typer()
-
 _TOLD = ("text", "state", "kind", "topic", "stage", "pinned")
 
 
@@ -19,7 +17,7 @@ _TOLD = ("text", "state", "kind", "topic", "stage", "pinned")
 def why(memory_id: MemoryId, bank: Bank = None, as_json: AsJson = False) -> None:
     """Show a memory's sources and history."""
     with connect(bank) as api:
-        show(api.get(f"~/memories/{segment(memory_id)}/why"), as_json, _print_account)
+        show(api.why(memory_id), as_json, _print_account)
 
 
 @commands.command()
@@ -32,6 +30,22 @@ def log(
     """Show the audit trail, newest first."""
     with connect(bank) as api:
         show(api.get("~/audit-logs", limit=limit, actor=actor), as_json, _print_log)
+
+
+@commands.command()
+def undo(
+    action_id: Annotated[
+        str | None, Argument(metavar="[ID]", help="An id from `log`; by default the last correction.")
+    ] = None,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
+    """Reverse an action or a whole batch. An erasure or a deletion cannot be undone."""
+    with connect(bank) as api:
+        reply = api.undo(action_id)
+    show(
+        reply, as_json, lambda _: say(f"Undid '{reply['undone']}' on {counted(reply['count'], 'memory', 'memories')}.")
+    )
 
 
 def _print_account(account: Json) -> None:

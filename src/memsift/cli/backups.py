@@ -1,22 +1,19 @@
-"""Backups, clones and a bank's settings."""
+"""Backups of the whole store, and its move to PostgreSQL."""
 
-import json
 from pathlib import Path
-from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Typer
+from typer import Typer
 
 from memsift.cli import output
 from memsift.cli.client import connect
 from memsift.cli.listing import group
-from memsift.cli.options import AsJson, Bank, Limit, Yes
+from memsift.cli.options import AsJson, Limit, Yes
 from memsift.cli.output import Json, counted, say, show
-from memsift.wire import segment
+from memsift.client.requests import segment
 
 commands = Typer()
 backups = group("Manage backups of the whole store. Automatic backups are taken daily and before bulk changes.")
 commands.add_typer(backups, name="backup")
-
 _BACKUPS = "/v1/default/backups"
 
 
@@ -49,47 +46,24 @@ def delete(path: Path, yes: Yes = False, as_json: AsJson = False) -> None:
     """Delete one backup permanently."""
     output.confirm(f"Delete the backup {path.name} permanently?", yes=yes)
     with connect(None) as api:
-        deleted = api.send("DELETE", f"{_BACKUPS}/{segment(_located(path))}")
+        deleted = api.delete(f"{_BACKUPS}/{segment(_located(path))}")
     show(deleted, as_json, lambda _: say(f"Deleted {deleted['path']}"))
 
 
-@commands.command()
-def clone(target: Annotated[str, Argument(help="The new bank.")], bank: Bank = None, as_json: AsJson = False) -> None:
-    """Copy a bank with the same memory ids, to rehearse an action on the copy."""
-    with connect(bank) as api:
-        reply = api.send("POST", "~/clone", target_bank_id=target)
-    show(reply, as_json, lambda _: say(f"Cloned '{api.bank}'. Add --bank {target} to work on the copy."))
+@commands.command("move-to-postgres")
+def move_to_postgres(as_json: AsJson = False) -> None:
+    """Move the SQLite store into the empty database at MEMSIFT_DATABASE_URL, and check every row."""
+    from memsift.curate.moving import move  # Only now: the other commands need none of it.
+    from memsift.settings import Settings
 
-
-@commands.command()
-def config(
-    changes: Annotated[
-        list[str] | None, Argument(metavar="[KEY=VALUE]...", help="A value is JSON or plain text; null resets.")
-    ] = None,
-    bank: Bank = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show or change a bank's settings."""
-    updates = dict(map(_setting, changes or []))
-    with connect(bank) as api:
-        reply = api.send("PATCH", "~/config", {"updates": updates}) if updates else api.get("~/config")
-    show(reply, as_json, _print_config)
-    output.warn(reply["warnings"])
+    moved = move(Settings.load())
+    counts = {"banks": moved.totals.banks, "memories": moved.totals.memories}
+    show({"target": moved.target, **counts, "sqlite_store_kept_at": str(moved.original.path)}, as_json, _print_moved)
 
 
 def _located(backup: Path) -> str:
     """If the path is not a local file, the server looks for it in its backup folder."""
     return str(backup.absolute() if backup.exists() else backup)
-
-
-def _setting(change: str) -> tuple[str, Any]:
-    key, equals, value = change.partition("=")
-    if not equals:
-        raise BadParameter(f"expected KEY=VALUE, not '{change}'")
-    try:
-        return key, json.loads(value)
-    except ValueError:
-        return key, value
 
 
 def _print_backups(reply: Json) -> None:
@@ -117,7 +91,8 @@ def _print_restored(reply: Json) -> None:
     say(f"The replaced store is kept at {reply['replaced_store_kept_at']}")
 
 
-def _print_config(reply: Json) -> None:
-    for key, value in reply["overrides"].items():
-        say((key, "bold"), f" = {json.dumps(value, ensure_ascii=False)}")
-    say(("Every other setting has its default; --json lists them all.", "dim"))
+def _print_moved(reply: Json) -> None:
+    what = f"{counted(reply['banks'], 'bank')} with {counted(reply['memories'], 'memory', 'memories')}"
+    say(f"Moved {what} to {reply['target']}, and read every row back.")
+    say(f"The SQLite store is now the backup {reply['sqlite_store_kept_at']}")
+    say("Keep MEMSIFT_DATABASE_URL set from now on.")

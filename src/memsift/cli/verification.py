@@ -11,9 +11,8 @@ from memsift.cli.client import connect
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, Bank, Owner, Queries, Tags
 from memsift.cli.output import Json, say, show
-from memsift.client.requests import Client
+from memsift.client.requests import Client, segment
 from memsift.domain.errors import InvalidError
-from memsift.wire import segment
 
 commands = Typer()
 checks = group("Manage saved checks: queries that must, or must never, recall given words. They run daily.")
@@ -33,7 +32,7 @@ def verify(
 ) -> None:
     """Verify that a correction or an erasure worked. Exits with 1 if it did not."""
     with connect(bank) as api:
-        report = api.post("~/verify", queries=query, gone=gone, present=present, neighbours=neighbour, action_id=action)
+        report = api.verify(action, queries=query, gone=gone, present=present, neighbours=neighbour)
     show(report, as_json, print_report)
     if save:
         text = json.dumps(report, ensure_ascii=False, indent=2) if save.suffix.lower() == ".json" else _markdown(report)
@@ -85,12 +84,12 @@ def run(bank: Bank = None, as_json: AsJson = False) -> None:
 def remove(check_id: Annotated[str, Argument(metavar="ID")], bank: Bank = None, as_json: AsJson = False) -> None:
     """Delete a saved check."""
     with connect(bank) as api:
-        show(api.send("DELETE", f"~/checks/{segment(check_id)}"), as_json, lambda _: say("The check is deleted."))
+        show(api.delete(f"~/checks/{segment(check_id)}"), as_json, lambda _: say("The check is deleted."))
 
 
 def conclude(api: Client, reply: Json, as_json: bool, print_reply: Any, *, verify: bool, **expected: Any) -> None:
     """Show what an action did and, by default, verify it."""
-    report = api.post("~/verify", action_id=reply["action_id"], **expected) if verify else None
+    report = api.verify(reply["action_id"], **expected) if verify else None
     show(reply | {"verification": report}, as_json, print_reply)
     if report and not as_json:
         say()
