@@ -3,10 +3,14 @@
 import io
 import json
 import os
+import subprocess
+import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
+import httpx2
 import pytest
 
 from memsift.cli.main import main
@@ -126,3 +130,19 @@ class CommandLine:
         run = Run(stop.value.code or 0, *self._capsys.readouterr())
         assert run.code == code, run
         return run
+
+
+@contextmanager
+def server():
+    """The real server, as a process, on MEMSIFT_HOME and a free port."""
+    command = [sys.executable, "-m", "memsift", "serve", "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = next(line.split()[-1] for line in process.stderr if "Serving" in line)
+            headers = {"Authorization": "Bearer sesame"}
+            with httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=120) as http:
+                while http.get("/health").status_code != 200:
+                    time.sleep(0.05)
+                yield process, http
+        finally:
+            process.kill()

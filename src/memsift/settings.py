@@ -7,8 +7,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import platformdirs
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 
 from memsift.domain.errors import InvalidError
 
@@ -16,13 +24,12 @@ DEFAULT_ENCODER = "ibm-granite/granite-embedding-97m-multilingual-r2"
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Names = Annotated[
     list[str],
-    NoDecode,
     BeforeValidator(lambda given: given.replace(",", " ").split() if isinstance(given, str) else given),
 ]
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="MEMSIFT_", env_ignore_empty=True, extra="forbid", frozen=True)
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
 
     home: Folder = Field(
         default_factory=lambda: platformdirs.user_data_path("memsift", appauthor=False),
@@ -112,7 +119,9 @@ class Settings(BaseSettings):
     @classmethod
     def load(cls, **flags: Any) -> "Settings":
         """Flags win over the environment, which wins over the file."""
-        given = EnvSettingsSource(cls)() | {name: value for name, value in flags.items() if value is not None}
+        variables = {name.lower(): value for name, value in os.environ.items()}
+        given = {name: value for name in cls.model_fields if (value := variables.get(f"memsift_{name}"))}
+        given |= {name: value for name, value in flags.items() if value is not None}
         try:
             named = os.environ.get("MEMSIFT_CONFIG")
             path = Path(named) if named else config_file(cls(**given).home)

@@ -1,36 +1,17 @@
 """The real server, as a process."""
 
 import socket
-import subprocess
-import sys
 import time
-from contextlib import contextmanager
 
-import httpx2
 import pytest
 
-from tests.support import Bank, CommandLine
+from tests.support import Bank, CommandLine, server
 
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("MEMSIFT_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
-
-
-@contextmanager
-def server():
-    command = [sys.executable, "-m", "memsift", "serve", "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            url = next(line.split()[-1] for line in process.stderr if "Serving" in line)
-            headers = {"Authorization": "Bearer sesame"}
-            with httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=120) as http:
-                while http.get("/health").status_code != 200:
-                    time.sleep(0.05)
-                yield process, http
-        finally:
-            process.kill()
 
 
 def test_work_goes_on_after_a_kill_and_the_command_line_finds_the_server(home, clock, models, monkeypatch, capsys):

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from memsift.settings import Settings
-from tests.support import Bank
+from tests.support import Bank, CommandLine, server
 
 DESTRUCTIVE = {
     "erase",
@@ -61,8 +62,8 @@ async def over_http(url, headers):
         yield streams
 
 
-def over_stdio(**environment):
-    arguments = ["-m", "memsift", "mcp", "--bank", "home"]
+def over_stdio(*flags, **environment):
+    arguments = ["-m", "memsift", "mcp", "--bank", "home", *flags]
     return StdioServerParameters(command=sys.executable, args=arguments, env=os.environ | environment)
 
 
@@ -128,6 +129,49 @@ def test_stdio_needs_no_server_and_takes_the_operators_leave(join, tmp_path):
     agent("remember", text="The office is in Porto.")
     assert agent.recall("Where is the office?") == ["The office is in Porto."]
     assert agent("clear_memories")["deleted_count"] == 1
+
+
+def test_stdio_outlives_a_server_that_stops_and_starts_again(join, tmp_path, monkeypatch, capsys, clock, models):
+    monkeypatch.setenv("MEMSIFT_HOME", str(tmp_path / "restarted"))
+    monkeypatch.setenv("MEMSIFT_BACKUPS_KEPT", "0")
+    memsift = CommandLine(monkeypatch, capsys)
+    key = memsift("key", "create", "watcher", "--level", "admin").out.strip()  # Each server then has a new key too.
+
+    def recalls(http):
+        lines = http.get("/metrics", headers={"Authorization": f"Bearer {key}"}).text.splitlines()
+        return [line for line in lines if "memories/recall" in line]
+
+    with server():
+        agent = join(over_stdio())
+        agent("remember", text="The office is in Porto.")
+    assert agent.recall("Where is the office?") == ["The office is in Porto."]
+    with server() as (_, http):
+        assert not recalls(http)
+        assert agent.recall("Where is the office?") == ["The office is in Porto."]
+        assert recalls(http)
+
+
+def test_the_handshake_and_the_list_of_tools_open_no_store(join, tmp_path):
+    agent = join(over_stdio(MEMSIFT_HOME=str(tmp_path / "unopened")), mode="legacy")
+    assert "recall" in agent.tools
+    assert not (tmp_path / "unopened").exists()
+
+
+def test_the_everyday_tools_are_enough_to_store_find_correct_and_forget(url, join):
+    agent = join(over_stdio("--tools", "everyday", MEMSIFT_URL=url, MEMSIFT_MCP_TOOLS="all"))
+    [old] = agent("remember", text="The office is in Porto.")["memories"]
+    new = agent("correct", memory_id=old["id"], text="The office is in Braga.")
+    assert agent.recall("Where is the office?") == ["The office is in Braga."]
+    assert "Porto" in agent("search_sources", query="Porto")["results"][0]["chunk_text"]
+    assert agent("invalidate", memory_id=new["id"])["verification"]["passed"]
+    assert agent.tools.keys() == {"recall", "remember", "search_sources", "correct", "invalidate"}
+    assert "Unknown tool" in agent.refused("delete_bank")
+
+
+def test_more_calls_at_once_than_the_server_has_threads(agent):
+    agent("remember", text="The office is in Porto.")
+    with ThreadPoolExecutor(60) as pool:
+        assert set(pool.map(lambda _: agent("get_bank")["bank_id"], range(60))) == {"home"}
 
 
 def test_hindsights_tools(agent, api, clock):
@@ -227,6 +271,7 @@ def test_plain_requests(api):
     del api.headers["accept"]
     assert api.post("/mcp", json=LIST_TOOLS).json()["result"]["tools"]
     assert api.get("/mcp").status_code == 405
+    assert api.post("/mcp", json=LIST_TOOLS, headers={"X-Bank-Id": "work/config"}).status_code == 400
     assert api.post("/mcp", content=b"{", headers={"Content-Type": "application/json"}).status_code == 400
     assert api.post("/mcp", json=LIST_TOOLS, headers={"Origin": "http://page.example"}).status_code == 403
     assert api.post("/mcp", json=LIST_TOOLS, headers={"Host": "page.example"}).status_code == 421

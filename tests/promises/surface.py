@@ -116,7 +116,7 @@ def _python():
         for method, function in vars(kind).items() if name in ("Memsift", "Bank") else ():
             if not method.startswith("_") or (name, method) == ("Memsift", "__init__"):
                 yield f"python {name}.{method}"
-                for each in list(signature(function).parameters.values())[1:]:
+                for each in list(signature(getattr(function, "fget", function)).parameters.values())[1:]:
                     yield f"python {name}.{method} {each.name}{'!' * (each.default is each.empty)}"
 
 

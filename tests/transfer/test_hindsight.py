@@ -174,5 +174,11 @@ def test_a_bank_that_the_other_server_lacks_is_an_error_that_names_those_it_has(
     assert "name the bank with --bank" in memsift("import", f"{url}/v1/default/banks/orchard", code=1).err
 
 
+def test_a_password_in_the_other_servers_url_is_not_repeated(memsift, url):
+    error = memsift("import", url.replace("//", "//odile:sesame@"), "--from-bank", "nowhere", code=1).err
+    assert url in error
+    assert "sesame" not in error
+
+
 def test_the_next_steps_name_the_bank(memsift, export):
     assert "memsift clean --bank 'old notes'" in memsift("import", str(export), "--bank", "old notes").out

@@ -1,5 +1,7 @@
 """The `memsift` program. It exits with 0 for success, 1 for a failed check or request, and 2 for misuse."""
 
+import atexit
+import gc
 import io
 import sys
 from functools import cache
@@ -62,6 +64,9 @@ def memsift(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Searching them, now and at exit, took a third of a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")  # Whatever the locale, a pipe must carry Chinese.
