@@ -14,6 +14,7 @@ from memsift.client.requests import segment
 commands = Typer()
 backups = group("Manage backups of the whole store. Automatic backups are taken daily and before bulk changes.")
 commands.add_typer(backups, name="backup")
+
 _BACKUPS = "/v1/default/backups"
 
 

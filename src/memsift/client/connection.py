@@ -4,7 +4,7 @@ import ssl
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from threading import Lock
+from threading import RLock
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -17,6 +17,9 @@ from memsift.settings import Settings
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
+
+Address = tuple[str, str | None]
+"""A running server's URL and key."""
 
 RESTART_SECONDS = 20
 """How long a server may hold its home folder without listening. One that stops first finishes its requests."""
@@ -90,28 +93,31 @@ class HomeConnection:
 
     def __init__(self, settings: Settings, key: str | None, *, actor: str, brief: bool) -> None:
         self._settings, self._key, self._actor, self._brief = settings, key, actor, brief
-        self._lock = Lock()
-        self._open: dict[tuple[str, str | None] | None, Connection] = {}
-        """By the server's URL and key. None stands for the store in this process."""
+        self._lock = RLock()
+        self._open: dict[Address | None, Connection] = {}
+        """None stands for the store in this process."""
         self._in_flight = 0
         self._is_closed = False
 
     @property
     def url(self) -> str | None:
-        with self._lock:
-            server = self._running_server()
+        server = self._running_server()
         return server and server[0]
 
     def request(self, method: str, path: str, **options: Any) -> httpx2.Response:
         deadline = time.monotonic() + RESTART_SECONDS
         while True:
-            with self._current() as connection:
+            with self._current() as (server, connection):
                 try:
-                    return connection.request(method, path, **options)
+                    reply = connection.request(method, path, **options)
                 except MemsiftError as error:
                     # Only a request that never left is safe to send again.
                     if not isinstance(error.__cause__, httpx2.ConnectError) or time.monotonic() > deadline:
                         raise
+                else:
+                    # A server listens a moment before it writes its new key.
+                    if reply.status_code != httpx2.codes.UNAUTHORIZED or server == self._running_server():
+                        return reply
             time.sleep(0.1)
 
     def close(self) -> None:
@@ -121,7 +127,7 @@ class HomeConnection:
                 self._open.popitem()[1].close()
 
     @contextmanager
-    def _current(self) -> Iterator[Connection]:
+    def _current(self) -> Iterator[tuple[Address | None, Connection]]:
         with self._lock:
             if self._is_closed:
                 raise MemsiftError("this Memsift is closed")
@@ -134,17 +140,18 @@ class HomeConnection:
             connection = self._open[server]
             self._in_flight += 1
         try:
-            yield connection
+            yield server, connection
         finally:
             with self._lock:
                 self._in_flight -= 1
 
-    def _running_server(self) -> tuple[str, str | None] | None:
-        """Its URL and key. The lock, not the file, says whether it runs: one that was killed leaves its file behind."""
+    def _running_server(self) -> Address | None:
+        """The lock, not the file, says whether it runs: one that was killed leaves its file behind."""
         settings = self._settings
         if not settings.server_file.exists():
             return None
-        with suppress(Timeout), FileLock(settings.server_lock, blocking=False):
+        # One thread at a time, or each would take the other's probe for a server.
+        with self._lock, suppress(Timeout), FileLock(settings.server_lock, blocking=False):
             return None
         url, key = settings.server_file.read_text("utf-8"), self._key
         with suppress(OSError):
