@@ -17,6 +17,7 @@ from memsift.client.requests import EVERY_EXAMPLE, Client
 from memsift.domain.errors import InvalidError
 
 commands = Typer()
+
 POLL_SECONDS = 0.25
 BAR_WIDTH = 30
 DAYS_SHOWN = 10

@@ -13,6 +13,7 @@ from memsift.cli.verification import conclude
 from memsift.client.requests import memory_path, only
 
 commands = Typer()
+
 MOST_NEIGHBOURS = 20
 SHOWN = 20
 

@@ -64,7 +64,7 @@ def memsift(
 
 
 def main() -> None:
-    # Imports make many objects and no garbage. Searching them, now and at exit, took a third of a short command.
+    # Imports make many objects and no garbage. Searching them, now and at exit, costs more than a recall does.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):

@@ -12,6 +12,7 @@ from memsift.cli.output import Json, say, show, warn
 from memsift.client.requests import only
 
 commands = Typer()
+
 _REASONS = {
     "returned": "it is returned",
     "other_owner": "it belongs to another owner",
