@@ -29,11 +29,11 @@ AGENTS = {
 AgentHome = Annotated[Path | None, Option(help="The agent's home folder, if it is not the one that the agent uses.")]
 
 
-def commands_for(agent: str) -> Typer:
+def _commands_for(agent: str) -> Typer:
     title, installer_class = AGENTS[agent]
-    commands = group(f"Use memsift from {title}.")
+    own = group(f"Use memsift from {title}.")
 
-    @commands.command()
+    @own.command()
     def install(
         agent_home: AgentHome = None,
         bank: Annotated[str | None, Option("--bank", "-b", help="By default the usual bank.")] = None,
@@ -67,7 +67,7 @@ def commands_for(agent: str) -> Typer:
             report |= _offer_import(installer.home, history, may_ask=not yes, as_json=as_json)
         show(report, as_json, lambda _: say((installer.next_step, "bold")))
 
-    @commands.command()
+    @own.command()
     def uninstall(agent_home: AgentHome = None, yes: Yes = False, as_json: AsJson = False) -> None:
         """Remove memsift's hooks and MCP tools. The memories stay."""
         from memsift.agents.installer import count_undelivered
@@ -81,7 +81,12 @@ def commands_for(agent: str) -> Typer:
         report = {"home": str(installer.home), "removed": bool(backups), "backups": list(map(str, backups))}
         show(report, as_json, lambda _: say("memsift ", done.format(installer.home)))
 
-    return commands
+    return own
+
+
+commands = Typer()
+for _agent in AGENTS:
+    commands.add_typer(_commands_for(_agent), name=_agent)
 
 
 def _offer_import(home: Path, wanted: bool | None, *, may_ask: bool, as_json: bool) -> Json:
