@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from memsift.audit.weekly import WeeklyAudit
 from memsift.curate import upkeep
+from memsift.curate.upkeep import WeeklyAudit
 from memsift.domain.errors import StoreError
 from memsift.jobs.search_tables import SearchTableKeeper
 from memsift.jobs.worker import Chore
-from memsift.llm import jobs, refreshing
+from memsift.llm import jobs, refresh
 from memsift.recall.indexing import Indexer
 from memsift.retain.process import process
 from memsift.retain.vectors import fill_ruling_vectors, fill_vectors
@@ -52,7 +52,7 @@ def running(services: Services) -> Iterator[None]:
 def _start_llm_worker(services: Services) -> None:
     every = services.settings.upkeep_seconds
     chores = [
-        Chore(partial(refreshing.queue_due, services), min(every, 10), exclusive="mental-models"),
+        Chore(partial(refresh.queue_due, services), min(every, 10), exclusive="mental-models"),
         Chore(partial(jobs.drop_old_requests, services), every, exclusive="llm-requests"),
     ]
     services.llm_worker.start(jobs.steps(services), [] if services.is_brief else chores)

@@ -7,7 +7,7 @@ import pytest
 from fastapi.routing import APIRoute, iter_route_contexts
 from fastapi.testclient import TestClient
 
-from memsift.curate import key_management, keys
+from memsift.curate import keys
 from memsift.server.api import access
 from memsift.server.api.app import create_app
 from memsift.services import Services
@@ -32,7 +32,7 @@ def holder(http, services):
     http.headers["Authorization"] = f"Bearer {keys.OWN_KEY}"
 
     def make(level, *banks, name=None):
-        _, secret = key_management.create(services, name or uuid4().hex, level, banks or None)
+        _, secret = keys.create(services, name or uuid4().hex, level, banks or None)
         return {"Authorization": f"Bearer {secret}"}
 
     return make
@@ -61,7 +61,7 @@ def let_in(http, tried, headers, refusal):
 
 def test_every_route_refuses_a_key_that_is_missing_wrong_or_revoked(http, bank, services, holder):
     revoked = holder("admin", name="gone")
-    key_management.revoke(services, "gone")
+    keys.revoke(services, "gone")
     del http.headers["Authorization"]
     for headers in ({}, {"Authorization": "Bearer wrong"}, revoked):
         assert let_in(http, requests(http, pages=True), headers, 401) == set()
@@ -154,9 +154,9 @@ def test_another_server_goes_by_a_change_once_it_has_returned(http, services, mo
     monkeypatch.setattr(keys, "TRUSTED_SECONDS", 0.2)
     elsewhere = Services(services.settings, models=services.models)
     assert http.get(BANKS).status_code == 200
-    headers = {"Authorization": key_management.create(elsewhere, "new", "read")[1]}
+    headers = {"Authorization": keys.create(elsewhere, "new", "read")[1]}
     assert (http.get(BANKS).status_code, http.get(BANKS, headers=headers).status_code) == (401, 200)
-    key_management.revoke(elsewhere, "new")
+    keys.revoke(elsewhere, "new")
     assert (http.get(BANKS).status_code, http.get(BANKS, headers=headers).status_code) == (401, 401)
     elsewhere.store.close()
 
@@ -180,12 +180,12 @@ def test_how_the_key_in_the_settings_may_be_sent(services):
 
 
 def test_a_limited_key_in_the_settings_stays_limited(services, clock):
-    _, secret = key_management.create(services, "agent", "write", ["home"])
+    _, secret = keys.create(services, "agent", "write", ["home"])
     with server_with(services, secret) as http:
         http.headers["Authorization"] = secret
         Bank(http, clock).create()
         assert (
             Bank(http, clock, "work").get("", 403)["detail"] == "the key 'agent' lacks read access to the bank 'work'"
         )
-        key_management.revoke(services, "agent")
+        keys.revoke(services, "agent")
         Bank(http, clock).get("", 401)

@@ -2,7 +2,7 @@ import logging
 import re
 import shlex
 
-from memsift.audit.weekly import WeeklyAudit
+from memsift.curate.upkeep import WeeklyAudit
 from tests.audit.polluted import LASTING, NEW, OLD, STEPS
 
 

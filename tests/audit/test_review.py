@@ -2,9 +2,8 @@ import re
 
 import pytest
 
-from memsift.audit import plan, review
-from memsift.audit.weekly import WeeklyAudit
-from memsift.curate.upkeep import count_recalls
+from memsift.curate.audit import plan, review
+from memsift.curate.upkeep import WeeklyAudit, count_recalls
 
 OLD, NEW = "The bakery's delivery van is a Renault Kangoo.", "The bakery's delivery van is a Ford Transit."
 FRAGMENTS = [

@@ -6,7 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 from pydantic import SecretStr
 
-from memsift.curate import key_management, keys
+from memsift.curate import keys
 from memsift.server.console.routing import ROUTES
 
 OPEN = {"/sign-in", "/sign-out", "/preferences", "/static/{name}"}
@@ -28,7 +28,7 @@ def visitor(http, bank):
 @pytest.fixture
 def sign_in(visitor, services):
     def with_new_key(level, *banks):
-        _, secret = key_management.create(services, level, level, banks or None)
+        _, secret = keys.create(services, level, level, banks or None)
         assert visitor.post("/sign-in", data={"key": secret}).status_code == 303
         return secret
 
@@ -71,7 +71,7 @@ def test_a_session_ends(visitor, sign_in, services, clock, ending):
     assert secret not in str(stolen)
     assert visitor.get("/banks/home").status_code == 200
     if ending == "revoked":
-        key_management.revoke(services, "admin")
+        keys.revoke(services, "admin")
     elif ending == "signed out":
         visitor.post("/sign-out")
     else:

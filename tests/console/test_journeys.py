@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from memsift.curate import key_management, keys
+from memsift.curate import keys
 from tests.audit.polluted import LASTING, NEW, OLD, STEPS
 from tests.console.conftest import HOME, press
 
@@ -160,7 +160,7 @@ def test_the_gate_is_tried_with_settings_that_are_not_saved_yet(page, served):
 
 def test_signing_in_and_choosing_a_language_and_a_theme(page, served, services, monkeypatch):
     monkeypatch.setattr(keys, "TRUSTED_SECONDS", 0)
-    _, secret = key_management.create(services, "mine", "admin", None)
+    _, secret = keys.create(services, "mine", "admin", None)
     page.goto(f"{HOME}/memories?stage=decision")
     page.get_by_label("API key").fill(secret)
     page.keyboard.press("Enter")

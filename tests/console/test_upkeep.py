@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from memsift.curate import key_management, keys
+from memsift.curate import keys
 from tests.console.conftest import HOME, press
 from tests.support import Bank
 
@@ -181,7 +181,7 @@ def test_a_document_is_reprocessed_under_the_present_settings(page, served):
 
 def test_a_good_key_is_accepted_when_the_link_was_to_another_bank(page, served, services, monkeypatch, complaints):
     monkeypatch.setattr(keys, "TRUSTED_SECONDS", 0)
-    _, secret = key_management.create(services, "mine", "read", ["home"])
+    _, secret = keys.create(services, "mine", "read", ["home"])
     page.goto("/banks/work/memories")
     page.get_by_label("API key").fill(secret)
     press(page, "Sign in")

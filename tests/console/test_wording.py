@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsift.audit.figures import SHARES
-from memsift.audit.review import FORMS
+from memsift.curate.audit.review import FORMS
+from memsift.curate.audit.statistics import SHARES
 from memsift.curate.undo import CORRECTING, FINAL
 from memsift.domain.job import DEFERRED, JobStatus, JobType
 from memsift.domain.labels import DEFAULT_TOPICS
@@ -18,9 +18,9 @@ from memsift.domain.memory import MEMORY_TYPES, STATES, Kind, Stage
 from memsift.domain.source import Role
 from memsift.recall.ranking import WEIGHTS
 from memsift.retain.extract.labels import BLOCK_REASONS, MEANINGS
-from memsift.server.console.marking import differing, quoting
+from memsift.server.console.highlight import differing, quoting
 from memsift.server.console.pages.settings import LABELS
-from memsift.server.console.wording import catalogue, language_for
+from memsift.server.console.translation import catalogue, language_for
 from memsift.text.normalize import simplify
 
 TEXTS = st.text("ab 端口.<(\n", max_size=30)

@@ -1,4 +1,4 @@
-from memsift.curate.ignored_settings import ignored_among
+from memsift.server.api.ignored_settings import ignored_among
 
 
 def test_a_field_of_a_consolidation_strategy_that_changes_nothing_is_named():

@@ -9,7 +9,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from memsift.curate import upkeep
-from memsift.curate.volumes import unkept_folders
+from memsift.curate.loss import volume_warnings
 from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
@@ -129,6 +129,6 @@ def test_in_a_container_a_folder_on_no_volume_is_named(tmp_path, monkeypatch, mo
     (tmp_path / "proc/self").mkdir(parents=True)
     (tmp_path / "proc/self/mounts").write_text("".join(f"device {each} rw 0 0\n" for each in ["/ overlay", *mounts]))
     settings = Settings.load(home="/my data/home")
-    assert unkept_folders(settings, tmp_path) == []
+    assert volume_warnings(settings, tmp_path) == []
     (tmp_path / ".dockerenv").touch()
-    assert [re.search(r"so the (\w+)", warning)[1] for warning in unkept_folders(settings, tmp_path)] == unkept
+    assert [re.search(r"so the (\w+)", warning)[1] for warning in volume_warnings(settings, tmp_path)] == unkept

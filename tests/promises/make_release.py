@@ -15,7 +15,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from fastapi.testclient import TestClient
 
 from memsift import __version__
-from memsift.curate import key_management, sessions
+from memsift.curate import keys
 from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
@@ -87,8 +87,8 @@ def record(services, http, llm, folder):
     said |= replies(bank)
     with idle_worker(services):
         Bank(http, services.clock, "yard").post("/memories", items=[{"content": QUEUED}], **{"async": True})
-        said["key"] = key_management.create(services, "reader", "read", ["garden"])[1]
-        sessions.sign_in(services, said["key"])
+        said["key"] = keys.create(services, "reader", "read", ["garden"])[1]
+        keys.sign_in(services, said["key"])
         services.worker.stop(5)
     folder.mkdir()
     (folder / "export.zip").write_bytes(export)

@@ -36,7 +36,7 @@ def audit(
         report = _with_progress(api, "~/audit", elsewhere=_listing(url, api.bank, from_key) if url else None)
     show(report, as_json, reports.print_audit)
     if html:
-        from memsift.audit.page import render
+        from memsift.curate.audit.html_report import render
 
         try:
             html.touch(mode=0o600)  # It quotes memories.

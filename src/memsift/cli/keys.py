@@ -35,12 +35,12 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Create a key and print it once. Once any key exists, every request needs one."""
-    from memsift.curate import key_management
+    from memsift.curate import keys
     from memsift.curate.keys import keys_required
 
     with _store() as services:
         was_open = not keys_required(services)
-        key, secret = key_management.create(services, name, level, banks or None)
+        key, secret = keys.create(services, name, level, banks or None)
     show(_shown(key) | {"key": secret}, as_json, lambda _: echo(secret))  # Not `say`, which would wrap it.
     say(f"'{name}' has {_reach(_shown(key))}. Keep the key now: it cannot be shown again.", aside=True)
     if was_open:
@@ -57,21 +57,21 @@ def list_keys(as_json: AsJson = False) -> None:
 @keys.command()
 def revoke(name: Name) -> None:
     """Revoke a key on every server. Revoking the last key leaves the server locked."""
-    from memsift.curate import key_management
+    from memsift.curate import keys
 
     with _store() as services:
-        key_management.revoke(services, name)
+        keys.revoke(services, name)
     say(f"Revoked '{name}'.")
 
 
 @keys.command()
 def reset(yes: Yes = False) -> None:
     """Remove every key. After a restart, the server requires no key unless MEMSIFT_API_KEY is set."""
-    from memsift.curate import key_management
+    from memsift.curate import keys
 
     output.confirm("Remove every key? Anyone who can reach the server may then read and erase every memory.", yes=yes)
     with _store() as services:
-        removed = key_management.remove_all(services)
+        removed = keys.remove_all(services)
     say(f"Removed {counted(removed, 'key')}. A server that is running stays locked until it is restarted.")
 
 

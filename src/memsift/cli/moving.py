@@ -11,7 +11,7 @@ commands = Typer()
 @commands.command("move-to-postgres")
 def move_to_postgres(as_json: AsJson = False) -> None:
     """Move the SQLite store into the empty database at MEMSIFT_DATABASE_URL, and check every row."""
-    from memsift.curate.moving import move  # Only now: the other commands need none of it.
+    from memsift.curate.move_to_postgres import move  # Only now: the other commands need none of it.
     from memsift.settings import Settings
 
     moved = move(Settings.load())

@@ -1,29 +1,41 @@
-"""Actions on a single memory: edit, pin, invalidate, restore and correct."""
+"""Actions on a single memory: edit, pin, invalidate, restore, correct and promote."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from memsift.curate.rulings import lift, rule_wrong
-from memsift.curate.stale import Stale, find_stale
-from memsift.curate.transaction import journaled
-from memsift.domain.errors import ConflictError, InvalidError
-from memsift.domain.history import Action, Actor
+from memsift.domain.bank import Bank
+from memsift.domain.errors import ConflictError, InvalidError, NotFoundError
+from memsift.domain.history import Action, Actor, Ruling, Verdict
 from memsift.domain.memory import LASTING, Memory, new_id
+from memsift.domain.selection import MemoryFilter
 from memsift.domain.source import CORRECTION, Document, Part, Passage
 from memsift.domain.statement import Statement
 from memsift.retain.candidate import Candidate
+from memsift.retain.compare import compare
+from memsift.retain.extract.labels import with_dates
 from memsift.retain.extract.notes import label
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal
-from memsift.retain.reconcile import link, new_memory
+from memsift.retain.reconcile import link, new_memory, reconcile
 from memsift.retain.support import from_text
+from memsift.retain.transaction import journaled
 from memsift.services import Services
+from memsift.store.store import Transaction
+from memsift.text.changes import ValueChange
 from memsift.text.editing import edit_strings
-from memsift.text.normalize import wording
+from memsift.text.normalize import wording, wording_digest
+from memsift.text.redaction import ERASED
 from memsift.text.secrets import mask_secrets
+
+
+@dataclass(frozen=True, slots=True)
+class StaleMemory:
+    memory: Memory
+    mended: str | None
+    """The memory's text with the new value. If None, the correction itself would replace the memory."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,11 +53,11 @@ class Target:
 
 
 @dataclass(frozen=True, slots=True)
-class Done:
+class ActionResult:
     action: Action
     memory: Memory
-    mended: Sequence[Stale] = ()
-    stale: Sequence[Stale] = ()
+    mended: Sequence[StaleMemory] = ()
+    stale: Sequence[StaleMemory] = ()
     """The other memories that still have the old value."""
 
 
@@ -61,7 +73,7 @@ def _on_fact(services: Services, target: Target, name: str) -> Iterator[tuple[Jo
         yield journal, memory
 
 
-def update(services: Services, target: Target, values: dict[str, Any], state: str | None = None) -> Done:
+def update(services: Services, target: Target, values: dict[str, Any], state: str | None = None) -> ActionResult:
     """Restore, edit, pin and invalidate, in that order, as one action."""
     pinned = values.pop("pinned", None)
     name = {"valid": "restore", "invalidated": "invalidate"}.get(state or "", "edit" if values else "pin")
@@ -74,13 +86,13 @@ def update(services: Services, target: Target, values: dict[str, Any], state: st
             memory = pin(journal, memory, target.why, pinned=pinned)
         if state == "invalidated":
             memory = invalidate(journal, memory, target.why)
-    return Done(journal.action, memory)
+    return ActionResult(journal.action, memory)
 
 
 def invalidate(journal: Journal, memory: Memory, why: str | None) -> Memory:
     if memory.state == "invalidated" and journal.tx.rulings.on([memory.key]):
         return journal.change(memory, why, reason=why or memory.reason)
-    rule_wrong(journal, memory, "invalidated")
+    _rule_wrong(journal, memory, "invalidated")
     journal.tx.reviews.close(memory.key, journal.now)
     if memory.state == "valid":
         for earlier in journal.tx.memories.replaced_by(memory):
@@ -92,7 +104,7 @@ def restore(journal: Journal, memory: Memory, why: str | None) -> Memory:
     """Make a memory valid again. The person now vouches for it, and its lifetime restarts."""
     if memory.state_at(journal.now) == "valid":
         return memory
-    lift(journal, memory, retirement=True)
+    _lift_rulings(journal, memory, retirement=True)
     journal.tx.reviews.close(memory.key, journal.now)
     successor = journal.tx.memories.find(memory.bank, memory.superseded_by)
     if successor and successor.state_at(journal.now) == "valid":
@@ -121,25 +133,25 @@ def _edit(journal: Journal, memory: Memory, values: dict[str, Any], why: str | N
         read = from_text(text, memory.said_at, config.offset_of(memory.said_at), unsaid, config)
         values = read | values | {"text": text, "origin": "user"}
         if wording(text) != wording(memory.text):
-            rule_wrong(journal, memory, "edited", text)
+            _rule_wrong(journal, memory, "edited", text)
             journal.tx.reviews.close(memory.key, journal.now)
     if "stage" in values or "text" in values:
         values["expires_at"] = journal.expiry(replace(memory, **values), journal.now)
     if values.get("said_at"):
         values["true_from"] = values["said_at"]
     memory = journal.change(memory, why, **values, edited_at=journal.now)
-    lift(journal, memory, retirement=False)
+    _lift_rulings(journal, memory, retirement=False)
     return memory
 
 
-def preview_correction(services: Services, target: Target, text: str) -> list[Stale]:
+def preview_correction(services: Services, target: Target, text: str) -> list[StaleMemory]:
     with services.store.read() as tx:
         bank = tx.banks.named(target.bank_id)
         old = tx.memories.named(bank.key, target.memory_id)
-        return find_stale(tx, bank, old, _statement(mask_secrets(text)), services.clock())
+        return _find_stale(tx, bank, old, _statement(mask_secrets(text)), services.clock())
 
 
-def correct(services: Services, target: Target, text: str, mend: Collection[str] | bool = False) -> Done:
+def correct(services: Services, target: Target, text: str, mend: Collection[str] | bool = False) -> ActionResult:
     """Supersede a memory with a corrected one, keeping the old memory's history.
 
     `mend` has the ids of the other memories with the old value that are corrected too, or is true for all of them.
@@ -152,7 +164,7 @@ def correct(services: Services, target: Target, text: str, mend: Collection[str]
         _require_current(old)
         if wording(text) == wording(old.text):
             raise InvalidError("text: it says what the memory already says")
-        stale = find_stale(journal.tx, journal.bank, old, text, journal.now)
+        stale = _find_stale(journal.tx, journal.bank, old, text, journal.now)
         wanted = {each.memory.id for each in stale if mend} if isinstance(mend, bool) else _whole_ids(journal, mend)
         if unknown := wanted - {each.memory.id for each in stale}:
             raise ConflictError(f"mend: memory {min(unknown)} does not carry the old value; preview it again")
@@ -161,21 +173,21 @@ def correct(services: Services, target: Target, text: str, mend: Collection[str]
         mended = [each for each in stale if each.memory.id in wanted]
         for each in mended:
             _mend(journal, each, labelled, new, why)
-    return Done(journal.action, new, mended, [each for each in stale if each not in mended])
+    return ActionResult(journal.action, new, mended, [each for each in stale if each not in mended])
 
 
 def _whole_ids(journal: Journal, given: Collection[str]) -> set[str]:
     return {memory.id if (memory := journal.tx.memories.find(journal.bank.key, each)) else each for each in given}
 
 
-def _mend(journal: Journal, stale: Stale, correction: Statement, new: Memory, why: str) -> None:
+def _mend(journal: Journal, stale: StaleMemory, correction: Statement, new: Memory, why: str) -> None:
     if stale.memory.type == "observation":
         if (current := journal.tx.memories.get(stale.memory.key)) and current.state == "valid":
             journal.invalidate(current, why)
     elif stale.mended and wording(stale.mended) != wording(new.text):
         _supersede(journal, stale.memory, replace(correction, text=stale.mended), why)
     else:
-        rule_wrong(journal, stale.memory, "corrected")
+        _rule_wrong(journal, stale.memory, "corrected")
         journal.supersede(stale.memory, new, journal.now, why)
 
 
@@ -188,7 +200,7 @@ def _supersede(journal: Journal, old: Memory, labelled: Statement, why: str) -> 
     new = new_memory(candidate, journal.bank.config, journal.now, episode)
     new = journal.add(replace(new, pinned=old.pinned, expires_at=None if old.pinned else new.expires_at), None)
     link(journal, new, candidate, episode, promoted=True)
-    rule_wrong(journal, old, "corrected")
+    _rule_wrong(journal, old, "corrected")
     journal.supersede(old, new, journal.now, why)
     return new
 
@@ -228,3 +240,91 @@ def _statement(text: str) -> str:
     if not text.strip():
         raise InvalidError("text: it must not be empty")
     return text.strip()
+
+
+def _rule_wrong(journal: Journal, memory: Memory, verdict: Verdict, replacement: str | None = None) -> None:
+    """Rule against the memory's words, and against the other wordings that were merged into it."""
+    tx, salt = journal.tx, journal.bank.salt
+    links = tx.evidence.of_memories([memory.key])
+    document_ids = sorted({passage.document_id for passage in tx.passages.by_key(e.passage for e in links).values()})
+    own = wording_digest(memory.text, salt)
+    digests = {own, *(wording_digest(link.text, salt) for link in links)}
+    for digest in sorted(digests - {replacement and wording_digest(replacement, salt)}):
+        ruling = Ruling(
+            bank=memory.bank,
+            action=journal.action.key,
+            verdict=verdict,
+            memory=memory.key,
+            digest=digest,
+            text=memory.text if digest == own else None,
+            replacement=replacement,
+            document_ids=document_ids,
+            owner=memory.owner,
+            tags=memory.tags,
+            made_at=journal.now,
+        )
+        tx.rulings.make(ruling, tx.memories.vectors([memory.key])[memory.key] if ruling.text else None)
+
+
+def _lift_rulings(journal: Journal, memory: Memory, *, retirement: bool) -> None:
+    """Lift the rulings against the memory's current words and, with `retirement`, those that retired it."""
+    own = wording_digest(memory.text, journal.bank.salt)
+    for ruling in journal.tx.rulings.on([memory.key]):
+        if ruling.digest == own or (retirement and ruling.verdict != "edited"):
+            journal.tx.rulings.update(ruling.key, lifted_by=journal.action.key)
+
+
+def promote(
+    services: Services, bank_id: str, document_id: str, position: int, words: str | None, actor: Actor
+) -> ActionResult:
+    """Promote a passage, or `words` out of it. The memory lasts, since a person asked for it."""
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        passages = tx.passages.between(tx.documents.named(bank.key, document_id).key, position, position)
+        part = tx.parts.get(passages[0].part) if passages else None
+    if part is None:
+        raise NotFoundError("Chunk", position)
+    [passage] = passages
+    text = (words or passage.text).replace(ERASED, "").strip()
+    if not text or (words and words.strip() not in passage.text):
+        raise InvalidError("text: expected words that are in the passage")
+    [statement] = label([with_dates(text, passage)], bank.config, services.models)
+    statement = replace(statement, origin="user", stage=statement.stage if statement.stage in LASTING else "knowledge")
+    [vector] = services.models.encode([statement.text])
+    candidate = Candidate(
+        statement=statement, sentence=text, passage=passage, part=part, said_at=passage.said_at, vector=vector
+    )
+    compare(services, bank.key, [candidate])
+    with journaled(services, bank_id, "promote", actor, document_id=document_id) as journal:
+        tx = journal.tx
+        if tx.passages.get(passage.key) != passage:
+            raise ConflictError("the passage has just changed; read it again")
+        memory = reconcile(journal, candidate, None, {}).memory
+        if memory is None:
+            raise ConflictError("those words were ruled wrong; restore their memory instead")
+        if memory.state == "invalidated" or memory.state_at(journal.now) == "expired":
+            memory = restore(journal, memory, "it was promoted")
+        for each in tx.evidence.in_passages([passage.key]):
+            if each.memory == memory.key:
+                tx.evidence.update(each.key, promoted=True)
+        tx.passages.update(passage.key, left_out=None)
+        tx.actions.update(journal.action.key, memory_id=memory.id)
+    return ActionResult(journal.action, memory)
+
+
+def with_old_value(bank: Bank, old: Memory, text: str, memories: Iterable[Memory]) -> list[StaleMemory]:
+    """The memories that still have the value which `old` had before it was corrected to `text`."""
+    change = ValueChange.between(old.text, text)
+    return [
+        StaleMemory(each, change.applied_to(each.text, text) if each.type != "observation" else None)
+        for each in (memories if change.old else ())
+        if change.is_missed_by(each.text) and bank.same_scope(old, each)
+    ]
+
+
+def _find_stale(tx: Transaction, bank: Bank, old: Memory, text: str, now: datetime) -> list[StaleMemory]:
+    """The other memories with the old value. An observation is listed only if none of its facts is."""
+    found = with_old_value(bank, old, text, tx.memories.page(bank.key, MemoryFilter(), now).items)
+    above = tx.observations.built_on([old.key, *(each.memory.key for each in found)])
+    following = {old.key, *(key for keys in above.values() for key in keys)}
+    return [each for each in found if each.memory.key not in following]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memsift.curate.erasure import ledger
 from memsift.curate.erasure.erase import erase_again
-from memsift.curate.key_management import carry_over
+from memsift.curate.keys import carry_over
 from memsift.curate.loss import confirm_store
 from memsift.domain.errors import InvalidError, NotFoundError, StoreError
 from memsift.domain.selection import Page, Paging

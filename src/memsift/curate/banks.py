@@ -1,11 +1,11 @@
 """Setting up, clearing, cloning and deleting banks."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from memsift.curate.transaction import journaled
 from memsift.domain.bank import Bank
 from memsift.domain.config import BankConfig
 from memsift.domain.errors import ConflictError, InvalidError, TooLargeError
@@ -14,8 +14,10 @@ from memsift.domain.job import Job
 from memsift.domain.memory import STATES
 from memsift.domain.selection import MemoryFilter
 from memsift.retain.journal import Journal
+from memsift.retain.transaction import journaled
 from memsift.services import Services
 from memsift.text.editing import edit_strings
+from memsift.text.normalize import digest
 from memsift.text.secrets import mask_secrets
 
 _SETTLE_SECONDS = 120
@@ -25,14 +27,26 @@ _LARGE = 50  # Memories. A larger bank is backed up before it is cleared or dele
 
 
 def configure(
-    services: Services, bank_id: str, updates: dict[str, Any] | None, actor: Actor, *, name: str | None = None
+    services: Services,
+    bank_id: str,
+    updates: dict[str, Any] | None,
+    actor: Actor,
+    *,
+    name: str | None = None,
+    seen: Mapping[str, str] | None = None,
 ) -> Bank:
-    """Merge settings into a bank, creating it if needed. A null removes a setting; `updates=None` removes all."""
+    """Merge settings into a bank, creating it if needed. A null removes a setting; `updates=None` removes all.
+
+    `seen` has the `version_of` each setting as the caller read it. One that has changed since is not overwritten.
+    """
     with services.store.write() as tx:
         now = services.clock()
         bank = tx.banks.find_or_add(bank_id, now)
         overrides = {} if updates is None else merged_settings(bank.overrides, updates)
         changed = replace(bank, name=name or bank.name, overrides=overrides, updated_at=now)
+        for key, version in (seen or {}).items():
+            if version_of(bank, key) not in (version, version_of(changed, key)):
+                raise ConflictError(f"{key}: it was changed elsewhere after you read it; reload it")
         tx.banks.update(bank.key, name=changed.name, overrides=overrides, updated_at=now)
         for stage in ("process", "reference"):
             if by := (changed.config.lifetime(stage) or timedelta()) - (bank.config.lifetime(stage) or timedelta()):
@@ -40,6 +54,10 @@ def configure(
         if overrides != bank.overrides:
             Journal.begin(tx, changed, "configure", actor, now)
     return changed
+
+
+def version_of(bank: Bank, setting: str) -> str:
+    return digest(bank.config.model_dump_json(include={setting}))
 
 
 def merged_settings(overrides: dict[str, Any], updates: dict[str, Any]) -> dict[str, Any]:

@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
-from memsift.curate.transaction import journaled
 from memsift.domain.history import Actor
 from memsift.domain.source import Document
 from memsift.retain.journal import Journal
 from memsift.retain.rewind import take_back
 from memsift.retain.support import drop_passages, follow_evidence
+from memsift.retain.transaction import journaled
 from memsift.services import Services
 
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from memsift.curate.transaction import journaled
 from memsift.domain.errors import NotFoundError
 from memsift.domain.history import Action, Actor, Feedback
 from memsift.domain.selection import Page, Paging
 from memsift.domain.source import Passage
 from memsift.retain.extract.feedback import LIKE_REJECTED
+from memsift.retain.transaction import journaled
 from memsift.services import Services
 
 

@@ -24,7 +24,7 @@ _LATEST_ARRIVAL = timedelta(days=1)
 
 
 @dataclass(frozen=True, slots=True)
-class Overtaken:
+class OutdatedNote:
     index: int
     sentence: str
     by: Memory
@@ -35,10 +35,10 @@ class Overtaken:
 class NoteResult:
     bank: Bank
     until: datetime
-    overtaken: list[Overtaken]
+    overtaken: list[OutdatedNote]
 
 
-def overtaken_notes(
+def outdated_notes(
     services: Services, bank_id: str, notes: Sequence[str], owner: str | None, since: datetime
 ) -> NoteResult:
     catch_up(services, bank_id, _TIMEOUT_SECONDS)
@@ -64,7 +64,7 @@ def _is_news(memory: Memory, since: datetime, *, ruled_wrong: bool) -> bool:
     return ruled_wrong or (memory.state == "superseded" and (memory.true_until or since) >= since - _LATEST_ARRIVAL)
 
 
-def _compared(notes: Sequence[str], changes: Sequence[Memory], models: Models) -> Iterator[Overtaken]:
+def _compared(notes: Sequence[str], changes: Sequence[Memory], models: Models) -> Iterator[OutdatedNote]:
     """The notes that the changes make outdated. Each change is judged against its most similar sentences."""
     sentences = [
         (index, note[start:end].strip())
@@ -75,7 +75,7 @@ def _compared(notes: Sequence[str], changes: Sequence[Memory], models: Models) -
         return
     alike = encoder.cosines([memory.text for memory in changes], [text for _, text in sentences])
     pairs = [
-        Overtaken(index, sentence, memory)
+        OutdatedNote(index, sentence, memory)
         for memory, row in zip(changes, alike, strict=True)
         for index, sentence in (sentences[column] for column in np.argsort(-row)[:_JUDGED])
     ]

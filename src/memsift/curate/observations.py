@@ -1,9 +1,32 @@
-"""Clearing observations, and making them again."""
+"""Counting and clearing observations, making them again, and previewing consolidation strategies."""
 
-from memsift.curate.transaction import journaled
-from memsift.domain.history import SYSTEM, Actor
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memsift.domain.history import Actor
 from memsift.domain.job import Job
+from memsift.domain.selection import MemoryFilter
+from memsift.domain.strategies import Strategy, first_claiming
+from memsift.retain.transaction import journaled
 from memsift.services import Services
+
+
+@dataclass(frozen=True, slots=True)
+class ScopeCount:
+    tags: tuple[str, ...]
+    count: int
+    handled_by: int | None
+    """The index of the first strategy that claims the scope."""
+
+
+def count_by_scope(services: Services, bank_id: str, strategies: Sequence[Strategy] = ()) -> list[ScopeCount]:
+    """How many observations each set of isolating tags has, the largest first."""
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        found = tx.memories.page(bank.key, MemoryFilter(types=("observation",)), services.clock()).items
+    counts = Counter(tuple(sorted(bank.isolating(observation.tags))) for observation in found)
+    return [ScopeCount(tags, count, first_claiming(strategies, tags)) for tags, count in counts.most_common()]
 
 
 def clear(services: Services, bank_id: str, memory_id: str, actor: Actor) -> int:
@@ -30,12 +53,3 @@ def request_consolidation(services: Services, bank_id: str) -> tuple[Job, bool]:
         job = waiting[0] if waiting else tx.jobs.add(Job.new(bank.key, "consolidation", services.clock()))
     services.llm_worker.wake()
     return job, bool(waiting)
-
-
-def consolidate(services: Services, job: Job) -> bool:
-    with services.store.read() as tx:
-        bank = tx.banks.get(job.bank)
-    if bank:
-        with journaled(services, bank.id, "consolidation", SYSTEM, operation_id=job.id) as journal:
-            journal.episodes.update(episode.key for episode in journal.tx.episodes.solved(bank.key))
-    return False

@@ -1,10 +1,10 @@
 """Undoing an action: either all of its changes or none."""
 
-from memsift.curate.transaction import journaled
 from memsift.domain.errors import ConflictError
 from memsift.domain.history import Action, Actor, Change
 from memsift.domain.memory import MISREAD, READ_AGAIN, UNDONE, Memory
 from memsift.retain.journal import AS_JSON, Journal
+from memsift.retain.transaction import journaled
 from memsift.services import Services
 
 CORRECTING = (

@@ -7,7 +7,7 @@ from typing import Literal
 from memsift.domain.errors import ModelError
 from memsift.domain.memory import new_id
 
-Purpose = Literal["retain", "reconcile", "consolidation", "reflect", "refresh_mental_model", "second_opinion", "probe"]
+Purpose = Literal["retain", "consolidation", "reflect", "refresh_mental_model", "second_opinion", "probe"]
 Fault = Literal[
     "not_configured",
     "capped",

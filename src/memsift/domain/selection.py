@@ -43,6 +43,14 @@ class MemoryFilter:
     states: tuple[str, ...] = ("valid",)
     types: tuple[str, ...] | None = None
     words: str | None = None
+    """Text that the memory or its context contains."""
+    by_stem: bool = False
+    """Match `words` as whole words, by stem, if the bank's index is in memory. That avoids reading all its text."""
     document_id: str | None = None
+    passage: tuple[str, int] | None = None
+    """A document's id and a position in it."""
+    entity_id: str | None = None
+    never_recalled: bool = False
     keys: tuple[int, ...] | None = None
     window: Window | None = None
+    """Its field also orders a list, the latest first. With no window, that is `said_at`."""

@@ -1,6 +1,6 @@
 """Hindsight's `consolidation_strategies`: other rules for the observations of some scopes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
@@ -38,3 +38,8 @@ _STRATEGIES = TypeAdapter(list[OnErrorOmit[Strategy]])
 def strategies_in(setting: Any) -> list[Strategy]:
     """Parse the setting. Invalid strategies are skipped, as in Hindsight, so that its banks can be imported."""
     return _STRATEGIES.validate_python(setting or [])
+
+
+def first_claiming(strategies: Sequence[Strategy], scope: Collection[str]) -> int | None:
+    """The index of the strategy that handles a scope."""
+    return next((at for at, strategy in enumerate(strategies) if strategy.claims(scope)), None)

@@ -3,7 +3,7 @@
 import re
 
 from memsift.domain.llm import Refusal
-from memsift.llm.turns import Citation, Claimed, Turn
+from memsift.llm.turns import CitedFact, CitedSpan, ShownTurn
 from memsift.text.grounding import NEGATION, absent, content_words, specifics
 from memsift.text.normalize import fold
 from memsift.text.options import (
@@ -55,7 +55,7 @@ _RULE = re.compile(r"\b(?:always|never|must|policy|from now on)\b|一律|必须|
 _ADVICE = re.compile(r"\b(?:recommend|suggest|could|should|consider|try|option)|建议|推荐|可以|不妨|试试")
 
 
-def unsettled(claimed: Claimed) -> Refusal | None:
+def unsettled(claimed: CitedFact) -> Refusal | None:
     """Refuse an outcome that is an unconfirmed guess, or that the user said failed. Moving on counts as confirming."""
     if not claimed.borrowed:
         return None
@@ -68,7 +68,7 @@ def unsettled(claimed: Claimed) -> Refusal | None:
     return "not_accepted" if is_guess or _UNSOLVED.search(_opening(_reply_to(last, claimed))) else None
 
 
-def unaccepted(claimed: Claimed) -> Refusal | None:
+def unaccepted(claimed: CitedFact) -> Refusal | None:
     """Refuse a fact that uses the assistant's words, unless the user accepted them or they detail the user's own."""
     replies = {each: [one for one in claimed.users if one.turn.number > each.turn.number] for each in claimed.borrowed}
     taken = [each for each, after in replies.items() if any(_takes_up(claimed, each, reply) for reply in after)]
@@ -82,17 +82,17 @@ def unaccepted(claimed: Claimed) -> Refusal | None:
     if not all(each in taken or _spells_out(claimed, each, taken) for each in claimed.borrowed):
         return "not_accepted"
     uncited = {_reply_to(each, claimed) for each in claimed.borrowed} - {each.turn for each in claimed.users}
-    picks = [*claimed.users, *(Citation(turn, (0, 1)) for turn in uncited if turn and len(turn.shown) <= SHORT_REPLY)]
+    picks = [*claimed.users, *(CitedSpan(turn, (0, 1)) for turn in uncited if turn and len(turn.shown) <= SHORT_REPLY)]
     return "other_option" if any(_is_another_option(claimed, reply) for reply in picks) else None
 
 
-def _is_corrected(claimed: Claimed) -> bool:
+def _is_corrected(claimed: CitedFact) -> bool:
     """Whether the user's very next message is a short "sorry, I meant…" that the fact does not cite."""
     reply = _reply_to(claimed.users[-1], claimed)
     return reply is not None and len(reply.shown) <= OPENING and bool(_CORRECTS.search(_opening(reply)))
 
 
-def _takes_up(claimed: Claimed, offered: Citation, reply: Citation) -> bool:
+def _takes_up(claimed: CitedFact, offered: CitedSpan, reply: CitedSpan) -> bool:
     """Whether the reply accepts the assistant's words. An "ok" accepts a proposal, but not a claim or a remark."""
     said, offer, whole = fold(reply.clause), fold(offered.sentence).rstrip("*"), fold(offered.turn.shown)
     is_question = offered.is_question
@@ -111,7 +111,7 @@ def _takes_up(claimed: Claimed, offered: Citation, reply: Citation) -> bool:
     if is_proposal and (ordinal_in(said) or (_GO_AHEAD.search(said) and not _NO.search(said))):
         return True
     # Or the reply names a value itself. After a question, a bare answer that comes first is that value.
-    ours, first = content_words(reply.words), Citation(reply.turn, (0, 0)).clause
+    ours, first = content_words(reply.words), CitedSpan(reply.turn, (0, 0)).clause
     is_passed_over = (
         is_question
         and not ordinal_in(first)
@@ -121,7 +121,7 @@ def _takes_up(claimed: Claimed, offered: Citation, reply: Citation) -> bool:
     return not ours.isdisjoint(content_words(f"{claimed.text}\n{offered.words}")) and not is_passed_over
 
 
-def _spells_out(claimed: Claimed, detail: Citation, taken: list[Citation]) -> bool:
+def _spells_out(claimed: CitedFact, detail: CitedSpan, taken: list[CitedSpan]) -> bool:
     """Whether `detail` reports work that the user asked for, and is not advice, a claim about them, or disputed."""
     said, order = fold(detail.sentence), [each for each in claimed.users if each.turn.number < detail.turn.number]
     # After a question, a "no" answers that.
@@ -136,7 +136,7 @@ def _spells_out(claimed: Claimed, detail: Citation, taken: list[Citation]) -> bo
     return 4 * len(new_words(claimed.text, "\n".join(agreed))) <= 3 * len(content_words(claimed.text))
 
 
-def _is_another_option(claimed: Claimed, reply: Citation) -> bool:
+def _is_another_option(claimed: CitedFact, reply: CitedSpan) -> bool:
     """Whether the fact states a different option from the one that the user picked by number, name or agreement."""
     before = next((each for each in reversed(claimed.turns) if each.number < reply.turn.number), None)
     if before is None or before.by_user:
@@ -194,9 +194,9 @@ def _is_stated(words: set[str], text: str) -> bool:
     return bool(words) and 2 * len(absent(words, text)) <= len(words)
 
 
-def _reply_to(citation: Citation, claimed: Claimed) -> Turn | None:
+def _reply_to(citation: CitedSpan, claimed: CitedFact) -> ShownTurn | None:
     return next((each for each in claimed.turns if each.by_user and each.number > citation.turn.number), None)
 
 
-def _opening(turn: Turn | None) -> str:
+def _opening(turn: ShownTurn | None) -> str:
     return fold(turn.citable)[:OPENING] if turn else ""

@@ -60,7 +60,7 @@ def at_most(count: int, of: Literal["Length", "Items"] = "Length") -> Any:
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class Instruction:
     """A paragraph of instructions."""
 
     text: str
@@ -68,8 +68,8 @@ class Block:
     """The bank setting that the text comes from, if any."""
 
 
-def framed(brief: Sequence[Block], schema: Json) -> list[Block]:
-    return [*brief, Block(_FRAME + json.dumps(schema, ensure_ascii=False, separators=(",", ":")))]
+def framed(brief: Sequence[Instruction], schema: Json) -> list[Instruction]:
+    return [*brief, Instruction(_FRAME + json.dumps(schema, ensure_ascii=False, separators=(",", ":")))]
 
 
 def start_of_day(now: datetime) -> datetime:
@@ -98,7 +98,7 @@ class Caller:
 
     def ask(
         self,
-        brief: Sequence[Block],
+        brief: Sequence[Instruction],
         material: Json,
         shape: type[Shape],
         is_founded: Callable[[Shape], bool] = lambda _: True,
@@ -130,7 +130,7 @@ class Caller:
 
     def ask_for(
         self,
-        brief: Sequence[Block],
+        brief: Sequence[Instruction],
         material: Json,
         schema: Json,
         read: Callable[[Json], Read],
@@ -144,7 +144,7 @@ class Caller:
             return mask_secrets(clean(text), known)
 
         schema = edit_strings(schema, mask)
-        system = "\n\n".join(block.text for block in framed([Block(mask(each.text)) for each in brief], schema))
+        system = "\n\n".join(block.text for block in framed([Instruction(mask(each.text)) for each in brief], schema))
         prompt = Prompt(
             system,
             json.dumps(edit_strings(material, mask), ensure_ascii=False, separators=(",", ":")),

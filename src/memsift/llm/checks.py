@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from memsift.domain.llm import Refusal
 from memsift.llm.acceptance import unaccepted, unsettled
-from memsift.llm.turns import Claimed
+from memsift.llm.turns import CitedFact
 from memsift.models.judge import Claim, Judge
 from memsift.text import grounding, rewording
 from memsift.text.normalize import has_han
@@ -13,7 +13,7 @@ ONE_NEW_WORD_IN = 5
 CONTRADICTS = 0.5
 
 
-def refusal_of(claimed: Claimed) -> Refusal | None:
+def refusal_of(claimed: CitedFact) -> Refusal | None:
     text, source = claimed.text, claimed.source
     users = "\n".join(each.clause for each in claimed.users)
     new = rewording.new_words(text, source) - claimed.subject
@@ -41,7 +41,7 @@ def refusal_of(claimed: Claimed) -> Refusal | None:
     return unsettled(claimed) if claimed.is_outcome else unaccepted(claimed)
 
 
-def contradicted(facts: Sequence[Claimed], judge: Judge) -> list[bool]:
+def contradicted(facts: Sequence[CitedFact], judge: Judge) -> list[bool]:
     """For each fact, whether the local judge finds that it contradicts its sentences. Only single-turn facts count."""
     simple = [fact for fact in facts if len({each.turn for each in fact.citations}) == 1 and not fact.carried.strip()]
     premises = (" ".join(dict.fromkeys(each.sentence for each in fact.citations)) for fact in simple)
@@ -50,7 +50,7 @@ def contradicted(facts: Sequence[Claimed], judge: Judge) -> list[bool]:
     return [fact in false for fact in facts]
 
 
-def _swaps_a_word(claimed: Claimed) -> bool:
+def _swaps_a_word(claimed: CitedFact) -> bool:
     for citation in claimed.users:
         cited = "\n".join(each.words for each in claimed.citations if each.turn == citation.turn)
         is_last = claimed.users[-1].turn == citation.turn and not claimed.is_outcome
@@ -61,7 +61,7 @@ def _swaps_a_word(claimed: Claimed) -> bool:
     return False
 
 
-def _keeps_language(claimed: Claimed) -> bool:
+def _keeps_language(claimed: CitedFact) -> bool:
     """Whether the fact keeps its source's language. English is allowed if the user wrote no Chinese."""
     theirs = "".join(each.turn.citable for each in claimed.users)
     return grounding.keeps_language(claimed.text, claimed.source) or not (has_han(claimed.text) or has_han(theirs))

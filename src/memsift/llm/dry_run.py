@@ -1,38 +1,91 @@
-"""What the LLM would make of a dry run's passages."""
+"""Dry runs: what the LLM would extract from an item, and the prompts that it would get."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from memsift.domain.llm import LlmError
-from memsift.domain.source import Passage
-from memsift.domain.statement import Statement
-from memsift.llm.calls import Caller
-from memsift.llm.extractor import LlmExtractor, Shown
+from memsift.domain.config import BankConfig
+from memsift.domain.errors import TooLargeError
+from memsift.domain.llm import LlmError, LlmRequest
+from memsift.domain.memory import Evidence
+from memsift.domain.source import Part
+from memsift.llm import extractor, observe, reflect
+from memsift.llm.calls import Caller, Instruction, Json, framed, schema_of
+from memsift.llm.drafts import Related, candidates_in, propose
+from memsift.llm.extractor import Shown
 from memsift.llm.turns import size_of
-from memsift.retain.dry_run import DryRun
+from memsift.recall.query import Query
+from memsift.retain.candidate import Candidate
+from memsift.retain.dry_run import DryRun, dry_run
 from memsift.retain.extract.windows import Window
-
-Kept = list[tuple[Passage, Statement]]
-
-
-def foresee(caller: Caller, run: DryRun) -> tuple[Kept, str | None]:
-    """The LLM's facts and the drafts that it keeps; or, as a fallback, the local facts and the reason."""
-    local = [(passage, each.statement) for passage, found in run.sifted for each in found if each.statement]
-    passages = [passage for passage, _ in run.sifted]
-    if caller.services.llm is None or all(passage.as_is or passage.is_from_program for passage in passages):
-        return local, None
-    if size_of(passages) > caller.services.settings.llm_input_tokens:
-        return local, "a dry run sends the LLM one window at most; this is the local extractor's result"
-    try:
-        return _reread(caller, Window(passages, passages, run.config), local), None
-    except LlmError as error:
-        return local, f"{error}; this is the local extractor's result"
+from memsift.retain.item import LONGEST_SIFTED, Item
+from memsift.retain.reconcile import new_memory
+from memsift.services import Services
 
 
-def _reread(caller: Caller, window: Window, local: Sequence[tuple[Passage, Statement]]) -> Kept:
-    extractor = LlmExtractor(caller, [Shown(key, each.text, is_draft=True) for key, (_, each) in enumerate(local)])
-    segments = extractor.extract([window])
-    gone = {key for verdict in extractor.verdicts.values() for key in (*verdict.same, *verdict.replaces)}
-    gone |= {key for key in extractor.dropped if window.config.is_steered or local[key][0].is_spoken}
-    found = [(passage, each.statement) for passage in window.wanted for each in segments[passage.key] if each.statement]
-    standing = [each for key, each in enumerate(local) if key not in gone and each[1].text not in extractor.verdicts]
-    return sorted([*found, *standing], key=lambda kept: kept[0].position or 0)
+@dataclass(frozen=True, slots=True)
+class ExtractionPreview:
+    local: DryRun
+    facts: list[Candidate]
+    """The LLM's facts and the drafts that it keeps or, without its answer, the local extractor's facts."""
+    requests: list[LlmRequest]
+    problem: str | None = None
+
+
+def preview_extraction(services: Services, bank_id: str, item: Item, overrides: dict[str, Any]) -> ExtractionPreview:
+    if len(item.content) > LONGEST_SIFTED:
+        raise TooLargeError(f"content: a dry run takes at most {LONGEST_SIFTED} characters")
+    run = dry_run(services, bank_id, item, overrides)
+    caller, passages = Caller(services, run.bank, "retain"), [passage for passage, _ in run.sifted]
+    window = Window(passages, passages, run.config)
+    parts = {passage.part or 0: Part(bank=0, document=0) for passage in passages}
+    local = candidates_in(window, {passage.key: segments for passage, segments in run.sifted}, parts)
+    if services.llm is None or all(passage.as_is or passage.is_from_program for passage in passages):
+        return ExtractionPreview(run, local, [])
+    if size_of(passages) > services.settings.llm_input_tokens:
+        problem = "a dry run sends the LLM one window at most"
+    else:
+        try:
+            return ExtractionPreview(run, _with_llm(caller, window, parts, local), caller.requests)
+        except LlmError as error:
+            problem = str(error)
+    return ExtractionPreview(run, local, caller.requests, f"{problem}; this is the local extractor's result")
+
+
+def _with_llm(caller: Caller, window: Window, parts: dict[int, Part], local: list[Candidate]) -> list[Candidate]:
+    """Plan the replacement as a retain would, with unstored memories as the drafts."""
+    numbered, now = dict(enumerate(local, 1)), caller.services.clock()
+    drafts = {key: replace(new_memory(each, window.config, now), key=key) for key, each in numbered.items()}
+    links = [
+        Evidence(
+            bank=0,
+            memory=key,
+            passage=each.passage.key,
+            text=each.statement.text,
+            origin=each.statement.origin,
+            said_at=each.said_at,
+            sentence=each.sentence,
+        )
+        for key, each in numbered.items()
+    ]
+    shown = [Shown(key, each.text, is_draft=True) for key, each in drafts.items()]
+    plan, _ = propose(caller, window, parts, Related(drafts, {}, shown), links)
+    kept = [each for key, each in numbered.items() if key not in (*plan.gone, *plan.heirs.values())]
+    return sorted([*plan.candidates, *kept], key=lambda each: each.passage.position or 0)
+
+
+def preview_prompt(
+    services: Services, bank_id: str, operation: str, strategy: str | None
+) -> tuple[BankConfig, list[Instruction], Json | None]:
+    """The settings that apply, the prompt and the reply's schema. There is no prompt if no call would be made."""
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        directives = reflect.directives_for(tx, bank.key, Query(text=""))
+    config = bank.config.for_strategy(strategy) if operation == "retain" else bank.config
+    if operation == "retain" and config.retain_extraction_mode == "chunks":
+        return config, [], None
+    brief, schema = {
+        "retain": (extractor.brief(config), schema_of(extractor.ExtractionReply)),
+        "consolidation": (observe.brief(config.observations_mission), schema_of(observe.ObservationsReply)),
+        "reflect": (reflect.brief(config, directives), schema_of(reflect.AnswerReply)),
+    }[operation]
+    return config, list(framed(brief, schema)), schema

@@ -1,23 +1,24 @@
 """The LLM as an extractor: one call reads a window, and also says which memories each fact repeats or replaces."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Annotated, Literal
 
 from memsift.domain.config import BankConfig
-from memsift.domain.labels import OTHER
+from memsift.domain.labels import OTHER, LabelGroup, groups_in
 from memsift.domain.llm import Refusal
 from memsift.domain.memory import Stage
 from memsift.domain.statement import Segment, Statement
-from memsift.llm import labels
-from memsift.llm.calls import Block, Caller, Json, Reply, at_most
+from memsift.domain.tags import LABELS
+from memsift.llm.calls import Caller, Instruction, Json, Reply, at_most
 from memsift.llm.checks import contradicted, refusal_of
-from memsift.llm.turns import Citation, Claimed, Turn, turns_of
+from memsift.llm.turns import CitedFact, CitedSpan, ShownTurn, turns_of
 from memsift.retain.extract.labels import LONGEST_STATEMENT, MEANINGS, allowed_stage, standing_alone, statement_of
 from memsift.retain.extract.windows import Window
 from memsift.text import grounding
+from memsift.text.grounding import is_quoted
 from memsift.text.normalize import digest
 from memsift.text.redaction import sentences
 
@@ -51,6 +52,7 @@ _MODES = {
     "verbose": "Keep more: give every detail that could matter later, each as a fact of its own.",
     "verbatim": "The turns are stored as they are. Give one fact for each, for the sake of its entities and labels.",
 }
+_NOTHING = ("", "none", "null", "n/a")
 
 
 class _Cite(Reply):
@@ -70,7 +72,7 @@ class _Fact(Reply):
     replaces: Names = ()
 
 
-class Extraction(Reply):
+class ExtractionReply(Reply):
     facts: list[_Fact]
     drop: tuple[Name, ...] = ()
 
@@ -105,7 +107,7 @@ def _by_id(memories: Sequence[Shown]) -> dict[str, Shown]:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class FactVerdict:
     """The keys of the memories that one fact repeats, and that it replaces."""
 
     same: tuple[int, ...] = ()
@@ -116,7 +118,7 @@ class Verdict:
 class LlmExtractor:
     caller: Caller
     memories: Sequence[Shown] = ()
-    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    verdicts: dict[str, FactVerdict] = field(default_factory=dict)
     """The verdict for each extracted statement, by its text."""
     dropped: set[int] = field(default_factory=set)
     refusals: Counter[Refusal] = field(default_factory=Counter)
@@ -132,10 +134,10 @@ class LlmExtractor:
         turns, by_id = turns_of(window), _by_id(self.memories)
         material = {"turns": list(map(_turn, turns)), "memories": list(map(_memory, by_id.values()))}
         most = len(by_id) + 2 * sum(len(sentences(turn.shown)) for turn in turns)
-        reply = self.caller.ask(brief(window.config), material, Extraction, most=most)
+        reply = self.caller.ask(brief(window.config), material, ExtractionReply, most=most)
         checked = [(fact, _checked(fact, turns, by_id)) for fact in reply.facts]
-        refusals = Counter(each for _, each in checked if not isinstance(each, Claimed))
-        worded = [(fact, claimed) for fact, claimed in checked if isinstance(claimed, Claimed)]
+        refusals = Counter(each for _, each in checked if not isinstance(each, CitedFact))
+        worded = [(fact, claimed) for fact, claimed in checked if isinstance(claimed, CitedFact)]
         verdicts = contradicted([claimed for _, claimed in worded], self.caller.services.judge)
         borne_out = [each for each, is_false in zip(worded, verdicts, strict=True) if not is_false]
         refusals["contradicted"] += len(worded) - len(borne_out)
@@ -147,29 +149,31 @@ class LlmExtractor:
             anchor, segment = _segment(fact, claimed, window.config)
             keys = (tuple(by_id[name].key for name in ids if name in by_id) for ids in (fact.same, fact.replaces))
             if segment.statement and segment.statement.text not in self.verdicts:
-                self.verdicts[segment.statement.text] = Verdict(*keys)
+                self.verdicts[segment.statement.text] = FactVerdict(*keys)
                 segments.append((anchor.passage.key, segment))
         return segments
 
 
-def brief(config: BankConfig) -> list[Block]:
+def brief(config: BankConfig) -> list[Instruction]:
     topics = ", ".join(f"{t.value} ({t.description})" if t.description else t.value for t in config.topics)
-    groups = "\n".join(labels.described(config.entity_labels))
+    groups = "\n".join(_describe_labels(config.entity_labels))
     custom = config.retain_extraction_mode == "custom" and config.retain_custom_instructions
     mission = config.retain_mission
     blocks = [
-        Block(_TASK),
-        Block(f"Give each fact one topic of: {topics}.", "entity_labels"),
-        groups and Block(f"Give each fact its `labels`, written key:value:\n{groups}", "entity_labels"),
-        Block(_MODES.get(config.retain_extraction_mode, ""), "retain_extraction_mode"),
+        Instruction(_TASK),
+        Instruction(f"Give each fact one topic of: {topics}.", "entity_labels"),
+        groups and Instruction(f"Give each fact its `labels`, written key:value:\n{groups}", "entity_labels"),
+        Instruction(_MODES.get(config.retain_extraction_mode, ""), "retain_extraction_mode"),
         mission
-        and Block(f"What this memory is for. It overrides what to keep and leave out:\n{mission}", "retain_mission"),
-        custom and Block(f"Follow these instructions too:\n{custom}", "retain_custom_instructions"),
+        and Instruction(
+            f"What this memory is for. It overrides what to keep and leave out:\n{mission}", "retain_mission"
+        ),
+        custom and Instruction(f"Follow these instructions too:\n{custom}", "retain_custom_instructions"),
     ]
     return [block for block in blocks if block and block.text]
 
 
-def _turn(turn: Turn) -> Json:
+def _turn(turn: ShownTurn) -> Json:
     passage = turn.passage
     about = {"earlier": turn.is_earlier, "speaker": passage.speaker}
     role = "note" if passage.role == "text" else passage.role
@@ -180,10 +184,10 @@ def _memory(shown: Shown) -> Json:
     return {"id": shown.id, **({"draft": True} if shown.is_draft else {"date": shown.day}), "text": shown.text}
 
 
-def _checked(fact: _Fact, turns: Sequence[Turn], memories: Mapping[str, Shown]) -> Claimed | Refusal:
+def _checked(fact: _Fact, turns: Sequence[ShownTurn], memories: Mapping[str, Shown]) -> CitedFact | Refusal:
     by_number, cites = {turn.number: turn for turn in turns}, fact.cites[: 2 * MOST_CITED]
     found = [
-        Citation.find(cite.words[: 2 * LONGEST_STATEMENT], by_number[cite.turn])
+        CitedSpan.find(cite.words[: 2 * LONGEST_STATEMENT], by_number[cite.turn])
         for cite in cites
         if cite.turn in by_number
     ]
@@ -192,12 +196,12 @@ def _checked(fact: _Fact, turns: Sequence[Turn], memories: Mapping[str, Shown]) 
     if not citations or citations[-1].turn.is_earlier:
         return "not_cited"
     if citations[-1].turn.passage.as_is:
-        return Claimed(citations[-1].sentence, citations[-1:], turns)
+        return CitedFact(citations[-1].sentence, citations[-1:], turns)
     if len(text) > LONGEST_STATEMENT:
         return "too_long"
     stored = {name: each.text for name, each in memories.items() if each.may_lend and not each.is_draft}
     carried = "\n".join(stored.get(name, "") for name in (*fact.same, *fact.replaces))
-    claimed = Claimed(
+    claimed = CitedFact(
         text,
         citations,
         turns,
@@ -210,7 +214,7 @@ def _checked(fact: _Fact, turns: Sequence[Turn], memories: Mapping[str, Shown]) 
     return claimed if refusal is None else refusal if claimed.is_all_found else "not_cited"
 
 
-def _segment(fact: _Fact, claimed: Claimed, config: BankConfig) -> tuple[Turn, Segment]:
+def _segment(fact: _Fact, claimed: CitedFact, config: BankConfig) -> tuple[ShownTurn, Segment]:
     """A fact's segment and its turn: the last cited turn of the user's or, for an outcome, of either side."""
     ours = [each for each in claimed.citations if not each.turn.is_earlier]
     anchor = ours[-1] if claimed.is_outcome else next((each for each in reversed(ours) if each.turn.by_user), ours[-1])
@@ -219,7 +223,7 @@ def _segment(fact: _Fact, claimed: Claimed, config: BankConfig) -> tuple[Turn, S
     text = standing_alone([claimed.text.removeprefix(f"{passage.speaker}: ")], passage)
     statement = statement_of(text, label, topic, config, by_assistant=claimed.is_outcome and bool(claimed.borrowed))
     named = [name for name in fact.entities[:24] if len(name) <= 100 and grounding.is_quoted(name, claimed.source)]
-    picked, tags = labels.checked(fact.labels[:24], config.entity_labels, anchor.turn.shown)
+    picked, tags = _allowed_labels(fact.labels[:24], config.entity_labels, anchor.turn.shown)
     statement = replace(
         Statement(text=passage.text) if passage.as_is else statement,
         stage=None if passage.as_is else allowed_stage(_STAGES.get(fact.lasts, MEANINGS[label].stage), config),
@@ -231,3 +235,45 @@ def _segment(fact: _Fact, claimed: Claimed, config: BankConfig) -> tuple[Turn, S
         by_llm=True,
     )
     return anchor.turn, Segment(sentence=anchor.words, label=label, why=MEANINGS[label].why, statement=statement)
+
+
+def _describe_labels(labels: object) -> list[str]:
+    lines = []
+    for name, group in _offered(labels).items():
+        values = [
+            f"{each.value} ({each.description})" if each.description else each.value for each in group.values or ()
+        ]
+        choice = f"of: {', '.join(values)}" if group.is_closed else "in the passage's own words"
+        count = "any number" if group.is_multiple else "at most one" if group.optional else "one"
+        lines.append(f"- {name}: {count} {choice}. {group.description or ''}".strip())
+    return lines
+
+
+def _allowed_labels(picks: Iterable[str], labels: object, source: str) -> tuple[list[str], list[str]]:
+    """The picks that the bank allows, as `key:value`, and those of them that are also to be tags."""
+    offered, kept = _offered(labels), dict[str, LabelGroup]()
+    for pick in picks:
+        name = next((name for name in offered if pick.casefold().startswith(f"{name.casefold()}:")), None)
+        if name is None or (value := pick[len(name) + 1 :].strip()).casefold() in _NOTHING:
+            continue
+        group = offered[name]
+        listed = {each.value.casefold(): each.value for each in group.values or ()}
+        is_allowed = value.casefold() in listed if group.is_closed else is_quoted(value, source)
+        if is_allowed and (group.is_multiple or not any(each.startswith(f"{name}:") for each in kept)):
+            kept[f"{name}:{listed.get(value.casefold(), value)}"] = group
+    return list(kept), [label for label, group in kept.items() if group.tag]
+
+
+def _offered(labels: object) -> dict[str, LabelGroup]:
+    """The label groups to offer the LLM, except topic and stage, which are columns and are asked for separately."""
+    return dict(_flat({group.key: group for group in groups_in(labels) if group.key.casefold() not in LABELS}))
+
+
+def _flat(
+    groups: Mapping[str, LabelGroup], prefix: str = "", *, tag: bool | None = False
+) -> Iterator[tuple[str, LabelGroup]]:
+    for key, group in groups.items():
+        if group.type == "map":
+            yield from _flat(group.fields or {}, f"{prefix}{key}:", tag=tag or group.tag)
+        else:
+            yield f"{prefix}{key}", group.model_copy(update={"tag": tag or group.tag})

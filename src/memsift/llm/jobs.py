@@ -4,14 +4,15 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import partial
 
-from memsift.curate import observations
+from memsift.domain.history import SYSTEM
 from memsift.domain.job import DEFERRED, Job, JobType
 from memsift.domain.llm import FAULTS, TOO_LONG, UNSERVED, Fault, LlmError, Purpose
 from memsift.domain.mental_model import MentalModel
 from memsift.domain.selection import MemoryFilter, Paging
 from memsift.jobs.worker import Step
-from memsift.llm import observing, refreshing, rereading
+from memsift.llm import observe, refresh, reread
 from memsift.llm.calls import Caller, start_of_day
+from memsift.retain.transaction import journaled
 from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.webhooks.events import announced
@@ -24,9 +25,9 @@ REQUESTS_KEPT = timedelta(days=90)
 
 # Each deletes its job, or makes it due again, in the transaction that writes its result.
 _WORK: dict[JobType, tuple[Purpose, Callable[[Caller, Job], None]]] = {
-    "extract": ("retain", rereading.reread),
-    "observe": ("consolidation", observing.observe),
-    "refresh": ("refresh_mental_model", refreshing.refresh),
+    "extract": ("retain", reread.reread),
+    "observe": ("consolidation", observe.observe),
+    "refresh": ("refresh_mental_model", refresh.refresh),
 }
 
 
@@ -91,22 +92,24 @@ def refresh_now(services: Services, operation: Job) -> bool:
 def consolidate(services: Services, job: Job) -> bool:
     """Make episodes' observations again, and have the LLM do now all that it would have done later."""
 
-    def is_sifted() -> bool:
+    def retains_are_done() -> bool:
         with services.store.read() as tx:
             return all(each.type != "batch_retain" or each.key > job.key for each in tx.jobs.unfinished(job.bank))
 
-    if not services.worker.wait(is_sifted, 1):
+    if not services.worker.wait(retains_are_done, 1):
         return True
     with services.store.read() as tx:
+        bank = tx.banks.get(job.bank)
         is_first = not tx.actions.page(job.bank, paging=Paging(0), operation_id=job.id).total
-    if is_first:
-        observations.consolidate(services, job)
+    if is_first and bank:
+        with journaled(services, bank.id, "consolidation", SYSTEM, operation_id=job.id) as journal:
+            journal.episodes.update(episode.key for episode in journal.tx.episodes.solved(bank.key))
     if services.llm is None:
         return False
     with services.store.write() as tx:
         now, bank = services.clock(), tx.banks.get(job.bank)
         if is_first and bank and bank.config.enable_observations:
-            for fact in filter(observing.is_observable, tx.memories.page(bank.key, MemoryFilter(), now).items):
+            for fact in filter(observe.is_observable, tx.memories.page(bank.key, MemoryFilter(), now).items):
                 tx.jobs.defer(bank.key, "observe", fact.key, now)
         # Later steps take only the jobs that this one caused, or a busy bank would keep it open for ever.
         for job_of_bank in tx.jobs.deferred(job.bank):
@@ -141,13 +144,13 @@ def _unrefreshed(tx: Transaction, operation: Job) -> MentalModel | None:
 
 def _after_failure(services: Services, tx: Transaction, job: Job, fault: Fault) -> None:
     now, attempts = services.clock(), job.failures + (fault not in UNSERVED)
-    together = observing.batch_of(tx, job) if job.type == "observe" else [job]
+    together = observe.batch_of(tx, job) if job.type == "observe" else [job]
     smaller = None
     if fault in (*TOO_LONG, "timeout"):
-        smaller = rereading.smaller_room(services, tx, job) if job.type == "extract" else len(together) // 3 or None
+        smaller = reread.smaller_room(services, tx, job) if job.type == "extract" else len(together) // 3 or None
     is_hopeless = fault == "refusal" or (fault in TOO_LONG and not smaller)  # A retry would fail the same way.
     if is_hopeless and job.type == "extract":  # Skip this window only: the rest of the document may work.
-        rereading.skip(services, tx, job)
+        reread.skip(services, tx, job)
         return
     for each in together:
         waiting = partial(tx.jobs.update, each.key, status="pending", error=fault, room=smaller or job.room)

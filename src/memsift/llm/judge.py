@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from memsift.domain.statement import Relation
-from memsift.llm.extractor import Shown, Verdict
+from memsift.llm.extractor import FactVerdict, Shown
 from memsift.models.judge import Claim, Judge
 from memsift.retain.decide import REPLACES, REPLACES_IF_UNLIKE, UNSURE
 from memsift.text.details import share_a_word
@@ -12,7 +12,7 @@ from memsift.text.details import share_a_word
 
 @dataclass(frozen=True, slots=True)
 class LlmJudge:
-    verdicts: Mapping[str, Verdict]
+    verdicts: Mapping[str, FactVerdict]
     shown: Sequence[Shown]
     local: Judge
     """The local judge, used for rulings, for memories that the LLM was not shown, and to check the LLM."""

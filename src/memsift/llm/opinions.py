@@ -6,14 +6,14 @@ from itertools import islice
 from typing import Generic, Literal, TypeVar
 
 from memsift.domain.llm import LlmError
-from memsift.llm.calls import Block, Caller, Json, Reply
+from memsift.llm.calls import Caller, Instruction, Json, Reply
 
 Key = TypeVar("Key", bound=Hashable)
 
 AT_ONCE, MOST_CASES = 25, 500
 LONGEST_TEXT = 1000
 _BRIEF = [
-    Block(
+    Instruction(
         "Each case is something that an assistant remembers, with a checker's finding against it, and sometimes the "
         "other memory that the finding speaks of. For each case say whether the finding is `right` or `wrong`. It is "
         "wrong if acting on it would lose something true that is likely to be of use later."
@@ -22,7 +22,7 @@ _BRIEF = [
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class Suspect:
     text: str
     finding: str
     other: str | None = None
@@ -44,7 +44,7 @@ class _Opinions(Reply):
     opinions: list[_Opinion]
 
 
-def second_opinion(caller: Caller, cases: Mapping[Key, Case]) -> Opinions[Key]:
+def second_opinion(caller: Caller, cases: Mapping[Key, Suspect]) -> Opinions[Key]:
     agrees: dict[Key, bool] = {}
     keys = islice(cases, MOST_CASES)
     while batch := dict(enumerate(islice(keys, AT_ONCE), 1)):
@@ -58,6 +58,6 @@ def second_opinion(caller: Caller, cases: Mapping[Key, Case]) -> Opinions[Key]:
     return Opinions(agrees, problem)
 
 
-def _shown(number: int, case: Case) -> Json:
+def _shown(number: int, case: Suspect) -> Json:
     other = {"other": case.other[:LONGEST_TEXT]} if case.other else {}
     return {"case": number, "memory": case.text[:LONGEST_TEXT], "finding": case.finding, **other}

@@ -25,7 +25,7 @@ _CLAUSE_END = re.compile(r"[;!?；！？。，\n]|[.,](?!\d)(?=\s|$)|(?<=[^\x00-
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class ShownTurn:
     number: int
     passage: Passage
     citable: str
@@ -34,7 +34,7 @@ class Turn:
     is_earlier: bool = False
 
     @classmethod
-    def of(cls, number: int, passage: Passage, *, is_earlier: bool = False) -> "Turn":
+    def of(cls, number: int, passage: Passage, *, is_earlier: bool = False) -> "ShownTurn":
         hidden = [block for block in blocks(passage.text) if _is_hidden(block, passage)]
         shown = passage.text
         for block in reversed(hidden):
@@ -49,12 +49,12 @@ class Turn:
 
 
 @dataclass(frozen=True, slots=True)
-class Citation:
-    turn: Turn
+class CitedSpan:
+    turn: ShownTurn
     span: Span
 
     @classmethod
-    def find(cls, words: str, turn: Turn) -> "Citation | None":
+    def find(cls, words: str, turn: ShownTurn) -> "CitedSpan | None":
         """Locate cited words in a turn, ignoring case, punctuation and Markdown, which models tidy as they copy."""
         letters = _LETTERS.findall(words)
         # Neither end may be part of a longer word or number.
@@ -98,13 +98,13 @@ class Citation:
 
 
 @dataclass(frozen=True)
-class Claimed:
+class CitedFact:
     """A fact, with what it is checked against."""
 
     text: str
-    citations: Sequence[Citation]
+    citations: Sequence[CitedSpan]
     """The citations, in the order in which they were said."""
-    turns: Sequence[Turn]
+    turns: Sequence[ShownTurn]
     is_outcome: bool = False
     carried: str = ""
     """The text of the stored memories that the fact repeats or partly changes, whose words it may reuse."""
@@ -114,11 +114,11 @@ class Claimed:
     """Whether every citation was found. If not, the fact may add no new word."""
 
     @cached_property
-    def users(self) -> list[Citation]:
+    def users(self) -> list[CitedSpan]:
         return [each for each in self.citations if each.turn.by_user]
 
     @cached_property
-    def borrowed(self) -> list[Citation]:
+    def borrowed(self) -> list[CitedSpan]:
         """The citations of the assistant that supply words which the user's citations lack."""
         ours = self._not_the_users - self.subject
         return [each for each in self.citations if not each.turn.by_user and absent(ours, each.clause) != ours]
@@ -153,17 +153,17 @@ class Claimed:
         return "\n".join([*(each.clause for each in self.citations), *speakers, self.carried])
 
 
-def turns_of(window: Window) -> list[Turn]:
+def turns_of(window: Window) -> list[ShownTurn]:
     """The wanted passages as turns, after a few earlier ones. Tool and system passages are never shown."""
     first = window.wanted[0].position or 0
     earlier = [each for each in window.passages if (each.position or 0) < first][-EARLIER:]
     passages = [each for each in (*earlier, *window.wanted) if not each.is_from_program]
-    return [Turn.of(number, each, is_earlier=each in earlier) for number, each in enumerate(passages, 1)]
+    return [ShownTurn.of(number, each, is_earlier=each in earlier) for number, each in enumerate(passages, 1)]
 
 
 def size_of(passages: Sequence[Passage]) -> int:
     """The passages' size in tokens, as shown to the LLM."""
-    return sum(count_tokens(Turn.of(0, passage).shown) for passage in passages)
+    return sum(count_tokens(ShownTurn.of(0, passage).shown) for passage in passages)
 
 
 def _is_hidden(block: Block, passage: Passage) -> bool:

@@ -8,7 +8,7 @@ from typing import Literal, cast
 
 from memsift.domain.llm import FAULTS, REFUSALS, Fault, LlmError, LlmRequest, Refusal
 from memsift.domain.selection import Page, Paging, Window
-from memsift.llm.calls import Block, Caller, Reply, obstacle, start_of_day
+from memsift.llm.calls import Caller, Instruction, Reply, obstacle, start_of_day
 from memsift.services import Services
 from memsift.store.store import Transaction
 
@@ -16,7 +16,7 @@ DAYS_SHOWN = 7
 
 
 @dataclass(frozen=True, slots=True)
-class Day:
+class DailyUsage:
     day: date
     calls: int
     failed: int
@@ -27,7 +27,7 @@ class Day:
 class Status:
     model: str
     daily_tokens: int
-    days: list[Day]
+    days: list[DailyUsage]
     """Today first, in UTC."""
     deferred: dict[str, int]
     backing_off: dict[str, int]
@@ -62,7 +62,7 @@ def status(services: Services) -> Status | None:
             model=services.llm.name,
             daily_tokens=services.settings.llm_daily_tokens,
             days=[
-                Day(start.date(), *each)
+                DailyUsage(start.date(), *each)
                 for start, each in zip(starts, totals, strict=True)
                 if each[0] or start == today
             ],
@@ -105,7 +105,7 @@ def probe(services: Services, bank: int | None) -> tuple[Fault | None, int | Non
     """Make one small test call, even during a pause, which success ends. Returns the fault and the milliseconds."""
     caller, fault = Caller(services, bank, "probe"), None
     try:
-        caller.ask([Block("Say that all is well.")], {}, _Probed)
+        caller.ask([Instruction("Say that all is well.")], {}, _Probed)
     except LlmError as error:
         fault = error.fault
     return fault, caller.requests[0].milliseconds if caller.requests else None

@@ -84,7 +84,7 @@ def list_summaries(services: Services, bank_id: str, paging: Paging) -> Summarie
         page = tx.documents.page(tx.banks.named(bank_id).key, EVERYONE, None, None, paging)
         keys = [document.key for document in page.items]
         return Summaries(
-            page, tx.browsing.openings(keys, OPENING), tx.browsing.tallies(keys), tx.browsing.retractions(keys)
+            page, tx.passages.openings(keys, OPENING), tx.passages.tallies(keys), tx.passages.retractions(keys)
         )
 
 
@@ -97,7 +97,7 @@ def get_extraction(services: Services, bank_id: str, document_id: str, paging: P
         memories, kept = tx.memories.by_key(link.memory for link in links), defaultdict(list)
         for link in links:
             kept[link.passage].append((link, memories[link.memory]))
-        _, left_out = tx.browsing.tallies([document.key]).get(document.key, (0, 0))
+        _, left_out = tx.passages.tallies([document.key]).get(document.key, (0, 0))
         return Extraction(document, passages, list(notes_on(tx, bank, passages.items)), dict(kept), left_out)
 
 

@@ -74,6 +74,13 @@ def recall(services: Services, bank_id: str, query: Query) -> Recall:
     return Recall(bank, audience, reading, ranked, within_budget(ranked, query.max_tokens), dropped)
 
 
+def recall_for_agent(services: Services, bank_id: str, query: Query) -> Recall:
+    """Recall, and count the results as used. A test or a check is not counted, or it would hide unused memories."""
+    found = recall(services, bank_id, query)
+    services.recalled.extend(memory.key for result in found.results for memory in (result.memory, *result.sources))
+    return found
+
+
 def _searched(index: Scorable, query: Query, bank: Bank) -> Mask:
     """The rows that `query.searches` names. Chunks count only if the bank stores them: imports lack labels too."""
     if query.searches == "everything":

@@ -62,6 +62,9 @@ class Actions(Records[Action]):
     def last_named(self, bank: int, name: str) -> Action | None:
         return self._newest(actions.c.bank == bank, actions.c.name == name, actions.c.undone_at.is_(None))
 
+    def newest_key(self, bank: int) -> int:
+        return self._connection.scalar(sa.select(sa.func.max(actions.c.key)).where(actions.c.bank == bank)) or 0
+
     def copies(self, bank: int) -> list[Action]:
         return self._all(actions.c.bank == bank, actions.c.copy.is_not(None))
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from memsift.domain.bank import EVERYONE, Audience
 from memsift.domain.memory import Memory
-from memsift.domain.selection import Page, Paging
+from memsift.domain.selection import MemoryFilter, Page, Paging
 from memsift.domain.tags import Tagged, matching
 from memsift.models.registry import Vector
 from memsift.store.scorable import Mask, Scorable
@@ -69,24 +69,6 @@ class Candidates(NamedTuple):
     """Reads whole memories by key. Unlike the rest, it is for use after the search's block has ended."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Wanted:
-    """Which memories to list. A field that is left empty matches every memory."""
-
-    words: str = ""
-    inside_words: bool = False
-    """Match the letters wherever they stand. This reads all of the bank's text."""
-    never_recalled: bool = False
-    type: str = ""
-    kind: str = ""
-    topic: str = ""
-    stage: str = ""
-    state: str = ""
-    tag: str = ""
-    since: datetime | None = None
-    before: datetime | None = None
-
-
 @dataclass(frozen=True, slots=True)
 class Census:
     """Counts of a bank's facts, without its observations."""
@@ -107,8 +89,8 @@ class Index(Protocol):
     def tags(self, now: datetime) -> Iterable[str]:
         """The tags in use."""
 
-    def page(self, wanted: Wanted, now: datetime, paging: Paging) -> Page[Memory]:
-        """List memories, the latest said first."""
+    def page(self, wanted: MemoryFilter, now: datetime, paging: Paging) -> Page[Memory]:
+        """List memories, the latest first. The filter must have a window on `true_from`."""
 
     def census(self, edges: list[datetime], now: datetime) -> Census:
         """Count facts by state, by topic and stage, and by the periods between `edges`."""

@@ -110,11 +110,6 @@ class Memories(Records[Memory]):
         query = sa.select(memories.c[column], memories.c.type).where(*self._matching(bank, wanted, now))
         return [(time, kind) for time, kind in self._connection.execute(query)]
 
-    def naming(self, bank: int, entity: str) -> tuple[int, ...]:
-        """The keys of the memories that name the entity with this id."""
-        rows = self._connection.execute(sa.select(memories.c.key, memories.c.entities).where(memories.c.bank == bank))
-        return tuple(key for key, names in rows if entity in map(entity_id, names))
-
     def expired_before(self, bank: int, moment: datetime) -> list[Memory]:
         return self._all(memories.c.bank == bank, memories.c.state == "valid", memories.c.expires_at < moment)
 
@@ -201,9 +196,22 @@ class Memories(Records[Memory]):
         if wanted.words:
             conditions.append(sql.holds(memories.c.folded, fold(wanted.words)))
         if wanted.document_id is not None:
-            supported = sa.select(evidence.c.memory).join(passages)
-            supported = supported.where(passages.c.bank == bank, passages.c.document_id == wanted.document_id)
-            conditions.append(memories.c.key.in_(supported))
+            conditions.append(self._supported_by(bank, wanted.document_id))
+        if wanted.passage:
+            conditions.append(self._supported_by(bank, wanted.passage[0], passages.c.position == wanted.passage[1]))
+        if wanted.entity_id:
+            conditions.append(self._among("key", self._naming(bank, wanted.entity_id)))
+        if wanted.never_recalled:
+            conditions.append(memories.c.recalls == 0)
         if wanted.keys is not None:
             conditions.append(self._among("key", wanted.keys))
         return [*conditions, *self._within(wanted.window)]
+
+    def _naming(self, bank: int, entity: str) -> tuple[int, ...]:
+        """The keys of the memories that name the entity with this id."""
+        rows = self._connection.execute(sa.select(memories.c.key, memories.c.entities).where(memories.c.bank == bank))
+        return tuple(key for key, names in rows if entity in map(entity_id, names))
+
+    def _supported_by(self, bank: int, document_id: str, *conditions: Condition) -> Condition:
+        in_document = (passages.c.bank == bank, passages.c.document_id == document_id)
+        return memories.c.key.in_(sa.select(evidence.c.memory).join(passages).where(*in_document, *conditions))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -11,14 +11,14 @@ from typing import Any, get_args
 
 import numpy as np
 
-from memsift.domain.bank import Bank
+from memsift.domain.bank import EVERYONE, Bank
 from memsift.domain.memory import FACT_TYPES, STATES, Memory, Stage
 from memsift.domain.selection import MemoryFilter, Page, Paging
 from memsift.domain.tags import LABELS
 from memsift.models.registry import Vector
 from memsift.models.transformer import Floats
 from memsift.store.column_index import ColumnIndex, roomy
-from memsift.store.index import Candidates, Census, Index, Probe, SearchFilter, Wanted, in_periods
+from memsift.store.index import Candidates, Census, Index, Probe, SearchFilter, in_periods
 from memsift.store.memories import FLOAT
 from memsift.store.scorable import NEVER, Mask
 from memsift.store.store import Transaction
@@ -167,17 +167,16 @@ class MemoryIndex(Index):
         with self.locked(self.tx, self.bank) as index:
             return index.tags
 
-    def page(self, wanted: Wanted, now: datetime, paging: Paging) -> Page[Memory]:
-        tx, bank, terms = self.tx, self.bank, [] if wanted.inside_words else _terms(wanted.words)
-        holders = None
-        if wanted.words and not terms:
-            holders = list(tx.memories.count_by("key", bank.key, MemoryFilter(states=STATES, words=wanted.words), now))
-        unused = tx.browsing.never_recalled(bank.key) if wanted.never_recalled else None
+    def page(self, wanted: MemoryFilter, now: datetime, paging: Paging) -> Page[Memory]:
+        tx, bank, terms = self.tx, self.bank, _terms(wanted.words or "") if wanted.by_stem else []
+        # SQL answers the conditions for which the index has no column.
+        rest = replace(wanted, audience=EVERYONE, states=STATES, types=None, window=None, by_stem=False)
+        rest = replace(rest, words=None if terms else wanted.words or None)
+        found_by_sql = None if rest == MemoryFilter(states=STATES) else tx.memories.count_by("key", bank.key, rest, now)
         with self.locked(tx, bank) as index:
-            chosen = _labelled(index, wanted, now)
-            for among in (holders, unused):
-                if among is not None:
-                    chosen &= np.isin(index["key"], among)
+            chosen = _matching(index, wanted, now)
+            if found_by_sql is not None:
+                chosen &= np.isin(index["key"], list(found_by_sql))
             for term in terms:
                 chosen = _holding(index, term, chosen)
             rows = index.by_time[chosen[index.by_time]][::-1]
@@ -211,19 +210,13 @@ def _holding(index: BankIndex, term: str, allowed: Mask) -> Mask:
     return holding
 
 
-def _labelled(index: BankIndex, wanted: Wanted, now: datetime) -> Mask:
-    chosen: Mask = index["live"].copy()
-    for column in ("type", "kind", "topic", "stage"):
-        if value := getattr(wanted, column):
-            chosen &= index.among(column, [value])
-    if wanted.state:
-        chosen &= _in_state(index, wanted.state, now)
-    if wanted.tag:
-        chosen &= index.has_tag(wanted.tag)
-    if wanted.since:
-        chosen &= index["true_from"] >= microseconds(wanted.since)
-    if wanted.before:
-        chosen &= index["true_from"] < microseconds(wanted.before)
+def _matching(index: BankIndex, wanted: MemoryFilter, now: datetime) -> Mask:
+    chosen: Mask = index["live"] & SearchFilter(audience=wanted.audience, types=wanted.types).matching(index)
+    chosen &= np.any([_in_state(index, state, now) for state in wanted.states], axis=0)
+    if wanted.window and wanted.window.start:
+        chosen &= index["true_from"] >= microseconds(wanted.window.start)
+    if wanted.window and wanted.window.end:
+        chosen &= index["true_from"] < microseconds(wanted.window.end)
     return chosen
 
 

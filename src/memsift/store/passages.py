@@ -1,6 +1,7 @@
 """Queries on passages."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,13 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from memsift.domain.bank import EVERYONE, Audience
+from memsift.domain.memory import UNDONE
 from memsift.domain.selection import ALL, Page, Paging
 from memsift.domain.source import SPEAKING, Passage
 from memsift.store import sql
 from memsift.store.passage_entries import PassageEntries, PassageEntry
 from memsift.store.records import Condition, Records, visible
-from memsift.store.tables import evidence, parts, passages
+from memsift.store.tables import evidence, memories, parts, passages, rulings
 from memsift.text.normalize import fold
 
 _CURRENT = passages.c.position.is_not(None)
@@ -132,6 +134,35 @@ class Passages(Records[Passage]):
         query = self._select(self._among("key", keys), _CURRENT, sql.holds(passages.c.folded, folded))
         newest = sa.func.coalesce(passages.c.said_at, passages.c.recorded_at).desc()
         return self._read(query.order_by(newest, passages.c.key.desc()).limit(limit))
+
+    def latest_reasons(self, bank: int, count: int) -> Counter[str | None]:
+        """Why each of the latest passages was left out; None for those that were kept."""
+        query = sa.select(passages.c.left_out, passages.c.job).where(passages.c.bank == bank)
+        rows = self._connection.execute(query.order_by(passages.c.key.desc()).limit(count))
+        return Counter(why for why, job in rows if job is None)
+
+    def openings(self, document_keys: Collection[int], length: int) -> dict[int, str]:
+        """How each document begins."""
+        query = sa.select(passages.c.document, sa.func.substr(passages.c.text, 1, length))
+        rows = self._connection.execute(query.where(passages.c.document.in_(document_keys), passages.c.position == 0))
+        return {document: text for document, text in rows}  # noqa: C416
+
+    def tallies(self, document_keys: Collection[int]) -> dict[int, tuple[int, int]]:
+        """How many passages each document has, and how many of them were left out."""
+        query = sa.select(passages.c.document, sa.func.count(), sa.func.count(passages.c.left_out))
+        query = query.where(passages.c.document.in_(document_keys), passages.c.position.is_not(None))
+        rows = self._connection.execute(query.group_by(passages.c.document))
+        return {document: (total, left_out) for document, total, left_out in rows}
+
+    def retractions(self, document_keys: Collection[int]) -> dict[int, tuple[int, int]]:
+        """How many of each document's memories were ruled wrong, and how many were undone."""
+        undone = sa.case((memories.c.reason == UNDONE, memories.c.key))
+        ruling = (rulings.c.memory == memories.c.key) & rulings.c.lifted_by.is_(None)
+        query = sa.select(passages.c.document, *(sa.func.count(each.distinct()) for each in (rulings.c.memory, undone)))
+        query = query.select_from(evidence.join(passages).join(memories, memories.c.key == evidence.c.memory))
+        query = query.outerjoin(rulings, ruling).where(passages.c.document.in_(document_keys))
+        rows = self._connection.execute(query.group_by(passages.c.document))
+        return {document: (wrong, taken_back) for document, wrong, taken_back in rows}
 
     def update(self, key: int, /, **values: Any) -> None:
         """New words get a new entry in the same transaction, so that the index keeps nothing of erased ones."""

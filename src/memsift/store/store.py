@@ -8,7 +8,6 @@ import sqlalchemy as sa
 
 from memsift.domain.errors import StoreError
 from memsift.store.banks import Banks
-from memsift.store.browsing import Browsing
 from memsift.store.database import Database
 from memsift.store.entities import Entities
 from memsift.store.evidence import Citations, EvidenceLinks, ObservationLinks
@@ -56,7 +55,6 @@ class Transaction:
         self.jobs = Jobs(connection)
         self.keys = Keys(connection)
         self.sessions = Sessions(connection)
-        self.browsing = Browsing(connection)
         self.webhooks = Webhooks(connection)
         self.deliveries = Deliveries(connection)
         self.entities = Entities(connection)

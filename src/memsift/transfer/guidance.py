@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
+from memsift.curate.mental_models import MOST_DIRECTIVES, MOST_MODELS
 from memsift.domain.bank import Bank
 from memsift.domain.mental_model import Directive, MentalModel
-from memsift.llm.mental_models import MOST_DIRECTIVES, MOST_MODELS
 from memsift.store.store import Transaction
 from memsift.transfer.bundle import Bundle, Tally
 

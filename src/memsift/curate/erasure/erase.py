@@ -1,32 +1,47 @@
 """Erasing by text, memory or document, and reapplying erasures to a restored store."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memsift.curate.erasure import ledger, reach
-from memsift.curate.erasure.bare_words import bare
 from memsift.curate.erasure.files import files_holding, files_under
 from memsift.curate.erasure.look_alikes import look_alikes
 from memsift.curate.erasure.matching import CellMatch, Matcher, holders_of, search, texts_of
-from memsift.curate.erasure.preview import Preview, of_document, of_matches
+from memsift.curate.erasure.residue import bare
 from memsift.curate.erasure.sweep import keep_out, sweep, sweep_document
-from memsift.curate.transaction import journaled
+from memsift.domain.access import Grant
 from memsift.domain.bank import Bank
-from memsift.domain.errors import ConflictError, InvalidError
+from memsift.domain.errors import AccessError, ConflictError, InvalidError
 from memsift.domain.history import SYSTEM, Action, Actor
+from memsift.domain.memory import Memory
 from memsift.domain.source import Document
 from memsift.retain.journal import Journal
+from memsift.retain.transaction import journaled
 from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.text.normalize import digest
-from memsift.text.redaction import Phrase
+from memsift.text.redaction import Phrase, sentences
 from memsift.text.words import stem
 
 MUCH = 20
 """More memories or sentences than this are erased only when the request confirms it."""
 _SAMPLED_SENTENCES = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    sentences: list[str]
+    rows: dict[str, int]
+    """How many rows of each table hold the text."""
+    memories: list[Memory] = field(default_factory=list)
+    """The memories that are deleted."""
+    shortened: list[Memory] = field(default_factory=list)
+    """Chunks that lose some sentences and keep the rest."""
+    look_alikes: dict[str, list[str]] = field(default_factory=dict)
+    """Each look-alike, with the sentences or ids that hold it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -75,7 +90,9 @@ def preview(services: Services, bank_id: str, request: ErasureTarget) -> Preview
     return seen
 
 
-def erase(services: Services, bank_id: str, request: ErasureTarget, actor: Actor) -> Receipt:
+def erase(services: Services, bank_id: str, request: ErasureTarget, actor: Actor, grant: Grant | None) -> Receipt:
+    if request.purge_backups and not (grant and grant.allows(None, "admin")):
+        raise AccessError("deleting the backups needs an admin key for all banks")
     # Text that is no longer in the store may be in a backup, so the ledger records it even with no match.
     with journaled(services, bank_id, "erase", actor) as journal:
         plan = _plan(journal.tx, journal.bank, request)
@@ -123,18 +140,27 @@ def _plan(tx: Transaction, bank: Bank, request: ErasureTarget) -> _Plan:
                 raise InvalidError("text: expected at least two letters or digits")
             matcher = reach.of_text(tx, bank, [text, *request.also], look_alikes=request.look_alikes)
             matches = search(tx, bank, matcher)
-            return _Plan(of_matches(matches), matcher, matches)
+            return _Plan(_preview_matches(matches), matcher, matches)
         case None, str(memory_id), None:
             memory = tx.memories.named(bank.key, memory_id)
             if memory.type == "observation":
                 raise InvalidError("an observation follows its facts: erase one of those, or clear the observation")
             matcher, bounds = reach.of_memory(tx, bank, memory)
             matches = search(tx, bank, matcher)
-            return _Plan(of_matches(matches), matcher, matches, bounds, memory_id=memory.id)
+            return _Plan(_preview_matches(matches), matcher, matches, bounds, memory_id=memory.id)
         case None, None, str(document_id):
             document = tx.documents.named(bank.key, document_id)
-            return _Plan(of_document(tx, document), Matcher([]), [], document=document)
+            passages = tx.passages.page(document.key).items
+            erased = dict.fromkeys(sentence for passage in passages for sentence in sentences(passage.text))
+            seen = Preview(list(erased), {"documents": 1, "passages": len(passages)})
+            return _Plan(seen, Matcher([]), [], document=document)
     raise InvalidError("expected exactly one of text, memory_id and document_id")
+
+
+def _preview_matches(matches: list[CellMatch]) -> Preview:
+    erased = (sentence for match in matches if match.cell.document for sentence in match.sentences)
+    rows = sorted({(match.cell.table, match.cell.key) for match in matches})
+    return Preview(list(dict.fromkeys(erased)), dict(Counter(table for table, _ in rows)))
 
 
 def _require_consent(seen: Preview, request: ErasureTarget) -> None:

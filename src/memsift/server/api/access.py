@@ -57,7 +57,7 @@ _EXCEPTIONS: dict[str, Level | Literal["any"]] = {
 
 
 async def keyring(services: Services) -> keys.Keyring:
-    return keys.keyring_at_hand(services) or await to_thread.run_sync(keys.keyring, services)
+    return keys.cached_keyring(services) or await to_thread.run_sync(keys.keyring, services)
 
 
 def guard(path: str) -> Callable[[Request], Awaitable[None]]:

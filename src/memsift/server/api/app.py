@@ -13,24 +13,21 @@ from memsift import __version__
 from memsift.domain.errors import MemsiftError, status_of
 from memsift.runtime import running
 from memsift.server import console
-from memsift.server.api import monitoring
+from memsift.server.api import metrics
 from memsift.server.api.boundary import router
 from memsift.server.api.overload import Overload
 from memsift.server.api.routes import (
     absent,
     agent,
+    audit,
     audit_logs,
-    backups,
     banks,
     corrections,
     directives,
     doctor,
     documents,
     entities,
-    erasure,
-    figures,
     files,
-    inspection,
     llm,
     mcp,
     memories,
@@ -41,7 +38,7 @@ from memsift.server.api.routes import (
     reflect,
     retain,
     service,
-    sources,
+    store,
     templates,
     transfer,
     verification,
@@ -72,17 +69,17 @@ def create_app(services: Services) -> FastAPI:
     app.add_exception_handler(RequestValidationError, _malformed)
     # Routes are tried in order, so the busiest come first, and fixed names before ids.
     modules = (
-        *(recall, retain, sources, service, agent, corrections, memories, documents, operations, observations),
-        *(erasure, verification, inspection, transfer, doctor, audit_logs, backups, banks, figures, mcp),
+        *(recall, retain, service, agent, corrections, memories, documents, operations, observations),
+        *(verification, audit, transfer, doctor, audit_logs, store, banks, mcp),
         *(reflect, mental_models, directives, llm, entities, files, webhooks, templates, absent),
     )
-    # They are whole as they are. `include_router` would build each again, during the first request.
+    # `include_router` would build each route a second time, during the first request.
     app.router.routes.extend(
         route for each in (*(module.routes for module in modules), _schema) for route in each.routes
     )
     app.add_middleware(Overload, most=services.settings.most_requests)
     app.add_middleware(SameSite, services=services)
-    monitoring.install(app)
+    metrics.install(app)
     console.install(app)
     return app
 

@@ -19,13 +19,13 @@ _STEPS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Period:
+class TimeBuckets:
     unit: str
     step: timedelta
     starts: list[datetime]
 
     @classmethod
-    def ending(cls, now: datetime, name: PeriodName) -> "Period":
+    def ending(cls, now: datetime, name: PeriodName) -> "TimeBuckets":
         unit, count = _STEPS[name]
         step = timedelta(**{f"{unit}s": 1})
         last = now - (now - _EPOCH) % step

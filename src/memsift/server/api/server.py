@@ -14,8 +14,7 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from memsift.curate.keys import OWN_KEY, keys_required
-from memsift.curate.loss import find_loss
-from memsift.curate.volumes import unkept_folders
+from memsift.curate.loss import find_loss, volume_warnings
 from memsift.domain.access import SERVER_KEY
 from memsift.domain.errors import ConflictError, InvalidError, StoreError
 from memsift.server.api.app import create_app
@@ -53,7 +52,7 @@ def serve(settings: Settings) -> None:
             _leave_word(settings, url)
         if loss := find_loss(services):
             log.error("%s", loss)
-        for warning in unkept_folders(settings):
+        for warning in volume_warnings(settings):
             log.warning("%s", warning)
         server = _Server(services)
         # A recall makes thousands of short-lived objects. By default, that sets off several collections.

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
 from memsift.curate.undo import CORRECTING
-from memsift.server.console import marking
-from memsift.server.console.wording import LANGUAGES
+from memsift.server.console import highlight
+from memsift.server.console.translation import LANGUAGES
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -37,5 +37,5 @@ def _templates() -> "Environment":
         auto_reload=False,
     )
     static = {name: f"/static/{name}?v={crc32(static_file(name)):x}" for name in STATIC}
-    templates.globals.update(static=static, languages=LANGUAGES, undoable=CORRECTING, marking=marking)
+    templates.globals.update(static=static, languages=LANGUAGES, undoable=CORRECTING, highlight=highlight)
     return templates

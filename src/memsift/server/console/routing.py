@@ -10,7 +10,7 @@ from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
 from starlette.responses import Response
 
-from memsift.curate import keys, sessions
+from memsift.curate import keys
 from memsift.domain.access import OWNER, Level
 from memsift.domain.errors import MemsiftError, TooLargeError, status_of
 from memsift.server.console.visit import Visit, link
@@ -37,7 +37,7 @@ _HEADERS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Route:
+class ConsoleRoute:
     method: str
     path: str
     need: Need
@@ -60,7 +60,7 @@ class Route:
         if self.need == "nothing":
             return None
         services = visit.services
-        visit.grant = sessions.grant_for(services, visit.token) if keys.keys_required(services) else OWNER
+        visit.grant = keys.session_grant(services, visit.token) if keys.keys_required(services) else OWNER
         if visit.grant is None and self.method == "GET":
             return visit.go(link("/sign-in", next=visit.varied(said=visit.request.query_params.get("said"))))
         if visit.grant is None:
@@ -72,7 +72,7 @@ class Route:
         return None
 
 
-ROUTES: list[Route] = []
+ROUTES: list[ConsoleRoute] = []
 
 
 def page(path: str, need: Need = "read") -> Callable[[Handler], Handler]:
@@ -85,7 +85,7 @@ def action(path: str, need: Need) -> Callable[[Handler], Handler]:
 
 def _declaring(method: str, path: str, need: Need) -> Callable[[Handler], Handler]:
     def declare(handle: Handler) -> Handler:
-        ROUTES.append(Route(method, path, need, handle))
+        ROUTES.append(ConsoleRoute(method, path, need, handle))
         return handle
 
     return declare

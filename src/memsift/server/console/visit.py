@@ -13,9 +13,9 @@ from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from memsift.audit import review
-from memsift.audit.progress import Tracker, Work
-from memsift.curate import banks, keys, trail
+from memsift.curate import audit_trail, banks, keys
+from memsift.curate.audit import progress, review
+from memsift.curate.audit.progress import Work
 from memsift.curate.loss import find_loss
 from memsift.domain.access import Grant, Level
 from memsift.domain.bank import Bank
@@ -24,7 +24,7 @@ from memsift.domain.history import Action, Actor
 from memsift.domain.selection import Page, Paging
 from memsift.domain.time import parse_time
 from memsift.server.console.rendering import render
-from memsift.server.console.wording import Wording, language_for
+from memsift.server.console.translation import Translator, language_for
 from memsift.services import Services
 
 Item = TypeVar("Item")
@@ -33,11 +33,10 @@ Choice = TypeVar("Choice", bound=str)
 PAGE_SIZE = 50
 LONGEST_FIELD = 10_000
 MOST_BADGED = 9
-PROGRESS = Tracker()
 
 
 @dataclass(frozen=True, slots=True)
-class Sheet(Generic[Item]):
+class ListPage(Generic[Item]):
     """One page of a list."""
 
     items: Sequence[Item]
@@ -106,7 +105,7 @@ class Visit:
 
     def run(self, work: Work[Item]) -> Item:
         """Do long work, whose progress the page that asked for it can poll."""
-        return PROGRESS.run(self.services, self.bank_id, work)
+        return progress.run(self.services, self.bank_id, work)
 
     def text(self, name: str, longest: int = LONGEST_FIELD) -> str:
         value = self.fields.get(name, "").strip()
@@ -142,14 +141,14 @@ class Visit:
     def paging(self) -> Paging:
         return self._paging("page")
 
-    def sheet(self, page: Page[Item]) -> Sheet[Item]:
+    def sheet(self, page: Page[Item]) -> ListPage[Item]:
         """Wrap a page that was read with `paging`."""
-        return Sheet(page.items, page.total, self.paging.offset)
+        return ListPage(page.items, page.total, self.paging.offset)
 
-    def cut(self, items: Sequence[Item], parameter: str = "page") -> Sheet[Item]:
+    def cut(self, items: Sequence[Item], parameter: str = "page") -> ListPage[Item]:
         """The page that is asked for, out of a whole list."""
         paging = self._paging(parameter)
-        return Sheet(paging.of(items).items, len(items), paging.offset, parameter)
+        return ListPage(paging.of(items).items, len(items), paging.offset, parameter)
 
     def _paging(self, parameter: str) -> Paging:
         return Paging(PAGE_SIZE, max(self.number(parameter, 1) - 1, 0) * PAGE_SIZE)
@@ -190,12 +189,12 @@ class Visit:
         if not self.bank_id:
             return frame
         bank, waiting = self.bank, len(review.list_cases(self.services, self.bank_id, MOST_BADGED + 1))
-        done = trail.find_action(self.services, self.bank_id, self.text("done")) if self.text("done") else None
+        done = audit_trail.find_action(self.services, self.bank_id, self.text("done")) if self.text("done") else None
         return frame | {"bank": bank, "waiting": f"{MOST_BADGED}+" if waiting > MOST_BADGED else waiting, "done": done}
 
     def _page(self, template: str, status: int, values: dict[str, Any]) -> Response:
         bank = values["bank"]
-        wording = Wording(self.language, self.now, self.zone(bank))
+        wording = Translator(self.language, self.now, self.zone(bank))
         helpers = {"visit": self, "url": self.url, "bank_link": bank_link, "_": wording.say, "words": wording}
         return HTMLResponse(
             render(template, {"signed_in": False, "done": None, "loss": None} | helpers | values), status

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from memsift.curate.notes import overtaken_notes
+from memsift.curate.notes import outdated_notes
 from memsift.domain.bank import Bank
 from memsift.domain.memory import Memory
 from memsift.recall.briefing import brief, version_of
@@ -66,7 +66,7 @@ def briefing(bank_id: str, body: BriefingRequest, services: App) -> Json:
 @routes.post("/agent/check-notes")
 def check_notes(bank_id: str, body: NotesRequest, services: App) -> Json:
     """Find the agent's notes that the user has contradicted or ruled wrong since a time. They are not stored."""
-    outcome = overtaken_notes(services, bank_id, body.notes, body.owner, body.since)
+    outcome = outdated_notes(services, bank_id, body.notes, body.owner, body.since)
     return {
         "lapsed": [
             {

@@ -1,10 +1,10 @@
 """The audit trail. It holds ids and counts, never text."""
 
-from memsift.curate import trail
+from memsift.curate import audit_trail
 from memsift.domain.selection import Paging, Window
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Count, Dated, Json
-from memsift.server.api.periods import Period, PeriodName
+from memsift.server.api.periods import PeriodName, TimeBuckets
 from memsift.server.api.shapes import audit_entry, envelope, iso
 
 routes = router(tag="Audit")
@@ -22,7 +22,7 @@ def list_audit_logs(
     offset: Count = 0,
 ) -> Json:
     paging = Paging(limit, offset)
-    page = trail.list_actions(
+    page = audit_trail.list_actions(
         services, bank_id, dates.on(None, "at"), paging, name=action, transport=transport, actor=actor
     )
     return {"bank_id": bank_id} | envelope([audit_entry(bank_id, each) for each in page.items], page.total, paging)
@@ -30,8 +30,8 @@ def list_audit_logs(
 
 @routes.get("/audit-logs/stats")
 def audit_log_stats(bank_id: str, services: App, action: str | None = None, period: PeriodName = "7d") -> Json:
-    span = Period.ending(services.clock(), period)
-    found = trail.list_actions(services, bank_id, Window("at", span.starts[0]), name=action).items
+    span = TimeBuckets.ending(services.clock(), period)
+    found = audit_trail.list_actions(services, bank_id, Window("at", span.starts[0]), name=action).items
     counted = span.count((each.at, each.name) for each in found)
     buckets = [
         {"time": iso(start), "actions": names, "total": names.total()} for start, names in counted.items() if names
@@ -41,5 +41,5 @@ def audit_log_stats(bank_id: str, services: App, action: str | None = None, peri
 
 @routes.get("/audit-logs/{log_id}")
 def get_audit_log(bank_id: str, log_id: str, services: App) -> Json:
-    action, changed = trail.get_action(services, bank_id, log_id)
+    action, changed = audit_trail.get_action(services, bank_id, log_id)
     return audit_entry(bank_id, action) | {"request": None, "response": {"memory_ids": [m.id for m in changed.items]}}

@@ -1,14 +1,19 @@
-"""Banks: their profile and settings."""
+"""Banks: their profile, settings and statistics."""
 
 from typing import Any, Literal
 
-from memsift.curate import banks, figures
-from memsift.curate.ignored_settings import ignored_settings
+from memsift.curate import banks, stats
 from memsift.domain.bank import Bank
 from memsift.domain.config import BankConfig, Trait
 from memsift.domain.errors import InvalidError
+from memsift.domain.job import UNFINISHED
+from memsift.domain.memory import MEMORY_TYPES
+from memsift.domain.selection import Window
 from memsift.server.api.boundary import BANKS, router
-from memsift.server.api.fields import App, Body, Granted, Json, Name, Paged, Who, Words
+from memsift.server.api.fields import App, Body, Granted, Json, Name, OwnerParameter, Paged, Who, Words
+from memsift.server.api.ignored_settings import ignored_settings
+from memsift.server.api.periods import PeriodName, TimeBuckets
+from memsift.server.api.routes.memories import TIME_COLUMNS, TimeField
 from memsift.server.api.shapes import envelope, iso
 from memsift.services import Services
 
@@ -58,7 +63,7 @@ class BackgroundRequest(Body):
 
 @routes.get("")
 def list_banks(paging: Paged, services: App, grant: Granted, q: str | None = None) -> Json:
-    page = figures.list_banks(services, grant, q, paging, count=True)
+    page = stats.list_banks(services, grant, q, paging, count=True)
     rows: list[Json] = [
         _profile(each.bank)
         | {
@@ -165,3 +170,56 @@ def _profile(bank: Bank) -> Json:
 def _config(services: Services, bank: Bank) -> Json:
     warnings = ignored_settings(services, bank)
     return {"bank_id": bank.id, "config": bank.config.model_dump(), "overrides": bank.overrides, "warnings": warnings}
+
+
+@routes.get("/{bank_id}/tags")
+def list_tags(
+    bank_id: str,
+    paging: Paged,
+    services: App,
+    q: Name | None = None,
+    source: Literal["memories", "mental_models"] = "memories",
+    owner: OwnerParameter = None,
+) -> Json:
+    page = paging.of(stats.count_tags(services, bank_id, q or "*", owner, of_models=source == "mental_models"))
+    return envelope([{"tag": tag, "count": count} for tag, count in page.items], page.total, paging)
+
+
+@routes.get("/{bank_id}/stats")
+def bank_stats(bank_id: str, services: App, refresh: bool = False) -> Json:
+    found = stats.get_stats(services, bank_id)
+    types, jobs = found.memories_by["type"], found.jobs_by_status
+    return {
+        "bank_id": bank_id,
+        "total_nodes": sum(types.values()),
+        "total_links": found.evidence,
+        "total_documents": found.documents,
+        "total_observations": types.get("observation", 0),
+        "nodes_by_fact_type": types,
+        "links_by_link_type": {"evidence": found.evidence},
+        "links_by_fact_type": {},
+        "links_breakdown": {},
+        "pending_operations": sum(jobs.get(status, 0) for status in UNFINISHED),
+        "failed_operations": jobs.get("failed", 0),
+        "operations_by_status": jobs,
+        "last_consolidated_at": None,
+        "last_memory_write_at": iso(found.written_at),
+        "pending_consolidation": 0,
+        "failed_consolidation": 0,
+        "nodes_by_state": found.memories_by["state"],
+        "nodes_by_stage": {stage or "unlabelled": count for stage, count in found.memories_by["stage"].items()},
+        "nodes_by_topic": {topic or "unlabelled": count for topic, count in found.memories_by["topic"].items()},
+        "open_review_items": found.open_reviews,
+        "failing_checks": found.failing_checks,
+        "warnings": ignored_settings(services, found.bank),
+    }
+
+
+@routes.get("/{bank_id}/stats/memories-timeseries")
+def memories_timeseries(
+    bank_id: str, services: App, period: PeriodName = "7d", time_field: TimeField = "created_at"
+) -> Json:
+    span, column = TimeBuckets.ending(services.clock(), period), TIME_COLUMNS.get(time_field, time_field)
+    counted = span.count(stats.memory_times(services, bank_id, Window(column, span.starts[0])))
+    buckets = [{"time": iso(start), **{kind: each[kind] for kind in MEMORY_TYPES}} for start, each in counted.items()]
+    return {"bank_id": bank_id, "period": period, "trunc": span.unit, "time_field": time_field, "buckets": buckets}

@@ -1,4 +1,4 @@
-"""Editing, correcting, retiring, restoring, pinning and promoting, and taking any of it back."""
+"""Editing, correcting, retiring, restoring, pinning, promoting, undoing and erasing."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
@@ -6,18 +6,16 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from memsift.curate import actions, bulk
-from memsift.curate.actions import Done, Target
-from memsift.curate.promote import promote
-from memsift.curate.stale import Stale
+from memsift.curate.actions import ActionResult, StaleMemory, Target, promote
+from memsift.curate.erasure import erase
 from memsift.curate.undo import undo
 from memsift.domain.errors import NotFoundError
 from memsift.domain.memory import Kind, Stage
-from memsift.recall.listing import resolve
 from memsift.recall.memories import details_of
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Body, Json, MemoryId, Name, Prose, Time, Who, time_in
-from memsift.server.api.routes.memories import Selected
+from memsift.server.api.fields import App, Body, Granted, Json, MemoryId, Name, Prose, Time, Who, time_in
+from memsift.server.api.routes.memories import ListFilter
 from memsift.services import Services
 
 routes = router(tag="Corrections")
@@ -31,7 +29,7 @@ class Reasoned(Body):
     if_updated_at: Time | None = Field(None, description="Refuse with 409 unless this is still its `updated_at`.")
 
 
-class UpdateRequest(Reasoned):
+class MemoryChange(Reasoned):
     text: Prose | None = None
     context: Prose | None = None
     occurred_start: str | None = None
@@ -82,7 +80,7 @@ class UndoRequest(Body):
 
 
 @routes.patch("/memories/{memory_id}")
-def update_memory(bank_id: str, memory: MemoryId, body: UpdateRequest, services: App, actor: Who) -> Json:
+def update_memory(bank_id: str, memory: MemoryId, body: MemoryChange, services: App, actor: Who) -> Json:
     target = Target(bank_id, memory, actor, body.reason, body.if_updated_at)
     return _done(services, bank_id, actions.update(services, target, body.values(), body.state))
 
@@ -107,9 +105,8 @@ def promote_passage(bank_id: str, body: PromoteRequest, services: App, actor: Wh
 
 
 @routes.post("/memories/bulk")
-def act_in_bulk(bank_id: str, selection: Selected, body: BulkRequest, services: App, actor: Who) -> Json:
+def act_in_bulk(bank_id: str, wanted: ListFilter, body: BulkRequest, services: App, actor: Who) -> Json:
     """Act on the facts that `memories/list` shows for the same parameters: first a preview, then with its token."""
-    wanted = resolve(services, bank_id, selection)
     if body.confirm is None:
         plan = bulk.preview(services, bank_id, body.action, wanted)
     else:
@@ -129,10 +126,66 @@ def undo_action(bank_id: str, body: UndoRequest, services: App, actor: Who) -> J
     return {"undone": action.name, "undone_action_id": action.id, "count": count}
 
 
-def _stale(found: Sequence[Stale]) -> list[Json]:
+def _stale(found: Sequence[StaleMemory]) -> list[Json]:
     return [{"id": each.memory.id, "text": each.memory.text, "mended_text": each.mended} for each in found]
 
 
-def _done(services: Services, bank_id: str, done: Done) -> Json:
+def _done(services: Services, bank_id: str, done: ActionResult) -> Json:
     [details] = details_of(services, bank_id, [done.memory])
     return shapes.memory(bank_id, details, services.clock()) | {"action_id": done.action.id}
+
+
+class EraseRequest(Body):
+    text: Prose | None = None
+    memory_id: str | None = None
+    document_id: str | None = None
+    look_alikes: bool = Field(False, description="Also where the text is part of a longer word or name.")
+    also: list[Prose] = Field([], max_length=1000, description="Look-alikes from the preview that go too.")
+    preview: bool = Field(False, description="Only say what would go.")
+    confirm: bool = Field(False, description=f"Go ahead even if over {erase.MUCH} memories or sentences would go.")
+    purge_backups: bool = Field(False, description="Also delete every backup in the backup folder.")
+
+
+@routes.post("/erase")
+def erase_for_good(bank_id: str, body: EraseRequest, services: App, actor: Who, grant: Granted) -> Json:
+    request = erase.ErasureTarget(
+        text=body.text,
+        memory_id=body.memory_id,
+        document_id=body.document_id,
+        look_alikes=body.look_alikes,
+        also=body.also,
+        confirmed=body.confirm,
+        purge_backups=body.purge_backups,
+    )
+    if body.preview:
+        return _receipt(bank_id, erase.Receipt(erase.preview(services, bank_id, request)))
+    return _receipt(bank_id, erase.erase(services, bank_id, request, actor, grant))
+
+
+@routes.delete("/memories/{memory_id}")
+def erase_memory(bank_id: str, memory: MemoryId, services: App, actor: Who, grant: Granted) -> Json:
+    request = erase.ErasureTarget(memory_id=memory, confirmed=True)
+    return _receipt(bank_id, erase.erase(services, bank_id, request, actor, grant))
+
+
+def _receipt(bank_id: str, receipt: erase.Receipt) -> Json:
+    """Shape a preview or a receipt. A receipt may be kept, so it has only ids and counts, and no text."""
+    seen, is_preview = receipt.preview, receipt.action is None
+    return {
+        "success": True,
+        "matched": bool(seen.rows),
+        "action_id": receipt.action and receipt.action.id,
+        "memory_ids": [memory.id for memory in seen.memories],
+        "sentence_count": len(seen.sentences),
+        "rows": seen.rows,
+        "look_alike_count": len(seen.look_alikes),
+        "memories": [shapes.fact(bank_id, memory) for memory in seen.memories] if is_preview else None,
+        "sentences": seen.sentences if is_preview else None,
+        "look_alikes": list(seen.look_alikes) if is_preview else None,
+        "look_alike_sentences": seen.look_alikes if is_preview else None,
+        "shortened_ids": [memory.id for memory in seen.shortened],
+        "scanned": receipt.scanned,
+        "still_in": receipt.still_in,
+        "purged": receipt.purged,
+        "out_of_reach": receipt.out_of_reach,
+    }

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from memsift.curate import documents, trail
+from memsift.curate import audit_trail, documents
 from memsift.domain.errors import NotFoundError
 from memsift.domain.history import Action
 from memsift.domain.memory import MEMORY_TYPES
@@ -35,7 +35,7 @@ class RewindRequest(Body):
     until: Time
 
 
-class UpdateRequest(Body):
+class DocumentChange(Body):
     tags: Tags | None = None
     observation_scopes: str | list[list[str]] | None = None
 
@@ -75,7 +75,7 @@ def list_chunks(bank_id: str, document_id: str, paging: Paged, services: App, ow
 
 @routes.get(f"{ONE}/history")
 def document_history(bank_id: str, document_id: str, paging: Paged, services: App) -> Json:
-    page = trail.document_changes(services, bank_id, document_id, paging)
+    page = audit_trail.document_changes(services, bank_id, document_id, paging)
     return {"document_id": document_id} | shapes.envelope(list(map(_event, page.items)), page.total, paging)
 
 
@@ -100,7 +100,7 @@ def get_document(bank_id: str, document_id: str, services: App, owner: OwnerPara
 
 
 @routes.patch(ONE)
-def update_document(bank_id: str, document_id: str, body: UpdateRequest, services: App, actor: Who) -> Json:
+def update_document(bank_id: str, document_id: str, body: DocumentChange, services: App, actor: Who) -> Json:
     if body.tags is None:
         reading.get_document(services, bank_id, document_id)
     else:

@@ -7,13 +7,14 @@ from fastapi import Depends, Query
 from pydantic import ValidationError
 from pydantic_core import from_json
 
+from memsift.curate import banks
 from memsift.domain.entity import Entity, Link
 from memsift.domain.errors import InvalidError, NotFoundError
 from memsift.domain.memory import Memory
-from memsift.domain.selection import Paging
+from memsift.domain.selection import MemoryFilter, Paging
 from memsift.domain.tags import TagMatch, tag_filter
 from memsift.recall.entities import Mentions, mentions_in, sharing_entities
-from memsift.recall.listing import Selection, list_memories
+from memsift.recall.listing import list_memories
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Count, Json, Name, OwnerParameter, Paged, TagsParameter, uuid_in
@@ -90,9 +91,8 @@ def memory_graph(
 ) -> Json:
     """Get a graph of the newest memories, linked by shared entities and from each observation to its facts."""
     passage = _passage_in(bank_id, chunk_id) if chunk_id else None
-    wanted = Selection(
-        tags=tag_filter(tags, tags_match),
-        owner=owner,
+    wanted = MemoryFilter(
+        audience=banks.get(services, bank_id).audience(tag_filter(tags, tags_match), owner),
         types=(type,) if type else None,
         words=q,
         document_id=document_id or None,

@@ -7,11 +7,11 @@ from typing import Literal
 from memsift.curate import banks
 from memsift.domain.llm import FAULTS, LlmRequest
 from memsift.domain.selection import ALL, Window
-from memsift.llm import prompt_preview, usage
-from memsift.llm.calls import Block
+from memsift.llm import dry_run, usage
+from memsift.llm.calls import Instruction
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Body, Dated, Json, Name, Paged
-from memsift.server.api.periods import Period, PeriodName
+from memsift.server.api.periods import PeriodName, TimeBuckets
 from memsift.server.api.shapes import envelope, iso
 
 routes = router(tag="LLM")
@@ -42,7 +42,7 @@ def list_llm_requests(
 
 @routes.get("/llm-requests/stats")
 def llm_request_stats(bank_id: str, services: App, period: PeriodName = "7d", operation: str | None = None) -> Json:
-    buckets = Period.ending(services.clock(), period)
+    buckets = TimeBuckets.ending(services.clock(), period)
     window = Window("started_at", buckets.starts[0])
     requests = usage.list_requests(services, bank_id, window, ALL, None, purpose=operation).items
     grouped = defaultdict(list)
@@ -83,7 +83,7 @@ def check_llm(bank_id: str, services: App) -> Json:
 @routes.post("/prompts/preview")
 def preview_prompt(bank_id: str, body: PromptRequest, services: App) -> Json:
     """Show the instructions that the LLM would get under the bank's settings. No call is made."""
-    config, blocks, schema = prompt_preview.preview(services, bank_id, body.operation, body.strategy)
+    config, blocks, schema = dry_run.preview_prompt(services, bank_id, body.operation, body.strategy)
     return {
         "messages": [{"role": "system", "blocks": list(map(_block, blocks))}] if blocks else [],
         "strategy": body.strategy or config.retain_default_strategy,
@@ -94,7 +94,7 @@ def preview_prompt(bank_id: str, body: PromptRequest, services: App) -> Json:
     }
 
 
-def _block(block: Block) -> Json:
+def _block(block: Instruction) -> Json:
     source = {"source": "config" if block.setting else "builtin", "field": block.setting}
     unused = {"section": "", "heading": "", "choices": None, "value": None}
     return (

@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from fastapi import Depends
 
-from memsift.curate import banks, why
+from memsift.curate import banks, explanation
 from memsift.domain.errors import InvalidError
 from memsift.domain.memory import STATES, MemoryType
+from memsift.domain.selection import MemoryFilter
 from memsift.domain.tags import TagMatch, tag_filter
 from memsift.recall import listing, memories
-from memsift.recall.listing import Selection
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Dated, Json, MemoryId, OwnerParameter, Paged, TagsParameter, Who, uuid_in
@@ -27,7 +27,9 @@ _STATES = {
 }
 
 
-async def _selection(
+def _filter(
+    bank_id: str,
+    services: App,
     dates: Dated,
     type: str | None = None,
     q: str | None = None,
@@ -39,15 +41,14 @@ async def _selection(
     tags_match: TagMatch = "any",
     time_field: TimeField | None = None,
     owner: OwnerParameter = None,
-) -> Selection:
+) -> MemoryFilter:
     """Parse the list's filters, which bulk actions take too."""
     if (state or "valid") not in _STATES:
         raise InvalidError(f"state: expected one of {', '.join(_STATES)}")
     if consolidation_state not in (None, "", "pending", "done", "failed"):
         raise InvalidError("consolidation_state: expected one of pending, done, failed")
-    return Selection(
-        tags=tag_filter(tags, tags_match),
-        owner=owner,
+    return MemoryFilter(
+        audience=banks.get(services, bank_id).audience(tag_filter(tags, tags_match), owner),
         entity_id=entity_id and uuid_in("entity_id", entity_id),
         states=_STATES[state or "valid"],
         types=(type,) if type else None,
@@ -59,12 +60,12 @@ async def _selection(
     )
 
 
-Selected = Annotated[Selection, Depends(_selection)]
+ListFilter = Annotated[MemoryFilter, Depends(_filter)]
 
 
 @routes.get("/memories/list")
-def list_memories(bank_id: str, selection: Selected, paging: Paged, services: App) -> Json:
-    page, now = listing.list_memories(services, bank_id, selection, paging), services.clock()
+def list_memories(bank_id: str, wanted: ListFilter, paging: Paged, services: App) -> Json:
+    page, now = listing.list_memories(services, bank_id, wanted, paging), services.clock()
     rows = [
         shapes.memory(bank_id, each, now)
         | {"entities": ", ".join(each.memory.entities), "superseded_by_text": each.successor and each.successor.text}
@@ -80,24 +81,27 @@ def get_memory(bank_id: str, memory: MemoryId, services: App, owner: OwnerParame
 
 @routes.get("/memories/{memory_id}/history")
 def memory_history(bank_id: str, memory: MemoryId, services: App, owner: OwnerParameter = None) -> list[Json]:
-    return [shapes.history_entry(action, change) for action, change in why.list_edits(services, bank_id, memory, owner)]
+    return [
+        shapes.history_entry(action, change)
+        for action, change in explanation.list_edits(services, bank_id, memory, owner)
+    ]
 
 
 @routes.get("/memories/{memory_id}/why")
 def explain_memory(bank_id: str, memory: MemoryId, services: App, owner: OwnerParameter = None) -> Json:
     """Get a memory's sources, episode, predecessors, observations, history and recall count."""
-    found, now = why.get_explanation(services, bank_id, memory, owner), services.clock()
-    account, shown = found.account, {key: shapes.memory(bank_id, each, now) for key, each in found.details.items()}
-    tried = [shapes.chunk(bank_id, passage) for passage in account.tried]
+    found, now = explanation.explain(services, bank_id, memory, owner), services.clock()
+    shown = {key: shapes.memory(bank_id, each, now) for key, each in found.details.items()}
+    tried = [shapes.chunk(bank_id, passage) for passage in found.tried]
     return {
-        "memory": shown[account.memory.key],
-        "sources": [shapes.chunk(bank_id, p, found.texts[p.key]) | {"sentence": words} for words, p in account.sources],
-        "episode": account.episode and {"problem": account.episode.problem, "tried": tried},
-        "replaced": [shown[each.key] for each in account.replaced],
-        "replaced_by": account.successor and shown[account.successor.key],
-        "observations": [shown[each.key] for each in account.observations],
-        "facts": [shown[each.key] for each in account.facts],
-        "history": [shapes.history_entry(action, change) for action, change in account.history],
+        "memory": shown[found.memory.key],
+        "sources": [shapes.chunk(bank_id, p, found.texts[p.key]) | {"sentence": words} for words, p in found.sources],
+        "episode": found.episode and {"problem": found.episode.problem, "tried": tried},
+        "replaced": [shown[each.key] for each in found.replaced],
+        "replaced_by": found.successor and shown[found.successor.key],
+        "observations": [shown[each.key] for each in found.observations],
+        "facts": [shown[each.key] for each in found.facts],
+        "history": [shapes.history_entry(action, change) for action, change in found.history],
         "recall_count": found.recalls,
     }
 

@@ -8,14 +8,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from memsift.curate import banks
+from memsift.curate import mental_models
 from memsift.domain.llm import FAULTS
 from memsift.domain.memory import Memory
 from memsift.domain.mental_model import MentalModel, Trigger
 from memsift.domain.tags import tag_filter
-from memsift.llm import mental_models, refreshing, usage
-from memsift.llm.calls import Caller
-from memsift.llm.structuring import require_schema
+from memsift.llm import usage
+from memsift.llm.reflect import require_schema
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Body, Json, Name, NotBlank, Paged, Tags, TagsParameter, Who, Words
@@ -123,16 +122,14 @@ def clear_mental_model(bank_id: str, mental_model_id: str, services: App, actor:
 @routes.post("/mental-models/{mental_model_id}/dry-run-refresh")
 def dry_run_refresh(bank_id: str, mental_model_id: str, services: App) -> Json:
     """Show what a refresh would write. Nothing is stored."""
-    bank, now = banks.get(services, bank_id), services.clock()
-    model = mental_models.get(services, bank_id, mental_model_id).model
-    caller, rules, current = Caller(services, bank.key, "refresh_mental_model"), model.rules, model.content_at(now)
-    drafted = refreshing.draft(caller, bank, model)
-    text, would_write = drafted.reflection.text, refreshing.is_worth_writing(drafted, model, now)
+    preview = mental_models.preview_refresh(services, bank_id, mental_model_id)
+    model, drafted, now = preview.model, preview.answer, preview.began_at
+    rules, current, text, would_write = model.rules, preview.current, drafted.reflection.text, preview.would_write
     outcome = "content_unchanged" if text == current else "content_written"
     run = {
         "effective_mode": "full",
         "outcome": outcome if would_write else "refresh_failed_empty_candidate",
-        "usage": usage.tokens_of(caller.requests),
+        "usage": usage.tokens_of(drafted.requests),
         "duration_ms": round((services.clock() - now).total_seconds() * 1000),
         "warnings": reflect.warnings(drafted),
     }
@@ -153,7 +150,7 @@ def dry_run_refresh(bank_id: str, mental_model_id: str, services: App) -> Json:
         "candidate_content": text,
         "preview_content": text if would_write else current,
         "diff": "\n".join(difflib.unified_diff(current.splitlines(), text.splitlines(), "current", "new", lineterm="")),
-        "trace": run | {"tool_calls": [], "llm_calls": reflect.llm_calls(caller)},
+        "trace": run | {"tool_calls": [], "llm_calls": reflect.llm_calls(drafted)},
     }
 
 

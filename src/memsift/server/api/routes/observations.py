@@ -3,7 +3,6 @@
 from pydantic import Field
 
 from memsift.curate import banks, observations
-from memsift.curate.figures import count_scopes
 from memsift.domain.strategies import Pattern, Strategy
 from memsift.llm import jobs
 from memsift.server.api.boundary import router
@@ -44,35 +43,33 @@ def clear_observations_of(bank_id: str, memory: MemoryId, services: App, actor: 
 
 @routes.get("/observations/scopes")
 def observation_scopes(bank_id: str, paging: Paged, services: App) -> Json:
-    page = paging.of(list(count_scopes(services, bank_id).items()))
-    return envelope([{"tags": tags, "count": count} for tags, count in page.items], page.total, paging, "scopes")
+    page = paging.of(observations.count_by_scope(services, bank_id))
+    return envelope([{"tags": each.tags, "count": each.count} for each in page.items], page.total, paging, "scopes")
 
 
 @routes.post("/consolidation-strategies/preview")
 def preview_strategies(bank_id: str, body: PreviewRequest, services: App) -> Json:
     """Show which strategy would handle each scope that holds observations. The first that matches wins."""
-    scopes, strategies = count_scopes(services, bank_id), list(enumerate(body.strategies))
-    handlers = {tags: next((at for at, each in strategies if each.claims(tags)), None) for tags in scopes}
+    scopes = observations.count_by_scope(services, bank_id, body.strategies)
 
-    def summary(matched: list[tuple[str, ...]]) -> Json:
-        samples = [{"tags": tags, "count": scopes[tags], "handled_by": handlers[tags]} for tags in matched]
-        counts = {"match_count": len(matched), "observation_count": sum(scopes[tags] for tags in matched)}
-        return counts | {"samples": samples[: body.sample_limit]}
+    def summary(matched: list[observations.ScopeCount]) -> Json:
+        counts = {"match_count": len(matched), "observation_count": sum(scope.count for scope in matched)}
+        return counts | {"samples": matched[: body.sample_limit]}
 
     def rule(at: int, pattern: Pattern) -> Json:
-        matched = list(filter(pattern.matches, scopes))
-        return summary(matched) | {"taken_count": sum(handlers[tags] not in (at, None) for tags in matched)}
+        matched = [scope for scope in scopes if pattern.matches(scope.tags)]
+        return summary(matched) | {"taken_count": sum(scope.handled_by not in (at, None) for scope in matched)}
 
     return {
         "strategies": [
             {
                 "active": each.is_active,
-                "claimed_count": list(handlers.values()).count(at),
+                "claimed_count": sum(scope.handled_by == at for scope in scopes),
                 "rules": [rule(at, pattern) for pattern in each.scopes or ()],
             }
-            for at, each in strategies
+            for at, each in enumerate(body.strategies)
         ],
-        "default": summary([tags for tags in scopes if handlers[tags] is None]),
+        "default": summary([scope for scope in scopes if scope.handled_by is None]),
         "scopes_scanned": len(scopes),
         "complete": True,
     }

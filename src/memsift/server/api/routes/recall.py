@@ -1,6 +1,6 @@
-"""Recall."""
+"""Recall, and the search of sources."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from anyio import to_thread
 from fastapi import Request, Response
@@ -9,15 +9,18 @@ from pydantic_core import to_json
 
 from memsift.domain.memory import MEMORY_TYPES, entity_id
 from memsift.domain.selection import Window
+from memsift.domain.source import Passage
+from memsift.recall import source_search
 from memsift.recall.explaining import explain
+from memsift.recall.marking import with_notes
 from memsift.recall.query import Budget, Query
 from memsift.recall.quotes import quotes
-from memsift.recall.recall import Recall, recall
+from memsift.recall.recall import Recall, recall, recall_for_agent
 from memsift.recall.results import Result
 from memsift.recall.supporting import facts_within, passages_within
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Body, Json, Prose, Time, time_in
+from memsift.server.api.fields import App, Body, Json, Prose, Time, Words, time_in
 from memsift.server.api.tag_groups import Filtered
 from memsift.services import Services
 
@@ -113,8 +116,7 @@ def _query(body: RecallRequest) -> Query:
 
 
 def _recalled(bank_id: str, body: RecallRequest, services: Services) -> Json:
-    found = recall(services, bank_id, _query(body))
-    services.recalled.extend(memory.key for result in found.results for memory in (result.memory, *result.sources))
+    found = recall_for_agent(services, bank_id, _query(body))
     include = body.include
     facts, truncated = facts_within(found, include.source_facts.max_tokens) if include.source_facts else ([], None)
     reply: Json = {
@@ -173,3 +175,35 @@ def _chunks(services: Services, found: Recall, allowance: Allowance) -> Json:
         chunk = {"id": name, "text": text, "chunk_index": passage.position, "truncated": is_cut}
         chunks[name or ""] = chunk | {"attachments": None}
     return chunks
+
+
+class SearchRequest(Filtered):
+    query: Words
+    document_id: str | None = None
+    limit: Annotated[int, Field(ge=1, le=200)] = 10
+    around: Annotated[int, Field(ge=0, le=20)] = 1
+
+
+@routes.post("/sources/search")
+def search(bank_id: str, body: SearchRequest, services: App) -> Json:
+    """Find what was retained, by its words or its meaning, whether or not it became a memory."""
+    found = source_search.search(
+        services,
+        bank_id,
+        body.query,
+        body.limit,
+        reach=body.around,
+        tags=body.tag_filter(),
+        owner=body.owner,
+        document_id=body.document_id,
+    )
+
+    def chunk(passage: Passage) -> Json:
+        return shapes.chunk(bank_id, passage, with_notes(passage.text, found.notes[passage.key]))
+
+    results = []
+    for match in found.matches.items:
+        before, after = (list(map(chunk, turns)) for turns in found.neighbours[match.passage.key])
+        about = {"verbatim": match.verbatim, "excerpt": found.excerpts[match.passage.key]}
+        results.append(chunk(match.passage) | about | {"before": before, "after": after})
+    return {"results": results}

@@ -9,9 +9,8 @@ from pydantic import Field
 from memsift.domain.llm import FAULTS
 from memsift.domain.memory import MEMORY_TYPES, MemoryType
 from memsift.llm import usage
-from memsift.llm.answering import Answer, Question, answer
 from memsift.llm.calls import Caller
-from memsift.llm.structuring import require_schema
+from memsift.llm.reflect import ReflectAnswer, ReflectQuestion, answer, require_schema
 from memsift.recall.query import Budget, Query
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
@@ -49,7 +48,7 @@ async def reflect(bank_id: str, body: ReflectRequest, services: App, request: Re
         owner=body.owner,
         budget=body.budget,
     )
-    question = Question(
+    question = ReflectQuestion(
         query=query,
         max_tokens=body.max_tokens,
         schema=require_schema(body.response_schema) if body.response_schema else None,
@@ -64,13 +63,13 @@ async def reflect(bank_id: str, body: ReflectRequest, services: App, request: Re
         "based_on": None if include.facts is None else based_on(found),
         "structured_output": found.structured,
         "structured_output_error": found.structure_error or unstructured,
-        "usage": usage.tokens_of(caller.requests),
-        "trace": None if include.tool_calls is None else _trace(caller, question, found),
+        "usage": usage.tokens_of(found.requests),
+        "trace": None if include.tool_calls is None else _trace(question, found),
         "warnings": warnings(found),
     }
 
 
-def based_on(found: Answer) -> Json:
+def based_on(found: ReflectAnswer) -> Json:
     return {
         "memories": [shapes.fact(found.reflection.bank.id, memory) for memory in found.reflection.cited],
         "sources": [shapes.quote(found.reflection.bank.id, each) for each in found.reflection.quoted],
@@ -79,17 +78,17 @@ def based_on(found: Answer) -> Json:
     }
 
 
-def warnings(found: Answer) -> list[str]:
+def warnings(found: ReflectAnswer) -> list[str]:
     if found.fault in (None, "not_configured"):
         return []
     return [f"{FAULTS[found.fault]}; the closest records are given instead"]
 
 
-def llm_calls(caller: Caller) -> list[Json]:
-    return [{"scope": request.purpose, "duration_ms": request.milliseconds} for request in caller.requests]
+def llm_calls(found: ReflectAnswer) -> list[Json]:
+    return [{"scope": request.purpose, "duration_ms": request.milliseconds} for request in found.requests]
 
 
-def _trace(caller: Caller, question: Question, found: Answer) -> Json:
+def _trace(question: ReflectQuestion, found: ReflectAnswer) -> Json:
     output = {"memory_ids": [memory.id for memory in found.read]}
     search = {"tool": "recall", "input": {"budget": question.query.budget}, "output": output, "iteration": 0}
-    return {"tool_calls": [search | {"duration_ms": found.recall_milliseconds}], "llm_calls": llm_calls(caller)}
+    return {"tool_calls": [search | {"duration_ms": found.recall_milliseconds}], "llm_calls": llm_calls(found)}

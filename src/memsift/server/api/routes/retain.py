@@ -11,16 +11,13 @@ from fastapi import HTTPException, Request
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from memsift.domain.config import BankConfig
-from memsift.domain.errors import TooLargeError
 from memsift.domain.source import Passage
 from memsift.domain.statement import Statement
 from memsift.domain.time import parse_time
 from memsift.llm import usage
-from memsift.llm.calls import Caller
-from memsift.llm.dry_run import foresee
+from memsift.llm.dry_run import preview_extraction
 from memsift.retain import intake
-from memsift.retain.dry_run import dry_run
-from memsift.retain.item import LONGEST_SIFTED, Item
+from memsift.retain.item import Item
 from memsift.retain.support import from_text
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Body, Json, Name, NotBlank, Prose, Tags, Who
@@ -60,7 +57,7 @@ def _one_line(document_id: str) -> str:
     return document_id
 
 
-class Entity(Body):
+class EntityInput(Body):
     text: Name
     type: Name | None = None
 
@@ -80,7 +77,7 @@ class Content(Body):
 class MemoryItem(Content):
     metadata: Annotated[dict[str, str], AfterValidator(_small)] | None = None
     document_id: Annotated[str, Field(max_length=1024), AfterValidator(_one_line)] | None = None
-    entities: Annotated[list[Entity], Field(max_length=200)] | None = None
+    entities: Annotated[list[EntityInput], Field(max_length=200)] | None = None
     tags: Tags | None = None
     update_mode: Literal["replace", "append"] | None = None
     observation_scopes: Any = Field(None, description="It has no effect, and the reply says so.")
@@ -146,17 +143,13 @@ async def retain(bank_id: str, body: RetainRequest, services: App, actor: Who, r
 @routes.post("/memories/dry-run-extract")
 def dry_run_extract(bank_id: str, body: DryRunRequest, services: App) -> Json:
     """Show what the extractor would keep of each sentence, and why. Nothing is stored."""
-    if len(body.content) > LONGEST_SIFTED:
-        raise TooLargeError(f"content: a dry run takes at most {LONGEST_SIFTED} characters")
     item = Item(content=body.content, said_at=body.said_at(services.clock()), strategy=body.strategy)
     overrides = body.model_dump(exclude=set(Content.model_fields), exclude_none=True)
-    run = dry_run(services, bank_id, item, overrides)
-    caller = Caller(services, run.bank, "retain")
-    facts, problem = foresee(caller, run)
+    preview = preview_extraction(services, bank_id, item, overrides)
+    run, counts = preview.local, Counter(fact.passage.position for fact in preview.facts)
     segments = [(passage, segment) for passage, found in run.sifted for segment in found]
-    counts = Counter(passage.position for passage, _ in facts)
     return {
-        "facts": [_extracted(passage, statement) for passage, statement in facts],
+        "facts": [_extracted(fact.passage, fact.statement) for fact in preview.facts],
         "chunks": [{"text": passage.text, "fact_count": counts[passage.position]} for passage, _ in run.sifted],
         "sentences": [
             {
@@ -170,8 +163,8 @@ def dry_run_extract(bank_id: str, body: DryRunRequest, services: App) -> Json:
             }
             for passage, segment in segments
         ],
-        "usage": usage.tokens_of(caller.requests),
-        "warnings": [problem] if problem else [],
+        "usage": usage.tokens_of(preview.requests),
+        "warnings": [preview.problem] if preview.problem else [],
     }
 
 

@@ -1,17 +1,15 @@
-"""Version and health, which need no key, and dismissing the warning about a lost store."""
+"""Version and health, which need no key."""
 
 import time
 
 from fastapi import APIRouter, Response
 
 from memsift import __version__
-from memsift.curate.loss import confirm_store, find_loss, identity_of
+from memsift.curate.loss import find_loss, identity_of
 from memsift.domain.errors import StoreError
-from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Json
 
 routes = APIRouter(tags=["Service"])
-_guarded = router("/v1/default", tag="Store")
 
 HINDSIGHT_API_LEVEL = "1.1.0"
 _STARTED = time.monotonic()
@@ -62,13 +60,3 @@ def health(services: App, response: Response) -> Json:
 @routes.get("/health/live")
 async def live() -> Json:
     return {"status": "alive", "version": HINDSIGHT_API_LEVEL, "uptime_seconds": time.monotonic() - _STARTED}
-
-
-@_guarded.post("/start-afresh")
-def start_afresh(services: App) -> Json:
-    """Confirm that this store is the intended one, which ends the warning about a lost one. Nothing is deleted."""
-    confirm_store(services)
-    return {"confirmed": True}
-
-
-routes.include_router(_guarded)

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from memsift.llm import templates
-from memsift.llm.mental_models import MOST_DIRECTIVES, MOST_MODELS
+from memsift.curate import templates
+from memsift.curate.mental_models import MOST_DIRECTIVES, MOST_MODELS
 from memsift.server.api.boundary import BANKS, router
 from memsift.server.api.fields import App, Body, Json, Name, Who
 from memsift.server.api.routes.directives import NewDirective
@@ -18,7 +18,7 @@ class TemplateModel(NewModel):
     id: Annotated[Name, Field(pattern=r"^[^/\s]*[^/\s.][^/\s]*$")]
 
 
-class Manifest(Body):
+class TemplateManifest(Body):
     version: Literal["1"]
     bank: Json | None = Field(None, description="Settings, as `/config` takes them. A null changes nothing.")
     mental_models: Annotated[list[TemplateModel], Field(max_length=MOST_MODELS)] | None = None
@@ -26,7 +26,9 @@ class Manifest(Body):
 
 
 @routes.post(f"{BANKS}/{{bank_id}}/import")
-def import_bank_template(bank_id: str, body: Manifest, services: App, actor: Who, dry_run: bool = False) -> Json:
+def import_bank_template(
+    bank_id: str, body: TemplateManifest, services: App, actor: Who, dry_run: bool = False
+) -> Json:
     """Apply a template, creating the bank if needed. Mental models are matched by id, and directives by name."""
     template = templates.Template(
         {name: value for name, value in (body.bank or {}).items() if value is not None},
@@ -46,4 +48,4 @@ def export_bank_template(bank_id: str, services: App) -> Json:
 
 @routes.get("/v1/bank-template-schema")
 def get_bank_template_schema() -> Json:
-    return Manifest.model_json_schema()
+    return TemplateManifest.model_json_schema()

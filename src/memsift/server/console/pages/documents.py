@@ -2,14 +2,14 @@
 
 from starlette.responses import Response
 
-from memsift.curate.promote import promote
+from memsift.curate.actions import promote
 from memsift.domain.memory import new_id
 from memsift.domain.selection import Paging
 from memsift.recall import documents, source_search
 from memsift.retain import intake
 from memsift.retain.item import Item
 from memsift.server.console.routing import BANK, action, page
-from memsift.server.console.visit import PAGE_SIZE, Sheet, Visit
+from memsift.server.console.visit import PAGE_SIZE, ListPage, Visit
 
 MOST_MATCHES = 500
 
@@ -41,7 +41,7 @@ def show_document(visit: Visit) -> Response:
     """Show a document. Its id is a query parameter, as it may hold anything. `at` picks the page by passage."""
     paging = visit.paging if "page" in visit.fields else Paging(PAGE_SIZE, visit.number("at") // PAGE_SIZE * PAGE_SIZE)
     found = documents.get_extraction(visit.services, visit.bank_id, visit.fields.get("id", ""), paging)
-    sheet = Sheet(found.passages.items, found.passages.total, paging.offset)
+    sheet = ListPage(found.passages.items, found.passages.total, paging.offset)
     return visit.show("document", document=found.document, sheet=sheet, found=found)
 
 

@@ -6,9 +6,12 @@ from typing import get_args
 from starlette.responses import Response
 
 from memsift.curate import bulk
+from memsift.domain.bank import Audience
 from memsift.domain.errors import InvalidError
 from memsift.domain.memory import MEMORY_TYPES, STATES, Kind, Stage
-from memsift.recall.listing import Wanted, list_memories
+from memsift.domain.selection import MemoryFilter, Window
+from memsift.domain.tags import LABELS, tag_filter
+from memsift.recall.listing import list_memories
 from memsift.server.console.routing import BANK, action, page
 from memsift.server.console.visit import Visit
 
@@ -19,22 +22,21 @@ _CHOICES: dict[str, tuple[str, ...]] = {"type": MEMORY_TYPES, "kind": get_args(K
 def browse_memories(visit: Visit) -> Response:
     zone = visit.zone(visit.bank)
     state, last_day = visit.choice("state", (*STATES, "all"), "valid"), visit.time("to", zone)
-    wanted = Wanted(
+    chosen = {name: visit.choice(name, ("", *choices), "") for name, choices in _CHOICES.items()}
+    chosen["topic"] = visit.text("topic")
+    tags = [*(f"{name}:{chosen[name]}" for name in LABELS if chosen[name]), *filter(None, [visit.text("tag")])]
+    wanted = MemoryFilter(
+        audience=Audience(tag_filter(tags, "all_strict")),
+        states=STATES if state == "all" else (state,),
+        types=(chosen["type"],) if chosen["type"] else None,
         words=visit.text("q"),
-        inside_words=bool(visit.text("inside")),
+        by_stem=not visit.text("inside"),
         never_recalled=bool(visit.text("unused")),
-        type=visit.choice("type", ("", *_CHOICES["type"]), ""),
-        kind=visit.choice("kind", ("", *_CHOICES["kind"]), ""),
-        stage=visit.choice("stage", ("", *_CHOICES["stage"]), ""),
-        topic=visit.text("topic"),
-        state="" if state == "all" else state,
-        tag=visit.text("tag"),
-        since=visit.time("from", zone),
-        before=last_day and last_day + timedelta(days=1),
+        window=Window("true_from", visit.time("from", zone), last_day and last_day + timedelta(days=1)),
     )
     found = list_memories(visit.services, visit.bank_id, wanted, visit.paging)
     # The chart also links to topics that the bank no longer lists.
-    topics = dict.fromkeys(filter(None, [*(topic.value for topic in visit.bank.config.topics), wanted.topic]))
+    topics = dict.fromkeys(filter(None, [*(topic.value for topic in visit.bank.config.topics), chosen["topic"]]))
     choices = _CHOICES | {"topic": tuple(topics)}
     return visit.show("memories", sheet=visit.sheet(found), choices=choices, state=state)
 
@@ -49,6 +51,6 @@ def act_on_selected(visit: Visit) -> Response:
 
 @page(f"{BANK}/observations")
 def browse_observations(visit: Visit) -> Response:
-    wanted = Wanted(words=visit.text("q"), type="observation", state="valid")
+    wanted = MemoryFilter(types=("observation",), words=visit.text("q"), by_stem=True, window=Window("true_from"))
     found = list_memories(visit.services, visit.bank_id, wanted, visit.paging)
     return visit.show("observations", sheet=visit.sheet(found))

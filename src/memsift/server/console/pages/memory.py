@@ -5,8 +5,8 @@ from typing import Any, get_args
 from starlette.responses import Response
 
 from memsift.curate import actions, verify
+from memsift.curate.explanation import explain
 from memsift.curate.undo import undo
-from memsift.curate.why import get_explanation
 from memsift.domain.errors import InvalidError
 from memsift.domain.memory import Kind, Stage, entity_id
 from memsift.recall.memories import get_memory
@@ -25,16 +25,15 @@ _MOVES: dict[str, tuple[dict[str, Any], str | None]] = {
 
 @page(MEMORY)
 def show_memory(visit: Visit) -> Response:
-    found = get_explanation(visit.services, visit.bank_id, visit.request.path_params["memory_id"])
-    account = found.account
+    found = explain(visit.services, visit.bank_id, visit.request.path_params["memory_id"])
     return visit.show(
         "memory",
-        account=account,
-        memory=account.memory,
+        explanation=found,
+        memory=found.memory,
         chain=found.succession,
-        sources=visit.cut(account.sources, "sources"),
-        history=visit.cut(account.history[::-1], "history"),
-        entities={name: entity_id(name) for name in account.memory.entities},
+        sources=visit.cut(found.sources, "sources"),
+        history=visit.cut(found.history[::-1], "history"),
+        entities={name: entity_id(name) for name in found.memory.entities},
         choices=_LABELS | {"topic": tuple(topic.value for topic in visit.bank.config.topics)},
     )
 
@@ -86,5 +85,5 @@ def _target(visit: Visit) -> actions.Target:
     return actions.Target(visit.bank_id, memory_id, visit.actor, reason, visit.time("seen_at"))
 
 
-def _to(visit: Visit, done: actions.Done) -> Response:
+def _to(visit: Visit, done: actions.ActionResult) -> Response:
     return visit.go(visit.url(f"/memories/{done.memory.id}"), done.action)

@@ -2,8 +2,8 @@
 
 from starlette.responses import Response
 
+from memsift.curate import mental_models
 from memsift.domain.llm import FAULTS
-from memsift.llm import mental_models
 from memsift.server.console.routing import BANK, action, page
 from memsift.server.console.visit import Visit
 

@@ -4,7 +4,7 @@ from typing import get_args
 
 from starlette.responses import Response
 
-from memsift.curate import operations, trail
+from memsift.curate import audit_trail, operations
 from memsift.domain.job import JobStatus
 from memsift.llm import usage
 from memsift.server.console.routing import BANK, action, page
@@ -30,11 +30,11 @@ def move_operation(visit: Visit) -> Response:
 
 @page(f"{BANK}/history")
 def browse_history(visit: Visit) -> Response:
-    history = trail.get_history(visit.services, visit.bank_id, visit.paging)
+    history = audit_trail.get_history(visit.services, visit.bank_id, visit.paging)
     return visit.show("history", sheet=visit.sheet(history.actions), history=history)
 
 
 @page(f"{BANK}/action")
 def show_action(visit: Visit) -> Response:
-    shown, changed = trail.get_action(visit.services, visit.bank_id, visit.required("id"), visit.paging)
+    shown, changed = audit_trail.get_action(visit.services, visit.bank_id, visit.required("id"), visit.paging)
     return visit.show("action", action=shown, sheet=visit.sheet(changed))

@@ -4,12 +4,12 @@ from datetime import datetime, time, timedelta
 
 from starlette.responses import PlainTextResponse, Response
 
-from memsift.audit import figures
-from memsift.audit.findings import UNUSED_AFTER, Finding
-from memsift.audit.overview import get_overview, refresh_findings
+from memsift.curate.audit import progress, statistics
+from memsift.curate.audit.findings import UNUSED_AFTER, AuditFinding
+from memsift.curate.audit.overview import get_overview, refresh_findings
 from memsift.server.console.routing import BANK, action, page
-from memsift.server.console.visit import PROGRESS, Visit
-from memsift.server.console.wording import Wording
+from memsift.server.console.translation import Translator
+from memsift.server.console.visit import Visit
 
 DAYS_CHARTED, AUDITS_CHARTED, REASONS_SHOWN = 60, 30, 6
 
@@ -44,7 +44,7 @@ def overview(visit: Visit) -> Response:
         trend=[*last_of_each_day.values()][-AUDITS_CHARTED:],
         findings=found.findings and [(finding, *_fix(visit, finding)) for finding in found.findings],
         starts_audit=found.is_audit_due and visit.text("said") != "audited",
-        basis=figures.BASIS,
+        basis=statistics.BASIS,
     )
 
 
@@ -56,12 +56,12 @@ def run_audit(visit: Visit) -> Response:
 
 @page(f"{BANK}/progress")
 def say_progress(visit: Visit) -> Response:
-    step = PROGRESS.current(visit.services, visit.bank_id)
-    doing = Wording(visit.language, visit.now, visit.zone(visit.bank)).relay(step.doing) if step else ""
+    step = progress.current(visit.services, visit.bank_id)
+    doing = Translator(visit.language, visit.now, visit.zone(visit.bank)).relay(step.doing) if step else ""
     return PlainTextResponse(f"{doing} {step.done:,} / {step.total:,}" if step and step.total else doing)
 
 
-def _fix(visit: Visit, finding: Finding) -> tuple[str, str]:
+def _fix(visit: Visit, finding: AuditFinding) -> tuple[str, str]:
     """Where to go, and the button's label. Doubts reach the review queue by way of a cleaning."""
     if finding.name == "old_backup":
         return "/backups", "Back up"

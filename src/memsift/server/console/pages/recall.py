@@ -16,7 +16,6 @@ from memsift.server.console.visit import Visit
 
 @page(f"{BANK}/recall")
 def try_recall(visit: Visit) -> Response:
-    """Try a recall. It is not counted, since that would hide the memories that no agent uses."""
     saved = checks.list_checks(visit.services, visit.bank_id)
     if not visit.text("q"):
         return visit.show("recall", recalled=None, checks=saved)

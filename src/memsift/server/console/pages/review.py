@@ -4,8 +4,8 @@ from typing import get_args
 
 from starlette.responses import Response
 
-from memsift.audit import clean, review
 from memsift.curate import feedback
+from memsift.curate.audit import clean, review
 from memsift.domain.selection import Paging
 from memsift.server.console.routing import BANK, action, page
 from memsift.server.console.visit import Visit

@@ -49,11 +49,8 @@ def show_settings(visit: Visit) -> Response:
 @action(f"{BANK}/settings", "admin")
 def save_settings(visit: Visit) -> Response:
     with _naming_by_label():
-        edited, stored = _edited(visit), _as_form(visit.bank.config)
-        for name, text in edited.items():
-            if digest(stored[name]) not in (_seen(visit)[name], digest(text)):
-                raise ConflictError(f"{LABELS[name]}: it was changed elsewhere after this page was opened; reload it")
-        banks.configure(visit.services, visit.bank_id, _changes(visit.bank.config, edited), visit.actor)
+        changes = _changes(visit.bank.config, _edited(visit))
+        banks.configure(visit.services, visit.bank_id, changes, visit.actor, seen=_versions(visit))
     return visit.go(visit.url("/settings", said="saved"))
 
 
@@ -71,7 +68,9 @@ def try_text(visit: Visit) -> Response:
 
 
 def _show(visit: Visit, form: dict[str, str], segments: object) -> Response:
-    return visit.show("settings", form=form, labels=LABELS, seen=_seen(visit), segments=segments)
+    return visit.show(
+        "settings", form=form, labels=LABELS, seen=_seen(visit), versions=_versions(visit), segments=segments
+    )
 
 
 @contextmanager
@@ -79,7 +78,7 @@ def _naming_by_label() -> Iterator[None]:
     """In an error, replace a setting's key with the label that the page shows."""
     try:
         yield
-    except InvalidError as error:
+    except (InvalidError, ConflictError) as error:
         name, joint, problem = str(error).partition(": ")
         raise type(error)(LABELS.get(name, name) + joint + problem) from None
 
@@ -98,6 +97,12 @@ def _as_form(config: BankConfig) -> dict[str, str]:
 def _seen(visit: Visit) -> dict[str, str]:
     """A digest of each field as it was when the page was opened, which the form carries."""
     return {name: visit.text(f"seen_{name}") or digest(text) for name, text in _as_form(visit.bank.config).items()}
+
+
+def _versions(visit: Visit) -> dict[str, str]:
+    """The version of each setting when the page was opened, which the form carries too."""
+    settings = (name for name in LABELS if name != "topics")
+    return {name: visit.text(f"version_{name}") or banks.version_of(visit.bank, name) for name in settings}
 
 
 def _edited(visit: Visit) -> dict[str, str]:
