@@ -96,6 +96,18 @@ def test_a_read_key_only_asks_and_a_write_key_destroys_no_bank(http, bank, holde
     assert not passed & {"POST /clone", "POST /transfer/import", "POST /v1/default/backups/restore"}
 
 
+def test_only_a_key_for_all_banks_deletes_the_backups_with_an_erasure(http, chunks, holder):
+    chunks.say("The van is blue.")
+    backup = http.post("/v1/default/backups").json()["path"]
+
+    def erase(headers):
+        return http.post(f"{BANKS}/home/erase", headers=headers, json={"text": "blue", "purge_backups": True})
+
+    assert erase(holder("admin", "home")).status_code == 403
+    assert chunks.facts() == ["The van is blue."]
+    assert backup in erase(holder("admin")).json()["purged"]
+
+
 def test_every_exception_to_the_usual_levels_names_a_route(http):
     routes = {f"{method} {route.replace(BANKS + '/{bank_id}', '~')}" for method, route, _ in requests(http)}
     assert access._EXCEPTIONS.keys() - routes == set()

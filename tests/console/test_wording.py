@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsift.curate.audit.review import FORMS
+from memsift.curate.audit.review import QUESTION_TYPES
 from memsift.curate.audit.statistics import SHARES
 from memsift.curate.undo import CORRECTING, FINAL
 from memsift.domain.job import DEFERRED, JobStatus, JobType
@@ -34,7 +34,11 @@ def test_all_that_a_page_says_has_its_chinese():
     said |= {*MEMORY_TYPES, *STATES, *SHARES, *CORRECTING, *FINAL, *WEIGHTS, *(each.value for each in DEFAULT_TOPICS)}
     said |= {*LABELS.values(), *FAULTS.values()}
     said |= {*BLOCK_REASONS.values(), *(meaning.why for meaning in MEANINGS.values())}
-    said |= {re.sub(r"\d+", "{n}", text) for form in FORMS.values() for text in (form.prompt, *form.choices.values())}
+    said |= {
+        re.sub(r"\d+", "{n}", text)
+        for form in QUESTION_TYPES.values()
+        for text in (form.prompt, *form.choices.values())
+    }
     assert said - {*DEFERRED} - catalogue("zh-Hans").keys() == set()
 
 

@@ -52,7 +52,7 @@ def test_verification_does_not_depend_on_the_matching(bank, monkeypatch):
     monkeypatch.setattr(redaction, "as_seen", lambda text: text)
     bank.say(WRITTEN[0], document_id="note")
     bank.post("/erase", text="Anselm Quarrington")
-    assert failed(bank) == ["No passage still reads so, marks aside"]
+    assert failed(bank) == ["No passage holds the same words, ignoring markup"]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from unittest.mock import patch
 import httpx2
 import pytest
 
-from memsift.curate.erasure.erase import MUCH
+from memsift.curate.erasure.erase import CONFIRM_ABOVE
 from memsift.curate.erasure.files import files_holding
 from memsift.domain.errors import StoreError
 from memsift.retain import process
@@ -124,11 +124,11 @@ def test_a_preview_changes_nothing_and_sets_look_alikes_apart(bank, services):
 
 def test_erasing_nothing_says_so_and_erasing_much_asks_first(bank):
     bank.configure(retain_extraction_mode="chunks")
-    bank.post("/memories", items=[{"content": f"Invoice {n} is for Zanzibar."} for n in range(MUCH + 1)])
+    bank.post("/memories", items=[{"content": f"Invoice {n} is for Zanzibar."} for n in range(CONFIRM_ABOVE + 1)])
     assert bank.post("/erase", text="Timbuktu")["matched"] is False
     assert "confirm" in bank.post("/erase", 409, text="Zanzibar")["detail"]
-    assert len(bank.facts()) == MUCH + 1
-    assert len(bank.post("/erase", text="Zanzibar", confirm=True)["memory_ids"]) == MUCH + 1
+    assert len(bank.facts()) == CONFIRM_ABOVE + 1
+    assert len(bank.post("/erase", text="Zanzibar", confirm=True)["memory_ids"]) == CONFIRM_ABOVE + 1
     assert bank.facts() == []
 
 

@@ -130,7 +130,7 @@ def test_after_an_erase_it_finds_residue_in_each_table_without_being_told_the_wo
     assert failed(bank) == set()
     for table, column in [("passages", "text"), ("parts", "text"), ("changes", "reason"), ("banks", "name")]:
         tamper(services, f"UPDATE {table} SET {column} = ?", WAREHOUSE.upper())
-        assert failed(bank) - {"No passage still reads so, marks aside"} == {IN_A_TABLE}, table
+        assert failed(bank) - {"No passage holds the same words, ignoring markup"} == {IN_A_TABLE}, table
         tamper(services, f"UPDATE {table} SET {column} = 'clean'")
     tamper(services, "UPDATE memories SET text = ?", WAREHOUSE)
     assert IN_A_TABLE in failed(bank)

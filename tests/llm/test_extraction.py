@@ -291,3 +291,9 @@ def test_a_dry_run_shows_the_llms_facts_and_stores_nothing(bank, llm):
     assert {fact["text"] for fact in reply["facts"]} == {BETTER}
     assert "Pets." in llm.calls[0].system
     assert bank.memories() == []
+
+
+def test_a_dry_run_keeps_the_details_of_a_note_as_a_retain_does(bank, llm):
+    note = "The backup runs every night at 02:30 on node-07."
+    gives(llm, "The backup runs every night.", "The backup runs every night", same=["backup"])
+    assert [fact["text"] for fact in bank.post("/memories/dry-run-extract", content=note)["facts"]] == [note]

@@ -72,7 +72,7 @@ def test_a_changed_memory_takes_the_model_out_of_service_until_it_is_refreshed(b
     model = bank.get(MODEL)
     assert (model["content"], model["reflect_response"], model["out_of_service"]) == ("", None, True)
     steps = {step["name"]: step["passed"] for step in bank.post("/verify")["steps"]}
-    assert steps["No mental model in service rests on it"]
+    assert steps["No mental model in service uses it"]
     llm.script["reflect"] = {"answer": "The kiln is fired on Fridays.", "records": [1]}
     refresh(bank)
     assert not bank.get(MODEL)["out_of_service"]
@@ -82,7 +82,7 @@ def test_a_changed_memory_takes_the_model_out_of_service_until_it_is_refreshed(b
 def test_verify_fails_while_a_model_says_what_must_be_gone(bank, make):
     make()
     steps = bank.post("/verify", gone=["Firing day"])["steps"]
-    assert [step["name"] for step in steps if not step["passed"]] == ["No mental model in service rests on it"]
+    assert [step["name"] for step in steps if not step["passed"]] == ["No mental model in service uses it"]
 
 
 @pytest.mark.parametrize(

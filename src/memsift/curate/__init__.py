@@ -1,1 +1,1 @@
-"""What people do to a bank: correct, erase, undo, back up, and check that it worked."""
+"""What people do to a bank: audit, clean, review, correct, erase, undo, verify and back up."""

@@ -34,10 +34,6 @@ def document_changes(services: Services, bank_id: str, document_id: str, paging:
     return paging.of([action for action in actions if action.name != "export"])
 
 
-def find_action(services: Services, bank_id: str, action_id: str) -> Action | None:
-    return next(iter(list_actions(services, bank_id, id=action_id).items), None)
-
-
 def get_action(services: Services, bank_id: str, action_id: str, paging: Paging = ALL) -> tuple[Action, Page[Memory]]:
     """An action, and the memories that it changed."""
     with services.store.read() as tx:

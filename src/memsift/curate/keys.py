@@ -128,6 +128,7 @@ def carry_over(services: Services, prepared: Store, backup: Path) -> None:
 
 
 def _record_revoked(services: Services, digests: Collection[str]) -> None:
+    """Record revocations beside the backups, so that no restore can undo them."""
     folder = services.settings.backups / _REVOKED
     try:
         for digest in digests:

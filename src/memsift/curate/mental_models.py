@@ -1,4 +1,4 @@
-"""Creating, changing and deleting mental models and directives."""
+"""Creating, changing, refreshing and deleting mental models and directives."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime

@@ -252,7 +252,7 @@ class _Probe:
                 if (content := model.content_at(now))
                 if self.holds_given(content) or any(each.memory in wrong for each in tx.model_sources.of(model.key))
             ]
-        return VerificationStep("No mental model in service rests on it", failures)
+        return VerificationStep("No mental model in service uses it", failures)
 
     def presence(self) -> list[VerificationStep]:
         wanted, asked = self._expected.present[:_MOST_PROBED], self._request.queries

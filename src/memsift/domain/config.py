@@ -10,7 +10,7 @@ from tzlocal import get_localzone_name
 
 from memsift.domain.errors import InvalidError
 from memsift.domain.labels import DEFAULT_TOPICS, EntityLabels, Topic, topics_in
-from memsift.domain.strategies import Strategy, strategies_in
+from memsift.domain.strategies import Strategy, first_claiming, strategies_in
 from memsift.domain.time import UNZONED
 from memsift.domain.validation import in_plain_words
 
@@ -166,7 +166,7 @@ class BankConfig(LlmConfig):
     def for_observing(self, scope: Collection[str]) -> tuple[str | None, int]:
         """The observation mission and limit for a scope with these isolating tags. A negative limit means none."""
         strategies = strategies_in(self.consolidation_strategies)
-        chosen = next((each for each in strategies if each.claims(scope)), Strategy())
+        chosen = Strategy() if (at := first_claiming(strategies, scope)) is None else strategies[at]
         most = chosen.max_observations_per_scope
         return (
             chosen.observations_mission or self.observations_mission,

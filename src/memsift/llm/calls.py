@@ -76,7 +76,7 @@ def start_of_day(now: datetime) -> datetime:
     return now.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
 
 
-def obstacle(services: Services, tokens: int = 1) -> Fault | None:
+def why_blocked(services: Services, tokens: int = 1) -> Fault | None:
     """Why a call of this size cannot be made now."""
     if services.llm is None:
         return "not_configured"
@@ -162,7 +162,7 @@ class Caller:
 
     def _endpoint_for(self, size: int) -> Endpoint:
         """The endpoint, if a call of this size is allowed now. A probe ignores a pause, since it can end one."""
-        fault = obstacle(self.services, size)
+        fault = why_blocked(self.services, size)
         if self.services.llm is None or fault == "capped" or (fault and self.purpose != "probe"):
             raise LlmError(fault or "not_configured")
         return self.services.llm

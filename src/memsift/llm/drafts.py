@@ -132,7 +132,7 @@ class Replacement:
     def apply(self, journal: Journal) -> None:
         tx, made = journal.tx, dict[int, int]()
         for key in (*self.gone, *self.heirs.values()):
-            _give_back(journal, key)
+            _undo_local_decisions(journal, key)
         for draft in tx.memories.by_key(self.gone).values():
             if draft.state != "invalidated":
                 journal.invalidate(draft, REREAD)
@@ -214,7 +214,7 @@ def _is_whole(draft: Memory, candidates: list[Candidate], covered: list[list[int
     return grounding.keeps_substance("\n".join(texts), draft.text)
 
 
-def _give_back(journal: Journal, key: int) -> None:
+def _undo_local_decisions(journal: Journal, key: int) -> None:
     """Undo the local judge's decisions about a draft, since the LLM has judged it afresh."""
     journal.tx.reviews.close(key, journal.now)
     for earlier in journal.tx.memories.replaced_by(journal.tx.memories.by_key([key])[key]):

@@ -36,7 +36,7 @@ def steps(services: Services) -> dict[str, Step]:
     kinds: tuple[JobType, ...] = () if services.is_brief else DEFERRED if services.llm else ("refresh",)
     return {
         **dict.fromkeys(kinds, partial(attempt, services)),
-        "retain": partial(attend, services),
+        "retain": partial(await_children, services),
         "refresh_mental_model": partial(refresh_now, services),
         "consolidation": announced(services, partial(consolidate, services)),
     }
@@ -58,7 +58,7 @@ def attempt(services: Services, job: Job) -> bool:
     return False
 
 
-def attend(services: Services, operation: Job) -> bool:
+def await_children(services: Services, operation: Job) -> bool:
     """The step of an operation that waits for the first attempt at each of its jobs that is due."""
     with services.store.read() as tx:
         due = [job for job in tx.jobs.children(operation.id) if job.due_at <= services.clock()]
@@ -80,7 +80,7 @@ def refresh_now(services: Services, operation: Job) -> bool:
         now = services.clock()
         afresh = {"status": "pending", "due_at": now, "created_at": now, "failures": 0, "error": None}
         tx.jobs.defer(operation.bank, "refresh", operation.subject, now, parent=operation.id, **afresh)
-    while attend(services, operation):
+    while await_children(services, operation):
         pass
     with services.store.write() as tx:
         if (model := _unrefreshed(tx, operation)) and not tx.jobs.is_cancelled(operation.id):
@@ -115,7 +115,7 @@ def consolidate(services: Services, job: Job) -> bool:
         for job_of_bank in tx.jobs.deferred(job.bank):
             if is_first or (not job_of_bank.error and (job_of_bank.type == "observe" or job_of_bank.parent == job.id)):
                 tx.jobs.update(job_of_bank.key, due_at=now, parent=job.id)
-    return attend(services, job)
+    return await_children(services, job)
 
 
 def retry_now(services: Services, bank_id: str) -> int:

@@ -1,4 +1,4 @@
-"""The job of writing observations: one statement for a few facts about one thing."""
+"""The `observe` job: the LLM joins a few facts about one thing into an observation."""
 
 from collections import Counter
 from dataclasses import replace

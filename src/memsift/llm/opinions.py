@@ -22,7 +22,7 @@ _BRIEF = [
 
 
 @dataclass(frozen=True, slots=True)
-class Suspect:
+class Objection:
     text: str
     finding: str
     other: str | None = None
@@ -44,7 +44,7 @@ class _Opinions(Reply):
     opinions: list[_Opinion]
 
 
-def second_opinion(caller: Caller, cases: Mapping[Key, Suspect]) -> Opinions[Key]:
+def second_opinion(caller: Caller, cases: Mapping[Key, Objection]) -> Opinions[Key]:
     agrees: dict[Key, bool] = {}
     keys = islice(cases, MOST_CASES)
     while batch := dict(enumerate(islice(keys, AT_ONCE), 1)):
@@ -58,6 +58,6 @@ def second_opinion(caller: Caller, cases: Mapping[Key, Suspect]) -> Opinions[Key
     return Opinions(agrees, problem)
 
 
-def _shown(number: int, case: Suspect) -> Json:
+def _shown(number: int, case: Objection) -> Json:
     other = {"other": case.other[:LONGEST_TEXT]} if case.other else {}
     return {"case": number, "memory": case.text[:LONGEST_TEXT], "finding": case.finding, **other}

@@ -146,7 +146,7 @@ def _with_structure(caller: Caller, written: ReflectAnswer, question: ReflectQue
         return written
     try:
         return replace(
-            written, structured=structured(caller, question.query.text, written.reflection.text, question.schema)
+            written, structured=_structured(caller, question.query.text, written.reflection.text, question.schema)
         )
     except LlmError as error:
         return replace(written, structure_error=str(error))
@@ -182,7 +182,7 @@ def _write(caller: Caller, found: Recall, question: ReflectQuestion) -> ReflectA
         instructions,
         material,
         AnswerReply,
-        lambda reply: _is_founded(reply, records, given, query.text),
+        lambda reply: _is_grounded(reply, records, given, query.text),
         most=len(records),
     )
     with services.store.read() as tx:
@@ -206,12 +206,12 @@ def _fitting(memories: list[Memory], room: int) -> list[Memory]:
     return [memory for memory, total in zip(memories, totals, strict=True) if total <= room] or memories[:1]
 
 
-def _is_founded(reply: AnswerReply, records: dict[int, Memory], given: str, question: str) -> bool:
+def _is_grounded(reply: AnswerReply, records: dict[int, Memory], given: str, question: str) -> bool:
     """Whether the answer invents no number or name, and shares a word with its sources if in their language."""
     if not reply.records or not records.keys() >= set(reply.records):
         return not reply.records and not reply.answer.strip()
     text, sources = reply.answer, "\n".join(records[number].text for number in reply.records)
-    if _numbers(text) - _numbers(given) - _worked_out([records[number].text for number in reply.records]) or any(
+    if _numbers(text) - _numbers(given) - _derivable_numbers([records[number].text for number in reply.records]) or any(
         each not in given for each in _UUID.findall(text)
     ):
         return False
@@ -223,7 +223,7 @@ def _is_founded(reply: AnswerReply, records: dict[int, Memory], given: str, ques
     return shares and not grounding.absent(names, f"{given}\n{_CALENDAR}")
 
 
-def _worked_out(cited: list[str]) -> set[str]:
+def _derivable_numbers(cited: list[str]) -> set[str]:
     """The numbers that an answer may derive: a count of records or of listed things, a sum, or a difference."""
     found = (_AMOUNT.findall(without_anchors(text).replace(",", "")) for text in cited)
     amounts = [Decimal(amount) for each in found for amount in each][:MOST_SUMMED]
@@ -269,7 +269,7 @@ def require_schema(schema: Json) -> Json:
     return schema
 
 
-def structured(caller: Caller, question: str, answer: str, schema: Json) -> Json:
+def _structured(caller: Caller, question: str, answer: str, schema: Json) -> Json:
     def read(found: Json) -> Json:
         with suppress(Exception):  # A valid schema can still make the validator raise nearly anything.
             json.dumps(found, allow_nan=False)

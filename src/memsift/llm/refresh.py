@@ -1,4 +1,4 @@
-"""Keeping mental models fresh: when one is due, and the job of refreshing it."""
+"""The `refresh` job, which rewrites a mental model, and deciding when one is due."""
 
 from datetime import UTC, datetime, timedelta
 

@@ -1,4 +1,4 @@
-"""The job of reading a document's next window with the LLM, whose result takes the place of the local one."""
+"""The `extract` job: the LLM reads a document's next window, and its result replaces the local one."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -31,7 +31,7 @@ OBSERVING_WAITS = {True: timedelta(seconds=30), False: timedelta(days=7)}
 
 
 @dataclass(frozen=True, slots=True)
-class _Next:
+class _NextWindow:
     bank: Bank
     passages: list[Passage]
     window: Window | None
@@ -79,7 +79,7 @@ def skip(services: Services, tx: Transaction, job: Job) -> None:
     )
 
 
-def _next(services: Services, tx: Transaction, job: Job) -> _Next | None:
+def _next(services: Services, tx: Transaction, job: Job) -> _NextWindow | None:
     """As many unread passages as fit, of one scope and one strategy."""
     bank, unread = tx.banks.get(job.bank), tx.passages.unread(job.subject, MOST_PASSAGES)
     if bank is None or not unread:
@@ -93,7 +93,7 @@ def _next(services: Services, tx: Transaction, job: Job) -> _Next | None:
     wanted, around = ([each for each in group if each.key not in settled] for group in (passages, window.passages))
     around = wanted if job.room else around  # The context may be what was too long, or was refused.
     is_open = any(_may_hold_something(each, window) for each in wanted)
-    return _Next(
+    return _NextWindow(
         bank,
         passages,
         replace(window, wanted=wanted, passages=around) if is_open else None,
@@ -103,7 +103,7 @@ def _next(services: Services, tx: Transaction, job: Job) -> _Next | None:
     )
 
 
-def _worth_waiting_for(services: Services, tx: Transaction, job: Job, read: _Next) -> datetime | None:
+def _worth_waiting_for(services: Services, tx: Transaction, job: Job, read: _NextWindow) -> datetime | None:
     """When to try again, if the conversation is still active and only filled a call with logs that are not sent."""
     last, parent = read.passages[-1], tx.jobs.find(job.parent) if job.parent else None
     rested = last.recorded_at + timedelta(seconds=services.settings.llm_quiet_seconds)
@@ -125,7 +125,9 @@ def _may_hold_something(passage: Passage, window: Window) -> bool:
     return passage.role != "assistant" and (window.config.is_steered or passage.left_out != MEANINGS["chat"].why)
 
 
-def _commit(services: Services, job: Job, read: _Next, related: Related, plan: Replacement, judge: LlmJudge) -> bool:
+def _commit(
+    services: Services, job: Job, read: _NextWindow, related: Related, plan: Replacement, judge: LlmJudge
+) -> bool:
     revision = compare(services, job.bank, plan.candidates, judge)
     with services.store.write() as tx:
         bank = tx.banks.get(job.bank)
@@ -154,7 +156,7 @@ def _observe_later(journal: Journal, passages: list[Passage]) -> None:
             tx.jobs.defer(bank.key, "observe", fact.key, journal.now, due_at=journal.now + wait)
 
 
-def _is_unchanged(tx: Transaction, bank: Bank, read: _Next, related: Related) -> bool:
+def _is_unchanged(tx: Transaction, bank: Bank, read: _NextWindow, related: Related) -> bool:
     """Whether nothing was erased, replaced or ruled on during the call. The answer must not bring such text back."""
     window, memories = read.window or Window([], [], bank.config), related.drafts | related.others
     stored, links = (

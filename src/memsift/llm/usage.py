@@ -8,7 +8,7 @@ from typing import Literal, cast
 
 from memsift.domain.llm import FAULTS, REFUSALS, Fault, LlmError, LlmRequest, Refusal
 from memsift.domain.selection import Page, Paging, Window
-from memsift.llm.calls import Caller, Instruction, Reply, obstacle, start_of_day
+from memsift.llm.calls import Caller, Instruction, Reply, start_of_day, why_blocked
 from memsift.services import Services
 from memsift.store.store import Transaction
 
@@ -53,7 +53,7 @@ class _Probed(Reply):
 def status(services: Services) -> Status | None:
     if services.llm is None:
         return None
-    today, blocked = start_of_day(services.clock()), obstacle(services)
+    today, blocked = start_of_day(services.clock()), why_blocked(services)
     starts = [today - timedelta(days=back) for back in range(DAYS_SHOWN)]
     with services.store.read() as tx:
         totals = [tx.llm_requests.totals(Window("started_at", start, start + timedelta(days=1))) for start in starts]

@@ -71,7 +71,9 @@ def _attempt(services: Services, webhook: Webhook, delivery: Delivery, bank_id: 
             error=error,
         )
     if error and not waits:
-        log.warning("Delivery %s to webhook %s of bank %r failed for good: %s", delivery.id, webhook.id, bank_id, error)
+        log.warning(
+            "Delivery %s to webhook %s of bank %r failed permanently: %s", delivery.id, webhook.id, bank_id, error
+        )
     return status is not None
 
 

@@ -14,7 +14,7 @@ from memsift.domain.errors import ConflictError, InvalidError
 from memsift.domain.history import Actor, Question, ReviewItem
 from memsift.domain.memory import DUPLICATE, NOISE, NOT_IN_SOURCE, READ_AGAIN, REWRITTEN, Memory, new_id
 from memsift.llm.calls import Caller
-from memsift.llm.opinions import Suspect, second_opinion
+from memsift.llm.opinions import Objection, second_opinion
 from memsift.retain.candidate import Candidate
 from memsift.retain.extract.extractor import VERSION
 from memsift.retain.journal import Journal
@@ -73,9 +73,9 @@ def preview(
 ) -> Work[CleaningReport]:
     plan = yield from plan_for(services, bank_id, fold_tags=options.fold_tags, reconsider=options.reconsider)
     if not second_opinion:
-        return _described(plan, options.examples)
+        return _report(plan, options.examples)
     yield Progress("Asking the LLM")
-    return replace(_described(plan, options.examples), second_opinion=_second_opinion(services, plan))
+    return replace(_report(plan, options.examples), second_opinion=_second_opinion(services, plan))
 
 
 def apply(
@@ -91,7 +91,7 @@ def apply(
     yield Progress("Checking the plan")
     readings = yield from read_bank(services, of_stored(services, bank_id, int(newest), reconsider=options.reconsider))
     plan = shown = yield from make_plan(services, readings, fold_tags=options.fold_tags)
-    if (proposed := _described(shown, 0)).confirm != token:
+    if (proposed := _report(shown, 0)).confirm != token:
         raise ConflictError("confirm: the bank is no longer as the plan showed it; make the plan again")
     if spared:
         plan = yield from make_plan(services, readings, fold_tags=options.fold_tags, spared=spared)
@@ -100,7 +100,7 @@ def apply(
         # Before the backup, which would otherwise be another copy of the secrets.
         yield Progress("Masking secrets")
         masked = mask_stored(services, bank_id, actor)
-    cleaning = _described(plan, options.examples)
+    cleaning = _report(plan, options.examples)
     cleaning = replace(cleaning, applied=True, confirm=token, backups_with_secrets=list(masked.backups))
     if not any(each.count for name, each in proposed.changes.items() if name != "secrets"):
         return cleaning
@@ -113,7 +113,7 @@ def apply(
     return replace(cleaning, action_id=journal.action.id, skipped=skipped, backup=backup.path if backup else None)
 
 
-def _described(plan: Plan, shown: int) -> CleaningReport:
+def _report(plan: Plan, shown: int) -> CleaningReport:
     snapshot, folds = plan.snapshot, plan.folds
     valid = {memory.key: memory for memory in snapshot.valid}
     staying = [memory for key, memory in valid.items() if key not in plan.noise and key not in plan.rewritten]
@@ -164,14 +164,14 @@ def _described(plan: Plan, shown: int) -> CleaningReport:
 
 
 def _second_opinion(services: Services, plan: Plan) -> SecondOpinion:
-    memories, cases = plan.memories, dict[int, Suspect]()
+    memories, cases = plan.memories, dict[int, Objection]()
     # The costliest mistakes come first, since the number of cases is limited.
     for heirs, finding in ((plan.stale, "the other has replaced it"), (plan.duplicates, "the other says it all")):
         cases |= {
-            key: Suspect(memories[key].text, finding, memories[heir].text) for key, heir in heirs.items() if key > 0
+            key: Objection(memories[key].text, finding, memories[heir].text) for key, heir in heirs.items() if key > 0
         }
     cases |= {
-        key: Suspect(memories[key].text, f"it is not worth keeping: {why}")
+        key: Objection(memories[key].text, f"it is not worth keeping: {why}")
         for key, why in plan.noise.items()
         if key > 0
     }

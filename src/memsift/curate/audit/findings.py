@@ -20,7 +20,7 @@ WEEK = timedelta(days=7)
 LONGEST_EXAMPLE = 300
 UNUSED_AFTER = timedelta(days=30)
 STALE_BACKUP = timedelta(days=7)
-MUCH = 0.1
+WARNING_SHARE = 0.1
 """A share of the bank. Less clutter than this is only noted."""
 
 
@@ -128,7 +128,7 @@ class Examiner:
         }
         for share, title in titles.items():
             count = shares.count(share)
-            misleads = share in ("stale", "conflicting") or (share != "unsure" and count >= MUCH * len(shares))
+            misleads = share in ("stale", "conflicting") or (share != "unsure" and count >= WARNING_SHARE * len(shares))
             is_for_review = share in ("conflicting", "unsure") or (share == "fragment" and not plan.rewritten)
             fix = self._review if is_for_review else self._clean
             yield AuditFinding(
@@ -173,11 +173,11 @@ class Examiner:
             AuditExample(f"{tag} (on {folds.uses[tag]})", other=f"{twin} (on {folds.uses[twin]})")
             for tag, twin in folds.redundant.items()
         ]
-        title = "Tags that separate nothing, being on the same memories as another"
+        title = "Redundant tags, which are on the same memories as another tag"
         yield AuditFinding("redundant_tags", "note", len(shown), title, self._clean, shown[:EXAMPLES])
         for name, lone in (("tags", folds.lone_tags), ("contexts", folds.lone_contexts)):
             shown = [AuditExample(once, other=broad) for once, broad in lone.items() if broad]
-            title = f"{name.capitalize()} used once that fold into a broad one (of {len(lone)} used once)"
+            title = f"{name.capitalize()} used once that can be merged into a broader one (of {len(lone)} used once)"
             yield AuditFinding(f"lone_{name}", "note", len(shown), title, self._clean, sample(shown))
 
     def _of_use(self) -> Iterator[AuditFinding]:

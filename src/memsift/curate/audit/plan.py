@@ -32,7 +32,7 @@ LARGE = 1000
 
 
 @dataclass(frozen=True, slots=True)
-class Assessed:
+class Assessments:
     """The extractor's results for a bank, which are the slow half of a plan."""
 
     snapshot: Snapshot
@@ -85,7 +85,7 @@ def plan_for(services: Services, bank_id: str, *, fold_tags: bool = True, recons
     return (yield from make_plan(services, readings, fold_tags=fold_tags))
 
 
-def read_bank(services: Services, snapshot: Snapshot) -> Work[Assessed]:
+def read_bank(services: Services, snapshot: Snapshot) -> Work[Assessments]:
     services.models.backbone.require()
     bank, cache, found = snapshot.bank, Cache(services, snapshot), (yield from reread(services, snapshot))
     texts: dict[int, tuple[str, Scoped]] = {memory.key: (memory.text, memory) for memory in snapshot.valid}
@@ -99,11 +99,11 @@ def read_bank(services: Services, snapshot: Snapshot) -> Work[Assessed]:
             yield Progress("Reading memories", len(assessments), len(texts))
             batch = keys[start : start + AT_ONCE]
             assessments |= zip(batch, cache.assess([texts[key][0] for key in batch], feedback), strict=True)
-    return Assessed(snapshot, cache, found, assessments)
+    return Assessments(snapshot, cache, found, assessments)
 
 
 def make_plan(
-    services: Services, readings: Assessed, *, fold_tags: bool = True, spared: Collection[str] = ()
+    services: Services, readings: Assessments, *, fold_tags: bool = True, spared: Collection[str] = ()
 ) -> Work[Plan]:
     """Plan a cleaning. Memories whose ids are in `spared` are not changed or, if new, not created."""
     snapshot = readings.snapshot
@@ -156,7 +156,7 @@ def _weigh(plan: Plan, memory: Memory, assessment: Assessment) -> bool:
     return has_passed
 
 
-def _take_from_sources(plan: Plan, readings: Assessed, protected: set[int], spared: Collection[str]) -> None:
+def _take_from_sources(plan: Plan, readings: Assessments, protected: set[int], spared: Collection[str]) -> None:
     """Add the reread statements to the plan, except where a person has decided on the memory made from those words."""
     snapshot, found = plan.snapshot, plan.reread
     stored = {memory.key: memory for memory in snapshot.memories}
@@ -194,7 +194,7 @@ def _take_from_sources(plan: Plan, readings: Assessed, protected: set[int], spar
             plan.noise.pop(key, None)
 
 
-def _simulate(services: Services, plan: Plan, readings: Assessed, protected: set[int]) -> Work[Simulation]:
+def _simulate(services: Services, plan: Plan, readings: Assessments, protected: set[int]) -> Work[Simulation]:
     snapshot, judge = plan.snapshot, readings.cache.judge
     steps = {key: STEPS_OF_WORK.get(each.label) for key, each in readings.assessments.items()}
     steps |= {link.memory: link.step for link in snapshot.evidence if link.step}

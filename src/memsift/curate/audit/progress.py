@@ -1,4 +1,4 @@
-"""Long work is a generator of steps, so that a request can report progress and the worker can interleave it."""
+"""Progress of audits and cleanings. Each is a generator of steps, so the worker can run jobs between them."""
 
 from collections.abc import Generator
 from dataclasses import dataclass

@@ -33,28 +33,30 @@ _AT_ONCE = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Form:
+class QuestionType:
     prompt: str
     choices: dict[Answer, str]
     harm: float
     """The cost of leaving the question unanswered, relative to a certain conflict."""
 
 
-FORMS: dict[Question, Form] = {
-    "approve": Form("Should this be remembered?", {"approve": "put it in recall", "reject": "rule it wrong"}, 10),
-    "conflict": Form(
+QUESTION_TYPES: dict[Question, QuestionType] = {
+    "approve": QuestionType(
+        "Should this be remembered?", {"approve": "put it in recall", "reject": "rule it wrong"}, 10
+    ),
+    "conflict": QuestionType(
         "Which of these holds?",
         {"newer": "the newer replaces the older", "older": "the newer is wrong", "dismiss": "leave both as they are"},
         1,
     ),
-    "reinstate": Form(
+    "reinstate": QuestionType(
         "What replaced this memory was ruled wrong. Does it hold again?",
         {"restore": "put the replaced one back in recall", "dismiss": "leave it retired"},
         0.6,
     ),
-    "noise": Form("Is this worth keeping?", {"retire": "take it out of recall", "dismiss": "keep it"}, 0.3),
-    "duplicate": Form("Do these say the same?", {"merge": "keep the fuller one", "dismiss": "keep both"}, 0.2),
-    "too_many_decisions": Form(
+    "noise": QuestionType("Is this worth keeping?", {"retire": "take it out of recall", "dismiss": "keep it"}, 0.3),
+    "duplicate": QuestionType("Do these say the same?", {"merge": "keep the fuller one", "dismiss": "keep both"}, 0.2),
+    "too_many_decisions": QuestionType(
         f"There are over {MOST_DECISIONS} decisions. Is this still one?",
         {"demote": "keep it as knowledge", "retire": "take it out of recall", "dismiss": "keep it as a decision"},
         0.05,
@@ -158,7 +160,7 @@ def ask(journal: Journal, doubts: Sequence[Doubt], keys: Mapping[int, int]) -> N
 def _harm(item: ReviewItem | Doubt, recalls: Mapping[int, int]) -> float:
     """The cost of leaving an item unanswered, which is higher for memories that are often recalled."""
     given = recalls.get(item.memory, 0) + recalls.get(item.other or 0, 0)
-    return FORMS[item.question].harm * (item.confidence or 1) * (1 + math.log1p(given) / 2)
+    return QUESTION_TYPES[item.question].harm * (item.confidence or 1) * (1 + math.log1p(given) / 2)
 
 
 def answer(services: Services, bank_id: str, item_id: str, given: Answer, actor: Actor) -> Action:
@@ -169,7 +171,7 @@ def answer(services: Services, bank_id: str, item_id: str, given: Answer, actor:
         if not cases:
             raise ConflictError("that item has been settled already")
         [case] = cases
-        if given not in (choices := FORMS[item.question].choices):
+        if given not in (choices := QUESTION_TYPES[item.question].choices):
             raise InvalidError(f"answer: expected one of {', '.join(choices)}")
         _act(journal, case, given)
         tx.reviews.answer(item, given, journal.action.key, journal.now)

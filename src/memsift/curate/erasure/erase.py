@@ -26,7 +26,7 @@ from memsift.text.normalize import digest
 from memsift.text.redaction import Phrase, sentences
 from memsift.text.words import stem
 
-MUCH = 20
+CONFIRM_ABOVE = 20
 """More memories or sentences than this are erased only when the request confirms it."""
 _SAMPLED_SENTENCES = 10
 
@@ -164,7 +164,7 @@ def _preview_matches(matches: list[CellMatch]) -> Preview:
 
 
 def _require_consent(seen: Preview, request: ErasureTarget) -> None:
-    if max(len(seen.memories), len(seen.sentences)) > MUCH and not request.confirmed:
+    if max(len(seen.memories), len(seen.sentences)) > CONFIRM_ABOVE and not request.confirmed:
         counts = f"{len(seen.memories)} memories and {len(seen.sentences)} sentences"
         raise ConflictError(f"this would erase {counts}; look at the preview, then confirm it")
 

@@ -42,7 +42,7 @@ def find_residue(
     failures = {
         "The ledger has it, for any later restore": [] if entry else [f"it is not in {services.backups.ledger}"],
         "No source, history or setting holds it": ["{}.{}, row {}".format(*cell) for cell in sorted(cells)],
-        "No passage still reads so, marks aside": [f"passage {key}" for key in readable],
+        "No passage holds the same words, ignoring markup": [f"passage {key}" for key in readable],
     }
     if given:
         files = "file" if services.store.path else "file outside PostgreSQL"

@@ -16,12 +16,12 @@ BANKS = "/v1/default/banks"
 
 _BY_METHOD: dict[str, Level] = {"GET": "read", "HEAD": "read", "DELETE": "admin"}
 _EXCEPTIONS: dict[str, Level | Literal["any"]] = {
-    # These tell nothing of a bank that the key does not reach.
+    # These reveal nothing about a bank that the key has no access to.
     "GET /openapi.json": "any",
     "GET /v1/default/status": "any",
     "GET /v1/bank-template-schema": "any",
     f"GET {BANKS}": "any",
-    # Each tool calls the API with the same key, and is judged there.
+    # Each tool calls the API with the same key, and is checked there.
     **{f"{method} /mcp{end}": "any" for method in ("GET", "POST", "DELETE") for end in ("", "/")},
     **{f"{method} /mcp/{{bank_id}}{end}": "read" for method in ("GET", "POST", "DELETE") for end in ("", "/")},
     # Questions that need a body.
@@ -39,7 +39,7 @@ _EXCEPTIONS: dict[str, Level | Literal["any"]] = {
     "POST ~/consolidation-strategies/preview": "read",
     "POST ~/transfer/export": "read",
     "POST ~/document-transfer/export": "read",
-    # An agent's everyday work. A retain can replace a document, so it would be idle to forbid deleting one.
+    # An agent's everyday work. A retain can replace a document, so forbidding its deletion would protect nothing.
     "DELETE ~/documents/{document_id:path}": "write",
     "DELETE ~/operations/{operation_id}": "write",
     "DELETE ~/checks/{check_id}": "write",

@@ -3,7 +3,7 @@
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-_WATCHING = ("/health", "/metrics")
+_NEVER_REFUSED = ("/health", "/metrics")
 """Paths that are never refused, so that a busy server is not taken for dead and restarted."""
 _ADMITTED = "memsift.admitted"
 
@@ -13,7 +13,7 @@ class Overload:
         self._app, self._room = app, most
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or _ADMITTED in scope or scope["path"].startswith(_WATCHING):
+        if scope["type"] != "http" or _ADMITTED in scope or scope["path"].startswith(_NEVER_REFUSED):
             await self._app(scope, receive, send)
         elif self._room == 0:
             busy = JSONResponse(

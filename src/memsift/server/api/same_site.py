@@ -1,4 +1,4 @@
-"""Keeping out web pages, which can make their visitor's browser send requests to any address, loopback too."""
+"""Refusing cross-site requests and DNS rebinding, by which a web page could reach a server on loopback."""
 
 from fnmatch import fnmatchcase
 from functools import lru_cache

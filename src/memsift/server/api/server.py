@@ -37,7 +37,7 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         log.info("Stopping")
-        # A retain that still waits then is told that its work will go on, before uvicorn cuts it off.
+        # Stop the worker first, so that a waiting retain gets a reply before uvicorn cuts it off.
         asyncio.get_running_loop().call_later(GRACE_SECONDS, self._worker.stop, 0)
         await super().shutdown(sockets)
 
@@ -49,7 +49,7 @@ def serve(settings: Settings) -> None:
         _guard(services, listener)
         url = _url_of(listener)
         if is_first:
-            _leave_word(settings, url)
+            _write_address(settings, url)
         if loss := find_loss(services):
             log.error("%s", loss)
         for warning in volume_warnings(settings):
@@ -84,7 +84,7 @@ def _holding_home(settings: Settings) -> Iterator[bool]:
         yield is_first
 
 
-def _leave_word(settings: Settings, url: str) -> None:
+def _write_address(settings: Settings, url: str) -> None:
     """Write the server's URL to the home folder, with a key for those who can read the store anyway."""
     with _writing_home(settings):
         for path, text in {settings.home / SERVER_KEY: OWN_KEY, settings.server_file: url}.items():

@@ -1,4 +1,4 @@
-"""Cutting a text into stretches, some of them marked. The template escapes each one."""
+"""Splitting a text into plain and highlighted spans. The template escapes each one."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""The console's route table, and what every request to it passes: the sign-in, the grant and the limits."""
+"""The console's route table, and the checks on every request: sign-in, access and size."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The console's words and times, in English and in Chinese of either script."""
+"""Translating the console's text and times into Simplified and Traditional Chinese."""
 
 import re
 import tomllib

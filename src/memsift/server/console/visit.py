@@ -1,4 +1,4 @@
-"""One request to the console: who asks, what they sent, and the ways to answer."""
+"""One request to the console: the user's access, the submitted fields, and rendering the response."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -189,7 +189,8 @@ class Visit:
         if not self.bank_id:
             return frame
         bank, waiting = self.bank, len(review.list_cases(self.services, self.bank_id, MOST_BADGED + 1))
-        done = audit_trail.find_action(self.services, self.bank_id, self.text("done")) if self.text("done") else None
+        named = self.text("done") and audit_trail.list_actions(self.services, self.bank_id, id=self.text("done")).items
+        done = named[0] if named else None
         return frame | {"bank": bank, "waiting": f"{MOST_BADGED}+" if waiting > MOST_BADGED else waiting, "done": done}
 
     def _page(self, template: str, status: int, values: dict[str, Any]) -> Response:

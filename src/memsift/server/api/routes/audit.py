@@ -98,7 +98,7 @@ def drop_example(bank_id: str, memory_id: str, services: App, actor: Who) -> Jso
 
 
 def _item(case: review.ReviewCase, shown: dict[int, Json]) -> Json:
-    item, form, (recommended, because) = case.item, review.FORMS[case.item.question], case.recommendation
+    item, form, (recommended, because) = case.item, review.QUESTION_TYPES[case.item.question], case.recommendation
     return {
         "id": item.id,
         "question": item.question,

@@ -1,11 +1,13 @@
 """The audit trail. It holds ids and counts, never text."""
 
+from collections import Counter
+
 from memsift.curate import audit_trail
 from memsift.domain.selection import Paging, Window
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Count, Dated, Json
-from memsift.server.api.periods import PeriodName, TimeBuckets
 from memsift.server.api.shapes import audit_entry, envelope, iso
+from memsift.server.api.time_buckets import PeriodName, TimeBuckets
 
 routes = router(tag="Audit")
 
@@ -32,9 +34,11 @@ def list_audit_logs(
 def audit_log_stats(bank_id: str, services: App, action: str | None = None, period: PeriodName = "7d") -> Json:
     span = TimeBuckets.ending(services.clock(), period)
     found = audit_trail.list_actions(services, bank_id, Window("at", span.starts[0]), name=action).items
-    counted = span.count((each.at, each.name) for each in found)
+    grouped = span.group((each.at, each.name) for each in found)
     buckets = [
-        {"time": iso(start), "actions": names, "total": names.total()} for start, names in counted.items() if names
+        {"time": iso(start), "actions": Counter(names), "total": len(names)}
+        for start, names in grouped.items()
+        if names
     ]
     return {"bank_id": bank_id, "period": period, "trunc": span.unit, "start": iso(span.starts[0]), "buckets": buckets}
 

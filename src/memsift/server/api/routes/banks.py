@@ -12,9 +12,9 @@ from memsift.domain.selection import Window
 from memsift.server.api.boundary import BANKS, router
 from memsift.server.api.fields import App, Body, Granted, Json, Name, OwnerParameter, Paged, Who, Words
 from memsift.server.api.ignored_settings import ignored_settings
-from memsift.server.api.periods import PeriodName, TimeBuckets
 from memsift.server.api.routes.memories import TIME_COLUMNS, TimeField
 from memsift.server.api.shapes import envelope, iso
+from memsift.server.api.time_buckets import PeriodName, TimeBuckets
 from memsift.services import Services
 
 routes = router(BANKS, tag="Banks")
@@ -220,6 +220,8 @@ def memories_timeseries(
     bank_id: str, services: App, period: PeriodName = "7d", time_field: TimeField = "created_at"
 ) -> Json:
     span, column = TimeBuckets.ending(services.clock(), period), TIME_COLUMNS.get(time_field, time_field)
-    counted = span.count(stats.memory_times(services, bank_id, Window(column, span.starts[0])))
-    buckets = [{"time": iso(start), **{kind: each[kind] for kind in MEMORY_TYPES}} for start, each in counted.items()]
+    grouped = span.group(stats.memory_times(services, bank_id, Window(column, span.starts[0])))
+    buckets = [
+        {"time": iso(start), **{kind: types.count(kind) for kind in MEMORY_TYPES}} for start, types in grouped.items()
+    ]
     return {"bank_id": bank_id, "period": period, "trunc": span.unit, "time_field": time_field, "buckets": buckets}

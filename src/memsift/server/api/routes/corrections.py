@@ -121,7 +121,7 @@ def act_in_bulk(bank_id: str, wanted: ListFilter, body: BulkRequest, services: A
 
 @routes.post("/undo")
 def undo_action(bank_id: str, body: UndoRequest, services: App, actor: Who) -> Json:
-    """Take back one action or batch; by default the last correction."""
+    """Undo one action or batch; by default the last correction."""
     action, count = undo(services, bank_id, body.action_id, actor)
     return {"undone": action.name, "undone_action_id": action.id, "count": count}
 
@@ -140,14 +140,16 @@ class EraseRequest(Body):
     memory_id: str | None = None
     document_id: str | None = None
     look_alikes: bool = Field(False, description="Also where the text is part of a longer word or name.")
-    also: list[Prose] = Field([], max_length=1000, description="Look-alikes from the preview that go too.")
-    preview: bool = Field(False, description="Only say what would go.")
-    confirm: bool = Field(False, description=f"Go ahead even if over {erase.MUCH} memories or sentences would go.")
+    also: list[Prose] = Field([], max_length=1000, description="Look-alikes from the preview to erase too.")
+    preview: bool = Field(False, description="Only report what would be erased.")
+    confirm: bool = Field(
+        False, description=f"Go ahead even if over {erase.CONFIRM_ABOVE} memories or sentences would be erased."
+    )
     purge_backups: bool = Field(False, description="Also delete every backup in the backup folder.")
 
 
 @routes.post("/erase")
-def erase_for_good(bank_id: str, body: EraseRequest, services: App, actor: Who, grant: Granted) -> Json:
+def erase_permanently(bank_id: str, body: EraseRequest, services: App, actor: Who, grant: Granted) -> Json:
     request = erase.ErasureTarget(
         text=body.text,
         memory_id=body.memory_id,

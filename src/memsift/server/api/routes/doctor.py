@@ -40,7 +40,7 @@ class HermesFile(Body):
 
 class DoctorRequest(Body):
     files: dict[FileName, HermesFile]
-    second_opinion: bool = Field(False, description="Put the findings to the LLM, which may speak for an entry.")
+    second_opinion: bool = Field(False, description="Ask the LLM about the findings. It can only keep an entry.")
 
 
 @routes.post("/hermes/doctor")

@@ -87,7 +87,7 @@ def reprocess_document(bank_id: str, document_id: str, services: App, actor: Who
 
 @routes.post(f"{ONE}/rewind")
 def rewind_document(bank_id: str, document_id: str, body: RewindRequest, services: App, actor: Who) -> Json:
-    """Take back the turns that were said between two times, for good. What they replaced holds again."""
+    """Permanently remove the turns said between two times. The memories that they replaced are valid again."""
     return {
         "success": True,
         "chunks_deleted": documents.rewind(services, bank_id, document_id, body.since, body.until, actor),
@@ -111,7 +111,7 @@ def update_document(bank_id: str, document_id: str, body: DocumentChange, servic
 @routes.delete(ONE)
 def delete_document(bank_id: str, document_id: str, services: App, actor: Who) -> Json:
     count = documents.delete(services, bank_id, document_id, actor)
-    message = f"Deleted the document, and {count} memories that rested on it alone"
+    message = f"Deleted the document, and {count} memories that had no other source"
     return {"success": True, "message": message, "document_id": document_id, "memory_units_deleted": count}
 
 

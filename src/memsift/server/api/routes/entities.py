@@ -103,8 +103,13 @@ def memory_graph(
     shown = {each.memory.key: each.memory for each in page.items}
     oldest_first = sorted(page.items, key=lambda each: each.memory.key)
     edges = chain(
-        (_tie(each.memory, fact, "evidence") for each in oldest_first for fact in each.facts if fact.key in shown),
-        (_tie(one, other, "entity", name) for one, other, name in sharing_entities(list(shown.values()))),
+        (
+            _memory_edge(each.memory, fact, "evidence")
+            for each in oldest_first
+            for fact in each.facts
+            if fact.key in shown
+        ),
+        (_memory_edge(one, other, "entity", name) for one, other, name in sharing_entities(list(shown.values()))),
     )
     return {
         "nodes": [{"data": _node(memory)} for memory in shown.values()],
@@ -147,7 +152,7 @@ def _link(link: Link) -> Json:
     return _edge(link.source, link.target, "cooccurrence") | about
 
 
-def _tie(one: Memory, other: Memory, kind: str, name: str = "") -> Json:
+def _memory_edge(one: Memory, other: Memory, kind: str, name: str = "") -> Json:
     edge_id = "-".join(filter(None, (one.id, other.id, kind, name)))
     return _edge(one.id, other.id, kind) | {"id": edge_id, "weight": 1.0, "entityName": name}
 

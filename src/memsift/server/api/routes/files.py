@@ -42,7 +42,7 @@ Parsers = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstan
 Parser = Annotated[Parsers, AfterValidator(_offered)] | None
 
 
-class AboutFile(MemoryItem):
+class FileMetadata(MemoryItem):
     content: str = ""
     update_mode: None = None
     parser: Parser = None
@@ -59,13 +59,13 @@ class AboutFile(MemoryItem):
 
 class FilesRequest(Body):
     parser: Parser = None
-    files_metadata: list[AboutFile] | None = None
+    files_metadata: list[FileMetadata] | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _nothing_misplaced(cls, given: Any) -> Any:
         """Refuse misplaced tags or owner. If they were ignored, the files would land in the wrong scope."""
-        for name in AboutFile.model_fields.keys() - cls.model_fields.keys():
+        for name in FileMetadata.model_fields.keys() - cls.model_fields.keys():
             if isinstance(given, dict) and given.get(name) is not None:
                 raise ValueError(f"{name} belongs in each entry of files_metadata")
         return given
@@ -122,7 +122,7 @@ async def _upload(file: UploadFile | str) -> Upload:
     return Upload(name, await file.read(), header.get_content_type(), header.get_content_charset())
 
 
-def _described(request: UploadFile | str | None, count: int) -> list[AboutFile]:
+def _described(request: UploadFile | str | None, count: int) -> list[FileMetadata]:
     if not count:
         raise InvalidError("files: expected at least one file, in the field `files`")
     if isinstance(request, UploadFile):
@@ -136,4 +136,4 @@ def _described(request: UploadFile | str | None, count: int) -> list[AboutFile]:
         raise InvalidError("request: expected JSON") from None
     if described and len(described) != count:
         raise InvalidError(f"files_metadata: it has {len(described)} entries for {count} files")
-    return described or [AboutFile()] * count
+    return described or [FileMetadata()] * count

@@ -1,6 +1,6 @@
 """The LLM itself: its calls, its prompts, and whether it answers."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from datetime import timedelta
 from typing import Literal
 
@@ -11,8 +11,8 @@ from memsift.llm import dry_run, usage
 from memsift.llm.calls import Instruction
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import App, Body, Dated, Json, Name, Paged
-from memsift.server.api.periods import PeriodName, TimeBuckets
 from memsift.server.api.shapes import envelope, iso
+from memsift.server.api.time_buckets import PeriodName, TimeBuckets
 
 routes = router(tag="LLM")
 
@@ -45,9 +45,7 @@ def llm_request_stats(bank_id: str, services: App, period: PeriodName = "7d", op
     buckets = TimeBuckets.ending(services.clock(), period)
     window = Window("started_at", buckets.starts[0])
     requests = usage.list_requests(services, bank_id, window, ALL, None, purpose=operation).items
-    grouped = defaultdict(list)
-    for request in reversed(requests):
-        grouped[request.started_at - (request.started_at - buckets.starts[0]) % buckets.step].append(request)
+    grouped = buckets.group((request.started_at, request) for request in requests)
     rows = [
         {
             "time": iso(start),
@@ -56,6 +54,7 @@ def llm_request_stats(bank_id: str, services: App, period: PeriodName = "7d", op
             "tokens": {name.removesuffix("_tokens"): count for name, count in usage.tokens_of(held).items()},
         }
         for start, held in grouped.items()
+        if held
     ]
     return {
         "bank_id": bank_id,

@@ -24,6 +24,7 @@ from memsift.server.api.tag_groups import Filtered
 
 routes = router(tag="Mental models")
 
+ModelId = Annotated[Name, Field(pattern=r"^[^/\s]*[^/\s.][^/\s]*$")]
 Detail = Literal["metadata", "content", "full"]
 
 
@@ -50,7 +51,7 @@ class ModelChange(Body):
 
 
 class NewModel(ModelChange):
-    id: Annotated[Name, Field(pattern=r"^[^/\s]*[^/\s.][^/\s]*$")] | None = None
+    id: ModelId | None = None
     name: Annotated[Name, NotBlank]
     source_query: Words
 

@@ -27,14 +27,14 @@ from memsift.services import Services
 routes = router(tag="Memory")
 
 
-class Allowance(Body):
+class TokenLimit(Body):
     max_tokens: int | None = None
 
 
 class Include(Body):
-    entities: Allowance | None = Allowance()
-    chunks: Allowance | None = None
-    source_facts: Allowance | None = None
+    entities: TokenLimit | None = TokenLimit()
+    chunks: TokenLimit | None = None
+    source_facts: TokenLimit | None = None
     sources: Json | None = Field(None, description="Send `{}` to get what was said, if no memory answers.")
 
 
@@ -168,7 +168,7 @@ def _entities(found: Recall) -> Json:
     return {name: {"entity_id": entity_id(name), "canonical_name": name, "observations": []} for name in names}
 
 
-def _chunks(services: Services, found: Recall, allowance: Allowance) -> Json:
+def _chunks(services: Services, found: Recall, allowance: TokenLimit) -> Json:
     chunks: Json = {}
     for passage, text, is_cut in passages_within(services, found, allowance.max_tokens):
         name = shapes.chunk_id(found.bank.id, passage.document_id, passage.position)

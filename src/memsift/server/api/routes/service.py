@@ -48,7 +48,7 @@ def health(services: App, response: Response) -> Json:
         response.status_code, response.headers["Retry-After"] = 503, "1"
     by_words = encoder.problem and f"recall is by words alone until the encoder can be had: {encoder.problem}"
     return {
-        # A loss is no 503: a restart would not mend it, and the restore needs the server.
+        # A lost store is not a 503: a restart would not fix it, and the restore needs the server.
         "status": "starting" if encoder.status == "loading" else "degraded" if loss else "healthy",
         "database": "connected",
         "encoder": encoder.status,

@@ -7,15 +7,15 @@ from pydantic import Field
 from memsift.curate import templates
 from memsift.curate.mental_models import MOST_DIRECTIVES, MOST_MODELS
 from memsift.server.api.boundary import BANKS, router
-from memsift.server.api.fields import App, Body, Json, Name, Who
+from memsift.server.api.fields import App, Body, Json, Who
 from memsift.server.api.routes.directives import NewDirective
-from memsift.server.api.routes.mental_models import NewModel
+from memsift.server.api.routes.mental_models import ModelId, NewModel
 
 routes = router("", tag="Bank Templates")
 
 
 class TemplateModel(NewModel):
-    id: Annotated[Name, Field(pattern=r"^[^/\s]*[^/\s.][^/\s]*$")]
+    id: ModelId
 
 
 class TemplateManifest(Body):

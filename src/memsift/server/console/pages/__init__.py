@@ -1,4 +1,4 @@
-"""One module to a page. Importing this declares every route."""
+"""One module for each page. Importing this declares every route."""
 
 from importlib import import_module
 from pkgutil import iter_modules

@@ -1,4 +1,4 @@
-"""Who and what the memories name, and the graph around one of them."""
+"""The list of entities, and the graph around one of them."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Erasing a memory, a document or some words: what would go, the confirmation, and the proof."""
+"""Erasing a memory, a document or some words: the preview, the confirmation and the verification."""
 
 from dataclasses import replace
 
@@ -24,7 +24,7 @@ def preview_erasure(visit: Visit) -> Response:
 
 
 @action(f"{BANK}/erase", "admin")
-def erase_for_good(visit: Visit) -> Response:
+def erase_permanently(visit: Visit) -> Response:
     if not visit.text("confirmed"):
         raise InvalidError("Tick the box to confirm that erasing is final.")
     request = replace(_request(visit), confirmed=True, purge_backups=bool(visit.text("purge_backups")))

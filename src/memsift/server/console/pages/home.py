@@ -71,7 +71,7 @@ def _banks(visit: Visit, words: str | None, paging: Paging) -> Page[stats.BankSu
 
 
 def _with_cookie(visit: Visit, response: Response, name: str, value: str, lifetime: timedelta) -> Response:
-    # Behind a proxy that ends TLS, only the browser's own word shows that it is in use.
+    # Behind a proxy that ends TLS, only the Origin header shows that HTTPS is in use.
     is_secure = visit.request.headers.get("origin", str(visit.request.url)).startswith("https:")
     response.set_cookie(name, value, int(lifetime.total_seconds()), secure=is_secure, httponly=True, samesite="lax")
     return response

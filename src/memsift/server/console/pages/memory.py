@@ -1,4 +1,4 @@
-"""One memory: where it came from, what became of it, and putting it right."""
+"""One memory: its sources, its history, and correcting it."""
 
 from typing import Any, get_args
 

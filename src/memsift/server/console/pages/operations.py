@@ -1,4 +1,4 @@
-"""Background work, and the trail of who did what."""
+"""Background work, and the audit trail."""
 
 from typing import get_args
 

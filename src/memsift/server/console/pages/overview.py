@@ -62,7 +62,7 @@ def say_progress(visit: Visit) -> Response:
 
 
 def _fix(visit: Visit, finding: AuditFinding) -> tuple[str, str]:
-    """Where to go, and the button's label. Doubts reach the review queue by way of a cleaning."""
+    """Where to go, and the button's label. A cleaning is what adds items to the review queue."""
     if finding.name == "old_backup":
         return "/backups", "Back up"
     if finding.name == "never_recalled":

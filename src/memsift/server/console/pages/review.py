@@ -16,14 +16,14 @@ ROWS = 2000
 
 @page(f"{BANK}/review")
 def show_question(visit: Visit) -> Response:
-    """Show the next question. `answered` and `skip` count those answered and skipped in this sitting."""
+    """Show the next question. `answered` and `skip` count those answered and skipped so far."""
     answered, skip = visit.number("answered"), visit.number("skip")
     room = max(review.MOST_QUESTIONS - answered, 0)
     cases = review.list_cases(visit.services, visit.bank_id, room + 1)
     skip = skip if skip < len(cases[:room]) else 0
     sitting = {"cases": cases[skip:room], "answered": answered, "skip": skip, "has_more": len(cases) > room}
     learned = feedback.learned(visit.services, visit.bank_id, Paging(0))
-    return visit.show("review", forms=review.FORMS, learned=learned, **sitting)
+    return visit.show("review", forms=review.QUESTION_TYPES, learned=learned, **sitting)
 
 
 @action(f"{BANK}/learned", "write")

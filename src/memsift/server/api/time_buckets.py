@@ -1,10 +1,11 @@
 """The buckets of Hindsight's time series."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Literal, TypeVar
+
+Event = TypeVar("Event")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 PeriodName = Literal["1h", "12h", "1d", "7d", "30d", "90d"]
@@ -31,8 +32,9 @@ class TimeBuckets:
         last = now - (now - _EPOCH) % step
         return cls(unit, step, [last - step * back for back in reversed(range(count))])
 
-    def count(self, events: Iterable[tuple[datetime, str]]) -> dict[datetime, Counter[str]]:
-        buckets = {start: Counter[str]() for start in self.starts}
-        for time, name in events:
-            buckets.get(time - (time - _EPOCH) % self.step, Counter())[name] += 1
+    def group(self, events: Iterable[tuple[datetime, Event]]) -> dict[datetime, list[Event]]:
+        """The events of each bucket, by its start."""
+        buckets: dict[datetime, list[Event]] = {start: [] for start in self.starts}
+        for time, event in events:
+            buckets.get(time - (time - _EPOCH) % self.step, []).append(event)
         return buckets
