@@ -32,7 +32,7 @@ from memsift.text.secrets import mask_secrets
 
 
 @dataclass(frozen=True, slots=True)
-class StaleMemory:
+class OldValueMatch:
     memory: Memory
     mended: str | None
     """The memory's text with the new value. If None, the correction itself would replace the memory."""
@@ -56,8 +56,8 @@ class Target:
 class ActionResult:
     action: Action
     memory: Memory
-    mended: Sequence[StaleMemory] = ()
-    stale: Sequence[StaleMemory] = ()
+    mended: Sequence[OldValueMatch] = ()
+    stale: Sequence[OldValueMatch] = ()
     """The other memories that still have the old value."""
 
 
@@ -144,7 +144,7 @@ def _edit(journal: Journal, memory: Memory, values: dict[str, Any], why: str | N
     return memory
 
 
-def preview_correction(services: Services, target: Target, text: str) -> list[StaleMemory]:
+def preview_correction(services: Services, target: Target, text: str) -> list[OldValueMatch]:
     with services.store.read() as tx:
         bank = tx.banks.named(target.bank_id)
         old = tx.memories.named(bank.key, target.memory_id)
@@ -180,7 +180,7 @@ def _whole_ids(journal: Journal, given: Collection[str]) -> set[str]:
     return {memory.id if (memory := journal.tx.memories.find(journal.bank.key, each)) else each for each in given}
 
 
-def _mend(journal: Journal, stale: StaleMemory, correction: Statement, new: Memory, why: str) -> None:
+def _mend(journal: Journal, stale: OldValueMatch, correction: Statement, new: Memory, why: str) -> None:
     if stale.memory.type == "observation":
         if (current := journal.tx.memories.get(stale.memory.key)) and current.state == "valid":
             journal.invalidate(current, why)
@@ -312,17 +312,17 @@ def promote(
     return ActionResult(journal.action, memory)
 
 
-def with_old_value(bank: Bank, old: Memory, text: str, memories: Iterable[Memory]) -> list[StaleMemory]:
+def with_old_value(bank: Bank, old: Memory, text: str, memories: Iterable[Memory]) -> list[OldValueMatch]:
     """The memories that still have the value which `old` had before it was corrected to `text`."""
     change = ValueChange.between(old.text, text)
     return [
-        StaleMemory(each, change.applied_to(each.text, text) if each.type != "observation" else None)
+        OldValueMatch(each, change.applied_to(each.text, text) if each.type != "observation" else None)
         for each in (memories if change.old else ())
         if change.is_missed_by(each.text) and bank.same_scope(old, each)
     ]
 
 
-def _find_stale(tx: Transaction, bank: Bank, old: Memory, text: str, now: datetime) -> list[StaleMemory]:
+def _find_stale(tx: Transaction, bank: Bank, old: Memory, text: str, now: datetime) -> list[OldValueMatch]:
     """The other memories with the old value. An observation is listed only if none of its facts is."""
     found = with_old_value(bank, old, text, tx.memories.page(bank.key, MemoryFilter(), now).items)
     above = tx.observations.built_on([old.key, *(each.memory.key for each in found)])

@@ -22,7 +22,7 @@ _BRIEF = [
 
 
 @dataclass(frozen=True, slots=True)
-class Objection:
+class DisputedMemory:
     text: str
     finding: str
     other: str | None = None
@@ -44,7 +44,7 @@ class _Opinions(Reply):
     opinions: list[_Opinion]
 
 
-def second_opinion(caller: Caller, cases: Mapping[Key, Objection]) -> Opinions[Key]:
+def second_opinion(caller: Caller, cases: Mapping[Key, DisputedMemory]) -> Opinions[Key]:
     agrees: dict[Key, bool] = {}
     keys = islice(cases, MOST_CASES)
     while batch := dict(enumerate(islice(keys, AT_ONCE), 1)):
@@ -58,6 +58,6 @@ def second_opinion(caller: Caller, cases: Mapping[Key, Objection]) -> Opinions[K
     return Opinions(agrees, problem)
 
 
-def _shown(number: int, case: Objection) -> Json:
+def _shown(number: int, case: DisputedMemory) -> Json:
     other = {"other": case.other[:LONGEST_TEXT]} if case.other else {}
     return {"case": number, "memory": case.text[:LONGEST_TEXT], "finding": case.finding, **other}

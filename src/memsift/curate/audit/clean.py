@@ -14,7 +14,7 @@ from memsift.domain.errors import ConflictError, InvalidError
 from memsift.domain.history import Actor, Question, ReviewItem
 from memsift.domain.memory import DUPLICATE, NOISE, NOT_IN_SOURCE, READ_AGAIN, REWRITTEN, Memory, new_id
 from memsift.llm.calls import Caller
-from memsift.llm.opinions import Objection, second_opinion
+from memsift.llm.opinions import DisputedMemory, second_opinion
 from memsift.retain.candidate import Candidate
 from memsift.retain.extract.extractor import VERSION
 from memsift.retain.journal import Journal
@@ -164,14 +164,16 @@ def _report(plan: Plan, shown: int) -> CleaningReport:
 
 
 def _second_opinion(services: Services, plan: Plan) -> SecondOpinion:
-    memories, cases = plan.memories, dict[int, Objection]()
+    memories, cases = plan.memories, dict[int, DisputedMemory]()
     # The costliest mistakes come first, since the number of cases is limited.
     for heirs, finding in ((plan.stale, "the other has replaced it"), (plan.duplicates, "the other says it all")):
         cases |= {
-            key: Objection(memories[key].text, finding, memories[heir].text) for key, heir in heirs.items() if key > 0
+            key: DisputedMemory(memories[key].text, finding, memories[heir].text)
+            for key, heir in heirs.items()
+            if key > 0
         }
     cases |= {
-        key: Objection(memories[key].text, f"it is not worth keeping: {why}")
+        key: DisputedMemory(memories[key].text, f"it is not worth keeping: {why}")
         for key, why in plan.noise.items()
         if key > 0
     }

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from memsift.agents.hermes.doctor.examine import Examined, Report
 from memsift.llm.calls import Caller
-from memsift.llm.opinions import Objection, second_opinion
+from memsift.llm.opinions import DisputedMemory, second_opinion
 from memsift.services import Services
 
 _OPEN_TO_DOUBT = ("stale", "redundant", "misplaced")
@@ -15,7 +15,7 @@ def reconsidered(services: Services, bank_id: str, report: Report) -> Report:
     with services.store.read() as tx:
         bank = tx.banks.find(bank_id)
     cases = {
-        each.entry: Objection(
+        each.entry: DisputedMemory(
             each.entry.text, each.finding.reason, each.finding.pair.text if each.finding.pair else None
         )
         for file in report.files.values()

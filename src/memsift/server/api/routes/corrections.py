@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from memsift.curate import actions, bulk
-from memsift.curate.actions import ActionResult, StaleMemory, Target, promote
+from memsift.curate.actions import ActionResult, OldValueMatch, Target, promote
 from memsift.curate.erasure import erase
 from memsift.curate.undo import undo
 from memsift.domain.errors import NotFoundError
@@ -126,7 +126,7 @@ def undo_action(bank_id: str, body: UndoRequest, services: App, actor: Who) -> J
     return {"undone": action.name, "undone_action_id": action.id, "count": count}
 
 
-def _stale(found: Sequence[StaleMemory]) -> list[Json]:
+def _stale(found: Sequence[OldValueMatch]) -> list[Json]:
     return [{"id": each.memory.id, "text": each.memory.text, "mended_text": each.mended} for each in found]
 
 
