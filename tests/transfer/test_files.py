@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memsift.domain.errors import InvalidError
-from memsift.transfer.records import read_records
+from memsift.transfer.readers.records import read_records
 
 KILN, GLAZE = "The kiln fires at 1240 degrees.", "釉料放在二楼的铁柜里。"
 ROWS = [{"text": KILN, "date": "2026-03-05", "tags": ["studio"]}, {"text": GLAZE, "date": "2026-03-06"}]
@@ -106,11 +106,16 @@ def test_a_folder_is_imported_once_and_a_changed_file_replaces_itself(memsift, b
     assert sorted(bank.facts()) == ["The wheel needs a new belt.", GLAZE]
 
 
-def test_one_bad_file_stops_the_whole_folder(memsift, bank, write):
-    write("a.md", KILN)
+def test_one_bad_file_in_a_folder_is_reported_and_skipped(memsift, bank, write):
+    folder = write("b.jsonl", "{").parent
+    assert "b.jsonl, line 1" in memsift("import", folder, code=1).err.replace("\n", "")
 
-    assert "b.jsonl" in memsift("import", write("b.jsonl", "{").parent, code=1).err.replace("\n", "")
-    assert bank.facts() == []
+    write("a.md", KILN)
+    summary = memsift("import", folder, "--json").json
+
+    assert [("b.jsonl, line 1" in warning) for warning in summary["warnings"]] == [True]
+    assert summary["skipped"] == {"a file that could not be read": 1}
+    assert bank.facts() == [KILN]
 
 
 def test_a_file_that_grew_adds_only_its_new_rows(memsift, bank, write):

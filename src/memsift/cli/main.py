@@ -16,7 +16,9 @@ from memsift.cli import (
     erasing,
     everyday,
     explaining,
+    exporting,
     hermes,
+    importing,
     inspecting,
     keys,
     llm,
@@ -24,7 +26,6 @@ from memsift.cli import (
     moving,
     reviewing,
     status,
-    transferring,
     upkeep,
     verifying,
     working,
@@ -40,7 +41,7 @@ app = Typer(
 app.command()(serve)
 app.command()(start_afresh)
 for module in (
-    *(everyday, asking, status, demo, transferring, explaining, correcting, erasing, verifying),
+    *(everyday, asking, status, demo, importing, exporting, explaining, correcting, erasing, verifying),
     *(inspecting, reviewing, upkeep, mcp, keys, moving, working, llm),
 ):
     app.add_typer(module.commands)

@@ -92,18 +92,18 @@ class HermesTables:
 
 @contextmanager
 def open_history(path: Path) -> Iterator[HermesHistory]:
-    with _opened(path) as connection:
+    with open_read_only(path) as connection:
         yield HermesHistory(connection)
 
 
 @contextmanager
 def open_tables(path: Path) -> Iterator[HermesTables]:
-    with _opened(path) as connection:
+    with open_read_only(path) as connection:
         yield HermesTables(connection)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+def open_read_only(path: Path) -> Iterator[sqlite3.Connection]:
     """One consistent view, with the rows that are still in the write-ahead log."""
     path = path.resolve()
     # With no log beside it nothing has it open, and `immutable` keeps SQLite from making files in its folder.

@@ -13,9 +13,11 @@ from memsift.domain.errors import InvalidError
 from memsift.domain.history import Verdict
 from memsift.domain.memory import Kind, Origin, Stage
 from memsift.domain.mental_model import Trigger
+from memsift.domain.projects import with_project
 from memsift.domain.source import Role
-from memsift.domain.time import EARLIEST, LATEST
+from memsift.domain.time import EARLIEST, LATEST, write_time
 from memsift.text.normalize import clean
+from memsift.text.transcripts import Turn
 
 ALREADY_HERE, ERASED_HERE, RULED_WRONG = "already in the bank", "erased here", "ruled wrong here"
 LEFT_OUT, NO_TEXT = "not worth a memory, but searchable", "it has no text"
@@ -161,6 +163,16 @@ class Note(Lenient):
     tags: Annotated[Names, Field(max_length=200)] = []
 
 
+def as_messages(turns: list[Turn]) -> str:
+    """A note's content. An empty name is given too, or "Error: …" would be read as said by someone called Error."""
+    messages = [
+        {"role": turn.role, "name": turn.speaker, "content": turn.text.strip()}
+        | ({"timestamp": write_time(turn.said_at)} if turn.said_at else {})
+        for turn in turns
+    ]
+    return json.dumps(messages, ensure_ascii=False)
+
+
 class DirectiveRow(Lenient):
     name: Name = ""
     content: Annotated[Text, Field(max_length=10_000)] = ""
@@ -210,6 +222,12 @@ class Bundle:
         self.mental_models += other.mental_models
         self.skipped += other.skipped
         self.warnings += other.warnings
+
+    def move_to(self, project: str | None) -> None:
+        """Put everything into a project or, with None, out of any."""
+        tagged: list[Note | Document | Said] = [*self.notes, *self.documents, *self.facts(), *self.observations]
+        for each in tagged:
+            each.tags = with_project(each.tags, project)
 
     def facts(self) -> Iterator[Fact]:
         return (fact for document in self.documents for fact in document.every_fact)

@@ -1,36 +1,36 @@
-"""Detecting what a path holds, and reading it. This runs on the caller's machine, and never writes there."""
+"""Finding the files under a path, and choosing each one's reader. This runs on the caller's machine."""
 
-import json
 import os
 import re
-from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from memsift.domain.errors import InvalidError, TooLargeError
-from memsift.text.hermes_memory import entries
-from memsift.text.normalize import clean
-from memsift.text.transcripts import normalise_lines
 from memsift.transfer.archive import LARGEST_FILE, MANIFEST, Archive
-from memsift.transfer.bundle import Bundle, Note, checked
-from memsift.transfer.hermes import read_database
-from memsift.transfer.records import read_records
+from memsift.transfer.bundle import Bundle
+from memsift.transfer.input_path import InputPath, ReadOptions, ZipFolder
+from memsift.transfer.readers import READERS, hermes, notes, records
 
-_LARGEST_TEXT = 256 << 20
+UNKNOWN_FORMAT = "a file that is not text, Markdown or JSON Lines"
 
-_SQLITE_START = b"SQLite format 3\0"
-_NOTES = (".md", ".markdown", ".txt", ".text")
-_RECORDS = (".jsonl", ".ndjson")
-_DATABASES = ("memory_store.db", "state.db")
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(\w[\w -]*:.{0,5000}?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
-_READABLE = "an export's .zip, Hermes's databases, .jsonl, .json, .md and .txt files, and folders"
+_HIDDEN_TO_READ = {reader.hidden for reader in READERS}
+_NEVER_READ = ("node_modules", "__MACOSX")
+_ARCHIVED_DOCUMENT = re.compile(r"(?:[^/]+/)?(?:documents/\d+\.json|memsift/notes\.jsonl|observations\.json)")
+_READABLE = "agents' transcripts, exports, .jsonl, .json, .md and .txt files, and folders and ZIPs of them"
 
 
 def is_archive(path: Path) -> bool:
-    """Whether the file is a ZIP archive. Its magic number counts only if it has no suffix: a .docx is a ZIP too."""
-    return path.is_file() and (path.suffix.lower() == ".zip" if path.suffix else _start(path).startswith(b"PK\3\4"))
+    """Whether the path is an export of memsift's or Hindsight's, zipped or unpacked as some browsers leave it."""
+    if path.is_dir():
+        return (path / MANIFEST).is_file() and b'"schema_version"' in (path / MANIFEST).read_bytes()
+    if not _is_zip(path):
+        return False
+    with _open_zip(path) as archive:
+        return any(map(_ARCHIVED_DOCUMENT.fullmatch, archive.namelist()))
 
 
 def check_archive(path: Path) -> None:
@@ -41,90 +41,88 @@ def check_archive(path: Path) -> None:
         Archive(file)
 
 
-def is_unpacked_archive(path: Path) -> bool:
-    """Whether the folder is an unpacked export, as some browsers make of a download."""
-    return (path / MANIFEST).is_file() and b'"schema_version"' in (path / MANIFEST).read_bytes()
-
-
 def repack(folder: Path, file: IO[bytes]) -> None:
     with ZipFile(file, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for path in _files_in(folder):
-            archive.write(path, path.relative_to(folder))
+        for path in sorted(folder.rglob("*.json*")):
+            if path.is_file() and not any(name.startswith(".") for name in path.relative_to(folder).parts):
+                archive.write(path, path.relative_to(folder))
 
 
-def read_path(path: Path, encoding: str | None, progress: Callable[[int, int], object]) -> Bundle:
-    """Read a file or a folder as a bundle. `progress` is called with the number of files read and the total."""
-    bundle = Bundle()
-    if not path.is_dir():
-        paths = [path]
-    elif not (paths := _hermes_files(path)):
-        found = list(_files_in(path))
-        paths = [each for each in found if each.suffix.lower() in (*_NOTES, *_RECORDS)]
-        bundle.skipped["a file that is not text, Markdown or JSON Lines"] += len(found) - len(paths)
-    for number, each in enumerate(paths, 1):
-        bundle.extend(_read_file(each, encoding))
-        progress(number, len(paths))
-    if not bundle.notes and not any(bundle.facts()):
-        raise InvalidError(f"{path}: there is nothing in it to import")
-    return bundle
-
-
-def _hermes_files(folder: Path) -> list[Path]:
-    """The memory files of a Hermes home folder. Its other Markdown files are skills and prompts."""
-    paths = [folder / "memories" / "MEMORY.md", folder / "memories" / "USER.md", *(folder / n for n in _DATABASES)]
-    return [path for path in paths if path.is_file()]
-
-
-def _files_in(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise error
-
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
-        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        yield from (path for path in paths if path.is_file())
-
-
-def _read_file(path: Path, encoding: str | None) -> Bundle:
-    suffix = path.suffix.lower()
-    if not path.is_file():
-        raise InvalidError(f"{path}: " + ("it is not a regular file" if path.exists() else "no such file or folder"))
-    if _start(path) == _SQLITE_START:
-        return read_database(path)
-    if suffix in (".db", ".sqlite", ".sqlite3"):
-        raise InvalidError(f"{path}: it is not a SQLite database, or it is damaged")
-    if suffix not in (*_NOTES, *_RECORDS, ".json", ""):
-        raise InvalidError(f"{path}: memsift cannot read {suffix} files; it imports {_READABLE}")
-    # The whole path, since two folders may each have a notes.md, and a file replaces the document of its name.
-    text, document_id = _text(path, encoding), clean(path.resolve().as_posix())
-    if suffix in (*_RECORDS, ".json"):
-        return read_records(text, str(path), document_id)
-    about = {"document_id": document_id, "said_at": datetime.fromtimestamp(path.stat().st_mtime, UTC)}
-    if front := _FRONT_MATTER.match(text):
-        text, about["context"] = text[front.end() :], front[1]
-    # A text without Hermes's separators is a single entry.
-    bundle = Bundle(notes=[checked(Note, about | {"content": entry}, str(path)) for entry in entries(text)])
-    bundle.skipped["an empty file"] += not bundle.notes
-    return bundle
-
-
-def _text(path: Path, encoding: str | None) -> str:
-    if path.stat().st_size > _LARGEST_TEXT:
-        raise TooLargeError(f"{path}: a text file may be at most {_LARGEST_TEXT >> 20} MB; split it")
-    data = path.read_bytes()
-    encoding = encoding or json.detect_encoding(data)  # Detects UTF-8, 16 or 32 from the first bytes.
+@contextmanager
+def opened(path: Path, options: ReadOptions) -> Iterator[InputPath]:
+    """The path, to be read. A ZIP is opened as a folder."""
     try:
-        text = data.decode(encoding)
+        "a".encode(options.encoding or "utf-8")
     except LookupError:
-        raise InvalidError(f"--encoding: there is no text encoding named '{encoding}'") from None
-    except UnicodeError:
-        remedy = "save it as UTF-8, or name its encoding, such as --encoding gb18030, big5 or cp1252"
-        raise InvalidError(f"{path}: it is not {encoding.upper()} text; {remedy}") from None
-    if "\0" in (text := text.rstrip("\0\x1a")):
-        raise InvalidError(f"{path}: it holds NUL bytes, so it is binary, or UTF-16 that needs --encoding utf-16-le")
-    return normalise_lines(text)
+        raise InvalidError(f"--encoding: there is no text encoding named '{options.encoding}'") from None
+    if not path.is_file() and not path.is_dir():
+        raise InvalidError(f"{path}: " + ("it is not a regular file" if path.exists() else "no such file or folder"))
+    root = InputPath(Path(os.path.abspath(path)), options)  # noqa: PTH100, since resolving would follow links
+    if _is_zip(path):
+        with _open_zip(path) as archive:
+            yield replace(root, zipped=ZipFolder(root.path, archive))
+    else:
+        yield root
 
 
-def _start(path: Path) -> bytes:
+def files_under(folder: InputPath, warnings: list[str]) -> Iterator[InputPath]:
+    """The files to try. In a folder that a program owns, only those that its reader names."""
+    try:
+        owned = next((files for reader in READERS if (files := reader.files_in(folder)) is not None), None)
+        children = folder.children() if owned is None else []
+    except OSError as error:
+        warnings.append(f"{error.filename}: {error.strerror}; {folder} was skipped")
+        return
+    yield from owned or []
+    for child in children:
+        if child.name in _NEVER_READ or (child.name.startswith(".") and child.name not in _HIDDEN_TO_READ):
+            continue
+        if child.is_file():
+            yield child
+        elif child.is_folder() and (child.zipped or child.name in _HIDDEN_TO_READ or not child.path.is_symlink()):
+            yield from files_under(child, warnings)
+
+
+def read_found(file: InputPath) -> Bundle:
+    """Read a file that was found in a folder. One of no known format is only counted."""
+    bundle = _recognised(file)
+    if bundle is None:
+        bundle = Bundle()
+        bundle.skipped[UNKNOWN_FORMAT] += 1
+        bundle.warnings += (
+            [f"{file}: a ZIP is read only when it is the path to import"] if file.suffix == ".zip" else []
+        )
+    return bundle
+
+
+def read_named(file: InputPath) -> Bundle:
+    """Read a file that the user named, and so vouched for: any JSON, any database, and text with no suffix."""
+    if (bundle := _recognised(file)) is not None:
+        return bundle
+    if file.is_database():
+        return hermes.read(file)
+    if file.suffix in (".db", ".sqlite", ".sqlite3"):
+        raise InvalidError(f"{file}: it is not a SQLite database, or it is damaged")
+    if file.suffix not in (".json", ""):
+        raise InvalidError(f"{file}: memsift cannot read {file.suffix} files; it imports {_READABLE}")
+    return records.read(file) if file.suffix else notes.read(file)
+
+
+def _recognised(file: InputPath) -> Bundle | None:
+    file = replace(file)  # A copy, so that the start of the file, which it caches, is not held for the whole import.
+    return next((reader.read(file) for reader in READERS if reader.recognises(file)), None)
+
+
+def _is_zip(path: Path) -> bool:
+    """The magic number counts only if there is no suffix: a .docx is a ZIP too."""
+    if path.suffix or not path.is_file():
+        return path.suffix.lower() == ".zip" and path.is_file()
     with path.open("rb") as file:
-        return file.read(len(_SQLITE_START))
+        return file.read(4) == b"PK\3\4"
+
+
+def _open_zip(path: Path) -> ZipFile:
+    try:
+        return ZipFile(path)
+    except (BadZipFile, ValueError, NotImplementedError):
+        raise InvalidError(f"{path}: the file is not a ZIP archive, or it is cut short") from None

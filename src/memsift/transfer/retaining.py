@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from memsift.domain.bank import Bank, Scoped
 from memsift.domain.history import Ruling
 from memsift.domain.source import Part, Passage
+from memsift.domain.time import EARLIEST
 from memsift.retain.extract.extractor import extractor_of
 from memsift.retain.extract.windows import unstored_windows
 from memsift.retain.item import Item, cut
@@ -17,7 +18,10 @@ from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.text.normalize import wording_digest
 from memsift.text.redaction import is_redacted, sentences
-from memsift.transfer.bundle import ALREADY_HERE, ERASED_HERE, LEFT_OUT, RULED_WRONG, Note, Tally
+from memsift.text.transcripts import Turn
+from memsift.transfer.bundle import ALREADY_HERE, ERASED_HERE, LEFT_OUT, RULED_WRONG, Note, Tally, as_messages
+
+CLOCK_TOLERANCE = timedelta(minutes=2)
 
 
 @dataclass(slots=True)
@@ -40,7 +44,9 @@ def unstored_in(services: Services, bank: Bank, notes: Sequence[Note], tally: Ta
             if item.content.strip():
                 by_document[note.document_id].append(item)
         for document_id, items in by_document.items():
-            _add_unstored(unstored, bank, items, _stored(tx, bank, document_id), tally, now)
+            is_session = all(item.append and any(tag.startswith("session:") for tag in item.tags) for item in items)
+            add = _add_unstored_turns if is_session else _add_unstored
+            add(unstored, bank, items, _stored(tx, bank, document_id), tally, now)
     return unstored
 
 
@@ -83,6 +89,38 @@ def _add_unstored(
         changing += [item] if len(fresh) > before else []
     unstored.items += changing if appending else items if sent != present else []
     unstored.passages.append(fresh)
+
+
+def _add_unstored_turns(
+    unstored: Unstored, bank: Bank, items: list[Item], stored: list[tuple[Passage, Part]], tally: Tally, now: datetime
+) -> None:
+    """Add the turns of an agent's session that neither an earlier import nor a live hook has stored.
+
+    A hook has its own clock, and may have seen another folder, so times match loosely and projects are not compared.
+    Each stored turn matches only once, since a person may say "yes" twice in a minute.
+    """
+    times: dict[tuple[frozenset[str], str], list[datetime]] = defaultdict(list)
+    for passage, part in stored:
+        times[bank.ids_of(part.owner), passage.digest].append(passage.said_at or EARLIEST)
+
+    def claim(passage: Passage, item: Item, tolerance: timedelta) -> bool:
+        unclaimed = times[bank.ids_of(item.owner), passage.digest]
+        if near := [time for time in unclaimed if abs(time - (passage.said_at or EARLIEST)) <= tolerance]:
+            unclaimed.remove(min(near))
+        return bool(near)
+
+    sent: set[tuple[str, str, datetime | None]] = set()  # A resumed session's file repeats lines of the earlier one.
+    for item in items:
+        passages = [piece.passage for piece in cut(item, bank.config, now)]
+        fresh = [each for each in passages if (item.owner, each.digest, each.said_at) not in sent]
+        sent.update((item.owner, each.digest, each.said_at) for each in passages)
+        for tolerance in (timedelta(), CLOCK_TOLERANCE):
+            fresh = [each for each in fresh if not claim(each, item, tolerance)]
+        tally.skipped[ALREADY_HERE] += len(passages) - len(fresh)
+        if fresh:
+            turns = [Turn(each.role, each.text, each.speaker, each.said_at) for each in fresh]
+            unstored.items.append(item if len(fresh) == len(passages) else replace(item, content=as_messages(turns)))
+            unstored.passages.append(fresh)
 
 
 def _without_ruled(item: Item, bank: Bank, rulings: dict[str, Ruling], tally: Tally) -> Item:

@@ -15,7 +15,7 @@ _NOTICE = re.compile(
     | Caveat:\ The\ messages\ below | Continue\ from\ where\ you\ left\ off\.\Z | Warmup\Z
     | The\ user\ wants\ to\ clarify\ these\ questions\. | The\ user\ has\ indicated\ they\ have\ provided\ enough
     | Another\ Claude\ session\ sent\ a\ message
-    | <(?:task-notification|teammate-message|agent-message|cross-session-message|channel|scheduled-task|tick)[\s>]
+    | <(?:[a-z-]+-(?:notification|message)|channel|scheduled-task|tick)[\s>]
     """,
     re.VERBOSE,
 )

@@ -14,6 +14,7 @@ from memsift.text.normalize import clean
 from memsift.text.transcripts import normalise_lines, read_turns
 from memsift.transfer.bundle import NO_TEXT, Bundle, Json, Note, checked
 from memsift.transfer.hindsight import from_rows
+from memsift.transfer.input_path import InputPath
 
 _SPELLINGS = {
     "text": ("content", "text", "memory", "message"),
@@ -30,11 +31,19 @@ _WITH_MONTH_NAME = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _SPACE = re.compile(r"[\s\ufeff]*")  # Concatenated files each start with a byte-order mark.
 
 
+def recognises(file: InputPath) -> bool:
+    return file.suffix in (".jsonl", ".ndjson")
+
+
+def read(file: InputPath) -> Bundle:
+    return read_records(file.text(), str(file), file.document_id)
+
+
 def read_records(text: str, name: str, document_id: str) -> Bundle:
     """Read JSON rows as a bundle. Rows are appended to their document, so a file can be partial or a full history."""
     facts, notes, unused = [], [], set()
     runs: dict[tuple[str, str], list[tuple[Note, list[Json]]]] = defaultdict(list)
-    for where, given in _rows(normalise_lines(text), name):
+    for where, given in json_rows(normalise_lines(text), name):
         if "fact_type" in given:
             facts.append((where, given))
             continue
@@ -67,7 +76,7 @@ def _filing(note: Note) -> tuple[object, ...]:
     return set(note.tags), note.context, note.metadata
 
 
-def _rows(text: str, name: str) -> Iterator[tuple[str, Json]]:
+def json_rows(text: str, name: str) -> Iterator[tuple[str, Json]]:
     """Every row of a JSON or JSON Lines text, with its location. Arrays and API replies are flattened."""
     decoder, at, line = json.JSONDecoder(strict=False), 0, 1
     while (start := _after_space(text, at)) < len(text):
@@ -111,7 +120,7 @@ def _note(row: Json, where: str, document_id: str, *, has_text_field: bool) -> N
         "content": content,
         "document_id": document_id if row["document"] is None else str(row["document"]),
         "append": True,
-        "said_at": _time(row["time"], where),
+        "said_at": read_time(row["time"], where),
         "context": row["context"],
         "metadata": row["metadata"],
         "tags": [str(tag).strip() for tag in tags if str(tag).strip()] if isinstance(tags, list) else tags,
@@ -122,7 +131,7 @@ def _note(row: Json, where: str, document_id: str, *, has_text_field: bool) -> N
     return note
 
 
-def _time(value: Any, where: str) -> datetime | None:
+def read_time(value: Any, where: str) -> datetime | None:
     text = str(value).strip()
     if value is None or text.casefold() in ("", "unset"):
         return None
