@@ -235,7 +235,7 @@ def test_an_openclaw_home_gives_the_same_from_sqlite_and_json_lines(tmp_path):
     with closing(sqlite3.connect(home / "agents/main/agent/openclaw-agent.sqlite")) as database, database:
         database.execute("CREATE TABLE transcript_events (session_id, seq, event_json, event_zstd)")
         database.execute("CREATE TABLE session_windows (session_id, session_key)")
-        for name, key in (("new", "agent:main:main"), ("nightly", "agent:main:cron:1")):
+        for name, key in (("rewound", "agent:main:main"), ("new", "agent:main:main"), ("nightly", "agent:main:cron:1")):
             database.execute("INSERT INTO session_windows VALUES (?, ?)", (name, key))
             for seq, line in enumerate(map(json.dumps, openclaw(*CLAW, session=name, cwd=workspace))):
                 either = (None, zstd.compress(line.encode())) if seq % 2 else (line, None)

@@ -1,6 +1,7 @@
 """A file or folder to import, on disk or inside a ZIP. It is only ever read."""
 
 import json
+import os
 import re
 import shutil
 import sys
@@ -102,11 +103,12 @@ class InputPath:
         """The whole path, since two folders may each have a notes.md, and a file replaces the document of its name."""
         return clean(self.path.resolve().as_posix())
 
+    # Path.is_dir and Path.is_file would raise where this user may not look.
     def is_folder(self) -> bool:
-        return self.path in self.zipped.folders if self.zipped else self.path.is_dir()
+        return self.path in self.zipped.folders if self.zipped else os.path.isdir(self.path)  # noqa: PTH112
 
     def is_file(self) -> bool:
-        return self.path in self.zipped.files if self.zipped else self.path.is_file()
+        return self.path in self.zipped.files if self.zipped else os.path.isfile(self.path)  # noqa: PTH113
 
     def children(self) -> list[Self]:
         if not self.is_folder():

@@ -33,8 +33,8 @@ class Reader:
 READERS = (
     Reader(claude_code.recognises, claude_code.read, claude_code.files_in, hidden=".claude"),
     Reader(codex.recognises, codex.read, codex.files_in, hidden=".codex"),
-    Reader(openclaw.recognises, openclaw.read, openclaw.files_in, hidden=".openclaw"),
     Reader(hermes.recognises, hermes.read, hermes.files_in),
+    Reader(openclaw.recognises, openclaw.read, openclaw.files_in, hidden=".openclaw"),
     Reader(specstory.recognises, specstory.read, specstory.files_in, hidden=".specstory"),
     Reader(aider.recognises, aider.read, hidden=".aider.chat.history.md"),
     Reader(chatgpt.recognises, chatgpt.read, chatgpt.files_in),

@@ -23,7 +23,7 @@ def recognises(file: InputPath) -> bool:
 
 
 def read(file: InputPath) -> Bundle:
-    bundle, text, project = Bundle(), file.text(), project_around(file)
+    bundle, text, project = Bundle(), file.text().replace("\xa0", " "), project_around(file)
     # aider ends the user's lines with two spaces, which is all that tells them from the model's headings.
     ending = "  " if re.search(r"^(?:####|>) .*  $", text, re.MULTILINE) else ""
     if not ending and "#### " in text:

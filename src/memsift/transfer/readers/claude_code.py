@@ -79,8 +79,9 @@ def _folder_of_instructions(file: InputPath) -> InputPath | None:
 
 def _is_auto_memory(file: InputPath) -> bool:
     folder = file.parent.parent
-    is_claudes = re.match(r"-|[A-Z]--", folder.name) or folder.glob(f"{_SESSION}.jsonl")
-    return file.path.match("projects/*/memory/*.md") and bool(is_claudes)
+    if not file.path.match("projects/*/memory/*.md"):
+        return False
+    return bool(re.match(r"-|[A-Z]--", folder.name) or folder.glob(f"{_SESSION}.jsonl"))
 
 
 def _project_of_memory(folder: InputPath) -> str | None:

@@ -11,7 +11,7 @@ _IDS = ("user_id", "agent_id", "run_id", "app_id", "actor_id")
 
 
 def recognises(file: InputPath) -> bool:
-    return file.has_keys("id", "memory", "(?:hash|updated_at|categories)")
+    return file.has_keys("id", "memory", "(?:hash|categories)")
 
 
 def read(file: InputPath) -> Bundle:
@@ -30,8 +30,8 @@ def read(file: InputPath) -> Bundle:
             "document_id": f"mem0:{row['id']}",
             "said_at": read_time(row.get("updated_at") or row.get("created_at"), where),
             "metadata": fields(row.get("metadata"))
-            | {name: row[name] for name in (*_IDS, "categories") if row.get(name)}
-            | {"role": "assistant" if is_agents else None},
+            | {name: str(row[name]).strip() for name in _IDS if row.get(name)}
+            | {"categories": row.get("categories") or None, "role": "assistant" if is_agents else None},
         }
         if (note := checked(Note, values, where)).content.strip():
             notes[note.document_id] = note

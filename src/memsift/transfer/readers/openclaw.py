@@ -56,8 +56,7 @@ def recognises(file: InputPath) -> bool:
     if file.is_database():
         return b"transcript_events" in file.start or file.name == "openclaw-agent.sqlite"
     first = file.first_line()
-    is_header = first.get("type") == "session" and {"id", "cwd"} <= first.keys()
-    return is_header or file.has_keys("parentId", "message", "role", "type")
+    return first.get("type") == "session" and "id" in first and bool(first.keys() & {"cwd", "version"})
 
 
 def read(file: InputPath) -> Bundle:

@@ -22,6 +22,10 @@ _WORK = re.compile(
     r"<(tool-use|think|details)\b.*?(?:</\1>|\Z)|^```thinking\n.*?^```$|^Tool use: \*\*.*?(?:^---$|\Z)",
     re.DOTALL | re.MULTILINE,
 )
+_CANNED = re.compile(
+    r"For the code present, we get this error:|How can I resolve this\? If you propose a fix, .*concise\."
+)
+"""What Cursor's button for fixing an error puts around the error."""
 _RULES = re.compile(r"(?:^|\n)\s*---\s*\Z|\A\s*---\s*\n")
 
 
@@ -45,7 +49,8 @@ def read(file: InputPath) -> Bundle:
         if "sidechain" in (about or ""):
             continue
         if who == "User":
-            turns.append(Turn("user", codex.typed(claude_code.typed(_RULES.sub("", text))), said_at=said_at))
+            prompt = _CANNED.sub("", _RULES.sub("", text))
+            turns.append(Turn("user", codex.typed(claude_code.typed(prompt)), said_at=said_at))
         else:
             prose = re.sub(r"\n\s*(?:---\s*)+\n", "\n\n", _WORK.sub("", text))
             turns.append(Turn("assistant", _RULES.sub("", prose), said_at=said_at))
