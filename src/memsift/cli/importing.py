@@ -284,4 +284,4 @@ def _print_learned(learned: list[Json]) -> None:
     for number, memory in enumerate(learned, 1):
         project = f"in {memory['project']}" if memory["project"] else "in every project"
         say(f"{number:>2}. {' '.join(memory['text'].split())}", indent=2)
-        say((f"{project}; {memory['document_id']}, {output.when(memory['mentioned_at'], day=True)}", "dim"), indent=6)
+        say((f"{project}; {memory['document_id']}, {output.when(memory['said_at'], day=True)}", "dim"), indent=6)

@@ -19,8 +19,9 @@ def most_worth_knowing(memories: Iterable[Json]) -> list[Json]:
     for memory in sorted(worthy, key=_worth, reverse=True):
         distinct.setdefault(wording(memory["text"]), memory)
     return [
-        {name: memory[name] for name in ("id", "text", "kind", "document_id", "mentioned_at")}
-        | {"project": project_of(memory["tags"])}
+        {name: memory[name] for name in ("id", "text", "kind", "document_id")}
+        # The document is the first that said it, so the time is too.
+        | {"said_at": memory["mentioned_at"] and memory["true_from"], "project": project_of(memory["tags"])}
         for memory in list(distinct.values())[:MOST_SHOWN]
     ]
 
