@@ -17,7 +17,7 @@ from memsift.domain.errors import MemsiftError
 
 _MODULES = (
     *("memories", "mcp", "corrections", "history", "erasure", "verification", "documents", "banks", "audit", "review"),
-    *("transferring", "backups", "keys", "llm", "demo", "server", "agents"),
+    *("importing", "exporting", "backups", "keys", "llm", "demo", "server", "agents"),
 )
 """Each has `commands`. Those that agents run at every turn come first, since loading stops at the one wanted."""
 
