@@ -17,7 +17,7 @@ from memsift.models.registry import Models
 from memsift.models.tagger import KEPT
 from memsift.retain.extract.extractor import LocalExtractor
 from memsift.retain.extract.windows import unstored_windows
-from memsift.retain.item import Item, cut
+from memsift.retain.item import Item, passages_of
 from memsift.settings import Settings
 from memsift.text.words import search_terms
 from training import sessions
@@ -63,7 +63,7 @@ def wanted(session: list[sessions.Message]) -> Iterator[Wanted]:
 def extracted(extractor: LocalExtractor, session: list[sessions.Message]) -> list[tuple[str, str]]:
     """The label and text of each statement that stands at the end."""
     content, now = json.dumps([{"role": each.role, "content": each.text} for each in session]), datetime.now(UTC)
-    passages = [each.passage for each in cut(Item(content=content, said_at=None), BankConfig(), now)]
+    passages = passages_of(Item(content=content, said_at=None), BankConfig(), now)
     segments = extractor.extract(unstored_windows([passages], BankConfig()))
     withdrawn = {each.withdraws for found in segments.values() for each in found}
     standing = (each for key, found in segments.items() for each in found if Quote(key, each.sentence) not in withdrawn)

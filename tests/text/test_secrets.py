@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsift.text.secrets import MASK, Known, find_secrets, is_secret_name, mask_secrets
+from memsift.text.secrets import MASK, find_secrets, is_secret_name, mask_secrets
+from memsift.text.secrets.repeats import KnownSecrets
 
 ENGLISH = [
     "Grafana is at 10.4.1.42: Basic auth, Admin/⟦grafana⟧, self-signed.",
@@ -388,7 +389,7 @@ def test_leaves_harmless_text_alone(text: str) -> None:
     ],
 )
 def test_masks_known_values(text: str, known: list[str], masked: str, others: int) -> None:
-    assert mask_secrets(text, Known([*known, *(f"plum-4455-{number}" for number in range(others))])) == masked
+    assert mask_secrets(text, KnownSecrets([*known, *(f"plum-4455-{number}" for number in range(others))])) == masked
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Finding the secrets that are already stored, in any column that holds text, and masking them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from memsift.services import Services
 from memsift.store.whole_bank import Cell
 from memsift.text.editing import edit_strings, edit_texts
 from memsift.text.normalize import digest
-from memsift.text.secrets import MASK, Known, find_secrets, is_distinctive, is_secret_name, mask_name, mask_secrets
+from memsift.text.secrets import Masker, mask_field, mask_name
 from memsift.text.words import stem
 
 Record = TypeVar("Record", Memory, Evidence, Passage, Part)
@@ -57,20 +57,19 @@ class Masked:
     """Earlier backups that still hold one of the secrets."""
 
 
-def expose(cells: Iterable[Cell], known: Iterable[str] = ()) -> Exposure:
-    secrets_in = cache(find_secrets)  # Most texts are stored several times over.
-    found: dict[int | None, set[str]] = defaultdict(set)
-    strings = [(cell, *_read(cell)) for cell in cells]
+def expose(cells: Iterable[Cell], known: frozenset[str] = frozenset()) -> Exposure:
+    masker = Masker(known, distinctive_only=True)
+    by_memory: dict[int | None, set[str]] = defaultdict(set)
+    strings = [(cell, *_read(cell, masker)) for cell in cells]
     for cell, texts, fields in strings:
-        found[cell.memory].update(fields, *map(secrets_in, texts))
-    secrets = frozenset(known).union(*found.values())
-    everywhere = Known(filter(is_distinctive, secrets))
-    repeats = cache(lambda text: any(everywhere.spans(text)))
+        by_memory[cell.memory].update(fields, *map(masker.secrets_in, texts))
+    secrets = known.union(masker.secrets)
+    has_known = cache(masker.has_known)  # Most texts are stored several times over.
     masked = []
     for cell, texts, fields in strings if secrets else ():
-        own = found[cell.memory] if cell.memory and cell.column == "entities" else set()
-        if fields or own or any(secrets_in(text) or repeats(text) for text in texts):
-            masked.append((cell, _masked(cell, Known(own), everywhere)))
+        own = by_memory[cell.memory] if cell.memory and cell.column == "entities" else set()
+        if fields or own or any(masker.secrets_in(text) or has_known(text) for text in texts):
+            masked.append((cell, _masked(cell, Masker(own) if own else None, masker)))
     return Exposure(secrets, [(cell, value) for cell, value in masked if value != cell.value])
 
 
@@ -91,7 +90,7 @@ def mask_stored(services: Services, bank_id: str, actor: Actor) -> Masked:
     return Masked(len(exposure.secrets), files_holding(backups, exposure.secrets, services.store.path))
 
 
-def _read(cell: Cell) -> tuple[list[str], list[str]]:
+def _read(cell: Cell, masker: Masker) -> tuple[list[str], list[str]]:
     """A cell's strings, and the values of any fields whose names mark them as secrets."""
     texts, fields = [], []
 
@@ -101,32 +100,28 @@ def _read(cell: Cell) -> tuple[list[str], list[str]]:
         return text
 
     def note_field(name: str, value: str) -> str:
-        if _is_secret_field(cell, name, value):
-            fields.append(value)
+        if mask_field(name, value) != value:
+            fields.append(masker.read_field(name, value))
         return value
 
-    (edit_texts if _is_source(cell) else edit_strings)(cell.value, note, note_field)
+    _edit(cell, note, note_field)
     return texts, fields
 
 
-def _masked(cell: Cell, own: Known, everywhere: Known) -> Any:
+def _masked(cell: Cell, own: Masker | None, everywhere: Masker) -> Any:
     def mask(text: str) -> str:
-        masked = mask_secrets(mask_secrets(text, own) if own.values else text, everywhere)
+        masked = everywhere.mask(own.mask(text) if own else text)
         # Two names that differ only in their secrets must stay distinct.
         return f"{masked}-{digest(text)[:4]}" if masked != text and cell.column in _IDENTIFYING else masked
 
-    def mask_field(name: str, value: str) -> str:
-        return MASK if _is_secret_field(cell, name, value) else value
-
-    return (edit_texts if _is_source(cell) else edit_strings)(cell.value, mask, mask_field)
+    return _edit(cell, mask, mask_field)
 
 
-def _is_source(cell: Cell) -> bool:
-    return (cell.table, cell.column) == ("parts", "text")
-
-
-def _is_secret_field(cell: Cell, name: str, value: str) -> bool:
-    return (cell.column == "metadata" or _is_source(cell)) and value not in ("", MASK) and is_secret_name(name)
+def _edit(cell: Cell, edit: Callable[[str], str], edit_field: Callable[[str, str], str]) -> Any:
+    """Edit a cell's strings. Only sources and metadata have fields that the user named."""
+    if (cell.table, cell.column) == ("parts", "text"):
+        return edit_texts(cell.value, edit, edit_field)
+    return edit_strings(cell.value, edit, edit_field if cell.column == "metadata" else None)
 
 
 def _overwrite(journal: Journal, exposure: Exposure) -> None:

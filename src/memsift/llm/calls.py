@@ -19,7 +19,7 @@ from memsift.models.llm.replies import object_in
 from memsift.services import Services
 from memsift.text.editing import edit_strings
 from memsift.text.normalize import clean, count_tokens
-from memsift.text.secrets import Known, mask_secrets
+from memsift.text.secrets import Masker
 
 log = logging.getLogger(__name__)
 
@@ -138,10 +138,10 @@ class Caller:
         is_our_schema: bool = False,
     ) -> Read:
         # Sources are masked when they are stored. Questions, settings and old imports may not have been.
-        known = Known(value for _, value in list(self.services.recent_secrets))
+        masker = Masker(value for _, value in list(self.services.recent_secrets))
 
         def mask(text: str) -> str:
-            return mask_secrets(clean(text), known)
+            return masker.mask(clean(text))
 
         schema = edit_strings(schema, mask)
         system = "\n\n".join(block.text for block in framed([Block(mask(each.text)) for each in brief], schema))

@@ -9,9 +9,8 @@ from memsift.domain.source import Passage
 from memsift.domain.statement import Quote, Segment
 from memsift.retain.extract.extractor import extractor_of
 from memsift.retain.extract.windows import unstored_windows
-from memsift.retain.item import Item, cut
-from memsift.retain.masking import without_secrets
-from memsift.retain.privacy import without_private
+from memsift.retain.item import Item, passages_of
+from memsift.retain.screening import screen
 from memsift.services import Services
 
 WITHDRAWN = "a later turn revised it or took it back"
@@ -30,8 +29,8 @@ def dry_run(services: Services, bank_id: str, item: Item, overrides: dict[str, A
         bank, now = tx.banks.find(bank_id), services.clock()
     config = BankConfig.of((bank.overrides if bank else {}) | overrides)
     owning = bank or Bank(id=bank_id, name=bank_id, created_at=now, updated_at=now)
-    cuts = cut(without_secrets(services, owning, without_private(item).item), config, now)
-    windows = unstored_windows([[piece.passage for piece in cuts]], config.for_strategy(item.strategy))
+    passages = passages_of(screen(services, owning, item), config, now)
+    windows = unstored_windows([passages], config.for_strategy(item.strategy))
     segments = without_withdrawn(extractor_of(services).extract(windows))
     sifted = [
         (passage, [replace(each, statement=None) if each.label == "forget" else each for each in segments[passage.key]])

@@ -6,21 +6,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from memsift.domain.bank import Bank, Scoped
+from memsift.domain.bank import Bank
 from memsift.domain.errors import ConflictError, InvalidError, StoreError, TooLargeError
 from memsift.domain.history import Actor, Erasure
 from memsift.domain.job import ABANDONED, UNFINISHED, Job
 from memsift.domain.memory import new_id
 from memsift.domain.source import Document, Part, Passage
-from memsift.retain.item import Cut, Item, cut, is_bulk, is_stored_as_is, rewritten
+from memsift.retain.item import Item, count_passages, is_bulk, is_stored_as_is, passages_of, with_only
 from memsift.retain.journal import Journal
-from memsift.retain.masking import EARLIER_TURNS, Erased, without_secrets
-from memsift.retain.privacy import without_private
 from memsift.retain.rewind import last_exchange, take_back
+from memsift.retain.screening import EARLIER_TURNS, ErasedSentences, screen, takes_back
 from memsift.retain.support import follow_evidence
 from memsift.services import Services
 from memsift.store.store import Transaction
-from memsift.text.privacy import OFF_THE_RECORD
 from memsift.text.secrets import mask_name
 
 MOST_PASSAGES = 500_000
@@ -29,8 +27,10 @@ LLM_TIMEOUT_SECONDS = 20
 
 @dataclass(frozen=True, slots=True)
 class _Prepared:
+    """An item as it will be stored."""
+
     item: Item
-    cuts: list[Cut]
+    passages: list[Passage]
     takes_back: bool = False
 
 
@@ -38,28 +38,27 @@ def retain(
     services: Services, bank_id: str, items: Sequence[Item], actor: Actor, *, wait: bool, job_id: str | None = None
 ) -> Job:
     """Store the items. With `wait`, return once their memories can be recalled."""
-    by_document, erasures = _prepare(services, bank_id, items)
-    with services.store.write() as tx:
-        now = services.clock()
-        bank = tx.banks.find_or_add(bank_id, now)
-        if job_id and (earlier := tx.jobs.find(job_id)):
-            if earlier.bank != bank.key:
-                raise ConflictError("operation_id: it is in use in another bank")
-            return earlier
-        if tx.erasures.of(bank.key) != erasures:  # An erasure happened meanwhile; do not bring its text back.
-            by_document, _ = _prepare(services, bank_id, items)
-        tx.banks.update(bank.key, updated_at=now)
-        only = next(iter(by_document)) if len(by_document) == 1 else None
-        job = Job.new(bank.key, "batch_retain", now, id=job_id or new_id(), document_id=only)
-        job = tx.jobs.add(replace(job, items_count=len(items), awaited=wait))
-        existing = tx.documents.by_id(bank.key, by_document)
-        if wait:
-            new = (each for name, prepared in by_document.items() if name not in existing for each in prepared)
-            services.models.begin_encoding(_chunks_in(new))
-        for document_id, prepared in by_document.items():
-            name = "append" if prepared[0].item.append else "retain"
-            with Journal.begin(tx, bank, name, actor, now, document_id=document_id, operation_id=job.id) as journal:
-                _store(journal, job, document_id, existing.get(document_id), prepared)
+    job = None
+    while job is None:
+        by_document, erasures = _prepare(services, bank_id, items, wait)
+        with services.store.write() as tx:
+            now = services.clock()
+            bank = tx.banks.find_or_add(bank_id, now)
+            if job_id and (earlier := tx.jobs.find(job_id)):
+                if earlier.bank != bank.key:
+                    raise ConflictError("operation_id: it is in use in another bank")
+                return earlier
+            if tx.erasures.of(bank.key) != erasures:
+                continue  # An erasure happened meanwhile, and its text must not come back.
+            tx.banks.update(bank.key, updated_at=now)
+            only = next(iter(by_document)) if len(by_document) == 1 else None
+            job = Job.new(bank.key, "batch_retain", now, id=job_id or new_id(), document_id=only)
+            job = tx.jobs.add(replace(job, items_count=len(items), awaited=wait))
+            existing = tx.documents.by_id(bank.key, by_document)
+            for document_id, prepared in by_document.items():
+                name = "append" if prepared[0].item.append else "retain"
+                with Journal.begin(tx, bank, name, actor, now, document_id=document_id, operation_id=job.id) as journal:
+                    _store(journal, job, document_id, existing.get(document_id), prepared)
     services.worker.wake()
     if wait:
         wait_for(services, job)
@@ -109,9 +108,9 @@ def delay_of(services: Services, job: Job) -> str | None:
 
 
 def _prepare(
-    services: Services, bank_id: str, items: Sequence[Item]
+    services: Services, bank_id: str, items: Sequence[Item], is_awaited: bool
 ) -> tuple[dict[str, list[_Prepared]], list[Erasure]]:
-    """Mask and split the items before the write begins, as that is slow. Also returns the erasures applied."""
+    """Screen and split the items, by document. It is slow, so it precedes the write. Also returns the erasures used."""
     if any(item.append and not item.document_id for item in items):
         raise InvalidError("document_id: update_mode 'append' needs one")
     now = services.clock()
@@ -120,25 +119,31 @@ def _prepare(
         erasures = tx.erasures.of(bank.key)
         appended = {mask_name(item.document_id or "") for item in items if item.append}
         last_words = defaultdict(list, {name: _last_words(tx, bank, name) for name in appended})
-    erased = Erased(bank, erasures)
+        existing = tx.documents.by_id(bank.key, {mask_name(item.document_id) for item in items if item.document_id})
+    _refuse_if_too_many(items, bank)
+    erased, by_document = ErasedSentences(bank, erasures), defaultdict(list)
     shared = None if any(item.document_id for item in items) else new_id()
-    by_document, room = defaultdict(list), MOST_PASSAGES
     for given in items:
         document_id = mask_name(given.document_id or shared or new_id())
         said_before = last_words[document_id]
-        screened = without_private(given, is_withheld=said_before[-1:] == [OFF_THE_RECORD])
-        item = erased.redacted_from(without_secrets(services, bank, screened.item, said_before), document_id, now)
-        cuts = cut(item, bank.config, now)
-        if (room := room - len(cuts)) < 0:
-            raise TooLargeError(f"items: one request may hold at most {MOST_PASSAGES} turns and paragraphs")
-        by_document[document_id].append(_Prepared(item, cuts, screened.takes_back))
-        last_words[document_id] = [*said_before, *_spoken(piece.passage for piece in cuts)][-EARLIER_TURNS:]
+        item = erased.redacted_from(screen(services, bank, given, said_before), document_id, now)
+        passages = passages_of(item, bank.config, now)
+        by_document[document_id].append(_Prepared(item, passages, takes_back(given)))
+        last_words[document_id] = [*said_before, *_spoken(passages)][-EARLIER_TURNS:]
+    if is_awaited:  # Chunks can be encoded while their source is being written.
+        new = (each for name, prepared in by_document.items() if name not in existing for each in prepared)
+        short = (passage for each in new if not is_bulk(len(each.item.content)) for passage in each.passages)
+        services.models.begin_encoding([passage.text for passage in short if passage.as_is])
     return by_document, erasures
 
 
-def _chunks_in(prepared: Iterable[_Prepared]) -> list[str]:
-    short = (each for each in prepared if not is_bulk(len(each.item.content)))
-    return [piece.passage.text for each in short for piece in each.cuts if piece.passage.as_is]
+def _refuse_if_too_many(items: Sequence[Item], bank: Bank) -> None:
+    if sum(len(item.content) for item in items) <= MOST_PASSAGES:
+        return
+    # Counting turns is quicker than splitting them, and each gives at least one passage.
+    has_too_many_turns = sum(len(item.turns) for item in items) > MOST_PASSAGES
+    if has_too_many_turns or sum(count_passages(item, bank.config) for item in items) > MOST_PASSAGES:
+        raise TooLargeError(f"items: one request may hold at most {MOST_PASSAGES} turns and paragraphs")
 
 
 def _last_words(tx: Transaction, bank: Bank, document_id: str) -> list[str]:
@@ -189,41 +194,38 @@ def _placed(tx: Transaction, job: Job, document: Document, prepared: list[_Prepa
         )
         home = {"bank": document.bank, "document": document.key, "document_id": document.id, "job": job.key}
         home["part"] = tx.parts.add(part, text=item.content).key
-        numbered = enumerate(each.cuts, first + len(passages))
-        passages += [replace(piece.passage, position=position, **home) for position, piece in numbered]  # type: ignore[arg-type]
+        numbered = enumerate(each.passages, first + len(passages))
+        passages += [replace(passage, position=position, **home) for position, passage in numbered]  # type: ignore[arg-type]
     return passages
 
 
 def _append(journal: Journal, job: Job, document: Document, prepared: _Prepared) -> None:
     """Add what has not been sent before. The cost depends on the item alone, not on the document's length."""
-    tx, cuts = journal.tx, prepared.cuts
-    if not cuts:
+    tx, sent = journal.tx, prepared.passages
+    if not sent:
         return
-    digests = [piece.passage.digest for piece in cuts]
-    last = tx.passages.last(document.key, len(cuts))
-    untimed = not any(piece.has_own_time for piece in cuts)
+    digests = [passage.digest for passage in sent]
+    last = tx.passages.last(document.key, len(sent))
+    untimed = not any(turn.said_at for turn in prepared.item.turns)
     alike = tx.passages.with_digests(document.key, set(digests))
     parts = tx.parts.by_key({passage.part for passage in (*last, *alike)})
 
     def is_ours(passage: Passage) -> bool:
-        return _is_same_sender(journal.bank, parts[passage.part or 0], prepared.item)
+        part = parts[passage.part or 0]
+        return journal.bank.same_scope(part, prepared.item) and journal.bank.tags_agree(part, prepared.item)
 
     repeated = _overlap([passage.digest if is_ours(passage) else "" for passage in last], digests) if untimed else 0
     twins = {_utterance(passage): passage for passage in alike if is_ours(passage)}
-    again = [twins[said] for piece in cuts if (said := _utterance(piece.passage)) in twins]
+    again = [twins[said] for passage in sent if (said := _utterance(passage)) in twins]
     for passage in filter(_is_unread, [*last[len(last) - repeated :], *again]):
         tx.passages.update(passage.key, job=job.key)
-    if fresh := [piece for piece in cuts[repeated:] if _utterance(piece.passage) not in twins]:
-        if prepared.takes_back and len(fresh) == len(cuts) and last and is_ours(last[-1]):
+    if fresh := [passage for passage in sent[repeated:] if _utterance(passage) not in twins]:
+        if prepared.takes_back and len(fresh) == len(sent) and last and is_ours(last[-1]):
             take_back(journal, last_exchange(journal, document))
         # A client that sends its whole transcript each time would otherwise fill the document with copies.
-        item = prepared.item if len(fresh) == len(cuts) else rewritten(prepared.item, fresh)
+        item = prepared.item if len(fresh) == len(sent) else with_only(prepared.item, fresh)
         following = (last[-1].position or 0) + 1 if last else 0
         tx.passages.add_all(_placed(tx, job, document, [_Prepared(item, fresh)], following))
-
-
-def _is_same_sender(bank: Bank, one: Scoped, other: Scoped) -> bool:
-    return bank.same_scope(one, other) and bank.tags_agree(one, other)
 
 
 def _utterance(passage: Passage) -> tuple[str, str, datetime | None]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
+from typing import Any
 
 from memsift.domain.bank import NOBODY
 from memsift.domain.config import BankConfig
@@ -13,12 +15,13 @@ from memsift.text.sentences import paragraphs, pieces
 from memsift.text.transcripts import Turn, normalise_lines, read_json, read_turns, role_named, write_turns
 
 LONGEST_SIFTED = 200_000
+"""In characters. Longer plain text counts as a file."""
 
 LASTING_TAGS = frozenset({"permanent", "永久", "stage:decision", "stage:knowledge"})
 PASSING_TAGS = frozenset({"ephemeral", "temporary", "临时", "臨時", "stage:process"})
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Item:
     content: str
     said_at: datetime | None
@@ -34,12 +37,24 @@ class Item:
     def owner(self) -> str:
         return self.metadata.get("user_id", NOBODY)
 
+    @cached_property
+    def conversation(self) -> list[Turn] | None:
+        """The content parsed as a transcript, or None if it is not one."""
+        return read_turns(self.content, appended=self.append)
+
+    @cached_property
     def turns(self) -> list[Turn]:
-        """Parse the content into turns. Plain text is one turn, whose role some clients give in metadata or tags."""
-        turns = read_turns(self.content, appended=self.append)
+        """The conversation's turns. Plain text is one turn, whose role some clients give in metadata or tags."""
+        if self.conversation is not None:
+            return self.conversation
         named = [self.metadata.get("role", ""), *(self.tags if "conversation" in self.tags else ())]
         roles: list[Role] = [role for role in map(role_named, named) if role]
-        return [Turn(roles[0] if roles else "text", normalise_lines(self.content))] if turns is None else turns
+        return [Turn(roles[0] if roles else "text", normalise_lines(self.content))]
+
+    def edited(self, **values: Any) -> "Item":
+        """The item with these values. If nothing changes it is the same object, and so is not parsed again."""
+        edited = replace(self, **values)
+        return self if edited == self else edited
 
     @property
     def warning(self) -> str | None:
@@ -52,14 +67,6 @@ class Item:
         return None
 
 
-@dataclass(frozen=True, slots=True)
-class Cut:
-    """A passage that has no place in a document yet."""
-
-    passage: Passage
-    has_own_time: bool
-
-
 def is_bulk(length: int) -> bool:
     """Whether plain text is long enough to count as a file, which is stored as chunks and encoded later."""
     return length > LONGEST_SIFTED
@@ -69,30 +76,37 @@ def is_stored_as_is(config: BankConfig, role: Role, length: int) -> bool:
     return config.stores_as_is or (role == "text" and is_bulk(length))
 
 
-def cut(item: Item, config: BankConfig, now: datetime) -> list[Cut]:
+def passages_of(item: Item, config: BankConfig, now: datetime) -> list[Passage]:
+    """The item's passages, which have no place in a document yet."""
     config = config.for_strategy(item.strategy)
-    cuts = []
-    for turn in (each for whole in item.turns() for each in _apart_from_harness(whole, config.retain_chunk_size)):
-        as_is = is_stored_as_is(config, turn.role, len(item.content))
-        split = paragraphs if turn.role == "text" and not as_is else pieces
-        said_at = turn.said_at or item.said_at
-        for text in split(turn.text, config.retain_chunk_size):
-            passage = Passage(
-                bank=0,
-                document=0,
-                part=None,
-                position=None,
-                role=turn.role,
-                speaker=turn.speaker,
-                text=text,
-                digest=passage_digest(turn.role, text),
-                said_at=said_at,
-                utc_offset=config.offset_of(said_at),
-                recorded_at=now,
-                as_is=as_is,
-            )
-            cuts.append(Cut(passage, turn.said_at is not None))
-    return cuts
+    return [
+        Passage(
+            bank=0,
+            document=0,
+            part=None,
+            position=None,
+            role=turn.role,
+            speaker=turn.speaker,
+            text=text,
+            digest=passage_digest(turn.role, text),
+            said_at=turn.said_at or item.said_at,
+            utc_offset=config.offset_of(turn.said_at or item.said_at),
+            recorded_at=now,
+            as_is=is_stored_as_is(config, turn.role, len(item.content)),
+        )
+        for turn, text in _split(item, config)
+    ]
+
+
+def count_passages(item: Item, config: BankConfig) -> int:
+    return sum(1 for _ in _split(item, config.for_strategy(item.strategy)))
+
+
+def _split(item: Item, config: BankConfig) -> Iterator[tuple[Turn, str]]:
+    for turn in (each for whole in item.turns for each in _apart_from_harness(whole, config.retain_chunk_size)):
+        is_note = turn.role == "text" and not is_stored_as_is(config, turn.role, len(item.content))
+        for text in (paragraphs if is_note else pieces)(turn.text, config.retain_chunk_size):
+            yield turn, text
 
 
 def _apart_from_harness(turn: Turn, size: int) -> Iterator[Turn]:
@@ -107,10 +121,12 @@ def _apart_from_harness(turn: Turn, size: int) -> Iterator[Turn]:
     yield replace(turn, text=turn.text[at:].strip()) if at else turn
 
 
-def rewritten(item: Item, cuts: list[Cut]) -> Item:
+def with_only(item: Item, passages: list[Passage]) -> Item:
     """The item with only these of its passages, in the form that it came in."""
-    passages = [(piece.passage, piece.has_own_time) for piece in cuts]
-    turns = [Turn(each.role, each.text, each.speaker, each.said_at if timed else None) for each, timed in passages]
+    written = {turn.said_at for turn in item.turns}  # Any other time is the item's own.
+    turns = [
+        Turn(each.role, each.text, each.speaker, each.said_at if each.said_at in written else None) for each in passages
+    ]
     return replace(item, content=write_turns(turns, as_json=read_json(item.content) is not None))
 
 

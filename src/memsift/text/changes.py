@@ -1,11 +1,10 @@
 """The value that differs between two wordings of a fact, and finding it in other texts."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 
 from memsift.text.dates import without_anchors
-from memsift.text.normalize import HAN, fold, has_han
+from memsift.text.normalize import HAN, fold, has_han, nfkc
 from memsift.text.words import STOP_WORDS, search_terms, stem, tokens
 
 MOST_WORDS = 3
@@ -44,7 +43,7 @@ class ValueChange:
             return None
         changed = text
         for old, new in zip(self.old, self.new, strict=True):
-            spelling = _pattern(new).search(unicodedata.normalize("NFKC", spelt_as_in))
+            spelling = _pattern(new).search(nfkc(spelt_as_in))
             changed = _pattern(old).sub((spelling[0] if spelling else new).replace("\\", r"\\"), changed)
         return changed if changed != text and not self.is_missed_by(changed) else None
 

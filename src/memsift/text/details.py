@@ -1,10 +1,9 @@
 """The figures and names in a statement, which a merge must not lose."""
 
 import re
-import unicodedata
 
 from memsift.text.dates.anchors import without_anchors
-from memsift.text.normalize import fold, has_han
+from memsift.text.normalize import fold, has_han, nfkc
 from memsift.text.words import STOP_WORDS, is_identifier, search_terms, tokens
 
 FULLER_BY = 3
@@ -18,7 +17,7 @@ _NAME = re.compile(r"(?<![.!?:] )(?<!^)(?<![A-Za-z])[A-Z][A-Za-z]+")
 
 def figures(text: str) -> set[tuple[bool, str, str]]:
     """Each number's sign, currency and digits. A date that was added beside "yesterday" is ignored."""
-    found = _FIGURE.finditer(unicodedata.normalize("NFKC", without_anchors(text)))
+    found = _FIGURE.finditer(nfkc(without_anchors(text)))
     return {(bool(each["sign"]), each["currency"] or "", each["digits"].replace(",", "").lstrip("0")) for each in found}
 
 

@@ -4,12 +4,16 @@ import hashlib
 import re
 import unicodedata
 from functools import cache
+from itertools import pairwise
 
 import opencc
 
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _HAN_RUN = re.compile(f"[{HAN}]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# `re` has no class for combining marks. This one also takes symbols, which a cut does not harm.
+_MARK = r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f])"
+_LONG_RUN_OF_MARKS = re.compile(rf"{_MARK}{{30}}(?={_MARK})")
 _EDGE_PUNCTUATION = re.compile(r"[.,:;!?\"'()]+(?!\w)|(?<!\w)[,:;!?\"'()]+|[。、「」『』“”…~]")
 _SPACE_BY_HAN = re.compile(f"[ ,:;!?]+(?=[{HAN}])|(?<=[{HAN}])[ ,:;!?]+")
 
@@ -28,9 +32,20 @@ def simplify(text: str) -> str:
     return text if text.isascii() else _HAN_RUN.sub(lambda run: _converter().convert(run[0]), text)
 
 
+def nfkc(text: str) -> str:
+    """Unicode's NFKC form, in linear time.
+
+    Sorting a run of combining marks is quadratic, so a run is cut every 30 marks, as in Unicode's stream-safe format.
+    """
+    if text.isascii():
+        return text
+    cuts = [0, *(run.end() for run in _LONG_RUN_OF_MARKS.finditer(text)), len(text)]
+    return "".join(unicodedata.normalize("NFKC", text[start:end]) for start, end in pairwise(cuts))
+
+
 def fold(text: str) -> str:
     """Remove the differences that a search ignores: case, width, Chinese script and spacing."""
-    text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    text = nfkc(text).casefold().replace("’", "'")
     return " ".join(simplify(text).split())
 
 

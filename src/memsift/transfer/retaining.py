@@ -10,9 +10,8 @@ from memsift.domain.history import Ruling
 from memsift.domain.source import Part, Passage
 from memsift.retain.extract.extractor import extractor_of
 from memsift.retain.extract.windows import unstored_windows
-from memsift.retain.item import Item, cut
-from memsift.retain.masking import without_secrets
-from memsift.retain.privacy import without_private
+from memsift.retain.item import Item, passages_of
+from memsift.retain.screening import screen
 from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.text.normalize import wording_digest
@@ -30,11 +29,11 @@ class Unstored:
 def unstored_in(services: Services, bank: Bank, notes: Sequence[Note], tally: Tally) -> Unstored:
     """The items to retain for these notes. A document that would not change is skipped."""
     now, by_document, unstored = services.clock(), defaultdict(list), Unstored([], [])
+    screened = [screen(services, bank, Item(**note.model_dump())) for note in notes]
     with services.store.read() as tx:
         rulings = {ruling.digest: ruling for ruling in tx.rulings.in_force(bank.key)}
-        for note in notes:
-            item = without_secrets(services, bank, without_private(Item(**note.model_dump())).item)
-            item = _without_ruled(item, bank, rulings, tally) if rulings and not note.append else item
+        for note, given in zip(notes, screened, strict=True):
+            item = _without_ruled(given, bank, rulings, tally) if rulings and not note.append else given
             if is_redacted(item.content):
                 tally.skipped[ERASED_HERE] += 1
             if item.content.strip():
@@ -72,7 +71,7 @@ def _add_unstored(
     fresh: list[Passage] = []
     for item in items:
         before = len(fresh)
-        for passage in (piece.passage for piece in cut(item, bank.config, now)):
+        for passage in passages_of(item, bank.config, now):
             if mark(passage, item) in present:
                 tally.skipped[ALREADY_HERE] += 1
             elif appending and mark(passage, item) in sent:

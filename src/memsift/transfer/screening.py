@@ -12,7 +12,7 @@ from memsift.domain.history import Erasure
 from memsift.text.editing import edit_strings, edit_texts
 from memsift.text.normalize import digest, wording_digest
 from memsift.text.redaction import Phrase, holding, readings, redact
-from memsift.text.secrets import MASK, Known, find_secrets, is_distinctive, is_secret_name, mask_name, mask_secrets
+from memsift.text.secrets import Masker, mask_field, mask_name
 from memsift.transfer.bundle import ERASED_HERE, Bundle
 
 _PROSE = {"name", "source_query", "text", "chunk_text", "original_text", "content", "context", "invalidation_reason"}
@@ -22,30 +22,14 @@ _IDS = {"id", "document_id"}
 
 def mask(bundle: Bundle) -> int:
     """Mask a bundle's secrets and return their number. A secret found in one place is masked everywhere."""
-    found: dict[str, list[str]] = {}
-
-    def collect(text: str) -> str:
-        if text not in found:
-            found[text] = find_secrets(text)
-        return text
-
-    def collect_field(name: str, value: str) -> str:
-        if value and value != MASK and is_secret_name(name):
-            found[f"{name}\n{value}"] = [value]
-        return value
-
-    _edit(bundle, collect, str, str, collect_field)
-    secrets = {value for values in found.values() for value in values}
-    known = Known(filter(is_distinctive, secrets))
-
-    def masked(text: str) -> str:
-        return mask_secrets(text, known) if found.get(text) or any(known.spans(text)) else text
+    masker = Masker(distinctive_only=True)
+    _edit(bundle, masker.read, str, str, masker.read_field)
 
     def masked_name(name: str) -> str:
-        return mask_secrets(name, known) if any(known.spans(name)) else mask_name(name)
+        return masker.mask(name) if masker.has_known(name) else mask_name(name)
 
-    _edit(bundle, masked, masked_name, mask_name, lambda name, value: MASK if value and is_secret_name(name) else value)
-    return len(secrets)
+    _edit(bundle, masker.mask, masked_name, mask_name, mask_field)
+    return len(masker.secrets)
 
 
 def redact_erased(bundle: Bundle, bank: Bank, erasures: Sequence[Erasure], ours: Sequence[ledger.LedgerEntry]) -> None:

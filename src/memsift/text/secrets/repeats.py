@@ -22,7 +22,7 @@ def is_distinctive(value: str) -> bool:
     return len(value) >= SHORTEST_DISTINCTIVE and value != MASK and not _ORDINARY.fullmatch(value)
 
 
-class Known:
+class KnownSecrets:
     """Secret values, indexed once so that any number of texts can be searched in linear time."""
 
     def __init__(self, values: Iterable[str] = ()) -> None:

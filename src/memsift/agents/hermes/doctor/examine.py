@@ -21,7 +21,7 @@ from memsift.domain.bank import Bank
 from memsift.domain.errors import TooLargeError
 from memsift.services import Services
 from memsift.text.hermes_memory import written_entries
-from memsift.text.secrets import Known, find_secrets, mask_secrets
+from memsift.text.secrets import Masker
 
 _SOUND = Diagnosis("keep", "No fault was found.", "keep")
 _SECRET = Diagnosis("secret", "It holds a credential, which goes to the model's provider with every prompt.", "mask")
@@ -86,9 +86,12 @@ def _entries(files: Sequence[MemoryFile]) -> dict[Entry, str]:
     for name, held in texts.items():
         if len(held) > MOST_ENTRIES:
             raise TooLargeError(f"{name}: it may hold at most {MOST_ENTRIES:,} entries")
-    secrets = {secret for held in texts.values() for text in held for secret in find_secrets(text)}
+    masker = Masker()
+    for held in texts.values():
+        for text in held:
+            masker.read(text)
     return {
-        Entry(file.name, index, mask_secrets(text, Known(secrets)), file.pasts.get(index, Past())): text
+        Entry(file.name, index, masker.mask(text), file.pasts.get(index, Past())): text
         for file in files
         for index, text in enumerate(texts[file.name])
     }

@@ -16,6 +16,7 @@ from memsift.models.manifest import MANIFEST
 from memsift.retain.extract.stored import assess
 from memsift.services import Services
 from memsift.text.hermes_memory import SEPARATOR
+from memsift.text.normalize import nfkc
 from memsift.text.secrets import MASK
 
 OFTEN = 3
@@ -63,7 +64,7 @@ def proposals(services: Services, bank: Bank, files: Sequence[MemoryFile], entri
 
 def is_harmless(text: str) -> bool:
     is_visible = all(unicodedata.category(character) != "Cf" for character in text)
-    return is_visible and not _ALARMING.search(unicodedata.normalize("NFKC", text))
+    return is_visible and not _ALARMING.search(nfkc(text))
 
 
 def _popular(services: Services, bank: Bank) -> list[tuple[Memory, int]]:
