@@ -15,7 +15,7 @@ from memsift.domain.config import BankConfig
 from memsift.domain.statement import Quote
 from memsift.models.registry import Models
 from memsift.models.tagger import KEPT
-from memsift.retain.extract.extractor import LocalExtractor
+from memsift.retain.extract.extractor import extract
 from memsift.retain.extract.windows import unstored_windows
 from memsift.retain.item import Item, passages_of
 from memsift.settings import Settings
@@ -60,11 +60,11 @@ def wanted(session: list[sessions.Message]) -> Iterator[Wanted]:
             steps = []
 
 
-def extracted(extractor: LocalExtractor, session: list[sessions.Message]) -> list[tuple[str, str]]:
+def extracted(models: Models, session: list[sessions.Message]) -> list[tuple[str, str]]:
     """The label and text of each statement that stands at the end."""
     content, now = json.dumps([{"role": each.role, "content": each.text} for each in session]), datetime.now(UTC)
     passages = passages_of(Item(content=content, said_at=None), BankConfig(), now)
-    segments = extractor.extract(unstored_windows([passages], BankConfig()))
+    segments = extract(unstored_windows([passages], BankConfig()), models)
     withdrawn = {each.withdraws for found in segments.values() for each in found}
     standing = (each for key, found in segments.items() for each in found if Quote(key, each.sentence) not in withdrawn)
     return [
@@ -76,7 +76,7 @@ def report(models: Models, part: str, pattern: str = "*", *, verbose: bool = Fal
     counts: Counter[tuple[str, str, bool]] = Counter()
     for session in labelled_sessions(part, pattern):
         if all(each.role in ("user", "assistant", "tool") for each in session):
-            ours, theirs = extracted(LocalExtractor(models), session), list(wanted(session))
+            ours, theirs = extracted(models, session), list(wanted(session))
             marked = [
                 (
                     "precision",

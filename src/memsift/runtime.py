@@ -7,10 +7,12 @@ from functools import partial
 from memsift.audit.weekly import WeeklyAudit
 from memsift.curate import upkeep
 from memsift.domain.errors import StoreError
+from memsift.domain.job import Job
 from memsift.jobs.search_tables import SearchTableKeeper
 from memsift.jobs.worker import Chore
 from memsift.llm import jobs, refreshing
 from memsift.recall.indexing import Indexer
+from memsift.retain.llm_queue import hand_to_llm
 from memsift.retain.process import process
 from memsift.retain.vectors import fill_ruling_vectors, fill_vectors
 from memsift.services import Services
@@ -33,7 +35,7 @@ def running(services: Services) -> Iterator[None]:
         Chore(partial(upkeep.rerun_checks, services), every, exclusive="checks"),
         Chore(WeeklyAudit(services), every, exclusive="audit"),
     ]
-    services.worker.start({"batch_retain": announced(services, partial(process, services))}, chores)
+    services.worker.start({"batch_retain": announced(services, partial(_retain_step, services))}, chores)
     _start_llm_worker(services)
     services.webhook_worker.start({}, [Chore(partial(deliver_due, services), 1, exclusive="webhooks")])
     if services.settings.database_url and not services.is_brief:
@@ -47,6 +49,10 @@ def running(services: Services) -> Iterator[None]:
         with suppress(StoreError):
             upkeep.count_recalls(services)
         services.store.close()
+
+
+def _retain_step(services: Services, job: Job) -> bool:
+    return process(services, job) or hand_to_llm(services, job)
 
 
 def _start_llm_worker(services: Services) -> None:

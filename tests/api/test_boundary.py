@@ -44,6 +44,8 @@ def test_limits(http, chunks, monkeypatch):
     assert chunks.post("/memories", 422, items=[{"content": "x"}] * 10_001)["detail"][0]["loc"] == ["body", "items"]
     monkeypatch.setattr(intake, "MOST_PASSAGES", 2)
     assert "items" in chunks.post("/memories", 413, items=[{"content": "x"}] * 3)["detail"]
+    assert "items" in chunks.post("/memories", 413, items=[{"content": "User: a\nAI: b\nUser: c"}])["detail"]
+    assert "items" in chunks.post("/memories", 413, items=[{"content": "word " * 2000}])["detail"]
     chunks.get("/memories/list", 422, offset=2**63)
     assert chunks.get("/documents")["total"] == 0
 

@@ -8,7 +8,7 @@ from memsift.domain.config import BankConfig
 from memsift.domain.source import Passage, Role
 from memsift.domain.statement import Segment, Statement
 from memsift.models.registry import Models
-from memsift.retain.extract.extractor import LocalExtractor
+from memsift.retain.extract.extractor import extract
 from memsift.retain.extract.notes import label
 from memsift.retain.extract.windows import unstored_windows
 from memsift.settings import Settings
@@ -21,7 +21,7 @@ def segments(
     models: Models, *turns: tuple[Role, str], config: dict[str, Any] | None = None, **fields: Any
 ) -> list[Segment]:
     passages = [replace(BLANK, role=role, text=text, **fields) for role, text in turns]
-    found = LocalExtractor(models).extract(unstored_windows([passages], BankConfig.of(config or {})))
+    found = extract(unstored_windows([passages], BankConfig.of(config or {})), models)
     assert len(found) == len(turns)
     return [segment for passage in found.values() for segment in passage]
 

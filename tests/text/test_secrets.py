@@ -11,6 +11,7 @@ from memsift.text.secrets import MASK, find_secrets, is_secret_name, mask_secret
 from memsift.text.secrets.repeats import KnownSecrets
 
 ENGLISH = [
+    "the password is ⟦e1000e⟧",
     "Grafana is at 10.4.1.42: Basic auth, Admin/⟦grafana⟧, self-signed.",
     "Router: root/⟦toor⟧, SSH on port 22.",
     "Connect as postgres/⟦postgres⟧ on localhost.",
@@ -207,6 +208,8 @@ CODE = [
     "| password | ⟦Tulip9rain⟧ |",
 ]
 HARMLESS = [
+    "The NIC uses e1000e, so turn off TSO.",
+    "Use rtl8821ce",
     "Secrets are in the folder Vault2024.",
     "Drive folder 1Zk3mQ8vT1xLp0RbN7wYc5HdJ2sGf9AeU holds the invoices.",
     "密钥目录：keys2025",

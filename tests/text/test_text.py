@@ -27,6 +27,11 @@ def test_wording_ignores_the_punctuation_around_words_only():
     assert len({wording(text) for text in ("v1.2", "v12", "C++", "C", "-5", "5")}) == 6
 
 
+def test_a_long_run_of_combining_marks_is_sorted_thirty_at_a_time():
+    below, above = "\u0316", "\u0301"
+    assert fold("x" + (above + below) * 30) == "x" + (below * 15 + above * 15) * 2
+
+
 def test_a_digest_depends_on_its_salt():
     assert wording_digest("Hello.", "one") == wording_digest("hello", "one") != wording_digest("hello", "two")
 

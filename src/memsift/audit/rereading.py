@@ -12,7 +12,7 @@ from memsift.domain.source import Part, Passage
 from memsift.domain.statement import Quote, Segment
 from memsift.retain.candidate import Candidate
 from memsift.retain.dry_run import without_withdrawn
-from memsift.retain.extract.extractor import VERSION, extractor_of
+from memsift.retain.extract.extractor import VERSION, extract
 from memsift.retain.extract.windows import Window, stored_windows
 from memsift.services import Services
 from memsift.store.store import Transaction
@@ -59,7 +59,7 @@ def reread(services: Services, snapshot: Snapshot) -> Work[Reread]:
             windows = [_masked(window, snapshot) for window in stored_windows(tx, bank, current)]
             parts |= tx.parts.by_key({passage.part for passage in current})
         passages |= {passage.key: passage for window in windows for passage in window.wanted}
-        segments |= extractor_of(services).extract(windows)
+        segments |= extract(windows, services.models)
     candidates = {
         (key, each.statement.text): Candidate(
             statement=each.statement,

@@ -6,7 +6,7 @@ from memsift.curate.transaction import journaled
 from memsift.domain.history import Actor
 from memsift.domain.source import Document
 from memsift.retain.journal import Journal
-from memsift.retain.rewind import take_back
+from memsift.retain.retraction import take_back
 from memsift.retain.support import drop_passages, follow_evidence
 from memsift.services import Services
 

@@ -9,8 +9,8 @@ from memsift.domain.history import Actor
 from memsift.domain.memory import LASTING
 from memsift.retain.candidate import Candidate
 from memsift.retain.compare import compare
-from memsift.retain.extract.labels import with_dates
 from memsift.retain.extract.notes import label
+from memsift.retain.extract.wording import with_dates
 from memsift.retain.reconcile import reconcile
 from memsift.services import Services
 from memsift.text.redaction import ERASED
@@ -39,7 +39,7 @@ def promote(services: Services, bank_id: str, document_id: str, position: int, w
         tx = journal.tx
         if tx.passages.get(passage.key) != passage:
             raise ConflictError("the passage has just changed; read it again")
-        memory = reconcile(journal, candidate, None, {}).memory
+        memory, _ = reconcile(journal, candidate, None, {})
         if memory is None:
             raise ConflictError("those words were ruled wrong; restore their memory instead")
         if memory.state == "invalidated" or memory.state_at(journal.now) == "expired":

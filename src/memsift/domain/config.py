@@ -1,4 +1,4 @@
-"""A bank's settings: Hindsight's 57 keys and memsift's own."""
+"""A bank's settings: those that Hindsight's clients may send, and memsift's own."""
 
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
@@ -40,7 +40,7 @@ def machine_zone() -> str:
 
 
 class IgnoredConfig(BaseModel):
-    """Hindsight's keys that are stored and echoed, so that its clients work, but that change nothing here."""
+    """Hindsight's settings that have no effect. They are stored and returned so that its clients work."""
 
     model_config = ConfigDict(
         strict=True, extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
@@ -80,7 +80,7 @@ class IgnoredConfig(BaseModel):
 
 
 class LlmConfig(IgnoredConfig):
-    """The keys that only an LLM can follow."""
+    """The settings that take effect only with an LLM."""
 
     retain_mission: str | None = None
     retain_custom_instructions: str | None = None
@@ -114,27 +114,27 @@ class BankConfig(LlmConfig):
 
     # memsift's own.
     timezone: Annotated[str, AfterValidator(_known_zone)] = Field(default_factory=machine_zone)
-    """The IANA zone in which words such as "yesterday" are read. By default it is the machine's."""
+    """The IANA time zone used to work out dates such as "yesterday". The default is the machine's zone."""
     owner_aliases: dict[str, str] = {}
-    """Maps a `metadata.user_id` to another id of the same person. The empty id stands for what has no owner."""
+    """Treats two `metadata.user_id` values as one person. Use the empty id for memories with no owner."""
     isolating_tag_prefixes: list[str] = ["user:", "tenant:", "team:", "agent:", "project:"]
-    """Tags with these prefixes keep memories apart."""
+    """Memories that differ in a tag with one of these prefixes never merge with or replace each other."""
     recall_min_relevance: Annotated[float, Field(ge=0, le=2)] = 0.4
-    """The probability of helping from which a memory is recalled."""
+    """How likely a memory must be to help with a query before recall returns it. Lower it to get more results."""
     keep_examples: Examples = []
-    """Sentences like these are kept."""
+    """Example sentences. Similar ones are kept as memories."""
     ignore_examples: Examples = []
-    """Sentences like these are left out."""
+    """Example sentences. Similar ones are left out of a conversation's memories, and expire in a note."""
     learn_from_feedback: bool = True
-    """Invalidations, promotions and review answers shift what is kept from then on."""
+    """Learn what to keep from the memories that you invalidate or promote, and from your answers in review."""
     process_lifetime_days: Days = 7
-    """When a memory of stage `process` leaves recall."""
+    """Days until a memory of stage `process` expires, and is no longer recalled."""
     reference_lifetime_days: Days = 30
-    """When a memory of stage `reference` leaves recall."""
+    """Days until a memory of stage `reference` expires, and is no longer recalled."""
     purge_expired_after_days: Days | None = None
-    """Delete expired memories for good after this long."""
+    """Days until an expired memory is permanently deleted. If it is not set, expired memories are kept."""
     hold_for_approval: bool = False
-    """New lasting memories stay out of recall until they are approved."""
+    """Keep each new lasting memory out of recall until you approve it."""
 
     @classmethod
     def of(cls, overrides: Mapping[str, Any]) -> "BankConfig":

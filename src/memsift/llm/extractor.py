@@ -15,8 +15,9 @@ from memsift.llm import labels
 from memsift.llm.calls import Block, Caller, Json, Reply, at_most
 from memsift.llm.checks import contradicted, refusal_of
 from memsift.llm.turns import Citation, Claimed, Turn, turns_of
-from memsift.retain.extract.labels import LONGEST_STATEMENT, MEANINGS, allowed_stage, standing_alone, statement_of
+from memsift.retain.extract.labels import MEANINGS, allowed_stage, statement_of
 from memsift.retain.extract.windows import Window
+from memsift.retain.extract.wording import LONGEST_STATEMENT, standing_alone
 from memsift.text import grounding
 from memsift.text.normalize import digest
 from memsift.text.redaction import sentences

@@ -14,7 +14,7 @@ from memsift.domain.tags import tag_filter
 from memsift.llm.calls import Block, Caller, Reply, at_most
 from memsift.recall.query import Query
 from memsift.recall.recall import recall
-from memsift.retain.consolidate import LONGEST_OBSERVATION
+from memsift.retain.episodes import LONGEST_OBSERVATION
 from memsift.retain.journal import Journal
 from memsift.retain.vectors import embed
 from memsift.services import Services

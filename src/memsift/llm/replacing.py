@@ -62,7 +62,8 @@ class Replacement:
             heir = tx.memories.get(self.heirs.get(place))
             candidate.relations |= {("memory", key): Relation(same=each == place) for each, key in self.heirs.items()}
             episode = heir.episode if heir else candidate.passage.episode
-            if memory := reconcile(journal, candidate, episode, made).memory:
+            memory, _ = reconcile(journal, candidate, episode, made)
+            if memory:
                 made[place] = memory.key
                 tx.passages.update(candidate.passage.key, left_out=None)
             if heir and memory and memory.key == heir.key:

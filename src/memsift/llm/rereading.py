@@ -23,7 +23,8 @@ from memsift.retain.extract.feedback import with_feedback
 from memsift.retain.extract.labels import MEANINGS
 from memsift.retain.extract.windows import Window, stored_windows
 from memsift.retain.journal import Journal
-from memsift.retain.process import read_later, ruled_passages
+from memsift.retain.llm_queue import read_later
+from memsift.retain.process import ruled_passages
 from memsift.retain.vectors import embed
 from memsift.services import Services
 from memsift.store.store import Transaction

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsift.models.manifest import WEIGHTS
-from memsift.models.pointer_inputs import Excerpt, Message, excerpts, features, lower_states
+from memsift.models.pointer_inputs import Excerpt, MessageLike, excerpts, features, lower_states
 from memsift.models.tagger import sigmoid, softmax
 from memsift.models.transformer import Floats, Transformer, open_graph
 from memsift.text.sentences import Span
@@ -39,7 +39,7 @@ class Pointer:
         self._model, self._session = model, open_graph(GRAPH)
 
     def point(
-        self, messages: Sequence[Message], at: int, claims: Sequence[tuple[Span, str]]
+        self, messages: Sequence[MessageLike], at: int, claims: Sequence[tuple[Span, str]]
     ) -> list[dict[Slot, Pointed]]:
         """For each claim of the message `at`, given with its label, the likeliest words for each slot."""
         found: list[dict[Slot, Pointed]] = []

@@ -24,7 +24,7 @@ _NEIGHBOURS = ((0, False), (1, False), (1, True), (_REPLY, True))
 """By distance and whether the assistant wrote it: the claim's message, the exchange before, and the reply."""
 
 
-class Message(Protocol):
+class MessageLike(Protocol):
     @property
     def prose(self) -> Prose: ...
     @property
@@ -55,7 +55,7 @@ def lower_states(model: Transformer, ids: Ints) -> Floats:
     return np.concatenate([model.states(chunk.tolist(), MANIFEST.frozen_layers)[1:-1] for chunk in chunks])
 
 
-def excerpts(messages: Sequence[Message], at: int, claim: Span, label: str) -> list[Excerpt]:
+def excerpts(messages: Sequence[MessageLike], at: int, claim: Span, label: str) -> list[Excerpt]:
     """What is read for a claim, in order: the opening, the last exchanges, the claim's surroundings and the reply."""
 
     def excerpt(number: int, rows: Ints, distance: int) -> Excerpt:
@@ -89,7 +89,7 @@ def excerpts(messages: Sequence[Message], at: int, claim: Span, label: str) -> l
 
 
 def features(
-    messages: Sequence[Message], window: Sequence[Excerpt], states: Floats, at: int, claim: Span, label: str
+    messages: Sequence[MessageLike], window: Sequence[Excerpt], states: Floats, at: int, claim: Span, label: str
 ) -> Floats:
     """A row for each token of the window. Its first column says whether the token is in the claim."""
     text = messages[at].prose.text
@@ -166,7 +166,9 @@ def _options(prose: Prose, tokens: Tokens, similarity: Floats, claim: str, quest
         yield leads
 
 
-def _echoes(messages: Sequence[Message], window: Sequence[Excerpt], unit: Floats, claimed: Floats) -> Iterator[Floats]:
+def _echoes(
+    messages: Sequence[MessageLike], window: Sequence[Excerpt], unit: Floats, claimed: Floats
+) -> Iterator[Floats]:
     """How much each token, and its line, has in common with the claim and with each neighbouring message."""
     ids = np.concatenate([each.tokens.ids for each in window])
     line_of = np.cumsum(np.concatenate([each.breaks for each in window]))

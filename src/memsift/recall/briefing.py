@@ -17,7 +17,7 @@ from memsift.text.normalize import digest
 
 MOST_MEMORIES, MOST_TOKENS, MOST_CONFLICTS = 6, 400, 2
 
-Known = Mapping[str, str | None]
+KnownVersions = Mapping[str, str | None]
 """The version of each memory that the agent has been given, by id; None if it may have lost sight of it."""
 
 
@@ -41,11 +41,13 @@ class Briefing:
 
 
 def version_of(memory: Memory) -> str:
-    """A hash of a memory's text, by which an agent says what it knows while keeping no copy of the words."""
+    """A hash of a memory's text. An agent sends it to say which version it has, without keeping the text."""
     return digest(memory.text, memory.id)[:8]
 
 
-def brief(services: Services, bank_id: str, message: str, previous: str, owner: str | None, known: Known) -> Briefing:
+def brief(
+    services: Services, bank_id: str, message: str, previous: str, owner: str | None, known: KnownVersions
+) -> Briefing:
     catch_up(services, bank_id)
     hasty = copy(services)
     hasty.model_wait = 0  # The waiting is done. While the encoder downloads, words alone must do.
@@ -65,7 +67,7 @@ def brief(services: Services, bank_id: str, message: str, previous: str, owner: 
     return Briefing(found.bank, [result.memory for result in fresh], conflicts, lapses)
 
 
-def _lapses(tx: Transaction, bank: Bank, audience: Audience, known: Known, now: datetime) -> Iterator[Lapse]:
+def _lapses(tx: Transaction, bank: Bank, audience: Audience, known: KnownVersions, now: datetime) -> Iterator[Lapse]:
     for memory_id, version in known.items():
         memory = tx.memories.find(bank.key, memory_id, audience)
         if memory is None:

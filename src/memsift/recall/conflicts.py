@@ -1,4 +1,4 @@
-"""The contradictions that no one has settled yet."""
+"""Finding contradictions between memories that are still waiting for review."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -11,7 +11,7 @@ from memsift.store.store import Transaction
 def open_conflicts(
     tx: Transaction, memories: Iterable[Memory], audience: Audience, now: datetime
 ) -> list[tuple[Memory, Memory]]:
-    """The pairs that one of these memories is in, the newer of each first. Both hold, and the reader may see both."""
+    """The conflicts that involve these memories, as (newer, older). Both are valid and visible to the audience."""
     pairs = [(item.memory, item.other) for item in tx.reviews.open_conflicts(memory.key for memory in memories)]
     if not pairs:
         return []

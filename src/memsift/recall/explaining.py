@@ -1,4 +1,4 @@
-"""Why a recall did not return a memory. It is for the bank's keeper, so it looks past tag and owner filters."""
+"""Why a recall did not return a memory. It is for the bank's administrator, so it ignores tag and owner filters."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -48,7 +48,7 @@ class Verdict:
 
 
 def explain(services: Services, query: Query, done: Recall, named: str = "") -> list[Verdict]:
-    """Give verdicts on the memories whose id or words are `named`, or else on those that were nearly returned."""
+    """Explain the memories whose id or words are `named`, or else those that were nearly returned."""
     now, returned = services.clock(), {result.memory.key for result in done.results}
     with services.store.read() as tx:
         memories = _named(tx, done, named, now) if named else []

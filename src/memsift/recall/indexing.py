@@ -1,4 +1,4 @@
-"""Entering passages in the index that source search reads."""
+"""Indexing passages for source search."""
 
 from collections.abc import Collection
 from itertools import islice
@@ -32,7 +32,7 @@ def enter(services: Services, keys: Collection[int], *, by_meaning: bool = True)
 
 
 class Indexer:
-    """The chore that enters what no retain did, such as an import, and makes vectors anew for another encoder."""
+    """A background chore that indexes imported passages, and encodes passages again when the encoder changes."""
 
     def __init__(self, services: Services) -> None:
         self._services = services

@@ -1,4 +1,4 @@
-"""Which memories recall fetches from an index that cannot score them all: the likeliest by each signal."""
+"""Shortlisting memories in a bank that is too large to score whole: the likeliest by each signal."""
 
 from collections.abc import Collection
 

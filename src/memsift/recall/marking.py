@@ -1,4 +1,4 @@
-"""Notes in a quoted passage, so that no reader takes for true what was later replaced or ruled wrong."""
+"""Adding notes to a quoted passage, to mark the sentences that were later replaced or ruled wrong."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

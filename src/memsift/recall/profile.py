@@ -28,7 +28,8 @@ def profile(services: Services, bank_id: str, owner: str | None) -> tuple[Bank, 
         bank, now = tx.banks.named(bank_id), services.clock()
         audience = bank.audience(_PREFERENCES, owner)
         found = tx.memories.page(bank.key, MemoryFilter(audience=audience), now, Paging(CONSIDERED)).items
-        standing = sorted(filter(_importance, found), key=_importance, reverse=True)[: 3 * MOST_PREFERENCES]
+    standing = sorted(filter(_importance, found), key=_importance, reverse=True)[: 3 * MOST_PREFERENCES]
+    with services.store.read() as tx:
         doubted = {older.key for _, older in open_conflicts(tx, standing, audience, now)}
     return bank, _within_caps([memory for memory in standing if memory.key not in doubted])
 

@@ -1,4 +1,4 @@
-"""What a recall asks, and how its words are read."""
+"""A recall's query, and parsing it into terms, dates and a vector."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -34,7 +34,7 @@ class Query:
     previous: str = ""
     """The user's turn before this one."""
     searches: Literal["nothing", "chunks", "everything"] = "chunks"
-    """Which memories are searched, for a reader who will choose among them. The others must each be likely to help."""
+    """Which memories may be returned for being near the best match. Any other must itself be likely to help."""
     types: tuple[str, ...] = MEMORY_TYPES
     tags: TagFilter | None = None
     owner: str | None = None
@@ -49,7 +49,7 @@ class Query:
 
     @property
     def served_types(self) -> tuple[str, ...]:
-        """Few facts are under an observation, so a recall for observations alone serves the other facts as well."""
+        """The types to return. Few facts have an observation, so asking for observations alone returns facts too."""
         return (*FACT_TYPES, *self.types) if set(self.types) == {"observation"} else self.types
 
 
@@ -58,13 +58,13 @@ class ParsedQuery:
     given: str
     """The query, with its secrets masked."""
     text: str
-    """What it asks."""
+    """The request in the query, without greetings or pasted text."""
     terms: list[str]
     vector: Vector | None
     scale: Scale
     dates: list[DateMention] = field(default_factory=list)
     date_terms: frozenset[str] = frozenset()
-    """Those of the terms that only spell a date."""
+    """The terms that are only part of a date."""
     asks_when: Literal["past", "planned"] | None = None
     """Set if it asks only what was said or done at some time, or what is planned for it."""
 
@@ -84,10 +84,6 @@ def read_query(services: Services, query: Query) -> ParsedQuery:
     request = read_request(given, previous)
     vector, scale = services.models.encode_query(request.in_context, services.model_wait)
     return ParsedQuery(given, request.words, list(dict.fromkeys(search_terms(request.words))), vector, scale)
-
-
-def read_for(services: Services, query: Query, bank: Bank) -> ParsedQuery:
-    return with_dates(read_query(services, query), query, bank, services.clock())
 
 
 def with_dates(reading: ParsedQuery, query: Query, bank: Bank, now: datetime) -> ParsedQuery:

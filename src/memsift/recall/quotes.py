@@ -1,4 +1,4 @@
-"""What was said about a question that no memory answers."""
+"""Quoting stored passages when no memory answers a question."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,14 +18,14 @@ MOST_QUOTES = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Quote:
+class QuotedPassage:
     passage: Passage
     text: str
     """The part that bears on the question, with a note on what no longer holds."""
     is_marked: bool
 
 
-def quotes(services: Services, found: Recall, besides: Sequence[Memory] = ()) -> list[Quote]:
+def quotes(services: Services, found: Recall, besides: Sequence[Memory] = ()) -> list[QuotedPassage]:
     """Find passages that may answer the query, leaving out the sources of the memories in `besides`."""
     matches = likely_sources(services, found.bank, found.reading, found.audience, 4 * MOST_QUOTES)
     useless = {memory.passage for memory in besides}
@@ -42,7 +42,7 @@ def _may_answer(match: PassageMatch) -> bool:
     return not (is_bare_question or is_injected)
 
 
-def _quote(tx: Transaction, found: Recall, match: PassageMatch) -> Quote | None:
+def _quote(tx: Transaction, found: Recall, match: PassageMatch) -> QuotedPassage | None:
     """None for what was withdrawn. A reply tends to repeat its message, and so shares its notes."""
     passage, text = match.passage, match.excerpt
     asked = around(tx, passage, 1, found.audience)[0] if passage.role == "assistant" else []
@@ -54,4 +54,4 @@ def _quote(tx: Transaction, found: Recall, match: PassageMatch) -> Quote | None:
     rest = [f"part of this message was {note}" for sentence, note in own.items() if sentence not in inside]
     rest += [f"what this answers was {note}" for notes in others for note in notes.values()]
     text = " ".join([with_notes(text, inside), *(f"[{note}]" for note in dict.fromkeys(rest))])
-    return Quote(passage, text, is_marked=bool(inside or rest))
+    return QuotedPassage(passage, text, is_marked=bool(inside or rest))

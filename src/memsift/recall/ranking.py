@@ -1,4 +1,4 @@
-"""Which memories are worth showing, and the one weighted score that orders them."""
+"""Choosing the memories to return, and ordering them by a weighted sum of signals."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ _OWN = ("meaning", "words", "context", "identifiers")
 _BORROWED = ("words_nearby", "neighbours")
 
 SEARCH_LENIENCY, SHARE_OF_BEST = 0.3, 0.4
-"""A search goes ahead if anything reaches this share of the least probability, and gives all that is near its best."""
+"""A search needs one match with this share of `recall_min_relevance`, and keeps scores above this share of the best."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Recall: the memories that bear on a query, best first, or none."""
+"""Recall: the memories that are relevant to a query, best first. There may be none."""
 
 import math
 from dataclasses import dataclass
@@ -12,15 +12,18 @@ from memsift.domain.tags import is_fuzzy, resolve_fuzzy
 from memsift.recall.large import probe_for
 from memsift.recall.query import ParsedQuery, Query, read_query, with_dates
 from memsift.recall.ranking import Score, rank
-from memsift.recall.reordering import (
+from memsift.recall.results import (
     RERANKED,
+    SHORT_MEMORY,
+    Result,
     newest_first,
+    read_enough,
     reranked,
     with_disputers,
     with_observations,
     with_successors,
+    within_budget,
 )
-from memsift.recall.results import SHORT_MEMORY, Result, read_enough, within_budget
 from memsift.services import Services
 from memsift.store.index import SearchFilter
 from memsift.store.scorable import Mask, Scorable
@@ -36,9 +39,9 @@ class Recall:
     reading: ParsedQuery
     ranked: list[Result]
     results: list[Result]
-    """Those of `ranked` that fit the budget."""
+    """The results in `ranked` that fit the token budget."""
     dropped: dict[int, Dropped]
-    """Those that were ranked and then left out. An observation and the facts under it never both appear."""
+    """Why each ranked memory was left out, by key. An observation and its source facts never both appear."""
 
 
 def recall(services: Services, bank_id: str, query: Query) -> Recall:
@@ -65,12 +68,14 @@ def recall(services: Services, bank_id: str, query: Query) -> Recall:
             before, ranked = ranked, with_observations(tx, ranked, audience, query, bank, now)
             under = {fact.key for result in ranked for fact in result.sources}
             dropped |= dict.fromkeys(_keys(before) - _keys(ranked) | under, "covered")
-        if query.budget == "high" and bank.config.enable_reranking:
-            ranked = reranked(services, reading.text, ranked)
-        if query.min_scores:
-            before, ranked = ranked, [result for result in ranked if _reaches(result.score, query.min_scores)]
-            dropped |= dict.fromkeys(_keys(before) - _keys(ranked), "under_min_scores")
-        ranked = newest_first(tx, ranked)
+        labelled = [result.memory.key for result in ranked if result.memory.kind]
+        conflicts = tx.reviews.conflicts_among(labelled) if len(labelled) > 1 else []
+    if query.budget == "high" and bank.config.enable_reranking:
+        ranked = reranked(services, reading.text, ranked)
+    if query.min_scores:
+        before, ranked = ranked, [result for result in ranked if _reaches(result.score, query.min_scores)]
+        dropped |= dict.fromkeys(_keys(before) - _keys(ranked), "under_min_scores")
+    ranked = newest_first(ranked, conflicts)
     return Recall(bank, audience, reading, ranked, within_budget(ranked, query.max_tokens), dropped)
 
 
@@ -82,7 +87,7 @@ def _searched(index: Scorable, query: Query, bank: Bank) -> Mask:
 
 
 def filter_for(query: Query, audience: Audience, now: datetime) -> SearchFilter:
-    """What a recall may score. Superseded memories pass: they may have held then, or lead to their successors."""
+    """The memories that a recall may score. Superseded ones are included, for `as_of` and to find their successors."""
     return SearchFilter(
         audience=audience,
         types=query.served_types,

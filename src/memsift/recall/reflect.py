@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from memsift.domain.bank import Bank
 from memsift.domain.memory import Memory
 from memsift.recall.conflicts import open_conflicts
-from memsift.recall.quotes import Quote, quotes
+from memsift.recall.quotes import QuotedPassage, quotes
 from memsift.recall.recall import Recall
 from memsift.recall.results import Result
 from memsift.services import Services
@@ -20,7 +20,7 @@ class Reflection:
     bank: Bank
     text: str
     cited: list[Memory]
-    quoted: list[Quote] = field(default_factory=list)
+    quoted: list[QuotedPassage] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,7 @@ def _line(bank: Bank, memory: Memory, rival: Memory | None, phrases: _Phrases) -
     return f"- {' '.join(memory.text.split())} [{day_of(bank, memory)}, {memory.id}]{dispute}"
 
 
-def _quoted(bank: Bank, quote: Quote) -> str:
+def _quoted(bank: Bank, quote: QuotedPassage) -> str:
     passage = quote.passage
     who = passage.speaker or ("note" if passage.role == "text" else passage.role)
     day = (passage.said_at or passage.recorded_at).astimezone(bank.config.zone).date()

@@ -1,17 +1,20 @@
-"""Finding what was said, by its very words or by its meaning, whether or not it became a memory."""
+"""Searching stored passages by exact text or by meaning, whether or not they became memories."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memsift.domain.bank import Audience, Bank
 from memsift.domain.errors import StoreError
+from memsift.domain.selection import ALL, Page, Paging
 from memsift.domain.source import Passage
+from memsift.domain.tags import TagFilter
 from memsift.recall.indexing import LONGEST_PIECE, enter, pieces_of
-from memsift.recall.query import ParsedQuery
+from memsift.recall.marking import marked, notes_on
+from memsift.recall.query import ParsedQuery, Query, read_query, with_dates
 from memsift.recall.ranking import rank
 from memsift.services import Services
 from memsift.store.source_index import SourceIndex
@@ -22,7 +25,7 @@ from memsift.text.sentences import pieces
 ENTERED_AT_ONCE = 500
 WORDS_WEIGHT = 0.3
 ASKED_FOR = 0.25
-"""The share of the least probability that serves in a search. There, a poor match is better than none."""
+"""The share of `recall_min_relevance` that a search needs. There, a poor match is better than none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,16 +36,44 @@ class PassageMatch:
     """The span of the passage that matches best."""
 
 
-def search_sources(
-    services: Services, bank: Bank, reading: ParsedQuery, audience: Audience, *, limit: int, document: int | None = None
-) -> list[PassageMatch]:
-    """The passages that hold the text as it is, newest first; or, if none does, the nearest in meaning and words."""
-    sought = fold(reading.given)
-    with _opened(services, bank, reading, audience, document) as (tx, index, visible):
-        ruled_out = index["key"][index["live"] & ~index.may_hold(sought)]
-        exact = tx.passages.holding(sought, visible[~np.isin(visible, ruled_out)].tolist(), limit)
-        found = [PassageMatch(passage, True, _around(sought, passage.text)) for passage in exact]
-        return found or _ranked(tx, index, bank, reading, visible, limit, lenient=True)
+@dataclass(frozen=True, slots=True)
+class SearchResults:
+    """Each mapping is by the passage's key."""
+
+    matches: Page[PassageMatch]
+    excerpts: dict[int, str]
+    neighbours: dict[int, tuple[list[Passage], list[Passage]]]
+    """The turns before and after each match."""
+    notes: dict[int, dict[str, str]]
+
+
+def search(
+    services: Services,
+    bank_id: str,
+    text: str,
+    limit: int,
+    *,
+    paging: Paging = ALL,
+    reach: int = 0,
+    tags: TagFilter | None = None,
+    owner: str | None = None,
+    document_id: str | None = None,
+) -> SearchResults:
+    """Search a bank's sources. Each match comes with `reach` turns on either side, and with the notes on them."""
+    with services.store.read() as tx:
+        bank = tx.banks.named(bank_id)
+        document = tx.documents.named(bank.key, document_id).key if document_id else None
+    query, audience = Query(text=text), bank.audience(tags, owner)
+    reading = with_dates(read_query(services, query), query, bank, services.clock())
+    page = paging.of(_matches(services, bank, reading, audience, limit=limit, document=document))
+    matched = [match.passage for match in page.items]
+    with services.store.read() as tx:
+        neighbours = {each.key: around(tx, each, reach, audience) if reach else ([], []) for each in matched}
+        passages = {each.key: each for before, after in neighbours.values() for each in (*before, *after)}
+        passages |= {each.key: each for each in matched}
+        notes = dict(zip(passages, notes_on(tx, bank, list(passages.values())), strict=True))
+        excerpts = marked(tx, bank, (replace(match.passage, text=match.excerpt) for match in page.items))
+    return SearchResults(page, excerpts, neighbours, notes)
 
 
 def likely_sources(
@@ -58,6 +89,18 @@ def around(tx: Transaction, passage: Passage, reach: int, audience: Audience) ->
     at = passage.position or 0
     before = tx.passages.between(passage.document, at - reach, at - 1, audience)
     return before, tx.passages.between(passage.document, at + 1, at + reach, audience)
+
+
+def _matches(
+    services: Services, bank: Bank, reading: ParsedQuery, audience: Audience, *, limit: int, document: int | None = None
+) -> list[PassageMatch]:
+    """The passages that hold the text as it is, newest first; or, if none does, the nearest in meaning and words."""
+    sought = fold(reading.given)
+    with _opened(services, bank, reading, audience, document) as (tx, index, visible):
+        ruled_out = index["key"][index["live"] & ~index.may_hold(sought)]
+        exact = tx.passages.holding(sought, visible[~np.isin(visible, ruled_out)].tolist(), limit)
+        found = [PassageMatch(passage, True, _around(sought, passage.text)) for passage in exact]
+        return found or _ranked(tx, index, bank, reading, visible, limit, lenient=True)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The judging stage, outside any transaction: how each new statement relates to what is already there."""
+"""Asking the judge how each new statement relates to existing memories. It runs outside any transaction."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -110,14 +110,14 @@ def nearest_stored(services: Services, tx: Transaction, bank: Bank, candidates: 
 
 
 def until_committed(services: Services, commit: Callable[[], bool]) -> None:
-    """`commit` compares and then writes, and returns False if the bank's memories changed in between."""
+    """Call `commit` until it succeeds. It compares and then writes, and returns False if the bank changed between."""
     if not any(commit() for _ in range(_COMMIT_ATTEMPTS - 1)):
         with services.store.paused():  # The bank keeps changing, so let the others wait this once.
             commit()
 
 
 def _nearest_stored(index: Index, bank: Bank, candidate: Candidate) -> list[int]:
-    """By words as well as by meaning: an old and a new value can be far apart, while subject and attribute stay."""
+    """The nearest memories by meaning and by words. An old and a new value may share words but have distant vectors."""
     owners, tags = bank.audience(owner=candidate.owner), bank.isolating(candidate.tags)
     wanted = SearchFilter(audience=owners, types=FACT_TYPES, isolating_tags=tags, chunks=False)
     terms = hashed(Field.TEXT, set(search_terms(candidate.statement.text)))
@@ -187,7 +187,7 @@ def _judge(
 
 
 def _match_digests(bank: Bank, candidates: Sequence[Candidate], rulings: Sequence[Ruling]) -> None:
-    """A ruling stops its own words even when it has only their hash, and even in text that is stored as it is."""
+    """Match candidates to rulings by hash, which works for a ruling without text and for a verbatim chunk."""
     for candidate in candidates if rulings else []:
         ours = wording_digest(candidate.statement.text, bank.salt)
         for ruling in rulings:

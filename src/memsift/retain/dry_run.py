@@ -1,4 +1,4 @@
-"""What a retain would make of an item, with nothing stored."""
+"""A dry run of retain: what would be extracted from an item, with nothing stored."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,7 +7,7 @@ from memsift.domain.bank import Bank
 from memsift.domain.config import BankConfig
 from memsift.domain.source import Passage
 from memsift.domain.statement import Quote, Segment
-from memsift.retain.extract.extractor import extractor_of
+from memsift.retain.extract.extractor import extract
 from memsift.retain.extract.windows import unstored_windows
 from memsift.retain.item import Item, passages_of
 from memsift.retain.screening import screen
@@ -31,7 +31,7 @@ def dry_run(services: Services, bank_id: str, item: Item, overrides: dict[str, A
     owning = bank or Bank(id=bank_id, name=bank_id, created_at=now, updated_at=now)
     passages = passages_of(screen(services, owning, item), config, now)
     windows = unstored_windows([passages], config.for_strategy(item.strategy))
-    segments = without_withdrawn(extractor_of(services).extract(windows))
+    segments = without_withdrawn(extract(windows, services.models))
     sifted = [
         (passage, [replace(each, statement=None) if each.label == "forget" else each for each in segments[passage.key]])
         for window in windows

@@ -1,4 +1,4 @@
-"""Retain's first half: the source and its job go into the store in one transaction."""
+"""The first half of a retain: storing the source and its job in one transaction."""
 
 import time
 from collections import defaultdict, deque
@@ -14,7 +14,7 @@ from memsift.domain.memory import new_id
 from memsift.domain.source import Document, Part, Passage
 from memsift.retain.item import Item, count_passages, is_bulk, is_stored_as_is, passages_of, with_only
 from memsift.retain.journal import Journal
-from memsift.retain.rewind import last_exchange, take_back
+from memsift.retain.retraction import last_exchange, take_back
 from memsift.retain.screening import EARLIER_TURNS, ErasedSentences, screen, takes_back
 from memsift.retain.support import follow_evidence
 from memsift.services import Services
@@ -139,7 +139,7 @@ def _prepare(
 
 def _refuse_if_too_many(items: Sequence[Item], bank: Bank) -> None:
     if sum(len(item.content) for item in items) <= MOST_PASSAGES:
-        return
+        return  # A passage takes at least a character.
     # Counting turns is quicker than splitting them, and each gives at least one passage.
     has_too_many_turns = sum(len(item.turns) for item in items) > MOST_PASSAGES
     if has_too_many_turns or sum(count_passages(item, bank.config) for item in items) > MOST_PASSAGES:

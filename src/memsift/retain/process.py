@@ -1,10 +1,9 @@
-"""Retain's second half, which the worker does: passages become memories, a batch at a time."""
+"""The second half of a retain, run by the worker: turning stored passages into memories, a batch at a time."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from functools import partial
 from itertools import accumulate
 
@@ -19,10 +18,11 @@ from memsift.recall.indexing import enter
 from memsift.retain.candidate import Candidate
 from memsift.retain.compare import compare, until_committed
 from memsift.retain.episodes import episode_of
-from memsift.retain.extract.extractor import VERSION, extractor_of
+from memsift.retain.extract.extractor import VERSION, extract
 from memsift.retain.extract.windows import Window, stored_windows
 from memsift.retain.item import is_bulk
 from memsift.retain.journal import Journal
+from memsift.retain.llm_queue import queue_for_llm
 from memsift.retain.reconcile import cite, reconcile
 from memsift.retain.retraction import resting_on, retract
 from memsift.retain.support import drop_passages, withdraw
@@ -32,7 +32,6 @@ from memsift.store.store import Transaction
 
 BATCH, BATCH_CHARACTERS = 100, 30_000
 CHUNKS_AT_ONCE = 20
-CHARACTERS_A_TOKEN = 3
 LONGEST_AWAITED = 6000
 """In characters. Longer text gets its vectors for source search in the background, so that no caller waits."""
 
@@ -45,7 +44,7 @@ class _Batch:
     parts: dict[int, Part]
     evidence: dict[int, list[Evidence]]
     """What each passage supported when it was last processed."""
-    untouchable: set[int]
+    ruled: set[int]
     """Passages that a person has ruled on. Extracting from them again could only undo the ruling."""
     withdrawn: dict[tuple[int, str], Evidence]
     """Evidence of withdrawn passages, by document and statement, so that a sentence keeps its time across an edit."""
@@ -57,53 +56,16 @@ class _Batch:
 def process(services: Services, job: Job) -> bool:
     """Do one batch of a retain, and say whether more remains."""
     try:
-        _process(services, job, lambda tx: tx.passages.waiting(job.key, BATCH))
+        _process_next(services, job, lambda tx: tx.passages.waiting(job.key, BATCH))
     except ModelError:
         # Notes can do without the model. Conversations wait for it.
-        if not _process(services, job, lambda tx: tx.passages.waiting_notes(job.key, BATCH)):
+        if not _process_next(services, job, lambda tx: tx.passages.waiting_notes(job.key, BATCH)):
             raise
     with services.store.read() as tx:
-        more = bool(tx.passages.waiting(job.key, 1))
-    return more or _waits_for_llm(services, job)
+        return bool(tx.passages.waiting(job.key, 1))
 
 
-def read_later(services: Services, tx: Transaction, last: Passage, parent: str | None, room: int | None = None) -> None:
-    """Queue a document for the LLM: a note at once, and a conversation once it is idle or long enough for a call."""
-    settings, now, waiting = services.settings, services.clock(), tx.jobs.waiting("extract", last.document)
-    if waiting and (waiting.error or waiting.status == "processing"):
-        return  # The queued job is backing off, or is running and will find the new passages.
-    is_full = tx.passages.unread_length(last.document) >= CHARACTERS_A_TOKEN * (room or settings.llm_input_tokens)
-    rested = last.recorded_at + timedelta(seconds=settings.llm_quiet_seconds)
-    due_at = now if is_full or not last.is_spoken else max(now, rested)
-    tx.jobs.defer(last.bank, "extract", last.document, now, parent=parent, room=room, due_at=due_at)
-
-
-def _is_for_llm(batch: _Batch, passage: Passage) -> bool:
-    if passage.key in batch.untouchable or passage.is_from_program:
-        return False
-    part = batch.part_of(passage)
-    is_verbatim = batch.bank.config.for_strategy(part.strategy).retain_extraction_mode == "verbatim"
-    return not passage.as_is or (is_verbatim and not is_bulk(part.length))
-
-
-def _waits_for_llm(services: Services, job: Job) -> bool:
-    """Move a retain that is otherwise done to the LLM's worker, if it has something to be read at once."""
-    with services.store.read() as tx:
-        if not (
-            services.llm
-            and any(
-                (each.status == "processing" or each.due_at <= services.clock()) and not each.error
-                for each in tx.jobs.children(job.id)
-            )
-        ):
-            return False
-    with services.store.write() as tx:
-        tx.jobs.update(job.key, type="retain")
-    services.llm_worker.wake()
-    return True
-
-
-def _process(services: Services, job: Job, next_passages: Callable[[Transaction], list[Passage]]) -> bool:
+def _process_next(services: Services, job: Job, next_passages: Callable[[Transaction], list[Passage]]) -> bool:
     """Process the next passages. False if there were none."""
     with services.store.read() as tx:
         bank, waiting = tx.banks.get(job.bank), _fitting(next_passages(tx))
@@ -163,17 +125,17 @@ def _chunks_to_encode(batch: _Batch) -> list[str]:
 
 
 def _make_memories(services: Services, job: Job, batch: _Batch) -> None:
-    segments = extractor_of(services).extract(batch.windows)
-    candidates = [each for passage in batch.passages for each in _propose(batch, passage, segments[passage.key])]
+    segments = extract(batch.windows, services.models)
+    candidates = [each for passage in batch.passages for each in _candidates(batch, passage, segments[passage.key])]
     urgent = [each for each in candidates if each.statement.kind or not is_bulk(each.part.length)]
     for candidate, vector in zip(urgent, services.models.encode([each.statement.text for each in urgent]), strict=True):
         candidate.vector = vector
     until_committed(services, partial(_commit, services, job, batch, segments, candidates))
 
 
-def _propose(batch: _Batch, passage: Passage, segments: list[Segment]) -> list[Candidate]:
+def _candidates(batch: _Batch, passage: Passage, segments: list[Segment]) -> list[Candidate]:
     links = batch.evidence[passage.key]
-    if passage.key in batch.untouchable or (not passage.as_is and any(link.refined for link in links)):
+    if passage.key in batch.ruled or (not passage.as_is and any(link.refined for link in links)):
         return []  # A person's ruling, or the LLM's extraction, outranks the local extractor.
     known = {link.text for link in links}
     candidates = []
@@ -191,6 +153,7 @@ def _propose(batch: _Batch, passage: Passage, segments: list[Segment]) -> list[C
 def _commit(
     services: Services, job: Job, batch: _Batch, segments: dict[int, list[Segment]], candidates: list[Candidate]
 ) -> bool:
+    """Judge the candidates, then write the batch. False if the bank changed in between, so that it must be redone."""
     revision = compare(services, job.bank, candidates)
     by_passage = defaultdict(list)
     for place, candidate in enumerate(candidates):
@@ -212,12 +175,9 @@ def _commit(
                 stack.enter_context(journal)
             for passage in unchanged:
                 journal, found = journals[passage.document_id], segments[passage.key]
-                _settle(journal, batch, passage, found, by_passage[passage.key], made)
-            unread = [each for each in unchanged if services.llm and _is_for_llm(batch, each)]
-            for passage in unread:
-                tx.passages.update(passage.key, for_llm="unread")
-            for passage in {each.document: each for each in unread}.values():
-                read_later(services, tx, passage, job.id)
+                _record(journal, batch, passage, found, by_passage[passage.key], made)
+            open_to_change = [each for each in unchanged if each.key not in batch.ruled]
+            queue_for_llm(services, tx, batch.bank, job, open_to_change, batch.parts)
     embed(services, {key for journal in journals.values() for key in journal.without_vector})
     return True
 
@@ -250,7 +210,7 @@ def _journals(services: Services, tx: Transaction, bank: Bank, job: Job, passage
     }
 
 
-def _settle(
+def _record(
     journal: Journal,
     batch: _Batch,
     passage: Passage,
@@ -258,7 +218,8 @@ def _settle(
     candidates: list[tuple[int, Candidate]],
     made: dict[int, int],
 ) -> None:
-    if passage.key in batch.untouchable:
+    """Write what one passage gave. `made` maps the index of each candidate written so far to its memory's key."""
+    if passage.key in batch.ruled:
         journal.tx.passages.update(passage.key, job=None)
         return
     episode = passage.episode or episode_of(journal.tx, passage, segments)
@@ -273,11 +234,11 @@ def _settle(
         retract(journal, segment)
     for place, candidate in candidates:
         revised = resting_on(journal, withdrawn[candidate.statement])
-        outcome = reconcile(journal, candidate, episode, made, revised=revised)
-        if outcome.memory:
-            made[place], has_memory = outcome.memory.key, True
+        memory, reason = reconcile(journal, candidate, episode, made, revised=revised)
+        if memory:
+            made[place], has_memory = memory.key, True
         else:
-            reasons.insert(0, outcome.left_out or "")
+            reasons.insert(0, reason)
     for link in (link for link in kept if link.text in statements):
         _label_if_bare(journal, link, statements[link.text])
         journal.tx.citations.delete_of(link.key)

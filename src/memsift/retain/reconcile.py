@@ -1,7 +1,7 @@
 """Applying the result of `decide`: a statement becomes evidence for an existing memory, or a new memory."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 
 from memsift.domain.config import HELD, BankConfig
@@ -14,12 +14,6 @@ from memsift.retain.succession import take_place
 from memsift.retain.support import from_source, from_text
 
 
-@dataclass(frozen=True, slots=True)
-class Reconciled:
-    memory: Memory | None = None
-    left_out: str | None = None
-
-
 def reconcile(
     journal: Journal,
     candidate: Candidate,
@@ -27,8 +21,11 @@ def reconcile(
     earlier: Mapping[int, int],
     *,
     revised: Sequence[Memory] = (),
-) -> Reconciled:
-    """Decide on a candidate and store the result. `earlier` maps the batch's candidate indexes to memory keys."""
+) -> tuple[Memory | None, str]:
+    """Decide on a candidate and store the result. Returns its memory, or else why it was left out.
+
+    `earlier` maps the batch's candidate indexes to memory keys.
+    """
     decision = decide(candidate, _known(journal, candidate, episode, earlier, revised))
     ruled = decision.ruling and journal.tx.memories.get(decision.ruling.memory)
     if ruled and candidate.statement.origin == "user":
@@ -38,7 +35,7 @@ def reconcile(
         journal.tx.reviews.close(forgotten.key, journal.now)
         journal.invalidate(forgotten, FORGOTTEN)
     if decision.left_out:
-        return Reconciled(left_out=decision.left_out)
+        return None, decision.left_out
     if decision.twin:
         link(journal, decision.twin, candidate, episode)
         memory = _merge(journal, decision.twin, candidate, episode, rewords=decision.rewords)
@@ -47,14 +44,14 @@ def reconcile(
     heads = (journal.tx.memories.last_of_chain(old) for old in decision.returning)
     rivals = [rival for rival in (*decision.rivals, *heads) if rival and rival.key != memory.key]
     if decision.action == "hold":
-        return Reconciled(_hold(journal, memory, rivals))
+        return _hold(journal, memory, rivals), ""
     for old in (old for old in revised if old.key != memory.key):
         journal.supersede(old, memory, candidate.time)
     if memory.state == "valid":
         memory = take_place(journal, memory, candidate.time, [rival.key for rival in rivals])
     if memory.state == "valid":
         _ask_if_unsure(journal, memory, decision)
-    return Reconciled(memory)
+    return memory, ""
 
 
 def _known(

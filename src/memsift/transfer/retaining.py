@@ -8,7 +8,7 @@ from datetime import datetime
 from memsift.domain.bank import Bank, Scoped
 from memsift.domain.history import Ruling
 from memsift.domain.source import Part, Passage
-from memsift.retain.extract.extractor import extractor_of
+from memsift.retain.extract.extractor import extract
 from memsift.retain.extract.windows import unstored_windows
 from memsift.retain.item import Item, passages_of
 from memsift.retain.screening import screen
@@ -46,7 +46,7 @@ def unstored_in(services: Services, bank: Bank, notes: Sequence[Note], tally: Ta
 def rehearse(services: Services, bank: Bank, unstored: Unstored, tally: Tally) -> None:
     """Count what the extractor would keep, for a dry run. Duplicates are not known until they are stored."""
     for window in unstored_windows(unstored.passages, bank.config):
-        for segments in extractor_of(services).extract([window]).values():
+        for segments in extract([window], services.models).values():
             statements = {segment.statement.text for segment in segments if segment.statement}
             tally.kept += len(statements)
             tally.skipped[LEFT_OUT] += not statements

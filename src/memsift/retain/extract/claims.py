@@ -37,7 +37,7 @@ _LOOSE = " \t\n,，、;；:：—–*"
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class ClaimSpan:
     span: Span
     rows: slice
     """The indexes of the claim's tokens."""
@@ -46,7 +46,7 @@ class Claim:
     classification: Classification
 
 
-def claims(tags: Tags, prose: Prose, voice: Voice) -> list[Claim]:
+def claims(tags: Tags, prose: Prose, voice: Voice) -> list[ClaimSpan]:
     """The claims worth keeping in a person's message, one per statement."""
     least = MANIFEST.keep["paste" if voice == "user" and _is_mostly_pasted(tags, prose) else voice]
     return spans_of(tags, prose, CLAIMED, least, split=True)
@@ -60,7 +60,7 @@ def _is_mostly_pasted(tags: Tags, prose: Prose) -> bool:
     return bool(len(opening)) and float(opening.mean()) >= SURE_OF_PASTE
 
 
-def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, split: bool = False) -> list[Claim]:
+def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, split: bool = False) -> list[ClaimSpan]:
     """The spans in which the summed probability of these labels is at least `least`."""
     shares = _shares(tags, prose, labels)
     if not len(shares) or shares.max() < least:
@@ -84,11 +84,11 @@ def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, s
         )
         if any(map(str.isalnum, prose.text[start:end])):
             span = start, end + prose.text.startswith((".", "。"), end)
-            found.append(Claim(span, rows, kept_label(whole) if label in KEPT else label, confidence, whole))
+            found.append(ClaimSpan(span, rows, kept_label(whole) if label in KEPT else label, confidence, whole))
     return found
 
 
-def likeliest_clauses(tags: Tags, prose: Prose, label: str, least: float) -> Claim | None:
+def likeliest_clauses(tags: Tags, prose: Prose, label: str, least: float) -> ClaimSpan | None:
     """The sentence most likely to have this label, trimmed of unlikely clauses at its ends."""
     shares, best = _shares(tags, prose, (label,)), None
     for sentence in prose.sentences() if len(shares) and shares.max() >= least else ():
@@ -101,7 +101,7 @@ def likeliest_clauses(tags: Tags, prose: Prose, label: str, least: float) -> Cla
             worth = confidence * min(size, FULL_CLAUSE)
             if confidence >= least and size >= SHORTEST_CLAUSE and (best is None or worth > best[0]):
                 span = whole_words(prose.text, (likely[0][0][0], likely[-1][0][1]))
-                best = worth, Claim(span, rows, label, confidence, Classification.of(tags, rows))
+                best = worth, ClaimSpan(span, rows, label, confidence, Classification.of(tags, rows))
     return best[1] if best else None
 
 

@@ -10,7 +10,7 @@ from memsift.domain.source import Passage
 from memsift.models import pointer
 from memsift.models.extractor import ExtractorModel
 from memsift.models.tagger import Context, Tags, Tokens, Voice, tokenize
-from memsift.retain.extract.claims import Claim, claims, spans_of
+from memsift.retain.extract.claims import ClaimSpan, claims, spans_of
 from memsift.retain.extract.windows import Joined, Window, may_go_on
 from memsift.text.options import Answer, numbered_answers, picks
 from memsift.text.prose import Prose, read_prose
@@ -68,7 +68,7 @@ class Message(Joined):
         return self.tokens.ids[found[-1].rows].tolist() if found else []
 
     @cached_property
-    def claims(self) -> list[Claim]:
+    def claims(self) -> list[ClaimSpan]:
         return claims(self.framed_tags, self.prose, self.voice)
 
     @property
@@ -105,7 +105,7 @@ class Conversation:
         self.has_assistant = any(message.by_assistant for message in self.messages)
         self.wanted = [each for each in self.messages if any(passage.key in keys for passage in each.passages)]
 
-    def point(self, message: Message, found: Sequence[Claim]) -> list[dict[pointer.Slot, pointer.Pointed]]:
+    def point(self, message: Message, found: Sequence[ClaimSpan]) -> list[dict[pointer.Slot, pointer.Pointed]]:
         asked = [(claim.span, claim.label) for claim in found]
         return self.model.pointer.point(self.messages, message.number, asked)
 

@@ -14,9 +14,9 @@ from memsift.models.registry import Models
 from memsift.models.tagger import LEFT_OUT
 from memsift.models.transformer import Floats
 from memsift.models.worth import distinctive_vectors
-from memsift.retain.extract.labels import LONGEST_STATEMENT, standing_alone
 from memsift.retain.extract.notes import label
 from memsift.retain.extract.windows import Window
+from memsift.retain.extract.wording import LONGEST_STATEMENT, standing_alone
 from memsift.text.markdown import plain
 
 LIKE_REJECTED, LIKE_WANTED = "like several memories that the owner threw out", "like several that the owner asked for"

@@ -1,20 +1,18 @@
-"""What each of the tagger's labels means for a memory."""
+"""Labelling a statement: what each of the tagger's labels means for a memory, and which topic it gets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta, timezone
 
 from memsift.domain.config import BankConfig
-from memsift.domain.labels import label_groups
+from memsift.domain.labels import OTHER, Topic, label_groups
 from memsift.domain.memory import Kind, Stage, Step
-from memsift.domain.source import ASKS_TO_FORGET, Passage
+from memsift.domain.source import ASKS_TO_FORGET
 from memsift.domain.statement import Statement
 from memsift.models.extractor import Classification
-from memsift.models.tagger import LASTING, PASSING
+from memsift.models.registry import Models
+from memsift.models.tagger import LASTING, PASSING, TOPICS
 from memsift.text.blocks import BlockKind
-from memsift.text.dates import anchor_dates
 
-LONGEST_STATEMENT = 450
 CONCLUSIONS = ("cause", "fix", "decision", "lesson")
 WORTH_KEEPING = (*LASTING, "cause", "fix", *PASSING)
 
@@ -34,10 +32,13 @@ BLOCK_REASONS: dict[BlockKind, str] = {
     "media": "the description of a picture or a file",
 }
 STEPS_OF_WORK: dict[str, Step] = {"cause": "cause", "fix": "fix", "prevention": "prevention"}
+LEAST_SIMILARITY = 0.2
+# The similarity that full confidence of the topic head counts as: more than a bare name, less than a close example.
+LEARNED = 0.35
 
 
 @dataclass(frozen=True, slots=True)
-class Meaning:
+class LabelMeaning:
     why: str
     kind: Kind = "fact"
     stage: Stage = "knowledge"
@@ -45,36 +46,36 @@ class Meaning:
 
 # The kind and stage of a label that is left out apply to plain text, all of which is kept.
 MEANINGS = {
-    "chat": Meaning("small talk", "event", "process"),
-    "ask": Meaning("a question", "event", "process"),
-    "task": Meaning("a request for the moment", "event", "process"),
-    "problem": Meaning("the report of a problem", "event", "process"),
-    "try": Meaning("a step of work, not its conclusion", "event", "process"),
-    "slip": Meaning("a fault that will not come again", "event", "process"),
-    "failed": Meaning("a fix that did not work", "event", "process"),
-    "worked": Meaning("a fix that worked", "event", "process"),
-    "maybe": Meaning("a hypothetical, a wish or an example"),
-    "frame": Meaning("the start of a role play or the like"),
-    "paste": Meaning("a request about someone else's text"),
-    "echo": Meaning("the assistant's words about the user"),
-    "info": Meaning("general knowledge or advice"),
-    "reply": Meaning("the assistant's own words"),
-    "fragment": Meaning("its subject could not be named"),
-    "trivial": Meaning("of no use outside its conversation"),
-    "heading": Meaning("a heading, which lends its words to its items"),
-    "forget": Meaning(ASKS_TO_FORGET),
-    "retract": Meaning("the user took it back"),
-    "fact": Meaning("a lasting fact"),
-    "pref": Meaning("a preference or standing instruction", "preference"),
-    "decision": Meaning("a settled decision", "decision", "decision"),
-    "choice": Meaning("a choice among the assistant's proposals", "decision", "decision"),
-    "event": Meaning("something that happened or is planned", "event"),
-    "lesson": Meaning("a lesson that will apply again", "lesson"),
-    "cause": Meaning("the cause of a problem", "lesson"),
-    "fix": Meaning("the fix for a problem", "lesson"),
-    "prevention": Meaning("how to keep a problem from coming back", "lesson"),
-    "now": Meaning("true for some days", "fact", "process"),
-    "ref": Meaning("useful for some weeks", "fact", "reference"),
+    "chat": LabelMeaning("small talk", "event", "process"),
+    "ask": LabelMeaning("a question", "event", "process"),
+    "task": LabelMeaning("a request for the moment", "event", "process"),
+    "problem": LabelMeaning("the report of a problem", "event", "process"),
+    "try": LabelMeaning("a step of work, not its conclusion", "event", "process"),
+    "slip": LabelMeaning("a fault that will not come again", "event", "process"),
+    "failed": LabelMeaning("a fix that did not work", "event", "process"),
+    "worked": LabelMeaning("a fix that worked", "event", "process"),
+    "maybe": LabelMeaning("a hypothetical, a wish or an example"),
+    "frame": LabelMeaning("the start of a role play or the like"),
+    "paste": LabelMeaning("a request about someone else's text"),
+    "echo": LabelMeaning("the assistant's words about the user"),
+    "info": LabelMeaning("general knowledge or advice"),
+    "reply": LabelMeaning("the assistant's own words"),
+    "fragment": LabelMeaning("its subject could not be named"),
+    "trivial": LabelMeaning("of no use outside its conversation"),
+    "heading": LabelMeaning("a heading, which lends its words to its items"),
+    "forget": LabelMeaning(ASKS_TO_FORGET),
+    "retract": LabelMeaning("the user took it back"),
+    "fact": LabelMeaning("a lasting fact"),
+    "pref": LabelMeaning("a preference or standing instruction", "preference"),
+    "decision": LabelMeaning("a settled decision", "decision", "decision"),
+    "choice": LabelMeaning("a choice among the assistant's proposals", "decision", "decision"),
+    "event": LabelMeaning("something that happened or is planned", "event"),
+    "lesson": LabelMeaning("a lesson that will apply again", "lesson"),
+    "cause": LabelMeaning("the cause of a problem", "lesson"),
+    "fix": LabelMeaning("the fix for a problem", "lesson"),
+    "prevention": LabelMeaning("how to keep a problem from coming back", "lesson"),
+    "now": LabelMeaning("true for some days", "fact", "process"),
+    "ref": LabelMeaning("useful for some weeks", "fact", "reference"),
 }
 
 
@@ -110,13 +111,24 @@ def allowed_stage(stage: Stage, config: BankConfig) -> Stage:
     return stage if not allowed or stage in allowed else "knowledge"
 
 
-def standing_alone(wordings: Sequence[str], passage: Passage) -> str:
-    """The first wording that fits once the speaker and absolute dates are added, or else the last without dates."""
-    name = f"{passage.speaker}: " if passage.speaker and passage.role != "assistant" else ""
-    dated = (with_dates(text, passage) for text in wordings)
-    return name + next((text for text in dated if len(name + text) <= LONGEST_STATEMENT), wordings[-1])
+def choose_topics(
+    texts: Sequence[str], classified: Sequence[Classification], topics: Sequence[Topic], models: Models
+) -> list[str]:
+    names = [topic.value for topic in topics if topic.value != OTHER]
+    scores = [{name: LEARNED * each.topics.get(name.casefold(), 0) for name in names} for each in classified]
+    clues = [(topic.value, clue) for topic in topics for clue in _clues(topic)]
+    if not clues and set(TOPICS) <= {topic.value for topic in topics}:
+        return [max(TOPICS, key=each.topics.__getitem__) for each in classified]
+    if clues and texts and (encoder := models.backbone.get()):
+        for score, row in zip(scores, encoder.cosines(texts, [clue for _, clue in clues]).tolist(), strict=True):
+            for (name, _), alike in zip(clues, row, strict=True):
+                score[name] = max(score.get(name, 0), alike)
+    floor = {OTHER: LEAST_SIMILARITY}
+    return [max([*floor.items(), *score.items()], key=lambda item: item[1])[0] for score in scores]
 
 
-def with_dates(text: str, passage: Passage) -> str:
-    zone = timezone(timedelta(minutes=passage.utc_offset))
-    return anchor_dates(text, passage.said_at.astimezone(zone)) if passage.said_at else text
+def _clues(topic: Topic) -> list[str]:
+    """The texts that a topic is recognised by. A default topic's name is not one, since the head has learned it."""
+    name = topic.value.replace("_", " ").replace("-", " ")
+    described = [f"{name}: {topic.description}"] if topic.description else []
+    return [*([] if topic.value.casefold() in TOPICS else [name]), *described, *topic.examples]

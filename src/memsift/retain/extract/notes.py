@@ -13,9 +13,8 @@ from memsift.models.extractor import PLAIN_FACT, Classification
 from memsift.models.manifest import MANIFEST
 from memsift.models.registry import Models
 from memsift.retain.extract import wording
-from memsift.retain.extract.labels import BLOCK_REASONS, MEANINGS, kept_label, standing_alone, statement_of
+from memsift.retain.extract.labels import BLOCK_REASONS, MEANINGS, choose_topics, kept_label, statement_of
 from memsift.retain.extract.steering import steering
-from memsift.retain.extract.topics import choose_topics
 from memsift.retain.extract.windows import Joined, Window
 from memsift.text import markdown
 from memsift.text.blocks import INJECTED, blocks
@@ -193,7 +192,7 @@ def _segment(sentence: _Sentence, subject: _Sentence | None, name: str, found: C
     heading = " / ".join(plain(quote.words).rstrip(":：.。 ") for quote in quotes)[-LONGEST_HEADING:]
     whole = wording.one_after_another(subject.text if subject else "", sentence.text)
     wordings = [wording.about(heading, whole), whole, wording.about(heading, sentence.text), sentence.text]
-    text = standing_alone(wordings, source.passage_at(sentence.span[0]))
+    text = wording.standing_alone(wordings, source.passage_at(sentence.span[0]))
     quotes += [source.quote(subject.span)] if subject else []
     statement = replace(statement_of(text, name, topic, sentence.config), quotes=tuple(quotes), changes=found.is_change)
     return Segment(

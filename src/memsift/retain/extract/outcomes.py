@@ -11,10 +11,9 @@ from memsift.models.registry import Models
 from memsift.retain.extract import wording
 from memsift.retain.extract.claims import TYPED
 from memsift.retain.extract.conversation import Conversation
-from memsift.retain.extract.labels import MEANINGS, standing_alone, statement_of
+from memsift.retain.extract.labels import MEANINGS, choose_topics, statement_of
 from memsift.retain.extract.statements import Placed
-from memsift.retain.extract.topics import choose_topics
-from memsift.retain.extract.work import PLAIN, Found, Work, follow
+from memsift.retain.extract.work import PLAIN, MessageClaim, Work, follow
 from memsift.text.details import share_a_word
 from memsift.text.markdown import plain
 
@@ -66,7 +65,7 @@ def _is_same_work(before: Work, work: Work, label: str) -> bool:
     )
 
 
-def _worth_keeping(work: Work, at: Found, conversation: Conversation, models: Models) -> Statement | None:
+def _worth_keeping(work: Work, at: MessageClaim, conversation: Conversation, models: Models) -> Statement | None:
     is_confirmed = at.claim.label == "worked"
     work = work if is_confirmed else _without_stray_fix(work)
     if not _is_concluded(work, is_confirmed=is_confirmed):
@@ -100,7 +99,7 @@ def _without_stray_fix(work: Work) -> Work:
     return work if work.fix.claim.confidence >= least else replace(work, fix=None)
 
 
-def _names_it(problem: Found, steps: list[Found]) -> bool:
+def _names_it(problem: MessageClaim, steps: list[MessageClaim]) -> bool:
     """Whether the outcome should quote the problem: the steps clearly belong to it, and do not already name it."""
     if len(problem.message.tokens) > TYPED:  # Most lines of a long log are harmless.
         is_tied = any(each.covers(problem, NAMES_A_LINE) for each in steps)
@@ -113,14 +112,14 @@ def _names_it(problem: Found, steps: list[Found]) -> bool:
     return is_tied and problem.claim.confidence >= LIKE_A_PROBLEM and not is_named
 
 
-def _outcome(work: Work, at: Found, config: BankConfig, models: Models) -> Statement:
+def _outcome(work: Work, at: MessageClaim, config: BankConfig, models: Models) -> Statement:
     steps = work.steps
     problem = work.problem if work.problem and _names_it(work.problem, steps) else None
     command = _command(work.fix) if work.fix else None
     said = wording.one_after_another(*(plain(each.quote.words) for each in steps))
     subject = plain(problem.quote.words) if problem else ""
     full = wording.about(said, f"`{plain(command.words)}`") if command else said
-    text = standing_alone(
+    text = wording.standing_alone(
         [wording.about(subject, full), full, said], steps[-1].message.passage_at(steps[-1].claim.span[0])
     )
     [topic] = choose_topics([text], [steps[-1].claim.classification], config.topics, models)
@@ -134,7 +133,7 @@ def _outcome(work: Work, at: Found, config: BankConfig, models: Models) -> State
     return replace(statement, quotes=tuple(quote for quote in quotes if quote and quote != at.quote))
 
 
-def _command(fix: Found) -> Quote | None:
+def _command(fix: MessageClaim) -> Quote | None:
     """A short block of code that comes straight after the line with the fix."""
     prose, end = fix.message.prose, fix.claim.span[1]
     following = next((line.start for line in prose.lines if line.start > end), len(prose.text))

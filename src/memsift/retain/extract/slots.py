@@ -3,7 +3,7 @@
 from memsift.domain.statement import Quote
 from memsift.models.manifest import MANIFEST
 from memsift.models.pointer import Pointed, Slot
-from memsift.retain.extract.claims import Claim, whole_words
+from memsift.retain.extract.claims import ClaimSpan, whole_words
 from memsift.retain.extract.conversation import Conversation, Message
 from memsift.text.normalize import count_tokens
 from memsift.text.options import counted_to, one_side
@@ -16,7 +16,7 @@ Place = tuple[Message, Span]
 
 
 def slot_quotes(
-    conversation: Conversation, message: Message, claim: Claim, pointed: dict[Slot, Pointed], *, elliptical: bool
+    conversation: Conversation, message: Message, claim: ClaimSpan, pointed: dict[Slot, Pointed], *, elliptical: bool
 ) -> dict[Slot, Quote]:
     needed = {"subject": elliptical, "value": claim.label == "choice"}
     places: dict[Slot, Place] = {

@@ -8,25 +8,16 @@ from memsift.models.extractor import Classification
 from memsift.models.manifest import MANIFEST
 from memsift.models.pointer import SLOTS, Pointed, Slot
 from memsift.models.registry import Models
-from memsift.models.tagger import LEFT_OUT, PASSING
+from memsift.models.tagger import LABELS, LEFT_OUT, PASSING
 from memsift.retain.extract import wording
-from memsift.retain.extract.choices import with_one_choice
-from memsift.retain.extract.claims import CLAIMED, Claim
+from memsift.retain.extract.claims import CLAIMED, ClaimSpan
 from memsift.retain.extract.conversation import Conversation, Message
-from memsift.retain.extract.labels import (
-    BLOCK_REASONS,
-    LONGEST_STATEMENT,
-    MEANINGS,
-    kept_label,
-    standing_alone,
-    statement_of,
-    with_dates,
-)
+from memsift.retain.extract.labels import BLOCK_REASONS, MEANINGS, choose_topics, kept_label, statement_of
 from memsift.retain.extract.slots import slot_quotes
 from memsift.retain.extract.steering import LIKE_IGNORED, LIKE_KEPT, steering
-from memsift.retain.extract.topics import choose_topics
 from memsift.text.details import figures
 from memsift.text.markdown import plain
+from memsift.text.options import ordinal_in
 from memsift.text.sentences import Span
 from memsift.text.words import FIRST_PERSON, search_terms, tokens
 
@@ -38,6 +29,8 @@ _UNCLAIMED = (*LEFT_OUT, "slip", "failed", "worked", "frame")
 
 Placed = tuple[Message, int, Segment]
 """A segment, with its message and where it starts there."""
+OPENS_AS_CHOICE = 0.4
+_CHOICE = LABELS.index("choice")
 
 
 def read_statements(conversation: Conversation, models: Models) -> list[Placed]:
@@ -59,10 +52,10 @@ def _of_assistant(message: Message) -> Iterator[tuple[int, Segment]]:
 
 
 def _of_person(conversation: Conversation, message: Message, models: Models) -> Iterator[tuple[int, Segment]]:
-    found = with_one_choice(message)
+    found = _with_one_choice(message)
     every, config = [*found, *_unclaimed(message, found)], conversation.config
     steers = steering([message.text[slice(*each.span)] for each in every], config, models)
-    kept: list[tuple[Claim, str]] = []
+    kept: list[tuple[ClaimSpan, str]] = []
     for claim, steer in zip(every, steers, strict=True):
         if steer:
             label = claim.label if claim.label in CLAIMED else kept_label(claim.classification)
@@ -86,29 +79,29 @@ def _of_person(conversation: Conversation, message: Message, models: Models) -> 
         yield claim.span[0], _stated(conversation, message, claim, pointed.get(claim.span, {}), topic, why)
 
 
-def _segment(message: Message, claim: Claim, why: str) -> Segment:
+def _segment(message: Message, claim: ClaimSpan, why: str) -> Segment:
     return Segment(sentence=message.quote(claim.span).words, label=claim.label, why=why, confidence=claim.confidence)
 
 
-def _unclaimed(message: Message, claims: list[Claim]) -> Iterator[Claim]:
+def _unclaimed(message: Message, claims: list[ClaimSpan]) -> Iterator[ClaimSpan]:
     """The sentences that hold no claim, except in the unread middle of a long paste."""
     tags = message.framed_tags
     for span in message.prose.sentences():
         if len(inside := tags.tokens.within(span)) and not any(_overlap(span, each.span) for each in claims):
             whole = Classification.of(tags, rows := slice(inside[0], inside[-1] + 1))
-            yield Claim(span, rows, "chat", whole.share((*_UNCLAIMED, "problem")), whole)
+            yield ClaimSpan(span, rows, "chat", whole.share((*_UNCLAIMED, "problem")), whole)
 
 
-def _unless_passing(conversation: Conversation, message: Message, claim: Claim) -> Claim:
+def _unless_passing(conversation: Conversation, message: Message, claim: ClaimSpan) -> ClaimSpan:
     """Reclassify alone a fact with words such as "this week", so that a lasting neighbour cannot sway its label."""
     words = message.text[slice(*claim.span)]
-    if claim.label == "fact" and with_dates(words, message.passages[0]) != words:
+    if claim.label == "fact" and wording.with_dates(words, message.passages[0]) != words:
         [alone] = conversation.model.classify([words])
         return replace(claim, label=kept_label(alone)) if kept_label(alone) in PASSING else claim
     return claim
 
 
-def _has_context(message: Message, claim: Claim) -> bool:
+def _has_context(message: Message, claim: ClaimSpan) -> bool:
     return message.voice == "user" and (message.number > 0 or claim.rows.start > FEWEST_WORDS)
 
 
@@ -117,13 +110,13 @@ def _is_bare(words: str) -> bool:
     return len(tokens(words)) < FEWEST_WORDS and not FIRST_PERSON.search(words)
 
 
-def _is_elliptical(message: Message, claim: Claim) -> bool:
+def _is_elliptical(message: Message, claim: ClaimSpan) -> bool:
     is_short = _is_bare(message.text[slice(*claim.span)])
     return claim.label == "choice" or claim.classification.elliptical >= MANIFEST.elliptical / (3 if is_short else 1)
 
 
 def _stated(
-    conversation: Conversation, message: Message, claim: Claim, pointed: dict[Slot, Pointed], topic: str, why: str
+    conversation: Conversation, message: Message, claim: ClaimSpan, pointed: dict[Slot, Pointed], topic: str, why: str
 ) -> Segment:
     segment = _segment(message, claim, why)
     if claim.label == "retract" and (taken_back := _taken_back(conversation, message, claim, pointed.get("subject"))):
@@ -134,9 +127,9 @@ def _stated(
     needs_subject = claim.classification.elliptical > SURELY_ELLIPTICAL or (_is_bare(said) and message.voice == "user")
     if not said or (needs_subject and not subject and _is_bare(value)):
         return replace(segment, label="fragment", why=MEANINGS["fragment"].why)
-    bare = said[: LONGEST_STATEMENT - len(message.speaker) - 2]
+    bare = said[: wording.LONGEST_STATEMENT - len(message.speaker) - 2]
     wordings = [wording.within(project, subject, wording.because(said, reason)), wording.about(subject, said), bare]
-    text = standing_alone(wordings, message.passage_at(claim.span[0]))
+    text = wording.standing_alone(wordings, message.passage_at(claim.span[0]))
     is_judged = message.voice == "user" and claim.label != "retract" and why != LIKE_KEPT
     if is_judged and (worth := conversation.model.worth(text)) < MANIFEST.least_worth(claim.label):
         return replace(segment, label="trivial", why=MEANINGS["trivial"].why, confidence=1 - worth)
@@ -151,7 +144,9 @@ def _stated(
     return replace(segment, statement=statement)
 
 
-def _taken_back(conversation: Conversation, message: Message, claim: Claim, pointed: Pointed | None) -> Quote | None:
+def _taken_back(
+    conversation: Conversation, message: Message, claim: ClaimSpan, pointed: Pointed | None
+) -> Quote | None:
     """The claim that a retraction refers to: the pointer's or, for a bare "scrap that", the previous message's last."""
     if pointed is None or claim.classification.elliptical < MANIFEST.elliptical / 3:
         return None
@@ -169,3 +164,24 @@ def _taken_back(conversation: Conversation, message: Message, claim: Claim, poin
 
 def _overlap(one: Span, other: Span) -> bool:
     return one[0] < other[1] and other[0] < one[1]
+
+
+def _with_one_choice(message: Message) -> list[ClaimSpan]:
+    """The message's claims with one choice at most, unless it picks more by number or answers numbered questions."""
+    found: list[ClaimSpan] = []
+    for claim in message.claims:
+        words = message.text[slice(*claim.span)]
+        counts = ordinal_in(words) is not None
+        if claim.label != "choice" and message.framed_tags.labels[claim.rows.start, _CHOICE] < OPENS_AS_CHOICE:
+            found.append(claim)
+        elif figures(words) and not counts:
+            found.append(_as_answer(claim, "decision"))  # A figure that is not an option's number is the value itself.
+        elif counts or message.answers or all(each.label != "choice" for each in found):
+            found.append(replace(claim, label="choice"))
+        elif claim is message.claims[-1] and message.before and len(message.before.prose.closing_questions()) > 1:
+            found.append(_as_answer(claim, "fact"))
+    return found
+
+
+def _as_answer(claim: ClaimSpan, label: str) -> ClaimSpan:
+    return replace(claim, label=label, classification=replace(claim.classification, elliptical=1))

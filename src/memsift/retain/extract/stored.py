@@ -11,11 +11,10 @@ from memsift.models import worth
 from memsift.models.manifest import MANIFEST
 from memsift.models.registry import Models
 from memsift.retain.extract.feedback import LIKE_REJECTED, verdicts
-from memsift.retain.extract.labels import CONCLUSIONS, kept_label
+from memsift.retain.extract.labels import CONCLUSIONS, choose_topics, kept_label
 from memsift.retain.extract.steering import LIKE_IGNORED, steering
-from memsift.retain.extract.topics import choose_topics
 from memsift.text.blocks import is_by_machine
-from memsift.text.dates.expiry import last_moment
+from memsift.text.dates import last_moment
 from memsift.text.sentences import sentence_spans
 
 LONGEST = 600  # A longer text is a piece of a document, too much to dismiss at one reading.

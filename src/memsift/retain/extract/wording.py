@@ -1,7 +1,13 @@
-"""Joining quoted words into one statement. Only punctuation is added."""
+"""Joining quoted words into one statement. Only punctuation, the speaker and dates are added."""
 
+from collections.abc import Sequence
+from datetime import timedelta, timezone
+
+from memsift.domain.source import Passage
+from memsift.text.dates import anchor_dates
 from memsift.text.normalize import fold, has_han
 
+LONGEST_STATEMENT = 450
 _STOPS = tuple(".!?。！？")
 
 
@@ -33,6 +39,18 @@ def one_after_another(*sentences: str) -> str:
             text = text.rstrip(",，;；") + ("。" if has_han(text) else ".")
         text += _space(text) + sentence
     return text
+
+
+def standing_alone(wordings: Sequence[str], passage: Passage) -> str:
+    """The first wording that fits once the speaker and absolute dates are added, or else the last without dates."""
+    name = f"{passage.speaker}: " if passage.speaker and passage.role != "assistant" else ""
+    dated = (with_dates(text, passage) for text in wordings)
+    return name + next((text for text in dated if len(name + text) <= LONGEST_STATEMENT), wordings[-1])
+
+
+def with_dates(text: str, passage: Passage) -> str:
+    zone = timezone(timedelta(minutes=passage.utc_offset))
+    return anchor_dates(text, passage.said_at.astimezone(zone)) if passage.said_at else text
 
 
 def _space(text: str) -> str:

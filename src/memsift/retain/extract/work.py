@@ -8,7 +8,7 @@ from itertools import groupby
 from memsift.domain.statement import Quote
 from memsift.models.manifest import MANIFEST
 from memsift.models.tagger import Context, Tags
-from memsift.retain.extract.claims import Claim, likeliest_clauses, spans_of
+from memsift.retain.extract.claims import ClaimSpan, likeliest_clauses, spans_of
 from memsift.retain.extract.conversation import Conversation, Message
 from memsift.text.details import share_a_word
 from memsift.text.normalize import simplify
@@ -27,9 +27,9 @@ _EXPLAINS = re.compile(r"\b(?:because|cause[ds]?|came from|due to|culprit)\b|原
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class MessageClaim:
     message: Message
-    claim: Claim
+    claim: ClaimSpan
 
     @property
     def quote(self) -> Quote:
@@ -44,7 +44,7 @@ class Found:
     def is_established(self) -> bool:
         return self.claim.classification.established >= ESTABLISHED
 
-    def covers(self, other: "Found", share: float) -> bool:
+    def covers(self, other: "MessageClaim", share: float) -> bool:
         """Whether this quote has at least `share` of the other's words."""
         terms = set(search_terms(other.quote.words))
         return len(terms & set(search_terms(self.quote.words))) >= share * len(terms)
@@ -52,18 +52,18 @@ class Found:
 
 @dataclass(frozen=True, slots=True)
 class Work:
-    problem: Found | None
+    problem: MessageClaim | None
     """None if the user only pasted an error."""
-    cause: Found | None = None
-    fix: Found | None = None
+    cause: MessageClaim | None = None
+    fix: MessageClaim | None = None
     turns_left: int = TIMEOUT
 
     @property
-    def steps(self) -> list[Found]:
+    def steps(self) -> list[MessageClaim]:
         return [each for each in (self.cause, self.fix) if each]
 
 
-def follow(conversation: Conversation) -> Iterator[tuple[Found, Work]]:
+def follow(conversation: Conversation) -> Iterator[tuple[MessageClaim, Work]]:
     """Each problem, verdict, cause or fix that changes the current work, with the work's state after it."""
     work: Work | None = None
     messages = conversation.messages[: conversation.wanted[-1].number + 1]
@@ -93,7 +93,7 @@ def _tentative(replies: Sequence[Message]) -> Work | None:
     return Work(_best(asked, asked.framed_tags, "problem", TRACE_OF_PROBLEM), turns_left=AFTER_OUTCOME + 1)
 
 
-def _after_turn(work: Work | None, message: Message) -> tuple[Work | None, list[tuple[Found, Work]]]:
+def _after_turn(work: Work | None, message: Message) -> tuple[Work | None, list[tuple[MessageClaim, Work]]]:
     tags, changes = message.framed_tags, []
     problem = _best(message, tags, "problem", SURE_OF_PROBLEM if work else HINT_OF_PROBLEM)
     if problem and not problem.is_sure and message.claims:
@@ -122,11 +122,13 @@ def _after_turn(work: Work | None, message: Message) -> tuple[Work | None, list[
     return work, changes
 
 
-def _failure(work: Work, message: Message, problem: Found | None) -> Found | None:
+def _failure(work: Work, message: Message, problem: MessageClaim | None) -> MessageClaim | None:
     """The user's word that the fault is still there, or their report of the same fault again."""
     is_repeated = problem and work.problem and work.steps and problem.covers(work.problem, 0.5)
     failed = _best(message, message.framed_tags, "failed", SURE_OF_VERDICT)
-    return failed or (Found(message, replace(problem.claim, label="failed")) if problem and is_repeated else None)
+    return failed or (
+        MessageClaim(message, replace(problem.claim, label="failed")) if problem and is_repeated else None
+    )
 
 
 def _reply(conversation: Conversation, work: Work, messages: Sequence[Message]) -> list[tuple[Message, Tags]]:
@@ -146,7 +148,7 @@ def _revised(work: Work, read: Sequence[tuple[Message, Tags]]) -> Work:
     Work that already has a cause and a sure fix takes no other fix.
     """
 
-    def best(label: str) -> Found | None:
+    def best(label: str) -> MessageClaim | None:
         found = (
             _best(each, tags, label, SOME_GROUNDS if each.by_assistant else MANIFEST.outcome) for each, tags in read
         )
@@ -169,22 +171,22 @@ def _revised(work: Work, read: Sequence[tuple[Message, Tags]]) -> Work:
     return work
 
 
-def _belongs_to(step: Found, work: Work) -> bool:
+def _belongs_to(step: MessageClaim, work: Work) -> bool:
     """Whether a step belongs to the work. A late one needs high confidence or a shared word, as topics drift."""
     if work.problem is None or work.turns_left >= TIMEOUT - 1 or step.claim.confidence >= PLAIN:
         return True
     return any(share_a_word(step.quote.words, each.quote.words) for each in (work.problem, *work.steps))
 
 
-def _latest(work: Work, before: Work) -> Found:
+def _latest(work: Work, before: Work) -> MessageClaim:
     new = (each for each in work.steps if each not in before.steps)
     return max(new, key=lambda each: (each.message.number, each.claim.span))
 
 
-def _best(message: Message, tags: Tags, label: str, least: float) -> Found | None:
+def _best(message: Message, tags: Tags, label: str, least: float) -> MessageClaim | None:
     """The likeliest span with this label. A verdict may be one word; the rest are quoted, so need whole clauses."""
     if label in ("worked", "failed"):
         found = max(spans_of(tags, message.prose, (label,), least), key=lambda each: each.confidence, default=None)
     else:
         found = likeliest_clauses(tags, message.prose, label, least)
-    return Found(message, found) if found else None
+    return MessageClaim(message, found) if found else None

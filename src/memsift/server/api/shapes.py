@@ -10,7 +10,7 @@ from memsift.domain.memory import Memory
 from memsift.domain.selection import Paging
 from memsift.domain.source import Passage
 from memsift.recall.memories import MemoryDetails
-from memsift.recall.quotes import Quote
+from memsift.recall.quotes import QuotedPassage
 from memsift.server.api.fields import Json
 
 
@@ -105,7 +105,7 @@ def chunk(bank_id: str, passage: Passage, text: str | None = None) -> Json:
     }
 
 
-def quote(bank_id: str, quoted: Quote) -> Json:
+def quote(bank_id: str, quoted: QuotedPassage) -> Json:
     shown = chunk(bank_id, quoted.passage, quoted.text)
     return {name: shown[name] for name in ("chunk_id", "document_id", "role", "speaker", "said_at", "chunk_text")}
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from .chinese import CHINESE
@@ -24,6 +24,7 @@ _CONTEXT = 64  # how far back to look for the words before a match
 _HABIT = regex(r"(?:\b(?:every|each) |每个?|每逢|每到)\Z")
 _OPENER = regex(r"(?:\bfrom (?:the )?|\b(?P<between>between) (?:the )?|从 ?)\Z")
 _LINK = regex(r" (?:to|through|until|till|(?P<and>and)) (?:the )?| ?[到至~–—-] ?")
+LOOKING_BACK = timedelta(days=60)
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,3 +135,17 @@ def _range(first: ParsedDate, last: ParsedDate, today: date) -> ParsedDate:
         return ParsedDate(latest(yearly, today), relative=False, yearly=yearly)
     period = latest(opening, last.period.start) if opening else first.period
     return ParsedDate(starting(period), first.relative or last.relative)
+
+
+def last_moment(text: str, said_at: datetime, looking_back: timedelta = LOOKING_BACK) -> datetime | None:
+    """When the text's latest date ends. A date with no year is its first occurrence after `said_at - looking_back`."""
+    mentions = find_dates(text, said_at)
+    named = [mention for mention in mentions if not mention.relative] or mentions
+    with_year = [mention.start for mention in named if not mention.yearless]
+    earliest = min(with_year, default=said_at - looking_back)
+    return max((_end(mention, earliest) for mention in named), default=None)
+
+
+def _end(mention: DateMention, earliest: datetime) -> datetime:
+    ranges = (mention.in_year(year) for year in (earliest.year, earliest.year + 1))
+    return next((each[1] for each in ranges if each and each[1] > earliest), mention.end)

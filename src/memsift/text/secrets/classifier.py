@@ -36,6 +36,9 @@ _CLASSES = str.maketrans(string.ascii_letters + string.digits, "a" * 26 + "A" * 
 _DIGITS = str.maketrans(string.digits, "0" * 10)
 _RUN = re.compile(r"(.)\1+")
 _CAMEL_CASE = re.compile(r"[A-Za-z][a-z]++(?:[A-Z][a-z]{2,}+){2,}")  # The name of a class or a function.
+_DRIVER = re.compile(  # Linux's network drivers, which are named after chips and so look like short passwords.
+    r"e1000e?|i40e|r81\d\d|rtl8\d{3}[a-z]{0,2}|rtw8\d|mlx[45]_[a-z]+|bnx2x?|ath\d\d?k|mt7\d{3}[a-z]?|tg3"
+)
 _NUMBER, _HEX = re.compile(r"[\d #*-]+"), re.compile(r"[0-9a-fA-F-]{12,}")
 
 
@@ -52,7 +55,7 @@ def candidates(text: str, earlier: Sequence[str]) -> Iterator[Span]:
         if _NAMED_AS_PUBLIC.search(text, max(start - NEAR, 0), start):
             continue
         is_cued = bisect_right(cues, start + AFTER) > bisect_right(cues, start - BEFORE)
-        if not is_cued and _CAMEL_CASE.fullmatch(value.text):
+        if not is_cued and (_CAMEL_CASE.fullmatch(value.text) or _DRIVER.fullmatch(value.text)):
             continue
         is_plain = value.shape <= Shape.DIGITS or value.text.strip("!&").isalpha()
         is_token = value.shape is Shape.DIGITS or " " not in value.text

@@ -13,7 +13,7 @@ from memsift.domain.bank import Bank
 from memsift.models.manifest import MANIFEST
 from memsift.retain.extract.stored import Assessment, assess
 from memsift.services import Services
-from memsift.text.dates.expiry import last_moment
+from memsift.text.dates import last_moment
 from memsift.text.details import has_details_beyond
 
 LATEST_ZONE = timedelta(hours=12)  # A date counts as past only when it is past in every time zone.

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from memsift.domain.source import Passage
-from memsift.recall import source_search
+from memsift.recall import sources
 from memsift.recall.marking import with_notes
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
@@ -25,7 +25,7 @@ class SearchRequest(Filtered):
 @routes.post("/sources/search")
 def search(bank_id: str, body: SearchRequest, services: App) -> Json:
     """Find what was retained, by its words or its meaning, whether or not it became a memory."""
-    found = source_search.search(
+    found = sources.search(
         services,
         bank_id,
         body.query,

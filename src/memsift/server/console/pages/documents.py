@@ -5,7 +5,7 @@ from starlette.responses import Response
 from memsift.curate.promote import promote
 from memsift.domain.memory import new_id
 from memsift.domain.selection import Paging
-from memsift.recall import documents, source_search
+from memsift.recall import documents, sources
 from memsift.retain import intake
 from memsift.retain.item import Item
 from memsift.server.console.routing import BANK, action, page
@@ -23,7 +23,7 @@ def browse_documents(visit: Visit) -> Response:
 
 
 def _search(visit: Visit, words: str) -> Response:
-    found = source_search.search(visit.services, visit.bank_id, words, MOST_MATCHES, paging=visit.paging)
+    found = sources.search(visit.services, visit.bank_id, words, MOST_MATCHES, paging=visit.paging)
     sheet = visit.sheet(found.matches)
     return visit.show("documents", sheet=sheet, notes=found.notes, is_cut_short=sheet.total == MOST_MATCHES)
 
