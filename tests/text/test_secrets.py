@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsift.text.secrets import MASK, Known, find_secrets, is_secret_name, mask_secrets
+from memsift.text.secrets import MASK, find_secrets, is_secret_name, mask_secrets
+from memsift.text.secrets.repeats import KnownSecrets
 
 ENGLISH = [
+    "the password is ⟦e1000e⟧",
     "Grafana is at 10.4.1.42: Basic auth, Admin/⟦grafana⟧, self-signed.",
     "Router: root/⟦toor⟧, SSH on port 22.",
     "Connect as postgres/⟦postgres⟧ on localhost.",
@@ -206,6 +208,8 @@ CODE = [
     "| password | ⟦Tulip9rain⟧ |",
 ]
 HARMLESS = [
+    "The NIC uses e1000e, so turn off TSO.",
+    "Use rtl8821ce",
     "Secrets are in the folder Vault2024.",
     "Drive folder 1Zk3mQ8vT1xLp0RbN7wYc5HdJ2sGf9AeU holds the invoices.",
     "密钥目录：keys2025",
@@ -388,7 +392,7 @@ def test_leaves_harmless_text_alone(text: str) -> None:
     ],
 )
 def test_masks_known_values(text: str, known: list[str], masked: str, others: int) -> None:
-    assert mask_secrets(text, Known([*known, *(f"plum-4455-{number}" for number in range(others))])) == masked
+    assert mask_secrets(text, KnownSecrets([*known, *(f"plum-4455-{number}" for number in range(others))])) == masked
 
 
 @pytest.mark.parametrize(

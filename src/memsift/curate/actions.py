@@ -15,7 +15,7 @@ from memsift.domain.source import CORRECTION, Document, Part, Passage
 from memsift.domain.statement import Statement
 from memsift.retain.candidate import Candidate
 from memsift.retain.compare import compare
-from memsift.retain.extract.labels import with_dates
+from memsift.retain.extract.wording import with_dates
 from memsift.retain.extract.notes import label
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal
@@ -299,7 +299,7 @@ def promote(
         tx = journal.tx
         if tx.passages.get(passage.key) != passage:
             raise ConflictError("the passage has just changed; read it again")
-        memory = reconcile(journal, candidate, None, {}).memory
+        memory, _ = reconcile(journal, candidate, None, {})
         if memory is None:
             raise ConflictError("those words were ruled wrong; restore their memory instead")
         if memory.state == "invalidated" or memory.state_at(journal.now) == "expired":

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from memsift.domain.memory import MEMORY_TYPES, entity_id
 from memsift.domain.selection import Window
 from memsift.domain.source import Passage
-from memsift.recall import source_search
+from memsift.recall import sources
 from memsift.recall.explaining import explain
 from memsift.recall.marking import with_notes
 from memsift.recall.query import Budget, Query
@@ -187,7 +187,7 @@ class SearchRequest(Filtered):
 @routes.post("/sources/search")
 def search(bank_id: str, body: SearchRequest, services: App) -> Json:
     """Find what was retained, by its words or its meaning, whether or not it became a memory."""
-    found = source_search.search(
+    found = sources.search(
         services,
         bank_id,
         body.query,
