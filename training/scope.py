@@ -19,7 +19,9 @@ WORD_SCALE = 0.2  # A feature that is scaled down is regularised more.
 
 
 def labelled(pattern: str) -> tuple[list[str], np.ndarray]:
-    rows = [line.split(" | ", 1) for path in sorted(DATA.glob(pattern)) for line in path.read_text("utf-8").splitlines()]
+    rows = [
+        line.split(" | ", 1) for path in sorted(DATA.glob(pattern)) for line in path.read_text("utf-8").splitlines()
+    ]
     return [text for _, text in rows], np.array([label == "personal" for label, _ in rows])
 
 
@@ -27,11 +29,15 @@ def main() -> None:
     models, (texts, labels) = Models(Settings.load()), labelled("train-*.txt")
     vectors = np.stack(models.backbone.require().encode(texts))
     mean, counter = vectors.mean(axis=0), CountVectorizer(analyzer=word_features, min_df=2)
-    features = sparse.hstack([np.stack([unit(row) for row in vectors - mean]), WORD_SCALE * counter.fit_transform(texts)])
+    features = sparse.hstack(
+        [np.stack([unit(row) for row in vectors - mean]), WORD_SCALE * counter.fit_transform(texts)]
+    )
     model = LogisticRegression(C=8, max_iter=2000).fit(features, labels)
     dense, words = np.split(model.coef_[0].astype(np.float32), [len(mean)])
     names = counter.get_feature_names_out().astype(str)
-    np.savez_compressed(SCOPE, mean=mean, dense=dense, bias=model.intercept_[0], features=names, words=WORD_SCALE * words)
+    np.savez_compressed(
+        SCOPE, mean=mean, dense=dense, bias=model.intercept_[0], features=names, words=WORD_SCALE * words
+    )
 
     texts, labels = labelled("test.txt")
     chosen = np.array(are_personal(texts, texts, models))

@@ -15,7 +15,7 @@ class Program:
     def __init__(self, home, model, url):
         programs = os.environ.get("AGENTS_BIN") or missing("AGENTS_BIN must name a folder of the agents and their node")
         self.home, self.model, self.url = home, model, url
-        # Nothing of the developer's may reach it. The mock, named as its proxy, refuses whatever it asks of the network.
+        # Nothing of the developer's may reach it. The mock, named as its proxy, refuses its other requests.
         self.environment = {"HOME": str(home), "PATH": programs + os.pathsep + os.defpath, "LANG": "C.UTF-8"}
         self.environment |= {"HTTP_PROXY": url, "HTTPS_PROXY": url, "NO_PROXY": "127.0.0.1"}
         self.set_up()

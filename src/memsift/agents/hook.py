@@ -39,7 +39,9 @@ class Hook:
         self._session = Session.load(self._folder, event["session_id"])
         self._document_id = f"{agent}:{event['session_id']}"
         self._owner = event.get("user_id") or ""
-        self._project = find_project(Path(event["cwd"]), self._settings.home_folder) if event.get("cwd") else None
+        folder = Path(event.get("cwd") or agent_home)
+        # OpenClaw makes its own workspace a repository, but that is no project.
+        self._project = None if folder.is_relative_to(agent_home) else find_project(folder, self._settings.home_folder)
 
     def on_session_start(self) -> str:
         deadline = time.monotonic() + START_SECONDS
@@ -99,7 +101,8 @@ class Hook:
         return ""
 
     def _retain(self, *turns: tuple[str, str]) -> None:
-        messages = [{"role": role, "content": text, "timestamp": now()} for role, text in turns]
+        # The empty name keeps a message that starts with "Error:" from being read as someone else's.
+        messages = [{"role": role, "name": "", "content": text, "timestamp": now()} for role, text in turns]
         item = {
             "content": json.dumps(messages, ensure_ascii=False),
             "document_id": self._document_id,

@@ -1,14 +1,16 @@
 """`install` and `uninstall` for the agents that run memsift's hook: Claude Code, Codex and OpenClaw."""
 
 import os
+import shlex
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option, Typer
+from typer import BadParameter, Option, Typer
 
 from memsift.cli import output
 from memsift.cli.client import connect
+from memsift.cli.importing import import_path
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, Yes
 from memsift.cli.output import Json, counted, say, show
@@ -49,6 +51,8 @@ def _commands_for(agent: str) -> Typer:
         """Add memsift's hooks and MCP tools. Run it again if memsift has moved."""
         from memsift.agents.installer import hook_settings
 
+        if history and as_json:
+            raise BadParameter("--import prints a report of its own; run `memsift import --json` afterwards")
         installer: Installer = resolve_name(installer_class)(agent_home)
         settings = hook_settings(installer.home, bank)
         os.environ.update(settings.server_environment | settings.environment())
@@ -61,11 +65,11 @@ def _commands_for(agent: str) -> Typer:
             "bank": settings.bank,
             "warnings": warnings + installer.warnings(),
         }
+        show(report, as_json, lambda _: _print_installed(title, report))
         if not as_json:
-            _print_installed(title, report)
-        if installer.has_history():
-            report |= _offer_import(installer.home, history, may_ask=not yes, as_json=as_json)
-        show(report, as_json, lambda _: say((installer.next_step, "bold")))
+            if installer.has_history():
+                _offer_import(installer.home, history, may_ask=not yes)
+            say((installer.next_step, "bold"))
 
     @own.command()
     def uninstall(agent_home: AgentHome = None, yes: Yes = False, as_json: AsJson = False) -> None:
@@ -89,8 +93,11 @@ for _agent in AGENTS:
     commands.add_typer(_commands_for(_agent), name=_agent)
 
 
-def _offer_import(home: Path, wanted: bool | None, *, may_ask: bool, as_json: bool) -> Json:
-    return {}
+def _offer_import(home: Path, wanted: bool | None, *, may_ask: bool) -> None:
+    if wanted or (wanted is None and may_ask and output.agrees("Learn from your past sessions now?", default=True)):
+        import_path(home)
+    elif wanted is None:
+        say("To learn from your past sessions: ", (f"memsift import {shlex.quote(str(home))}", "cyan"))
 
 
 def _print_installed(title: str, report: Json) -> None:

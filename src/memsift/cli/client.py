@@ -10,14 +10,16 @@ from memsift.domain.errors import MemsiftError
 
 
 @contextmanager
-def connect(bank: str | None, actor: str | None = None, *, alarm: bool = True) -> Iterator[Client]:
+def connect(
+    bank: str | None, actor: str | None = None, *, project: str | None = None, alarm: bool = True
+) -> Iterator[Client]:
     """`actor` is recorded in the audit trail; by default the logged-in user. `alarm` warns of a lost store."""
     from memsift.client.memsift import Memsift  # Imported here, so that `--help` loads none of it.
 
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     logging.getLogger("memsift").setLevel(logging.INFO)
     with Memsift(actor=actor, background=False) as memsift:
-        api = memsift.client(bank)
+        api = memsift.client(bank, project)
         if alarm:
             warn_of_lost_store(api)
         yield api

@@ -7,7 +7,7 @@ from typer import Argument, BadParameter, Option, Typer
 
 from memsift.cli import output
 from memsift.cli.client import connect
-from memsift.cli.options import AsJson, Bank, DryRun, MemoryId, Owner, Queries, Reason, Tags, Verify, Yes
+from memsift.cli.options import AsJson, Bank, DryRun, MemoryId, Owner, Queries, Reason, Tags, Verify, Yes, project_named
 from memsift.cli.output import Json, counted, say, show
 from memsift.cli.verification import conclude
 from memsift.client.requests import memory_path, only
@@ -95,6 +95,24 @@ def restore(
     """Put an invalidated, superseded or expired memory back in recall."""
     with connect(bank) as api:
         conclude(api, api.restore(memory_id, reason), as_json, output.memory, verify=verify, queries=query)
+
+
+@commands.command()
+def move(
+    memory_id: MemoryId,
+    project: Annotated[
+        str | None, Option(metavar="NAME_OR_FOLDER", parser=project_named, help="Keep it to this project.")
+    ] = None,
+    everywhere: Annotated[bool, Option("--everywhere", help="Let it follow you to every project.")] = False,
+    reason: Reason = None,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
+    """Move a memory into a project, or out of one."""
+    if everywhere == bool(project):
+        raise BadParameter("give either --project or --everywhere")
+    with connect(bank) as api:
+        conclude(api, api.update(memory_id, project=project or "", reason=reason), as_json, output.memory, verify=False)
 
 
 @commands.command()

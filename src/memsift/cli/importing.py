@@ -14,7 +14,7 @@ from typer import Argument, BadParameter, Exit, Option, Typer
 
 from memsift.cli import output
 from memsift.cli.client import connect
-from memsift.cli.options import AsJson, Bank
+from memsift.cli.options import AsJson, Bank, project_named
 from memsift.cli.output import Json, counted, say, show
 from memsift.cli.progress import Advance, Stage, naming, progress
 from memsift.client.requests import Client
@@ -58,7 +58,7 @@ def import_(
         raise BadParameter("--from-bank goes with a URL that begins with http:// or https://")
     if project is not None and no_project:
         raise BadParameter("give either --project or --no-project")
-    project = "" if no_project else None if project is None else _project_named(project)
+    project = "" if no_project else None if project is None else project_named(project)
     if not is_url:
         import_path(Path(source), bank, project=project, encoding=encoding, dry_run=dry_run, as_json=as_json)
         return
@@ -105,20 +105,6 @@ def import_path(
 def _within(advance: Advance, before: int, size: int, whole: int) -> Advance:
     """Report a batch's progress as its share of the whole."""
     return lambda done, total: advance(before + size * done // max(total, 1), whole)
-
-
-def _project_named(given: str) -> str:
-    from memsift.agents.common.project import LONGEST_NAME, find_project, name_of_remote
-    from memsift.settings import Settings
-
-    if not given.strip() or (len(given) > LONGEST_NAME and not given.startswith("/")):
-        raise BadParameter(f"give a folder, or a name of 1 to {LONGEST_NAME} characters", param_hint="--project")
-    folder = Path(given).expanduser()
-    if not folder.is_dir():
-        return name_of_remote(given) or given.strip()
-    if name := find_project(folder, Settings.load().home):
-        return name
-    raise BadParameter(f"the folder {folder} is not in a git repository", param_hint="--project")
 
 
 @dataclass(slots=True)

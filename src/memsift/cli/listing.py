@@ -9,7 +9,7 @@ from typer.core import TyperGroup
 SECTIONS = {
     "Getting started": "serve demo status claude-code codex openclaw hermes mcp",
     "Every day": "remember recall search list ask document config",
-    "Correcting": "why correct edit invalidate restore promote pin unpin clear-observation bulk erase undo log",
+    "Correcting": "why correct edit invalidate restore promote move pin unpin clear-observation bulk erase undo log",
     "Checking and cleaning": "verify check audit clean review learned retry",
     "Moving data": "import export clone backup move-to-postgres",
     "Running a server": "key llm worker start-afresh",

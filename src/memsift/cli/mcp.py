@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Option, Typer
 
 from memsift.cli.client import connect, warn_of_lost_store
-from memsift.cli.options import Bank
+from memsift.cli.options import Bank, Project
 
 commands = Typer()
 
@@ -16,6 +16,7 @@ def mcp(
         Literal["all", "everyday"],
         Option(help="everyday offers only recall, remember, search_sources, correct and invalidate."),
     ] = "all",
+    project: Project = None,
     bank: Bank = None,
 ) -> None:
     """Serve one bank to an MCP client, over standard input and output."""
@@ -25,5 +26,5 @@ def mcp(
 
     server = Server(any_bank=False, may_destroy=Settings.load().mcp_may_destroy, everyday=tools == "everyday")
     # No request is made before the first tool call, so the handshake waits for neither a server nor the store.
-    with connect(bank, ACTOR, alarm=False) as api:
+    with connect(bank, ACTOR, project=project, alarm=False) as api:
         server.serve_stdio(api, on_first_call=lambda: warn_of_lost_store(api))

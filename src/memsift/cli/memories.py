@@ -7,7 +7,7 @@ from typer import Argument, BadParameter, Option, Typer
 
 from memsift.cli import output
 from memsift.cli.client import connect
-from memsift.cli.options import AsJson, Bank, Limit, Owner, Tags
+from memsift.cli.options import AsJson, Bank, Limit, Owner, Project, Tags
 from memsift.cli.output import Json, say, show, warn
 from memsift.client.requests import only
 
@@ -42,6 +42,7 @@ def remember(
     text: Annotated[str, Argument(help="Plain text or a conversation; - reads it from standard input.")],
     tag: Tags = None,
     owner: Owner = None,
+    project: Project = None,
     document: Annotated[str | None, Option(help="The document's id. An existing document is replaced.")] = None,
     append: Annotated[bool, Option("--append", help="Append to the document instead of replacing it.")] = False,
     context: Annotated[str | None, Option(help="What the text is, such as 'team meeting'.")] = None,
@@ -56,7 +57,10 @@ def remember(
     if append and not document:
         raise BadParameter("--append needs --document")
     item: Json = {"content": output.read_input(text), "timestamp": output.local_time(at or "now"), "context": context}
-    with connect(bank) as api, output.if_slow("Still extracting. A model may be downloading, which happens once."):
+    with (
+        connect(bank, project=project) as api,
+        output.if_slow("Still extracting. A model may be downloading, which happens once."),
+    ):
         if dry_run:
             show(api.post("~/memories/dry-run-extract", **item), as_json, _print_sentences)
             return
@@ -73,6 +77,7 @@ def recall(
     limit: Limit = 10,
     tag: Tags = None,
     owner: Owner = None,
+    project: Project = None,
     as_of: Annotated[str | None, Option(help="Recall what was true at this date or time.")] = None,
     budget: Annotated[Budget, Option(help="high adds the reranker.")] = Budget.mid,
     explain: Annotated[bool, Option("--explain", help="Show each score, and why near misses were left out.")] = False,
@@ -86,10 +91,10 @@ def recall(
         "query_timestamp": None if as_of else output.local_time("now"),
     }
     asked: Json = {"query": query, "budget": budget, **times, **only(tag, owner)}
-    with connect(bank) as api:
+    with connect(bank, project=project) as api:
         reply = api.recall(trace=explain, **asked)
         if explain or memory:
-            reply["explained"] = api.post("~/memories/recall/explain", memory=memory, **asked)
+            reply["explained"] = api.post("~/memories/recall/explain", memory=memory, project=project, **asked)
     show(reply | {"results": reply["results"][:limit]}, as_json, _print_results)
 
 
@@ -100,11 +105,12 @@ def search(
     around: Annotated[int, Option(min=0, max=20, help="How many turns to show on each side.")] = 1,
     tag: Tags = None,
     owner: Owner = None,
+    project: Project = None,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
     """Search all stored text by keyword or meaning, including text that never became a memory."""
-    with connect(bank) as api:
+    with connect(bank, project=project) as api:
         reply = api.search(text, limit=limit, around=around, **only(tag, owner))
     show(reply, as_json, _print_matches)
 
@@ -118,11 +124,12 @@ def list_memories(
     limit: Limit = 50,
     tag: Tags = None,
     owner: Owner = None,
+    project: Project = None,
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
     """List memories, newest first."""
-    with connect(bank) as api:
+    with connect(bank, project=project) as api:
         reply = api.memories(q=words, state=state, limit=limit, **only(tag, owner))
     show(reply, as_json, lambda _: output.memories(reply["items"]))
     if reply["total"] > limit and not as_json:
@@ -130,9 +137,16 @@ def list_memories(
 
 
 @commands.command()
-def ask(question: str, tag: Tags = None, owner: Owner = None, bank: Bank = None, as_json: AsJson = False) -> None:
+def ask(
+    question: str,
+    tag: Tags = None,
+    owner: Owner = None,
+    project: Project = None,
+    bank: Bank = None,
+    as_json: AsJson = False,
+) -> None:
     """Answer a question from memory, with citations. With no LLM, show the matching records."""
-    with connect(bank) as api:
+    with connect(bank, project=project) as api:
         reply = api.ask(question, **only(tag, owner))
     show(reply, as_json, lambda _: say(reply["text"]))
     warn([] if as_json else reply["warnings"])

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 Bank = Annotated[str | None, Option("--bank", "-b", help="The bank; by default MEMSIFT_BANK, or 'default'.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -18,3 +18,28 @@ Verify = Annotated[bool, Option(help="Check afterwards that it worked.")]
 MemoryId = Annotated[str, Argument(metavar="ID", help="The memory's id, or a unique prefix of it.")]
 HermesHome = Annotated[Path | None, Argument(metavar="[HERMES_HOME]", help="By default HERMES_HOME, or ~/.hermes.")]
 Profile = Annotated[str | None, Option("--profile", "-p", help="The Hermes profile; by default the active one.")]
+
+
+def project_named(given: str) -> str:
+    """The project that a name, a remote's URL or a folder stands for."""
+    from memsift.agents.common.project import LONGEST_NAME, find_project, name_of_remote
+    from memsift.settings import Settings
+
+    if not given.strip() or (len(given) > LONGEST_NAME and not given.startswith("/")):
+        raise BadParameter(f"give a folder, or a name of 1 to {LONGEST_NAME} characters", param_hint="--project")
+    folder = Path(given).expanduser()
+    if not folder.is_dir():
+        return name_of_remote(given) or given.strip()
+    if name := find_project(folder, Settings.load().home):
+        return name
+    raise BadParameter(f"the folder {folder} is not in a git repository", param_hint="--project")
+
+
+Project = Annotated[
+    str | None,
+    Option(
+        metavar="NAME_OR_FOLDER",
+        parser=project_named,
+        help="A project, such as `.` or `acme/shop`. Other projects' memories are left out.",
+    ),
+]

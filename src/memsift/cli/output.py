@@ -108,6 +108,7 @@ def memory(shown: Json, indent: int = 0) -> None:
         shown["id"],
         when(shown["mentioned_at"], day=True),
         "observation" if shown.get("type") == "observation" else labels(shown),
+        f"in {shown['project']}" if shown.get("project") else "",
         "pinned" if shown.get("pinned") else "",
         f"expires {when(shown['expires_at'], day=True)}" if shown.get("expires_at") and status == "valid" else "",
     ]

@@ -70,18 +70,18 @@ class Memsift:
         """Work that is unfinished is stored, and goes on when the store is next opened."""
         self._close()
 
-    def bank(self, name: str | None = None) -> "Bank":
-        """The first `retain` creates it."""
+    def bank(self, name: str | None = None, *, project: str | None = None) -> "Bank":
+        """The first `retain` creates it. With a `project`, other projects' memories are out of sight."""
         from memsift.client.bank import Bank  # Only now: commands need none of its records.
 
-        return Bank(self.client(name), keeps_open=self)
+        return Bank(self.client(name, project), keeps_open=self)
 
     def banks(self) -> list[str]:
         return [bank["bank_id"] for bank in self.client().get(BANKS)["banks"]]
 
-    def client(self, bank: str | None = None) -> Client:
+    def client(self, bank: str | None = None, project: str | None = None) -> Client:
         """For whole replies as JSON, and for the routes that a `Bank` has no method for."""
-        return Client(self._connection, self._default_bank if bank is None else bank)
+        return Client(self._connection, self._default_bank if bank is None else bank, project)
 
 
 def _user() -> str:

@@ -22,6 +22,7 @@ class Memory(Record):
     origin: Origin
     status: State = "valid"
     tags: list[str]
+    project: str | None = None
     metadata: dict[str, str]
     document_id: str | None
     mentioned_at: datetime | None

@@ -23,14 +23,15 @@ MOST_LISTED = 100_000
 class Client:
     """One bank's routes, with the API's own JSON for replies. Keyword arguments are fields of the request.
 
-    A path that starts with `~` is inside the bank. What is None is not sent.
+    A path that starts with `~` is inside the bank. What is None is not sent. With a `project`, it stores in
+    that project, and finds only its memories and those in none.
     """
 
-    def __init__(self, connection: "Connection | HomeConnection", bank: str) -> None:
+    def __init__(self, connection: "Connection | HomeConnection", bank: str, project: str | None = None) -> None:
         # The API's router decodes a slash before it matches, so one would lead to another route.
         if "/" in bank or not bank.strip():
             raise InvalidError("bank: its name must not be blank or hold a slash")
-        self.connection, self.bank = connection, bank
+        self.connection, self.bank, self.project = connection, bank, project
 
     @property
     def url(self) -> str | None:
@@ -74,6 +75,7 @@ class Client:
         """The reply also has the `document_id` and, after a `wait`, the `memories` that were made or added to."""
         append, document_id = append and bool(document_id), document_id or str(uuid4())
         item |= {"content": content, "document_id": document_id, "update_mode": "append" if append else "replace"}
+        item["project"] = self.project or None
         if owner:
             item["metadata"] = {**(item.get("metadata") or {}), "user_id": owner}
         reply = self.send("POST", "~/memories", {"items": [given(item)], "async": not wait})
@@ -81,16 +83,17 @@ class Client:
         return reply | {"document_id": document_id, "memories": made}
 
     def recall(self, query: str, **options: Any) -> Json:
-        return self.post("~/memories/recall", query=query, **options)
+        return self.post("~/memories/recall", query=query, project=self.project, **options)
 
     def search(self, query: str, **options: Any) -> Json:
-        return self.post("~/sources/search", query=query, **options)
+        return self.post("~/sources/search", query=query, project=self.project, **options)
 
     def ask(self, question: str, *, cite: bool = True, **options: Any) -> Json:
-        return self.post("~/reflect", query=question, include={"facts": {}} if cite else None, **options)
+        include: Json | None = {"facts": {}} if cite else None
+        return self.post("~/reflect", query=question, project=self.project, include=include, **options)
 
     def memories(self, **filters: Any) -> Json:
-        return self.get("~/memories/list", **filters)
+        return self.get("~/memories/list", project=self.project, **filters)
 
     def why(self, memory_id: str) -> Json:
         return self.get(f"{memory_path(memory_id)}/why")

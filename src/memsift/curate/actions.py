@@ -10,13 +10,14 @@ from memsift.domain.bank import Bank
 from memsift.domain.errors import ConflictError, InvalidError, NotFoundError
 from memsift.domain.history import Action, Actor, Ruling, Verdict
 from memsift.domain.memory import LASTING, Memory, new_id
+from memsift.domain.projects import with_project
 from memsift.domain.selection import MemoryFilter
 from memsift.domain.source import CORRECTION, Document, Part, Passage
 from memsift.domain.statement import Statement
 from memsift.retain.candidate import Candidate
 from memsift.retain.compare import compare
-from memsift.retain.extract.wording import with_dates
 from memsift.retain.extract.notes import label
+from memsift.retain.extract.wording import with_dates
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal
 from memsift.retain.reconcile import link, new_memory, reconcile
@@ -28,7 +29,7 @@ from memsift.text.changes import ValueChange
 from memsift.text.editing import edit_strings
 from memsift.text.normalize import wording, wording_digest
 from memsift.text.redaction import ERASED
-from memsift.text.secrets import mask_secrets
+from memsift.text.secrets import mask_name, mask_secrets
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,14 +75,17 @@ def _on_fact(services: Services, target: Target, name: str) -> Iterator[tuple[Jo
 
 
 def update(services: Services, target: Target, values: dict[str, Any], state: str | None = None) -> ActionResult:
-    """Restore, edit, pin and invalidate, in that order, as one action."""
-    pinned = values.pop("pinned", None)
-    name = {"valid": "restore", "invalidated": "invalidate"}.get(state or "", "edit" if values else "pin")
+    """Restore, edit, move, pin and invalidate, in that order, as one action. A `project` of "" is none."""
+    is_edit = bool(values.keys() - {"pinned"})
+    pinned, project = values.pop("pinned", None), values.pop("project", None)
+    name = {"valid": "restore", "invalidated": "invalidate"}.get(state or "", "edit" if is_edit else "pin")
     with _on_fact(services, target, name) as (journal, memory):
         if state == "valid":
             memory = restore(journal, memory, target.why)
         if values:
             memory = _edit(journal, memory, values, target.why)
+        if project is not None:
+            memory = journal.change(memory, target.why or "moved", tags=with_project(memory.tags, mask_name(project)))
         if pinned is not None:
             memory = pin(journal, memory, target.why, pinned=pinned)
         if state == "invalidated":

@@ -7,6 +7,7 @@ from secrets import token_hex
 from typing import Any, Protocol
 
 from memsift.domain.config import BankConfig
+from memsift.domain.projects import IN_PROJECT, PREFIX, if_personal
 from memsift.domain.tags import TagFilter
 
 NOBODY = ""
@@ -47,7 +48,8 @@ class Bank:
         return frozenset(name for name in (owner, person, *aliases) if aliases.get(name, name) == person)
 
     def isolating(self, tags: list[str]) -> frozenset[str]:
-        return frozenset(tag for tag in tags if tag.startswith(tuple(self.config.isolating_tag_prefixes)))
+        prefixes = (*self.config.isolating_tag_prefixes, *([PREFIX] if IN_PROJECT in tags else []))
+        return frozenset(tag for tag in tags if tag.startswith(prefixes))
 
     def scope_of(self, one: Scoped) -> tuple[frozenset[str], frozenset[str]]:
         return self.ids_of(one.owner), self.isolating(one.tags)
@@ -55,6 +57,11 @@ class Bank:
     def same_scope(self, one: Scoped, other: Scoped) -> bool:
         same_owner = one.owner == other.owner or other.owner in self.ids_of(one.owner)
         return same_owner and self.isolating(one.tags) == self.isolating(other.tags)
+
+    def may_come_from(self, one: Scoped, source: Scoped) -> bool:
+        """Whether a source's statements can have this scope: its own, or that of the personal ones in a project."""
+        scopes = (self.isolating(source.tags), self.isolating(if_personal(source.tags)))
+        return source.owner in self.ids_of(one.owner) and self.isolating(one.tags) in scopes
 
     def tags_agree(self, one: Scoped, other: Scoped) -> bool:
         """False when each has a tag that the other lacks, provenance aside: they may be about different things."""

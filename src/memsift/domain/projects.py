@@ -22,6 +22,11 @@ def project_of(tags: list[str]) -> str | None:
     return next(names, None) if IN_PROJECT in tags else None
 
 
+def if_personal(tags: list[str]) -> list[str]:
+    """The tags that a personal statement gets from a source with these."""
+    return with_project(tags, None) if IN_PROJECT in tags else tags
+
+
 def seen_from(project: str | None, tags: TagFilter | None = None) -> TagFilter | None:
     """Narrow a filter to one project and what is in none. An empty name means outside any; None narrows nothing."""
     if project is None:

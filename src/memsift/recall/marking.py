@@ -33,7 +33,8 @@ def notes_on(tx: Transaction, bank: Bank, passages: list[Passage]) -> Iterator[d
     memories = tx.memories.by_key(link.memory for found in links.values() for link in found)
     for passage in passages:
         part = parts.get(passage.part or 0)
-        in_scope = [ruling for ruling in rulings if part and bank.same_scope(ruling, part)]
+        made = {link.memory for link in links[passage.key]}  # One may have been moved to another project.
+        in_scope = [each for each in rulings if each.memory in made or (part and bank.may_come_from(each, part))]
         wrong = _ruled_wrong(passage.text, links[passage.key], in_scope, bank.salt) if in_scope else {}
         yield _ended(links[passage.key], memories) | {
             sentence: f"ruled wrong: {ruling.verdict} on {ruling.made_at:%Y-%m-%d}"

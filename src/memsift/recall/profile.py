@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from memsift.domain.bank import Bank
 from memsift.domain.memory import LASTING, Memory
+from memsift.domain.projects import project_of, seen_from
 from memsift.domain.selection import MemoryFilter, Paging
 from memsift.domain.tags import Tags
 from memsift.models.rules import generality
@@ -21,12 +22,12 @@ GENERAL = 0.35
 _PREFERENCES = Tags(("kind:preference",), "all_strict")
 
 
-def profile(services: Services, bank_id: str, owner: str | None) -> tuple[Bank, list[Memory]]:
+def profile(services: Services, bank_id: str, owner: str | None, project: str) -> tuple[Bank, list[Memory]]:
     """The user's general rules, the most important first, within the caps. Of two that conflict, only the newer."""
     catch_up(services, bank_id)
     with services.store.read() as tx:
         bank, now = tx.banks.named(bank_id), services.clock()
-        audience = bank.audience(_PREFERENCES, owner)
+        audience = bank.audience(seen_from(project, _PREFERENCES), owner)
         found = tx.memories.page(bank.key, MemoryFilter(audience=audience), now, Paging(CONSIDERED)).items
     standing = sorted(filter(_importance, found), key=_importance, reverse=True)[: 3 * MOST_PREFERENCES]
     with services.store.read() as tx:
@@ -39,7 +40,9 @@ def _importance(memory: Memory) -> float:
     if memory.pinned:
         return math.inf
     rule = generality(memory.text)
-    is_standing = memory.origin == "user" and memory.stage in LASTING and rule.general >= GENERAL
+    # A project's rule is only offered inside it, where it is as general as any.
+    is_general = rule.general >= GENERAL or project_of(memory.tags)
+    is_standing = memory.origin == "user" and memory.stage in LASTING and is_general
     return rule.general + 2 * rule.vital if is_standing else 0
 
 

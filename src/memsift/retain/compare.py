@@ -15,6 +15,7 @@ from memsift.models.registry import Models, Vector
 from memsift.recall.signals import best_rows
 from memsift.retain.candidate import Candidate, Other
 from memsift.retain.neighbours import earlier_neighbours
+from memsift.retain.scope import lift_personal
 from memsift.services import Services
 from memsift.store.index import Index, Probe, SearchFilter
 from memsift.store.large.search import Search
@@ -52,6 +53,7 @@ class RulingsInForce:
 
 def compare(services: Services, bank_key: int, candidates: Sequence[Candidate], judge: Judge | None = None) -> int:
     """Fill in each candidate's relations, and return the bank's revision at which they hold."""
+    lift_personal(candidates, services.models)  # Only memories of one scope are compared.
     labelled = {place: candidate for place, candidate in enumerate(candidates) if candidate.statement.kind}
     with services.store.read() as tx:
         bank = tx.banks.get(bank_key)

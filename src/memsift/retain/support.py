@@ -7,6 +7,7 @@ from typing import Any
 
 from memsift.domain.config import BankConfig
 from memsift.domain.memory import Evidence, Memory
+from memsift.domain.projects import project_of, with_project
 from memsift.domain.source import Part, Passage
 from memsift.retain.journal import Journal
 from memsift.text.dates import find_dates
@@ -81,6 +82,8 @@ def _follow(journal: Journal, memory: Memory, sources: list[tuple[Evidence, Pass
     first, passage, part = sources[0]
     values = from_source(passage, part)
     values["tags"] = list(dict.fromkeys(tag for _, _, each in sources for tag in each.tags))
+    if project_of(values["tags"]) or project_of(memory.tags):  # It may be personal, or have been moved.
+        values["tags"] = with_project(values["tags"], project_of(memory.tags))
     if memory.passage == passage.key:  # A label that the LLM gave it is both an entity and a tag.
         values["tags"] += [
             tag

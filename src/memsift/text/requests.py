@@ -15,7 +15,11 @@ _WRAPPED = re.compile(r"<(goal|task|query|question|request|user[-_](?:query|mess
 # Hindsight's plugins put earlier turns before the message in this form.
 _PRIOR = re.compile(r"Prior context:\n\n(?=(?:user|assistant|system): )")
 _PRIOR_USER = re.compile(r"^user: (.*)", re.MULTILINE)
-_FAILURE = re.compile(r"error|exception|fatal|panic|fail|denied|refused|错误|失败|异常", re.IGNORECASE)
+_FAILURE = re.compile(
+    r"error|exception|fatal|panic|fail|denied|refused|not found|no such|cannot|could not|timed out"
+    r"|错误|失败|异常|找不到|无法",
+    re.IGNORECASE,
+)
 _GREETING = re.compile(
     r"\A(?:(?:(?:good )?(?:morning|afternoon|evening|night)|hi|hey|hello|thanks|thank you|ok|okay)"
     r"(?: there| again| all)?(?:[,.!]+\s*|\s*\Z)"

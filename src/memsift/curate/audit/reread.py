@@ -14,6 +14,7 @@ from memsift.retain.candidate import Candidate
 from memsift.retain.dry_run import without_withdrawn
 from memsift.retain.extract.extractor import VERSION, extract
 from memsift.retain.extract.windows import Window, stored_windows
+from memsift.retain.scope import lift_personal
 from memsift.services import Services
 from memsift.store.store import Transaction
 
@@ -72,6 +73,7 @@ def reread(services: Services, snapshot: Snapshot) -> Work[Reread]:
         for each in found
         if each.statement
     }
+    lift_personal(candidates.values(), services.models)
     return Reread(passages, list(candidates.values()), {key: links[key] for key in passages})
 
 

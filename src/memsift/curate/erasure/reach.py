@@ -7,6 +7,7 @@ from memsift.curate.erasure import ledger
 from memsift.curate.erasure.matching import Matcher, readings_of, search
 from memsift.domain.bank import Bank, Scoped
 from memsift.domain.memory import Evidence, Memory
+from memsift.domain.projects import if_personal
 from memsift.store.store import Transaction
 from memsift.store.whole_bank import Cell
 from memsift.text.dates import without_anchors
@@ -152,7 +153,11 @@ def _within(tx: Transaction, bank: Bank, matcher: Matcher, bounds: ledger.Bounds
     ours, theirs = tx.evidence.of_memories([matcher.memory or 0]), tx.evidence.of_memories(kept)
     passages, parts = tx.passages.by_key(keys_in("passages")), tx.parts.by_key(keys_in("parts"))
     parts |= tx.parts.by_key(passage.part for passage in passages.values())
-    foreign = {key for key, part in parts.items() if is_foreign(part)}
+    foreign = {
+        key
+        for key, part in parts.items()
+        if is_foreign(part) and is_foreign(replace(part, tags=if_personal(part.tags)))
+    }
     spared = {*(link.passage for link in theirs), *(key for key in passages if passages[key].part in foreign)}
     spared -= {*(link.passage for link in ours), *(key for table, key in matcher.located if table == "passages")}
     swept = [passage for key, passage in passages.items() if key not in spared]

@@ -70,7 +70,7 @@ def stored_windows(tx: Transaction, bank: Bank, passages: Sequence[Passage]) -> 
         in_order = sorted(ours.values(), key=lambda passage: passage.position or 0)
         # A note is sent on purpose, so only feedback on other notes applies to it.
         applicable = [
-            each for each in feedback if bank.same_scope(each, part) and (each.is_note or wanted[0].role != "text")
+            each for each in feedback if bank.may_come_from(each, part) and (each.is_note or wanted[0].role != "text")
         ]
         windows.append(Window(wanted, in_order, bank.config.for_strategy(part.strategy), applicable))
     return windows

@@ -58,6 +58,9 @@ Tags = Annotated[list[Tag], Field(max_length=MOST_TAGS), BeforeValidator(_as_lis
 Time = Annotated[datetime, PlainValidator(_time, json_schema_input_type=str)]
 Count = Annotated[int, Query(ge=0, le=LARGEST_NUMBER)]
 TagsParameter = Annotated[list[Annotated[str, AfterValidator(mask_name)]] | None, Query(max_length=MOST_TAGS)]
+_IN_PROJECT = "Only this project's memories, and those in no project. An empty name gives only the latter."
+Project = Annotated[Tag, Field(description=_IN_PROJECT)]
+ProjectParameter = Annotated[Tag | None, Query(description=_IN_PROJECT)]
 OwnerParameter = Annotated[str | None, Query(description="Only what belongs to this `metadata.user_id`.")]
 
 

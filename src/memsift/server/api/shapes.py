@@ -7,6 +7,7 @@ from typing import Any
 from memsift.domain.errors import NotFoundError
 from memsift.domain.history import Action, Change
 from memsift.domain.memory import Memory
+from memsift.domain.projects import project_of
 from memsift.domain.selection import Paging
 from memsift.domain.source import Passage
 from memsift.recall.memories import MemoryDetails
@@ -54,6 +55,7 @@ def fact(bank_id: str, memory: Memory) -> Json:
         "chunk_id": chunk_id(bank_id, memory.document_id, memory.position),
         "metadata": memory.metadata,
         "tags": memory.tags,
+        "project": project_of(memory.tags),
         "kind": memory.kind,
         "topic": memory.topic,
         "stage": memory.stage,

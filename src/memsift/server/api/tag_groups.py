@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from memsift.domain import tags as filters
-from memsift.server.api.fields import Body, Name, Tags
+from memsift.domain.projects import seen_from
+from memsift.server.api.fields import Body, Name, Project, Tags
 
 LARGEST_FILTER = 500
 DEEPEST_FILTER = 10  # SQLite's parser has a small stack.
@@ -48,18 +49,22 @@ class Filtered(Body):
     tags_match: filters.TagMatch = "any"
     tag_groups: list[Node] | None = None
     owner: Name | None = Field(None, description="Only what belongs to this `metadata.user_id`.")
+    project: Project | None = None
 
     @model_validator(mode="after")
     def _one_small_filter(self) -> Self:
         if self.tag_groups is not None and self.tags is not None:
             raise ValueError("send tags or tag_groups, not both")
-        if (wanted := self.tag_filter()) and _size(wanted) > LARGEST_FILTER:
+        if (wanted := self._tags_alone()) and _size(wanted) > LARGEST_FILTER:
             raise ValueError(f"tag_groups may hold at most {LARGEST_FILTER} groups and tags")
         if wanted and _depth(wanted) > DEEPEST_FILTER:
             raise ValueError(f"tag_groups may be nested at most {DEEPEST_FILTER} deep")
         return self
 
     def tag_filter(self) -> filters.TagFilter | None:
+        return seen_from(self.project, self._tags_alone())
+
+    def _tags_alone(self) -> filters.TagFilter | None:
         if self.tag_groups:
             return filters.Group("and", tuple(map(_as_filter, self.tag_groups)))
         return filters.tag_filter(self.tags, self.tags_match)

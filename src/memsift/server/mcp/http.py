@@ -35,7 +35,7 @@ def door(api: ASGIApp, settings: Settings, bank_id: str | None, largest_body: in
         )
         manager = server.session_manager  # Each of those calls makes a new one, which can be run once.
         with closing(Connection(None, key, actor=ACTOR, transport=AsgiTransport(api, from_thread.run))) as connection:
-            current_bank.set(Client(connection, usual))
+            current_bank.set(Client(connection, usual, _header(headers, "x-memsift-project") or None))
             async with manager.run():
                 await manager.handle_request(scope, receive, send)
 

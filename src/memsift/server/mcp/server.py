@@ -75,7 +75,7 @@ class Server(MCPServer[None]):
         if not isinstance(bank_id, str):
             raise ToolError("bank_id: expected a name")
         try:
-            return Client(usual.connection, bank_id)
+            return Client(usual.connection, bank_id, usual.project)
         except MemsiftError as error:
             raise ToolError(str(error)) from error
 

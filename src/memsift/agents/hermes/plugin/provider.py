@@ -13,11 +13,14 @@ from agent.memory_provider import MemoryProvider
 
 from ...common import prompts
 from ...common.clock import now
+from ...common.files import Json, sync_folder
 from ...common.known_store import KnownStore
+from ...common.project import find_project
 from ...common.server import STARTUP_SECONDS, Server, ServerError
-from ...common.session import forget_old_sessions
+from ...common.session import NO_BRIEFING, forget_old_sessions
 from ...common.settings import Settings, SettingsError, state_folder
 from ...common.spool import Spool
+from ...common.text import LONGEST_MESSAGE, ends_of
 from .author import BOT_GREETING, Author, author_of
 from .builtin import Mirror
 from .chat import Chat
@@ -28,13 +31,10 @@ from .undo import fingerprint, undone_messages
 
 log = logging.getLogger(__name__)
 
-Json = dict[str, Any]
-
 HERMES_TIMEOUT = 7.5  # Hermes drops a block that takes 8 seconds.
 EXIT_SECONDS = 3
-LONGEST_MESSAGE = 20_000
 _WORKER_SOURCES = ("cron", "kanban", "a2a")
-_NO_BRIEFING: Json = {"memories": [], "conflicts": [], "lapsed": []}
+_TERMINALS = ("cli", "tui", "acp")
 
 
 @cache
@@ -59,20 +59,11 @@ def _has_user(context: Json) -> bool:
     return context.get("agent_context", "primary") == "primary" and not is_worker
 
 
-def _ends(message: str) -> str:
-    """Shorten a long message to its start and end, since the request may come before or after a paste."""
-    half = LONGEST_MESSAGE // 2
-    return message if len(message) <= LONGEST_MESSAGE else f"{message[:half]}\n{message[-half:]}"
-
-
-def _sync_folder(folder: Path) -> None:
-    """Make the names of a folder's files survive a power cut. Windows cannot open a folder to do so."""
-    if os.name == "posix" and folder.exists():
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def _project(platform: str, settings: Settings, profile: Path) -> str:
+    """The repository that a terminal session was started in. A chat has none, wherever its gateway runs."""
+    folder = Path(os.environ.get("TERMINAL_CWD") or ".").expanduser().absolute()
+    is_in_terminal = platform in _TERMINALS and settings.home and not folder.is_relative_to(profile)
+    return (is_in_terminal and find_project(folder, settings.home_folder)) or ""
 
 
 class MemsiftProvider(MemoryProvider):
@@ -101,8 +92,12 @@ class MemsiftProvider(MemoryProvider):
             self._settings = Settings()
         self._seconds = min(self._settings.recall_seconds, HERMES_TIMEOUT)
         self._server, self._spool, self._mirror = _shared(self._profile, json.dumps(vars(self._settings)))
+        self._project = _project(self._platform, self._settings, self._profile)
+        self._in_project = {"project": self._project} if self._project else {}
         self._known_store = KnownStore(self._folder, self._server)
-        self._tools = Tools(self._server, self._spool, self._known_store, self._user.owner, self._item)
+        self._tools = Tools(
+            self._server, self._spool, self._known_store, self._user.owner, self._item, self._in_project
+        )
         self._begun: dict[str, tuple[str, Author]] = {}
         self._recalled = 0
         self._open(Chat.load(self._folder, session_id))
@@ -135,10 +130,11 @@ class MemsiftProvider(MemoryProvider):
         owner, is_user = self._author.owner, self._author == self._user
         preferences = self._preferences(deadline) if is_user and session.preferences is None else []
         session.turn_to(owner)
-        message, previous = _ends(query), self._previous
+        message, previous = ends_of(query, LONGEST_MESSAGE), self._previous
         body = {"message": message, "previous": previous, "owner": owner, "known": session.known}
-        reply = self._ask(deadline, "POST", "~/agent/briefing", body)
-        briefing = session.take_in(reply or _NO_BRIEFING)
+        body["project"] = self._project
+        reply = self._server.ask(deadline, "POST", "~/agent/briefing", body)
+        briefing = session.take_in(reply or NO_BRIEFING)
         loss = None if reply is None else self._untold_loss(deadline)
         notes = self._notes.take_lapsed(deadline - time.monotonic()) if is_user else []
         session.tell(note["instead"] for note in notes if note["instead"])
@@ -161,7 +157,7 @@ class MemsiftProvider(MemoryProvider):
         messages: list[Json] | None = None,
         turn_author: Json | None = None,
     ) -> None:
-        self._previous = _ends(user_content)
+        self._previous = ends_of(user_content, LONGEST_MESSAGE)
         if not self._has_user:
             return
         # This runs in the background, so another author's turn may have begun.
@@ -244,7 +240,7 @@ class MemsiftProvider(MemoryProvider):
                 exchange_content(exchange, began, author), author, session.id, "" if is_last else ":checkpoint"
             )
             session.note_stored(texts)
-        _sync_folder(self._folder / "spool")
+        sync_folder(self._folder / "spool")
         session.save(self._folder)
 
     def _unnamed_author(self, message: str) -> Author:
@@ -254,7 +250,7 @@ class MemsiftProvider(MemoryProvider):
 
     def _append(self, content: str, author: Author, session_id: str, suffix: str = "") -> None:
         home = {"document_id": session_id + suffix, "update_mode": "append", "tags": [f"session:{session_id}"]}
-        self._spool.retain(self._item(content, author) | home)
+        self._spool.retain(self._item(content, author) | home | self._in_project)
 
     def _update_mirror(self, author: Author, written: str = "") -> bool:
         return self._mirror.update(author, partial(self._item, author=author), written)
@@ -297,22 +293,8 @@ class MemsiftProvider(MemoryProvider):
     def _preferences(self, deadline: float) -> list[Json]:
         """Fetch the standing preferences. If that fails for the system prompt, a later block includes them."""
         self._spool.wait(self._seconds / 4)
-        reply = self._ask(deadline, "GET", "~/agent/preferences", owner=self._user.owner)
+        reply = self._server.ask(deadline, "GET", "~/agent/preferences", owner=self._user.owner, project=self._project)
         if reply is None:
             return []
-        records: list[Json] = reply.get("memories", [])
-        self._session.preferences = [record["id"] for record in records]
         self._session.turn_to(self._user.owner)
-        self._session.tell(records)
-        return records
-
-    def _ask(self, deadline: float, method: str, path: str, body: Json | None = None, **parameters: str) -> Json | None:
-        """Call the server. None if it failed or timed out, and empty if the bank does not exist yet."""
-        try:
-            reply: Json = self._server.call(method, path, body, seconds=deadline - time.monotonic(), **parameters)
-        except ServerError as error:
-            if error.status == 404:
-                return {}
-            log.warning("This turn goes without memsift: %s", error)
-            return None
-        return reply
+        return self._session.take_preferences(reply)

@@ -31,10 +31,16 @@ class Tools:
     """A method's docstring and parameters are what the model is shown."""
 
     def __init__(
-        self, server: Server, spool: Spool, known_store: KnownStore, owner: str, item_for: Callable[[str], Json]
+        self,
+        server: Server,
+        spool: Spool,
+        known_store: KnownStore,
+        owner: str,
+        item_for: Callable[[str], Json],
+        in_project: Json,
     ) -> None:
         self._server, self._spool, self.owner, self._item_for = server, spool, owner, item_for
-        self._known_store = known_store
+        self._known_store, self._in_project = known_store, in_project
         self.remembered: list[str] = []
         """The ids of the documents that `remember` made since the last turn ended."""
 
@@ -57,7 +63,7 @@ class Tools:
 
     def remember(self, text: str) -> Json:
         """Store something that the user asks you to remember. Ordinary turns are stored without this."""
-        item = self._item_for(text) | {"document_id": f"remember-{uuid4()}"}
+        item = self._item_for(text) | self._in_project | {"document_id": f"remember-{uuid4()}"}
         self.remembered.append(item["document_id"])
         try:
             self._call("POST", "~/memories", {"items": [item]})
@@ -73,13 +79,15 @@ class Tools:
     def recall(self, query: str) -> Json:
         """Find the memories that bear on a subject, with their ids and dates; or else, what was said about it."""
         body = {"query": query, "owner": self.owner, "max_tokens": 1500, "include": {"sources": {}}}
-        found = self._call("POST", "~/memories/recall", body)
+        found = self._call("POST", "~/memories/recall", body | self._in_project)
         said = [_passage(each, query) for each in found.get("sources", [])]
         return {"memories": list(map(_memory, found["results"][:MOST_RESULTS])), **({"said": said} if said else {})}
 
     def search_sources(self, query: str) -> Json:
         """Find anything in past conversations and tool output, by its meaning or by exact words such as an error."""
-        found = self._call("POST", "~/sources/search", {"query": query, "owner": self.owner, "limit": 5})
+        found = self._call(
+            "POST", "~/sources/search", {"query": query, "owner": self.owner, "limit": 5} | self._in_project
+        )
         return {
             "matches": [
                 _passage(match, query if match["verbatim"] else match["excerpt"][:40])
@@ -117,7 +125,9 @@ class Tools:
 
     def reflect(self, query: str) -> Json:
         """Answer a question about the past with cited records, or learn that there is no record."""
-        return {"answer": self._call("POST", "~/reflect", {"query": query, "owner": self.owner})["text"]}
+        return {
+            "answer": self._call("POST", "~/reflect", {"query": query, "owner": self.owner} | self._in_project)["text"]
+        }
 
     def health(self) -> Json:
         """Check that memory is working, and whether anything needs the user's attention."""

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ...common.clock import now
+from ...common.text import ends_of
 from .author import Author
 
 Message = dict[str, Any]
@@ -87,7 +88,7 @@ def _work(messages: list[Message]) -> Iterator[Message]:
             name = call.get("name") or message.get("name") or "tool"
             if name != "memory" and not name.startswith(_RECALLING):
                 text = f"{_readable(call.get('arguments') or '')}\n{_readable(text_of(message))}".strip()
-                yield {"role": "tool", "name": name, "content": _ends_of(text)}
+                yield {"role": "tool", "name": name, "content": ends_of(text, LONGEST_OUTPUT)}
 
 
 def text_of(message: Message) -> str:
@@ -112,8 +113,3 @@ def _lines(name: str, value: Any) -> Iterator[str]:
         yield from (line for inner in value for line in _lines(name, inner))
     elif value not in (None, ""):
         yield f"{name}{value}"
-
-
-def _ends_of(text: str) -> str:
-    half = LONGEST_OUTPUT // 2
-    return text if len(text) <= LONGEST_OUTPUT else f"{text[:half]}\n[…]\n{text[-half:]}"

@@ -7,12 +7,14 @@ from pydantic import Field
 from memsift.curate.notes import outdated_notes
 from memsift.domain.bank import Bank
 from memsift.domain.memory import Memory
+from memsift.domain.projects import seen_from
 from memsift.recall.briefing import brief, version_of
 from memsift.recall.profile import profile
+from memsift.recall.query import Query
 from memsift.recall.reflect import day_of
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Body, Json, Name, OwnerParameter, Time
+from memsift.server.api.fields import App, Body, Json, Name, OwnerParameter, Project, ProjectParameter, Prose, Time
 
 routes = router(tag="Agent")
 
@@ -22,7 +24,9 @@ MOST_KNOWN = MOST_NOTES = 2000
 class BriefingRequest(Body):
     message: str
     previous: str = Field("", description="The user's message before this one, which a follow-up is read with.")
+    document_id: Prose | None = Field(None, description="The conversation, to find `previous` in.")
     owner: Name | None = None
+    project: Project = ""
     known: dict[Name, Name | None] = Field(
         {},
         max_length=MOST_KNOWN,
@@ -37,16 +41,19 @@ class NotesRequest(Body):
 
 
 @routes.get("/agent/preferences")
-def standing_preferences(bank_id: str, services: App, owner: OwnerParameter = None) -> Json:
+def standing_preferences(
+    bank_id: str, services: App, owner: OwnerParameter = None, project: ProjectParameter = None
+) -> Json:
     """Get the few lasting preferences and rules that belong in a system prompt."""
-    bank, standing = profile(services, bank_id, owner)
+    bank, standing = profile(services, bank_id, owner, project or "")
     return {"memories": [_record(bank, memory) for memory in standing]}
 
 
 @routes.post("/agent/briefing")
 def briefing(bank_id: str, body: BriefingRequest, services: App) -> Json:
     """Get the memories and open conflicts relevant to a message, and the known memories that no longer hold."""
-    found = brief(services, bank_id, body.message, body.previous, body.owner, body.known)
+    query = Query(text=body.message, previous=body.previous, owner=body.owner, tags=seen_from(body.project))
+    found = brief(services, bank_id, query, body.known, body.document_id)
     bank = found.bank
     return {
         "memories": [_record(bank, memory) for memory in found.memories],

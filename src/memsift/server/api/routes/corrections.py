@@ -43,6 +43,7 @@ class MemoryChange(Reasoned):
     topic: Name | None = None
     stage: Stage | None = None
     pinned: bool | None = None
+    project: Name | None = Field(None, description="Move it to this project or, with an empty name, out of any.")
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:

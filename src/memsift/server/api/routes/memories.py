@@ -7,12 +7,24 @@ from fastapi import Depends
 from memsift.curate import banks, explanation
 from memsift.domain.errors import InvalidError
 from memsift.domain.memory import STATES, MemoryType
+from memsift.domain.projects import seen_from
 from memsift.domain.selection import MemoryFilter
 from memsift.domain.tags import TagMatch, tag_filter
 from memsift.recall import listing, memories
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Dated, Json, MemoryId, OwnerParameter, Paged, TagsParameter, Who, uuid_in
+from memsift.server.api.fields import (
+    App,
+    Dated,
+    Json,
+    MemoryId,
+    OwnerParameter,
+    Paged,
+    ProjectParameter,
+    TagsParameter,
+    Who,
+    uuid_in,
+)
 
 routes = router(tag="Memory")
 
@@ -41,6 +53,7 @@ def _filter(
     tags_match: TagMatch = "any",
     time_field: TimeField | None = None,
     owner: OwnerParameter = None,
+    project: ProjectParameter = None,
 ) -> MemoryFilter:
     """Parse the list's filters, which bulk actions take too."""
     if (state or "valid") not in _STATES:
@@ -48,7 +61,7 @@ def _filter(
     if consolidation_state not in (None, "", "pending", "done", "failed"):
         raise InvalidError("consolidation_state: expected one of pending, done, failed")
     return MemoryFilter(
-        audience=banks.get(services, bank_id).audience(tag_filter(tags, tags_match), owner),
+        audience=banks.get(services, bank_id).audience(seen_from(project, tag_filter(tags, tags_match)), owner),
         entity_id=entity_id and uuid_in("entity_id", entity_id),
         states=_STATES[state or "valid"],
         types=(type,) if type else None,
