@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsift.agents.hermes.doctor.form import tidied, untidiness
+from memsift.agents.hermes.doctor.format import tidied, untidiness
 from memsift.text.hermes_memory import entries, is_canonical, joined, written_entries
 
 FILES = st.lists(st.sampled_from(["a", "茶", "§", "\n", "\r\n", " ", "\n§\n"]), max_size=14).map("".join)

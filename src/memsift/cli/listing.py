@@ -7,7 +7,7 @@ from typer import Typer
 from typer.core import TyperGroup
 
 _SECTIONS = {
-    "Getting started": "serve demo status hermes mcp",
+    "Getting started": "doctor serve demo status hermes mcp",
     "Every day": "remember recall search list ask document config",
     "Correcting": "why correct edit invalidate restore promote pin unpin clear-observation bulk erase undo log",
     "Checking and cleaning": "verify check audit clean review learned retry",

@@ -41,11 +41,11 @@ app.command()(serve)
 app.command()(start_afresh)
 for module in (
     *(everyday, asking, status, demo, transferring, explaining, correcting, erasing, verifying),
-    *(inspecting, reviewing, upkeep, mcp, keys, moving, working, llm),
+    *(inspecting, reviewing, doctor, upkeep, mcp, keys, moving, working, llm),
 ):
     app.add_typer(module.commands)
 app.add_typer(documents.commands, name="document")
-hermes.commands.add_typer(doctor.commands)
+hermes.commands.add_typer(doctor.hermes_commands)
 app.add_typer(hermes.commands, name="hermes")
 
 

@@ -31,6 +31,7 @@ _EXCEPTIONS: dict[str, Level | Literal["any"]] = {
     "POST ~/reflect": "read",
     "POST ~/agent/briefing": "read",
     "POST ~/agent/check-notes": "read",
+    "POST ~/doctor": "read",
     "POST ~/hermes/doctor": "read",
     "POST ~/verify": "read",
     "POST ~/memories/dry-run-extract": "read",

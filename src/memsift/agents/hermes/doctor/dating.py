@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from memsift.agents.common.files import read_json, write_json
-from memsift.agents.hermes.doctor.records import MemoryFile, Past, Writing
+from memsift.agents.doctor.records import History, MemoryFile, Writing
 from memsift.domain.errors import StoreError
 from memsift.store.hermes_history import HermesHistory, open_history
 from memsift.text.hermes_memory import SEPARATOR, written_entries
@@ -21,13 +21,16 @@ MESSAGES_HEARD, LONGEST_HEARD, MOST_WRITINGS = 3, 2000, 5
 _NOT_THE_USER = ("[CONTEXT ", "[PRIOR CONTEXT", "[IMPORTANT: ")  # Summaries and skills, which Hermes files as `user`.
 
 
-def dated(home: Path, files: Sequence[MemoryFile], notes: Path, now: datetime) -> tuple[list[MemoryFile], list[str]]:
-    """The files with each entry's history, and any problems. This run is recorded in the folder `notes`."""
+def dated(
+    home: Path, files: Sequence[MemoryFile], notes: Path | None, now: datetime
+) -> tuple[list[MemoryFile], list[str]]:
+    """The files with each entry's history, and any problems. This run is recorded in the folder `notes`, if given."""
     texts = {text for file in files for text in written_entries(file.text)}
     writings: dict[str, list[Writing]] = {}
     seen, problems = {}, []
     try:
-        seen = _earlier_runs(notes / f"doctor-{digest(str(home.resolve()))}.json", texts, now)
+        if notes:
+            seen = _earlier_runs(notes / f"doctor-{digest(str(home.resolve()))}.json", texts, now)
     except OSError as error:
         problems.append(f"cannot note this run in {notes}: {error.strerror}")
     try:
@@ -37,9 +40,9 @@ def dated(home: Path, files: Sequence[MemoryFile], notes: Path, now: datetime) -
                 seen |= {text: min(at, seen.get(text, at)) for text, at in _prompted(history, texts).items()}
     except StoreError as error:
         problems.append(str(error))
-    pasts = {text: Past(writings.get(text, []), seen.get(text)) for text in texts}
+    histories = {text: History(writings.get(text, []), seen.get(text)) for text in texts}
     return [
-        replace(file, pasts={index: pasts[text] for index, text in enumerate(written_entries(file.text))})
+        replace(file, histories={index: histories[text] for index, text in enumerate(written_entries(file.text))})
         for file in files
     ], problems
 

@@ -3,11 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from memsift.agents.hermes.doctor.dry_run import compare_entries
-from memsift.agents.hermes.doctor.form import used
-from memsift.agents.hermes.doctor.records import MEMORY, NEARLY_FULL, USER, Entry, FileName, MemoryFile, Past
+from memsift.agents.doctor.dry_run import compare_entries
+from memsift.agents.doctor.records import Entry, MemoryFile, Proposal
+from memsift.agents.hermes.doctor.format import MEMORY, NEARLY_FULL, USER, used
 from memsift.curate.upkeep import count_recalls
 from memsift.domain.bank import NOBODY, Bank
 from memsift.domain.memory import LASTING, Memory
@@ -34,26 +33,20 @@ _ALARMING = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Proposal:
-    file: FileName
-    memory: Memory
-    recalls: int
-
-
 def proposals(services: Services, bank: Bank, files: Sequence[MemoryFile], entries: Sequence[Entry]) -> list[Proposal]:
     """Facts to add to the files, the most recalled first. Together they keep each file below NEARLY_FULL."""
     popular = _popular(services, bank)
     if not popular:
         return []
-    offers = [Entry(bank.id, -place, memory.text, Past()) for place, (memory, _) in enumerate(popular, 1)]
+    offers = [Entry(bank.id, -place, memory.text) for place, (memory, _) in enumerate(popular, 1)]
     repeats, rivals = compare_entries(services, bank, [*entries, *offers])
     # What repeats or contradicts an entry, or a better proposal, would be the next run's finding.
     taken = {min(one.entry, other.entry, key=lambda entry: entry.index) for one, other in (*repeats, *rivals)}
-    room = {file.name: NEARLY_FULL * file.limit - used(file.text) for file in files if file.enabled}
+    room = {file.name: NEARLY_FULL * (file.limit or 0) - used(file.text) for file in files if file.enabled}
     appraisals, found = assess([offer.text for offer in offers], bank.config, services.models), []
     for offer, assessment, (memory, recalls) in zip(offers, appraisals, popular, strict=True):
-        name = USER if assessment.chances["user"] > assessment.chances["note"] else MEMORY
+        wanted = USER if assessment.chances["user"] > assessment.chances["note"] else MEMORY
+        name = next((name for name in room if name.endswith(wanted)), "")
         size, is_lasting = len(offer.text + SEPARATOR), assessment.lasting >= MANIFEST.stored["sure"]
         if is_lasting and offer not in taken and size < room.get(name, 0):
             room[name] -= size

@@ -1,17 +1,20 @@
-"""Examining Hermes's memory files. The caller sends their text: the server reads and writes no file of Hermes's."""
+"""Examining agents' memory files. The caller sends their text: the server reads and writes no file of an agent's."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from memsift.agents.hermes.doctor.examine import Examined, FileReport, examine
-from memsift.agents.hermes.doctor.records import LONGEST_FILE, FileName, MemoryFile, Past, Writing
-from memsift.agents.hermes.doctor.second_opinion import reconsidered
+from memsift.agents.doctor.examine import Examined, FileReport, Report, examine
+from memsift.agents.doctor.records import LONGEST_FILE, Format, History, Loading, MemoryFile, Writing
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import LARGEST_NUMBER, App, Body, Json, Prose, Time
 from memsift.server.api.shapes import iso
 
-routes = router(tag="Hermes")
+routes = router(tag="Doctor")
+
+Count = Annotated[int, Field(ge=0, le=LARGEST_NUMBER)]
+FileText = Annotated[str, Field(max_length=LONGEST_FILE)]
+SecondOpinion = Annotated[bool, Field(description="Put the findings to the LLM, which may speak for an entry.")]
 
 
 class EntryWriting(Body):
@@ -19,39 +22,74 @@ class EntryWriting(Body):
     heard: list[Prose] = Field([], max_length=10, description="The user's last messages before it.")
 
 
-class EntryPast(Body):
+class EntryHistory(Body):
     writings: list[EntryWriting] = Field([], max_length=10, description="The calls of the memory tool that wrote it.")
     seen_at: Time | None = None
 
-    def past(self) -> Past:
-        return Past([Writing(writing.at, writing.heard) for writing in self.writings], self.seen_at)
+    def history(self) -> History:
+        return History([Writing(writing.at, writing.heard) for writing in self.writings], self.seen_at)
 
 
 class HermesFile(Body):
-    text: Annotated[str, Field(max_length=LONGEST_FILE)]
-    limit: Annotated[int, Field(ge=0, le=LARGEST_NUMBER)]
+    text: FileText
+    limit: Count
     enabled: bool = True
-    pasts: dict[int, EntryPast] = Field({}, description="By the entry's index.")
+    pasts: dict[int, EntryHistory] = Field({}, description="By the entry's index.")
 
-    def named(self, name: FileName) -> MemoryFile:
-        pasts = {index: each.past() for index, each in self.pasts.items()}
-        return MemoryFile(name, self.text, self.limit, self.enabled, pasts)
+    def named(self, name: str) -> MemoryFile:
+        histories = {index: each.history() for index, each in self.pasts.items()}
+        return MemoryFile(name, self.text, self.limit, self.enabled, histories, format="hermes", agents=("Hermes",))
+
+
+class AgentFile(Body):
+    text: FileText
+    format: Format = "markdown"
+    agents: tuple[Prose, ...] = Field((), description="The agents that load it.")
+    scope: Prose = Field("", description="What its rules apply to. Only files of one scope are compared.")
+    project: Prose | None = None
+    loading: Loading = "always"
+    modified_at: Time | None = None
+    enabled: bool = True
+    pasts: dict[int, EntryHistory] = Field({}, description="By the entry's index.")
+    limit: Count | None = None
+    used: Count | None = None
+    unit: Literal["characters", "bytes", "lines"] = "characters"
+    unread_lines: tuple[Count, Count] | None = None
+    warnings: tuple[Prose, ...] = ()
+
+    def named(self, name: str) -> MemoryFile:
+        histories = {index: each.history() for index, each in self.pasts.items()}
+        return MemoryFile(name, histories=histories, **self.model_dump(exclude={"pasts"}))
 
 
 class DoctorRequest(Body):
-    files: dict[FileName, HermesFile]
-    second_opinion: bool = Field(False, description="Put the findings to the LLM, which may speak for an entry.")
+    files: dict[str, AgentFile]
+    second_opinion: SecondOpinion = False
+
+
+class HermesDoctorRequest(Body):
+    files: dict[Literal["MEMORY.md", "USER.md"], HermesFile]
+    second_opinion: SecondOpinion = False
+
+
+@routes.post("/doctor")
+def examine_memory_files(bank_id: str, body: DoctorRequest, services: App) -> Json:
+    """Return a verdict for each entry of any agents' files. The text is not stored."""
+    files = [file.named(name) for name, file in body.files.items()]
+    return _report(examine(services, bank_id, files, ask_llm=body.second_opinion))
 
 
 @routes.post("/hermes/doctor")
-def examine_files(bank_id: str, body: DoctorRequest, services: App) -> Json:
+def examine_files(bank_id: str, body: HermesDoctorRequest, services: App) -> Json:
     """Return a verdict for each entry, and the bank's facts that the files lack. The text is not stored."""
-    report = examine(services, bank_id, [file.named(name) for name, file in body.files.items()])
-    if body.second_opinion:
-        report = reconsidered(services, bank_id, report)
+    files = [file.named(name) for name, file in body.files.items()]
+    return _report(examine(services, bank_id, files, ask_llm=body.second_opinion))
+
+
+def _report(report: Report) -> Json:
     return {
         "needs_attention": report.needs_attention,
-        "files": {name: _file(file) for name, file in report.files.items()},
+        "files": {each.file.name: _file(each) for each in report.files},
         "proposals": [
             {"file": each.file, "text": each.memory.text, "memory_id": each.memory.id, "recall_count": each.recalls}
             for each in report.proposals
@@ -60,12 +98,15 @@ def examine_files(bank_id: str, body: DoctorRequest, services: App) -> Json:
     }
 
 
-def _file(file: FileReport) -> Json:
+def _file(report: FileReport) -> Json:
     return {
-        "used": file.used,
-        "limit": file.limit,
-        "warnings": file.warnings,
-        "entries": list(map(_entry, file.entries)),
+        "agents": report.file.agents,
+        "used": report.used,
+        "limit": report.file.limit,
+        "unit": report.file.unit,
+        "unread_lines": report.file.unread_lines,
+        "warnings": report.warnings,
+        "entries": list(map(_entry, report.entries)),
     }
 
 
@@ -73,6 +114,8 @@ def _entry(examined: Examined) -> Json:
     entry, finding, memory = examined.entry, examined.finding, examined.finding.memory
     return {
         "index": entry.index,
+        "line": entry.lines and entry.lines[0],
+        "last_line": entry.lines and entry.lines[1],
         "text": entry.text,
         "verdict": finding.verdict,
         "reason": finding.reason,
@@ -83,6 +126,6 @@ def _entry(examined: Examined) -> Json:
         "sentence": finding.sentence,
         "edited": finding.edited,
         "inside": examined.inside,
-        "written_at": iso(entry.past.written_at),
-        "seen_at": iso(entry.past.seen_at),
+        "written_at": iso(entry.history.written_at),
+        "seen_at": iso(entry.history.seen_at),
     }

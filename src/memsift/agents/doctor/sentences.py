@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass, replace
 
-from memsift.agents.hermes.doctor.records import Diagnosis, Entry
+from memsift.agents.doctor.records import Diagnosis, Entry
 from memsift.models.comparison import LONGEST
 from memsift.text.details import has_details_beyond, share_a_word
-from memsift.text.markdown import lines
+from memsift.text.markdown import lines, plain
 from memsift.text.sentences import sentence_spans
 from memsift.text.words import search_terms
 
@@ -22,6 +22,13 @@ class Sentence:
     heading: str = ""
     opening: str = ""
     """The entry's first sentence. Empty for the first sentence itself."""
+
+    @property
+    def claim(self) -> str:
+        """The sentence as the judge reads it."""
+        if self.entry.lines:
+            return plain(self.text).replace("`", "").strip("| ").replace(" | ", ": ", 1).replace(" | ", ", ")
+        return f"{self.heading}: {self.text}" if self.heading else self.text
 
 
 def sentences(entry: Entry) -> list[Sentence]:

@@ -1,14 +1,15 @@
 """What the retain pipeline would make of the entries' sentences: among themselves, and in the bank."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from memsift.agents.hermes.doctor.records import Entry
-from memsift.agents.hermes.doctor.sentences import Sentence, may_meet, sentences
+from memsift.agents.doctor.records import Entry
+from memsift.agents.doctor.sentences import Sentence, may_meet, sentences
 from memsift.domain.bank import NOBODY, Bank
 from memsift.domain.history import Ruling
 from memsift.domain.memory import DUPLICATE, Memory
+from memsift.domain.projects import with_project
 from memsift.domain.statement import Relation
 from memsift.domain.time import EARLIEST
 from memsift.models.judge import Claim, Judge
@@ -41,11 +42,45 @@ def compare_entries(services: Services, bank: Bank, entries: Sequence[Entry]) ->
     return [pair for pair in (*repeats, *gathered) if may_meet(*pair)], [pair for pair in rivals if may_meet(*pair)]
 
 
-def objections(services: Services, bank: Bank, entries: Sequence[Entry]) -> Iterator[Objection]:
-    """The bank's objections to the entries. Only the memories that every user may see are compared."""
-    said, audience = [each for entry in entries for each in sentences(entry)], bank.audience(owner=NOBODY)
-    candidates = [candidate for _, candidate in _proposed(services, bank, said)]
-    compare(services, bank.key, candidates, partial(_in_either_order, services.judge))
+def compare_pairs(services: Services, bank: Bank, pairs: Pairs) -> tuple[Pairs, Pairs]:
+    """As `compare_entries`, for chosen pairs. A duplicate is listed in each order in which it adds nothing."""
+    said = list(dict.fromkeys(sentence for pair in pairs for sentence in pair))
+    proposed = dict(zip(said, _proposed(services, bank, said), strict=True))
+    ordered = [*pairs, *(pair[::-1] for pair in pairs)]
+    relations = services.judge([(proposed[old][1].claim, proposed[new][1].claim) for old, new in ordered])
+    repeats, rivals = [], []
+    for (old, new), relation in zip(ordered, relations, strict=True):
+        decision = decide(proposed[new][1], Known(bank, [(proposed[old][0], _if_sure(relation, relation.replaces))]))
+        if decision.twin and not decision.rewords:
+            repeats.append((new, old))
+        elif decision.rivals:
+            rivals.append((old, new))
+    return repeats, rivals
+
+
+def objections(
+    services: Services,
+    bank: Bank,
+    said: Sequence[Sentence],
+    project: str | None = None,
+    may_conflict: Callable[[Sentence, str], bool] | None = None,
+) -> Iterator[Objection]:
+    """The objections of the project's memories and of those in no project, if every user may see them."""
+    if not bank.key:
+        return
+    for tags in dict.fromkeys([tuple(with_project([], project)), ()]):
+        candidates = [candidate for _, candidate in _proposed(services, bank, said, tags)]
+        compare(services, bank.key, candidates, partial(_in_either_order, services.judge))
+        for objection in _objections(services, bank, said, candidates):
+            evidence = objection.ruling or objection.memory
+            if may_conflict is None or may_conflict(objection.sentence, (evidence and evidence.text) or ""):
+                yield objection
+
+
+def _objections(
+    services: Services, bank: Bank, said: Sequence[Sentence], candidates: Sequence[Candidate]
+) -> Iterator[Objection]:
+    audience = bank.audience(owner=NOBODY)
     with services.store.read() as tx:
         rulings = {ruling.key: ruling for ruling in tx.rulings.in_force(bank.key)}
         for sentence, candidate in zip(said, candidates, strict=True):
@@ -82,17 +117,22 @@ def _simulate(services: Services, bank: Bank, said: Sequence[Sentence]) -> tuple
 def _in_either_order(judge: Judge, pairs: Sequence[tuple[Claim, Claim]], budget: int | None = None) -> list[Relation]:
     """Judge each pair in both orders, since a file has no reliable order. Two tries need a higher threshold."""
     forth, back = judge(pairs, budget=budget), judge([pair[::-1] for pair in pairs], budget=budget)
-    clashes = (max(one.replaces, other.replaces) for one, other in zip(forth, back, strict=True))
-    sure = (clash if clash >= MANIFEST.stored["conflict"] else 0 for clash in clashes)
-    return [replace(relation, replaces=clash) for relation, clash in zip(forth, sure, strict=True)]
+    return [_if_sure(one, max(one.replaces, other.replaces)) for one, other in zip(forth, back, strict=True)]
 
 
-def _proposed(services: Services, bank: Bank, said: Sequence[Sentence]) -> list[tuple[Memory, Candidate]]:
+def _if_sure(relation: Relation, replaces: float) -> Relation:
+    return replace(relation, replaces=replaces if replaces >= MANIFEST.stored["conflict"] else 0)
+
+
+def _proposed(
+    services: Services, bank: Bank, said: Sequence[Sentence], tags: Sequence[str] = ()
+) -> list[tuple[Memory, Candidate]]:
     """The sentences as memories and candidates: lasting facts of one document, in which each entry is a passage."""
-    texts, now = [f"{each.heading}: {each.text}" if each.heading else each.text for each in said], services.clock()
+    texts, now = [each.claim for each in said], services.clock()
     passages, proposed = {each.entry: -place for place, each in enumerate(said, 1)}, []
     blank = Memory(bank=bank.key, text="", document_id="", said_at=now, recorded_at=now, true_from=now, updated_at=now)
+    blank = replace(blank, kind="fact", stage="knowledge", tags=list(tags))
     for key, (text, vector) in enumerate(zip(texts, services.models.encode(texts), strict=True)):
-        memory = replace(blank, key=key, text=text, kind="fact", stage="knowledge", passage=passages[said[key].entry])
+        memory = replace(blank, key=key, text=text, passage=passages[said[key].entry])
         proposed.append((memory, replace(Candidate.of(memory), vector=vector)))
     return proposed

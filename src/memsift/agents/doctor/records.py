@@ -6,17 +6,15 @@ from typing import Literal
 
 from memsift.domain.memory import Memory
 
-FileName = Literal["MEMORY.md", "USER.md"]
 Verdict = Literal["keep", "stale", "conflict", "redundant", "misplaced", "secret"]
 Action = Literal["keep", "remove", "edit", "choose", "archive", "move", "mask"]
 """`edit` fixes one sentence, `choose` leaves a conflict to the user, `archive` moves to the bank, `move` to USER.md."""
-
-MEMORY: FileName = "MEMORY.md"
-USER: FileName = "USER.md"
+Format = Literal["markdown", "hermes"]
+Loading = Literal["always", "on_demand", "log"]
+"""A `log` records what was true on its day, so it is checked only for secrets."""
 
 LONGEST_FILE = 200_000
 MOST_ENTRIES = 3000
-NEARLY_FULL = 0.9
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +27,10 @@ class Writing:
 
 
 @dataclass(frozen=True, slots=True)
-class Past:
+class History:
     writings: list[Writing] = field(default_factory=list)
     seen_at: datetime | None = None
-    """When a session's prompt, or an earlier run of the doctor, first held the entry."""
+    """The earliest time at which the entry is known to have been there."""
 
     @property
     def written_at(self) -> datetime | None:
@@ -41,12 +39,26 @@ class Past:
 
 @dataclass(frozen=True, slots=True)
 class MemoryFile:
-    name: FileName
+    name: str
     text: str
-    limit: int
+    limit: int | None = None
     enabled: bool = True
-    pasts: dict[int, Past] = field(default_factory=dict)
+    histories: dict[int, History] = field(default_factory=dict)
     """Each entry's history, by its index in the file."""
+    modified_at: datetime | None = None
+    format: Format = "markdown"
+    agents: tuple[str, ...] = ()
+    """The agents that load it."""
+    scope: str = ""
+    """What its rules apply to, such as a folder. Empty for everything. Only files of one scope are compared."""
+    project: str | None = None
+    loading: Loading = "always"
+    used: int | None = None
+    unit: str = "characters"
+    """What `used` and `limit` count."""
+    unread_lines: tuple[int, int] | None = None
+    """The first and last line that the agent's limit cuts off."""
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +67,12 @@ class Entry:
     index: int
     text: str = field(compare=False)
     """The entry's text, with secrets masked."""
-    past: Past = field(compare=False)
+    history: History = field(default_factory=History, compare=False)
+    lines: tuple[int, int] | None = field(default=None, compare=False)
+    """Its first and last line in a Markdown file, from 1."""
+    headings: tuple[str, ...] = field(default=(), compare=False)
+    """What it stands under, outermost first: headings, a line that leads into its list, and parent items."""
+    has_children: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,3 +87,12 @@ class Diagnosis:
     """The faulty sentence, if the entry also holds other things."""
     edited: str | None = None
     """The entry without the faulty sentence, if removing it loses nothing else."""
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    """A memory of the bank that a file lacks."""
+
+    file: str
+    memory: Memory
+    recalls: int

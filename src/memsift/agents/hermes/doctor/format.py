@@ -1,12 +1,26 @@
-"""What is wrong with a file as a whole: its size, and whatever keeps Hermes from loading or editing it."""
+"""A file of Hermes's as a whole: its name, its size, and whatever keeps Hermes from loading or editing it."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
-from memsift.agents.hermes.doctor.records import NEARLY_FULL, MemoryFile
+from memsift.agents.doctor.records import MemoryFile
 from memsift.text.hermes_memory import entries, is_canonical, joined, written_entries
 
+MEMORY, USER = "MEMORY.md", "USER.md"
+NEARLY_FULL = 0.9
+
 _LOOSE_SEPARATOR = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)
+
+
+def profiles(files: Iterable[MemoryFile]) -> dict[Path, list[MemoryFile]]:
+    """Hermes's files among those given, by the home that their names lead to."""
+    found = defaultdict(list)
+    for file in files:
+        if file.format == "hermes":
+            found[Path(file.name).parent.parent].append(file)
+    return found
 
 
 def used(text: str) -> int:
@@ -31,12 +45,12 @@ def untidiness(text: str) -> Iterator[str]:
 
 
 def warnings(file: MemoryFile) -> Iterator[str]:
-    size = used(file.text)
-    if size > file.limit:
-        yield f"It is {size - file.limit:,} characters over its limit, so Hermes can add nothing."
-    elif size and size >= NEARLY_FULL * file.limit:
-        yield f"It is nearly full: {file.limit - size:,} characters are left."
-    if any(len(entry) > file.limit for entry in entries(file.text)):
+    size, limit = used(file.text), file.limit or 0
+    if size > limit:
+        yield f"It is {size - limit:,} characters over its limit, so Hermes can add nothing."
+    elif size and size >= NEARLY_FULL * limit:
+        yield f"It is nearly full: {limit - size:,} characters are left."
+    if any(len(entry) > limit for entry in entries(file.text)):
         yield "One entry is longer than the whole limit, so Hermes refuses to replace or remove anything."
     yield from untidiness(file.text)
 
