@@ -1,12 +1,10 @@
 """Where Claude Code keeps its instructions and its auto memory, and how much of them it loads."""
 
-import json
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 from memsift.agents.common.files import read_json
@@ -18,7 +16,6 @@ from memsift.text.markdown import lines
 AGENT = "Claude Code"
 INDEX_LINES, INDEX_CHARACTERS = 200, 25_000
 DEEPEST_IMPORT = 4
-LINES_SEARCHED = 20  # Of a transcript, for its working folder.
 
 _IMPORT = re.compile(r"`[^`]*`|(?<!\S)@((?:\\ |[^\s#])+)")
 _PATHS = re.compile(r"^paths:.*(?:\n[ \t-].*)*", re.MULTILINE)
@@ -40,7 +37,7 @@ def home_files(home: Path) -> Iterator[MemoryFile]:
     """The user's own instructions, and the auto memory of every project."""
     yield from _instructions(existing(home / "CLAUDE.md"), home / "rules", "")
     for memory in sorted(home.glob("projects/*/memory")):
-        yield from _auto_memory(memory, _project_folder(memory.parent) or memory)
+        yield from _auto_memory(memory, _project_folder(memory.parent.name, Path(home.anchor)) or memory)
     if isinstance(moved := read_json(home / "settings.json").get("autoMemoryDirectory"), str):
         yield from _auto_memory(Path(moved).expanduser(), Path(moved).expanduser())
 
@@ -54,7 +51,7 @@ def project_files(folders: Sequence[Path], home: Path) -> Iterator[MemoryFile]:
         if not paths and folder in folders:
             paths = existing(folder / "AGENTS.md")
         yield from _instructions(paths, None if is_users else folder / ".claude" / "rules", str(folder))
-    yield from _auto_memory(home / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(folders[0])) / "memory", folders[0])
+    yield from _auto_memory(home / "projects" / _slug(folders[0]) / "memory", folders[0])
 
 
 def _instructions(paths: Sequence[Path], rules: Path | None, scope: str) -> Iterator[MemoryFile]:
@@ -101,7 +98,7 @@ def _as_index(file: MemoryFile) -> MemoryFile:
     for count, row in enumerate(rows, 1):
         size += len(row[0]) + 1
         if count > INDEX_LINES or size > INDEX_CHARACTERS:
-            why = f"it loads the first {INDEX_LINES} lines or {INDEX_CHARACTERS:,} characters. Move details to topic files."
+            why = f"it loads the first {INDEX_LINES} lines or {INDEX_CHARACTERS:,} characters. Shorten it."
             file = truncated(file, start + row.start(), len(file.text), why)
             break
     if len(body) / INDEX_CHARACTERS > len(rows) / INDEX_LINES:
@@ -109,11 +106,17 @@ def _as_index(file: MemoryFile) -> MemoryFile:
     return replace(file, used=len(rows), limit=INDEX_LINES, unit="lines")
 
 
-def _project_folder(transcripts: Path) -> Path | None:
-    """The folder's own name has lost the path's punctuation, so the path is read from a transcript."""
-    for path in transcripts.glob("*.jsonl"):
-        with suppress(OSError, ValueError, TypeError, AttributeError), path.open("rb") as transcript:
-            for line in islice(transcript, LINES_SEARCHED):
-                if folder := json.loads(line).get("cwd"):
-                    return repository_of(Path(folder)) or Path(folder)
+def _slug(folder: Path) -> str:
+    """The name under which Claude Code keeps a project's data."""
+    return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
+
+
+def _project_folder(slug: str, folder: Path) -> Path | None:
+    """A slug has lost its path's punctuation, so the folder is looked for on disk, from `folder` down."""
+    if _slug(folder) == slug:
+        return folder
+    with suppress(OSError):
+        for child in folder.iterdir():
+            if f"{slug}-".startswith(f"{_slug(child)}-") and (found := _project_folder(slug, child)):
+                return found
     return None

@@ -17,12 +17,13 @@ from memsift.agents.openclaw import memory_files as openclaw
 from memsift.domain.errors import InvalidError, MemsiftError
 
 _MARKDOWN_AGENTS = (claude_code, codex, openclaw)
+_INNER_FOLDERS = ("memory", "memories", "rules")
 _DEEPEST_FILE = 4  # Folders between a file and its agent's home, as in projects/NAME/memory/.
 
 
 def find_files(paths: Sequence[Path], memsift_home: Path) -> list[MemoryFile]:
-    """The files at the paths or, with none, those of every home and of the current folder. Each is named by its path."""
-    found = [file for path in paths for file in _at(path.expanduser())] if paths else list(_everywhere())
+    """The files at the paths or, with none, those of every home and of the current folder."""
+    found = [file for path in paths for file in _at(path.expanduser().absolute())] if paths else list(_everywhere())
     files = _merged(found)
     folders = {file.scope for file in files if Path(file.scope).is_absolute()}
     projects = {scope: find_project(Path(scope), memsift_home) for scope in folders}
@@ -39,17 +40,18 @@ def _everywhere() -> Iterator[MemoryFile]:
 
 
 def _at(path: Path) -> list[MemoryFile]:
-    if path.is_dir():
+    if path.is_dir() and (path.name not in _INNER_FOLDERS or repository_of(path) == path):
         return list(_in_folder(path.resolve()))
-    if not existing(path):
+    if not (path.is_dir() or existing(path)):
         raise InvalidError(f"{path} is not a file or a folder")
+    # Whose file it is shows from the home or the repository around it.
     path = path.parent.resolve() / path.name
-    if path.name in (MEMORY, USER) and path.parent.name == "memories" and _is_hermes_home(path.parent.parent):
-        return _of_hermes(path.parent.parent)
     for folder in path.parents[:_DEEPEST_FILE]:
-        if own := [file for file in _in_folder(folder) if Path(file.name).resolve() == path.resolve()]:
-            return own
-    return [read_markdown(path, None, repository_of(path.parent) or path.parent)]
+        around = list(_in_folder(folder))
+        if own := [file for file in around if Path(file.name).resolve().is_relative_to(path.resolve())]:
+            return around if own[0].format == "hermes" else own
+    loose = existing(path, *sorted(path.glob("*.md")))
+    return [read_markdown(each, None, repository_of(each.parent) or each.parent) for each in loose]
 
 
 def _in_folder(folder: Path) -> Iterable[MemoryFile]:
@@ -57,15 +59,14 @@ def _in_folder(folder: Path) -> Iterable[MemoryFile]:
     for agent in _MARKDOWN_AGENTS:
         if folder == agent.default_home().resolve():
             return agent.home_files(folder)
-    if _is_hermes_home(folder):
-        return _of_hermes(find_home(folder))
-    for agent in _MARKDOWN_AGENTS:
-        if agent.is_home(folder):
-            return agent.home_files(folder)
     top = repository_of(folder)
-    folders = [folder] if top in (None, Path.home()) else list(folders_of(top or folder))
-    if folder not in folders:
-        folders.append(folder)
+    if not (top == folder and existing(folder / "CLAUDE.md")):
+        if _is_hermes_home(folder):
+            return _of_hermes(find_home(folder))
+        for agent in (agent for agent in _MARKDOWN_AGENTS if agent.is_home(folder)):
+            return agent.home_files(folder)
+    folders = list(folders_of(top)) if top and top != Path.home() else []
+    folders += [] if folder in folders else [folder]
     return [
         *codex.project_files(folders, codex.default_home()),
         *claude_code.project_files(folders, claude_code.default_home().resolve()),
@@ -92,11 +93,12 @@ def _merged(files: Iterable[MemoryFile]) -> list[MemoryFile]:
     for file in files:
         real = Path(file.name).resolve()
         first = merged.setdefault(real, file)
-        # A limit matters more than none, and a file that an agent reads has that agent's scope.
-        main = max(first, file, key=lambda each: (bool(each.agents), bool(each.unread_lines), each.limit is not None))
+        main = max(first, file, key=lambda each: (bool(each.unread_lines), each.limit is not None))
+        overridden = [each.scope for each in (first, file) if not each.agents]
         merged[real] = replace(
             main,
             name=file.name if Path(file.name) == real else first.name,
+            scope=next(iter(overridden), first.scope),
             agents=tuple(sorted({*first.agents, *file.agents})),
             warnings=tuple(dict.fromkeys(first.warnings + file.warnings)),
         )

@@ -20,6 +20,8 @@ from memsift.retain.decide import SAME, Known, decide
 from memsift.retain.simulation import Simulation
 from memsift.services import Services
 
+CLOSE_PARAPHRASE = 0.75  # Below this similarity, a rule that follows from another still adds to it.
+
 Pairs = list[tuple[Sentence, Sentence]]
 
 
@@ -51,7 +53,7 @@ def compare_pairs(services: Services, bank: Bank, pairs: Pairs) -> tuple[Pairs, 
     repeats, rivals = [], []
     for (old, new), relation in zip(ordered, relations, strict=True):
         decision = decide(proposed[new][1], Known(bank, [(proposed[old][0], _if_sure(relation, relation.replaces))]))
-        if decision.twin and not decision.rewords:
+        if decision.twin and not decision.rewords and relation.cosine >= CLOSE_PARAPHRASE:
             repeats.append((new, old))
         elif decision.rivals:
             rivals.append((old, new))

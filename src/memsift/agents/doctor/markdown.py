@@ -15,6 +15,10 @@ BOM = "\ufeff"
 FRONT_MATTER = re.compile(r"\A\ufeff?---[ \t]*\r?\n(?=[\w-]+:).*?^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
 COMMENT = re.compile(r"^[ \t]*<!--(?:(?!<!--).)*?-->", re.DOTALL | re.MULTILINE)
 
+_NO_SECRET = (
+    r"\W{0,3}(?:[A-Za-z][a-z]+-[a-z]+|[A-Z][A-Za-z]{1,4}\d[a-z]?|(?i:(?:my|your|test|dev|example)?[-_]?"
+    r"(?:password|passwd|pass|secret|test|example|changeme|postgres|token)(?:123\d{0,3})?))\W{0,3}"
+)
 _LEAD_IN = BOLD_LEVEL + 1
 _UNDERLINE = re.compile(r"[ \t\r]*\n(?:(={3,})|-{3,})[ \t\r]*$", re.MULTILINE)
 _SUPERSEDED = re.compile(r"status: superseded[^\n>]*-->\s*(?:[-*] )?")  # OpenClaw keeps old preferences, so marked.
@@ -44,7 +48,7 @@ def read_entries(file: MemoryFile, known: Known) -> dict[Entry, bool]:
     """
     text = masked(file.text, known).removeprefix(BOM)
     shown, written = text.split("\n"), file.text.removeprefix(BOM).split("\n")
-    secret = {number for number, (ours, theirs) in enumerate(zip(shown, written, strict=True), 1) if ours != theirs}
+    secret = {number for number, pair in enumerate(zip(shown, written, strict=True), 1) if _hides_secret(*pair)}
     found = {} if file.loading == "log" else dict(_prose(file, text))
     loose = secret.difference(*(range(first, last + 1) for first, last in found))
     for first in (number for number in loose if number - 1 not in loose):
@@ -55,6 +59,12 @@ def read_entries(file: MemoryFile, known: Known) -> dict[Entry, bool]:
         replace(entry, index=index, lines=span, history=history): not secret.isdisjoint(range(span[0], span[1] + 1))
         for index, (span, entry) in enumerate(sorted(found.items()))
     }
+
+
+def _hides_secret(shown: str, written: str) -> bool:
+    """Masking errs on the safe side. A sample password, a compound word or a name like Neo4j is no finding."""
+    harmless = _NO_SECRET.join(map(re.escape, shown.split(MASK)))
+    return shown != written and not re.fullmatch(harmless, written)
 
 
 def _prose(file: MemoryFile, text: str) -> Iterator[tuple[tuple[int, int], Entry]]:
@@ -76,7 +86,14 @@ def _prose(file: MemoryFile, text: str) -> Iterator[tuple[tuple[int, int], Entry
             is_parent = line.kind == "item" and bool(
                 following and following.kind == "item" and following.level > line.level
             )
-            entry = Entry(file.name, 0, words, headings=tuple(above.values()), has_children=is_parent)
+            entry = Entry(
+                file.name,
+                0,
+                words,
+                headings=tuple(above.values()),
+                is_numbered=line.marker[:1].isdigit(),
+                has_children=is_parent,
+            )
             yield (bisect_right(starts, line.start), bisect_right(starts, line.end - 1)), entry
         if line.kind == "item" or (line.kind == "heading" and not (has_title and line.level == 1)):
             above[depth] = plain(words)

@@ -11,7 +11,7 @@ Action = Literal["keep", "remove", "edit", "choose", "archive", "move", "mask"]
 """`edit` fixes one sentence, `choose` leaves a conflict to the user, `archive` moves to the bank, `move` to USER.md."""
 Format = Literal["markdown", "hermes"]
 Loading = Literal["always", "on_demand", "log"]
-"""A `log` records what was true on its day, so it is checked only for secrets."""
+"""A `log` is for one day or one occasion, so it is checked only for secrets."""
 
 LONGEST_FILE = 200_000
 MOST_ENTRIES = 3000
@@ -72,6 +72,7 @@ class Entry:
     """Its first and last line in a Markdown file, from 1."""
     headings: tuple[str, ...] = field(default=(), compare=False)
     """What it stands under, outermost first: headings, a line that leads into its list, and parent items."""
+    is_numbered: bool = field(default=False, compare=False)
     has_children: bool = field(default=False, compare=False)
 
 

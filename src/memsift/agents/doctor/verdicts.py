@@ -26,11 +26,15 @@ LATEST_ZONE = timedelta(hours=12)  # A date counts as past only when it is past 
 BEFORE_SIGHTING = timedelta(days=240)  # An entry may be this much older than when it was first seen.
 LONGEST_HEARD_SENTENCE = 300
 # Instructions read like steps of work to the model, so a Markdown entry must also say that it is temporary.
-_TEMPORARY = re.compile(
-    r"""\b(until|till|through|deadline|due|expires?|freeze|frozen|before|by|tomorrow|tonight|today|(this|next)\sweek
-    |currently|right\snow|for\snow|so\sfar|working\son|in\sprogress|wip|next\sstep|still|waiting|halfway|left\soff)\b
-    |截止|之前|[日号號底]前|[到至]\s*\d|冻结|凍結|明天|今[天晚]|[本下这這][周週]|正在|目前|下一步|[进進]行中|[还還][在没沒差]|暂|暫""",
-    re.IGNORECASE | re.VERBOSE,
+_DEADLINE = re.compile(
+    r"\b(until|till|through|deadline|due|expires?|freeze|frozen|before|by|tomorrow|tonight|(this|next) week"
+    r"|scheduled|is on|will)\b|[定将將][于於]|截止|之前|[日号號底]前|[到至]\s*\d|冻结|凍結|明天|今晚|[本下这這][周週]",
+    re.IGNORECASE,
+)
+_IN_PROGRESS = re.compile(
+    r"\b(currently \w+ing|right now|so far|working on(?! th(is|e) (project|repo|code))|wip|next step|halfway"
+    r"|left off|in progress)\b|正在|下一步|[进進]行中|[还還][在没沒差]",
+    re.IGNORECASE,
 )
 _REPEATS = Diagnosis("redundant", "It adds nothing to its pair.", "remove")
 _NEARLY_REPEATS = Diagnosis("redundant", "Its pair says the same, but for a detail.", "edit")
@@ -54,10 +58,16 @@ def judge_markdown(
     services: Services, bank: Bank, entries: Sequence[Entry], files: Mapping[str, MemoryFile]
 ) -> dict[Entry, Diagnosis]:
     """The findings for the entries of Markdown files. Those of other files are given only to be compared with."""
-    dated = [entry for entry in entries if entry.lines and _TEMPORARY.search(entry.text)]
-    read = zip(dated, assess([plain(entry.text) for entry in dated], bank.config, services.models), strict=True)
-    found = {entry: stale for entry, whole in read if (stale := _stale(services, bank, entry, whole))}
-    found |= {entry: replace(stale, action="remove") for entry, stale in found.items() if stale.action == "archive"}
+    cued = [each for each in entries if each.lines and (_DEADLINE.search(each.text) or _IN_PROGRESS.search(each.text))]
+    found = {}
+    for entry, whole in zip(
+        cued, assess([plain(each.text) for each in cued], bank.config, services.models), strict=True
+    ):
+        stale = _stale(services, bank, entry, whole)
+        if stale and stale.action != "archive":
+            found[entry] = stale
+        elif stale and _IN_PROGRESS.search(entry.text):
+            found[entry] = replace(stale, action="remove")  # Nothing of these files goes into the bank.
     staying = [entry for entry in entries if entry not in found or found[entry].action == "edit"]
     said = [sentence for entry in staying for sentence in sentences(entry) if is_statement(sentence)]
     repeats, rivals = compare_pairs(services, bank, likely_pairs(said, files, services.models))

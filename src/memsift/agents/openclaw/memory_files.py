@@ -61,7 +61,7 @@ def _workspace_files(workspace: Path, settings: dict[str, Any], scope: str) -> I
     each = _number(settings, "bootstrapMaxChars", FILE_CHARACTERS)
     left = _number(settings, "bootstrapTotalMaxChars", TOTAL_CHARACTERS)
     for path in existing(*(workspace / name for name in NAMES)):
-        file = read_markdown(path, AGENT, scope)
+        file = read_markdown(path, AGENT, scope, "log" if path.name == "BOOTSTRAP.md" else "always")
         limit, size = min(each, left, USER_CHARACTERS if path.name == "USER.md" else each), len(file.text.rstrip())
         left -= min(size, limit)
         file = replace(file, used=size, limit=limit)
