@@ -50,6 +50,14 @@ def test_imports_are_followed_four_deep_and_not_in_code(doctor, home, repo):
     assert set(found(doctor("--json", code=0), repo)) == {"CLAUDE.md", *(f"docs/{depth}.md" for depth in range(1, 5))}
 
 
+def test_a_folder_inside_a_home_can_be_named(doctor, home, repo):
+    write(home / ".claude" / "CLAUDE.md", RULE)
+    index = write(auto_memory(home, repo) / "MEMORY.md", filler(201, 9))
+    for path in (index, index.parent):
+        files = doctor(path, "--json").json["files"]
+        assert {name: file["unread_lines"] for name, file in files.items()} == {str(index): [201, 201]}
+
+
 def test_a_linked_file_is_one_file(doctor, repo):
     write(repo / "CLAUDE.md", RULE)
     (repo / "AGENTS.md").symlink_to("CLAUDE.md")

@@ -10,7 +10,7 @@ SECRET = "The database password is Hx7-plum-4471."
 EXPIRED = "On holiday until 3 May 2026."
 
 
-@pytest.mark.parametrize(("start", "end"), [("", "\n"), ("\ufeff", "\r\n")])
+@pytest.mark.parametrize(("start", "end"), [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
 def test_a_fix_changes_no_other_byte(doctor, home, repo, start, end):
     def saved(*lines):
         return start + end.join(lines)

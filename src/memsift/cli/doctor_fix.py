@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer
 
-from memsift.agents.doctor.fixing import Change, FixResult, apply_changes, lines_of, without_sentence
+from memsift.agents.doctor.fixing import FixResult, LineChange, apply_changes, lines_of, without_sentence
 from memsift.agents.doctor.markdown import known_secrets, masked
 from memsift.agents.doctor.records import MemoryFile
 from memsift.agents.hermes.doctor.files import Edit, apply
@@ -35,7 +35,7 @@ def offer_fixes(api: Client, files: list[MemoryFile], report: Json, hermes_home:
     """Ask everything first, and then change the files in one go. Returns whether any was changed."""
     accepted = list(_accepted(files, report))
     edits = [(edit, entry) for edit, entry in accepted if isinstance(edit, Edit)]
-    changes = [change for change, _ in accepted if isinstance(change, Change)]
+    changes = [change for change, _ in accepted if isinstance(change, LineChange)]
     additions = []
     for proposal in report["proposals"]:
         say()
@@ -81,7 +81,7 @@ def _print_results(results: list[FixResult], *, has_masked: bool) -> bool:
     return True
 
 
-def _accepted(files: list[MemoryFile], report: Json) -> Iterator[tuple[Edit | Change, Json]]:
+def _accepted(files: list[MemoryFile], report: Json) -> Iterator[tuple[Edit | LineChange, Json]]:
     named, known, leaving = {file.name: file for file in files}, known_secrets(files), set()
     for file in files:
         shown = masked(file.text, known)
@@ -96,7 +96,7 @@ def _accepted(files: list[MemoryFile], report: Json) -> Iterator[tuple[Edit | Ch
             if fix is None:
                 say("This one must be reworded by hand.")
                 continue
-            if isinstance(fix, Change):
+            if isinstance(fix, LineChange):
                 _print_diff(lines_of(shown, fix.first, fix.last), fix.text, is_secret=action == "mask")
             if typer.confirm("Remove that sentence?" if entry["edited"] else _QUESTIONS[action]):
                 leaving.add((file.name, entry["index"]))
@@ -112,12 +112,12 @@ def _edit(file: MemoryFile, entry: Json, files: dict[str, MemoryFile]) -> Edit:
     return Edit(f"{short(file.name)} #{entry['index']}", (file.name, text), added, pair)
 
 
-def _change(file: MemoryFile, masked_text: str, entry: Json) -> Change | None:
+def _change(file: MemoryFile, masked_text: str, entry: Json) -> LineChange | None:
     first, last = entry["line"], entry["last_line"]
     text: str | None = lines_of(masked_text, first, last) if entry["action"] == "mask" else ""
     if entry["edited"]:
         text = without_sentence(lines_of(file.text, first, last), entry["sentence"])
-    return None if text is None else Change(file.name, first, last, text, entry["pair_file"])
+    return None if text is None else LineChange(file.name, first, last, text, entry["pair_file"])
 
 
 def _print_diff(before: str, after: str, *, is_secret: bool) -> None:

@@ -88,7 +88,7 @@ def _print_ending(report: Json, command: str, fixing: bool) -> None:
         say((f"\n{warning}", "yellow"))
     if not report["needs_attention"]:
         say("\nAll is well.")
-    elif not fixing:
+    elif not fixing and any(_flagged(file) or "Hermes" in file["agents"] for file in report["files"].values()):
         say(f"\nNothing was changed. `{command} --fix` asks about each entry.")
 
 

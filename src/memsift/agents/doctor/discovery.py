@@ -58,13 +58,13 @@ def _in_folder(folder: Path) -> Iterable[MemoryFile]:
     """The files of an agent's home, or else of the project that holds the folder."""
     for agent in _MARKDOWN_AGENTS:
         if folder == agent.default_home().resolve():
-            return agent.home_files(folder)
+            return list(agent.home_files(folder))
     top = repository_of(folder)
     if not (top == folder and existing(folder / "CLAUDE.md")):
         if _is_hermes_home(folder):
             return _of_hermes(find_home(folder))
         for agent in (agent for agent in _MARKDOWN_AGENTS if agent.is_home(folder)):
-            return agent.home_files(folder)
+            return list(agent.home_files(folder))
     folders = list(folders_of(top)) if top and top != Path.home() else []
     folders += [] if folder in folders else [folder]
     return [

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from memsift.agents.doctor.markdown import known_secrets, read_entries
 from memsift.agents.doctor.pairing import is_statement, may_repeat
-from memsift.agents.doctor.records import MOST_ENTRIES, Diagnosis, Entry, History, MemoryFile, Proposal
+from memsift.agents.doctor.records import MOST_ENTRIES, Diagnosis, Entry, EntryHistory, MemoryFile, Proposal
 from memsift.agents.doctor.sentences import Sentence, sentences
 from memsift.agents.doctor.verdicts import judge_markdown, judge_notes
 from memsift.agents.hermes.doctor import format as hermes
@@ -44,7 +44,7 @@ class FileReport:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class Examination:
     files: list[FileReport]
     proposals: list[Proposal]
     warnings: list[str]
@@ -57,7 +57,7 @@ class Report:
         return faulty or bool(self.warnings) or any(file.warnings for file in self.files)
 
 
-def examine(services: Services, bank_id: str, files: Sequence[MemoryFile], *, ask_llm: bool = False) -> Report:
+def examine(services: Services, bank_id: str, files: Sequence[MemoryFile], *, ask_llm: bool = False) -> Examination:
     """A verdict for each entry. A secret is masked wherever it recurs, in any of the files."""
     named = {file.name: file for file in files}
     known = known_secrets(files)
@@ -81,7 +81,7 @@ def examine(services: Services, bank_id: str, files: Sequence[MemoryFile], *, as
         warnings.append(_UNREAD)
     if ask_llm and (problem := _add_second_opinion(services, bank, found)):
         warnings.append(f"There is no full second opinion: {problem}.")
-    return Report([_file_report(file, list(read[file.name]), found) for file in files], offers, warnings)
+    return Examination([_file_report(file, list(read[file.name]), found) for file in files], offers, warnings)
 
 
 def _entries(file: MemoryFile, known: Known) -> dict[Entry, bool]:
@@ -92,7 +92,7 @@ def _entries(file: MemoryFile, known: Known) -> dict[Entry, bool]:
     if len(texts) > MOST_ENTRIES:
         raise TooLargeError(f"{file.name}: it may hold at most {MOST_ENTRIES:,} entries")
     return {
-        Entry(file.name, index, shown, file.histories.get(index, History())): shown != text
+        Entry(file.name, index, shown, file.histories.get(index, EntryHistory())): shown != text
         for index, text in enumerate(texts)
         for shown in [mask_secrets(text, known)]
     }

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from memsift.agents.common.files import write_text
 from memsift.agents.doctor.files import read_text, repository_of
-from memsift.agents.doctor.markdown import BOM
+from memsift.agents.doctor.markdown import BOM, split_lines
 from memsift.agents.doctor.records import MemoryFile
 from memsift.domain.errors import InvalidError, MemsiftError
 from memsift.text.normalize import digest
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class LineChange:
     """New text for some lines of a file."""
 
     file: str
@@ -36,7 +36,7 @@ class FixResult:
 
 def lines_of(text: str, first: int, last: int) -> str:
     """The lines with their ends, counted from 1."""
-    return "".join(_split(text)[first - 1 : last])
+    return "".join(split_lines(text)[first - 1 : last])
 
 
 def without_sentence(text: str, sentence: str) -> str | None:
@@ -46,7 +46,9 @@ def without_sentence(text: str, sentence: str) -> str | None:
     return left if count == 1 else None
 
 
-def apply_changes(files: Sequence[MemoryFile], changes: Sequence[Change], backups: Path, now: datetime) -> FixResult:
+def apply_changes(
+    files: Sequence[MemoryFile], changes: Sequence[LineChange], backups: Path, now: datetime
+) -> FixResult:
     """Make the changes, except in a file that is no longer as it was examined."""
     named, result = {file.name: file for file in files}, FixResult()
     for name in dict.fromkeys(change.file for change in changes):
@@ -78,12 +80,8 @@ def back_up(path: Path, text: str, folders: Sequence[Path], now: datetime) -> Pa
     return backup
 
 
-def _changed(text: str, changes: Sequence[Change]) -> str:
-    lines = _split(text)
+def _changed(text: str, changes: Sequence[LineChange]) -> str:
+    lines = split_lines(text)
     for change in sorted(changes, key=lambda change: -change.first):
         lines[change.first - 1 : change.last] = [change.text]
     return BOM * text.startswith(BOM) + "".join(lines)
-
-
-def _split(text: str) -> list[str]:
-    return re.split(r"(?<=\n)", text.removeprefix(BOM))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
-from memsift.agents.doctor.records import Entry, History, MemoryFile
+from memsift.agents.doctor.records import Entry, EntryHistory, MemoryFile
 from memsift.text.hermes_memory import written_entries
 from memsift.text.markdown import BOLD_LEVEL, Line, lines, plain
 from memsift.text.secrets import MASK, Known, find_secrets, mask_secrets
@@ -19,8 +19,9 @@ _NO_SECRET = (
     r"\W{0,3}(?:[A-Za-z][a-z]+-[a-z]+|[A-Z][A-Za-z]{1,4}\d[a-z]?|(?i:(?:my|your|test|dev|example)?[-_]?"
     r"(?:password|passwd|pass|secret|test|example|changeme|postgres|token)(?:123\d{0,3})?))\W{0,3}"
 )
+_LINE_START = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
 _LEAD_IN = BOLD_LEVEL + 1
-_UNDERLINE = re.compile(r"[ \t\r]*\n(?:(={3,})|-{3,})[ \t\r]*$", re.MULTILINE)
+_UNDERLINE = re.compile(r"[ \t]*\n(?:(={3,})|-{3,})[ \t]*$", re.MULTILINE)
 _SUPERSEDED = re.compile(r"status: superseded[^\n>]*-->\s*(?:[-*] )?")  # OpenClaw keeps old preferences, so marked.
 
 
@@ -31,14 +32,19 @@ def known_secrets(files: Sequence[MemoryFile]) -> Known:
     return Known(secret for text in texts for secret in find_secrets(text))
 
 
+def split_lines(text: str) -> list[str]:
+    """The lines with their ends, without a byte-order mark."""
+    return _LINE_START.split(text.removeprefix(BOM))
+
+
 def masked(text: str, known: Known) -> str:
     """The text with its secrets masked and every line still in its place."""
-    for secret in (each for each in known.values if "\n" in each):
+    for secret in (each for each in known.values if _LINE_START.search(each)):
         text = text.replace(secret, re.sub(r"[^\r\n]+", MASK, secret))
     whole = mask_secrets(text, known)
-    if whole.count("\n") == text.count("\n"):
+    if len(split_lines(whole)) == len(split_lines(text)):
         return whole
-    return "\n".join(mask_secrets(line, known) for line in text.split("\n"))
+    return "".join(mask_secrets(line, known) for line in split_lines(text))
 
 
 def read_entries(file: MemoryFile, known: Known) -> dict[Entry, bool]:
@@ -46,15 +52,15 @@ def read_entries(file: MemoryFile, known: Known) -> dict[Entry, bool]:
 
     Headings, code, comments and front matter state no facts, so a line of them is an entry only if it holds a secret.
     """
-    text = masked(file.text, known).removeprefix(BOM)
-    shown, written = text.split("\n"), file.text.removeprefix(BOM).split("\n")
+    shown, written = split_lines(masked(file.text, known)), split_lines(file.text)
+    text = "\n".join(line.rstrip("\r\n") for line in shown)
     secret = {number for number, pair in enumerate(zip(shown, written, strict=True), 1) if _hides_secret(*pair)}
     found = {} if file.loading == "log" else dict(_prose(file, text))
     loose = secret.difference(*(range(first, last + 1) for first, last in found))
     for first in (number for number in loose if number - 1 not in loose):
         last = next(number for number in range(first, len(shown) + 1) if number + 1 not in loose)
         found[first, last] = Entry(file.name, 0, "\n".join(line.strip() for line in shown[first - 1 : last]))
-    history = History(seen_at=file.modified_at)
+    history = EntryHistory(seen_at=file.modified_at)
     return {
         replace(entry, index=index, lines=span, history=history): not secret.isdisjoint(range(span[0], span[1] + 1))
         for index, (span, entry) in enumerate(sorted(found.items()))

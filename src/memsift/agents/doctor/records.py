@@ -27,7 +27,7 @@ class Writing:
 
 
 @dataclass(frozen=True, slots=True)
-class History:
+class EntryHistory:
     writings: list[Writing] = field(default_factory=list)
     seen_at: datetime | None = None
     """The earliest time at which the entry is known to have been there."""
@@ -43,7 +43,7 @@ class MemoryFile:
     text: str
     limit: int | None = None
     enabled: bool = True
-    histories: dict[int, History] = field(default_factory=dict)
+    histories: dict[int, EntryHistory] = field(default_factory=dict)
     """Each entry's history, by its index in the file."""
     modified_at: datetime | None = None
     format: Format = "markdown"
@@ -67,7 +67,7 @@ class Entry:
     index: int
     text: str = field(compare=False)
     """The entry's text, with secrets masked."""
-    history: History = field(default_factory=History, compare=False)
+    history: EntryHistory = field(default_factory=EntryHistory, compare=False)
     lines: tuple[int, int] | None = field(default=None, compare=False)
     """Its first and last line in a Markdown file, from 1."""
     headings: tuple[str, ...] = field(default=(), compare=False)

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from memsift.agents.doctor.dry_run import Objection, Pairs, compare_entries, compare_pairs, objections
 from memsift.agents.doctor.pairing import is_statement, likely_pairs, may_conflict, may_conflict_with_memory, may_repeat
-from memsift.agents.doctor.records import Action, Diagnosis, Entry, History, MemoryFile
+from memsift.agents.doctor.records import Action, Diagnosis, Entry, EntryHistory, MemoryFile
 from memsift.agents.doctor.sentences import Sentence, narrowed, says_more, sentences
 from memsift.domain.bank import Bank
 from memsift.models.manifest import MANIFEST
@@ -108,7 +108,7 @@ def _stale(services: Services, bank: Bank, entry: Entry, whole: Assessment) -> D
     return None
 
 
-def _last_moment(text: str, history: History, now: datetime) -> datetime | None:
+def _last_moment(text: str, history: EntryHistory, now: datetime) -> datetime | None:
     if history.written_at:
         return last_moment(text, history.written_at)
     return last_moment(text, history.seen_at or now, BEFORE_SIGHTING)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from memsift.agents.common.files import read_json, write_json
-from memsift.agents.doctor.records import History, MemoryFile, Writing
+from memsift.agents.doctor.records import EntryHistory, MemoryFile, Writing
 from memsift.domain.errors import StoreError
 from memsift.store.hermes_history import HermesHistory, open_history
 from memsift.text.hermes_memory import SEPARATOR, written_entries
@@ -40,7 +40,7 @@ def dated(
                 seen |= {text: min(at, seen.get(text, at)) for text, at in _prompted(history, texts).items()}
     except StoreError as error:
         problems.append(str(error))
-    histories = {text: History(writings.get(text, []), seen.get(text)) for text in texts}
+    histories = {text: EntryHistory(writings.get(text, []), seen.get(text)) for text in texts}
     return [
         replace(file, histories={index: histories[text] for index, text in enumerate(written_entries(file.text))})
         for file in files

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from memsift.agents.doctor.examine import Examined, FileReport, Report, examine
-from memsift.agents.doctor.records import LONGEST_FILE, Format, History, Loading, MemoryFile, Writing
+from memsift.agents.doctor.examine import Examination, Examined, FileReport, examine
+from memsift.agents.doctor.records import LONGEST_FILE, EntryHistory, Format, Loading, MemoryFile, Writing
 from memsift.server.api.boundary import router
 from memsift.server.api.fields import LARGEST_NUMBER, App, Body, Json, Prose, Time
 from memsift.server.api.shapes import iso
@@ -22,19 +22,19 @@ class EntryWriting(Body):
     heard: list[Prose] = Field([], max_length=10, description="The user's last messages before it.")
 
 
-class EntryHistory(Body):
+class EntryPast(Body):
     writings: list[EntryWriting] = Field([], max_length=10, description="The calls of the memory tool that wrote it.")
     seen_at: Time | None = None
 
-    def history(self) -> History:
-        return History([Writing(writing.at, writing.heard) for writing in self.writings], self.seen_at)
+    def history(self) -> EntryHistory:
+        return EntryHistory([Writing(writing.at, writing.heard) for writing in self.writings], self.seen_at)
 
 
 class HermesFile(Body):
     text: FileText
     limit: Count
     enabled: bool = True
-    pasts: dict[int, EntryHistory] = Field({}, description="By the entry's index.")
+    pasts: dict[int, EntryPast] = Field({}, description="By the entry's index.")
 
     def named(self, name: str) -> MemoryFile:
         histories = {index: each.history() for index, each in self.pasts.items()}
@@ -50,7 +50,7 @@ class AgentFile(Body):
     loading: Loading = "always"
     modified_at: Time | None = None
     enabled: bool = True
-    pasts: dict[int, EntryHistory] = Field({}, description="By the entry's index.")
+    pasts: dict[int, EntryPast] = Field({}, description="By the entry's index.")
     limit: Count | None = None
     used: Count | None = None
     unit: Literal["characters", "bytes", "lines"] = "characters"
@@ -86,7 +86,7 @@ def examine_files(bank_id: str, body: HermesDoctorRequest, services: App) -> Jso
     return _report(examine(services, bank_id, files, ask_llm=body.second_opinion))
 
 
-def _report(report: Report) -> Json:
+def _report(report: Examination) -> Json:
     return {
         "needs_attention": report.needs_attention,
         "files": {each.file.name: _file(each) for each in report.files},
