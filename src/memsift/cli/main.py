@@ -17,7 +17,7 @@ from memsift.domain.errors import MemsiftError
 
 _MODULES = (
     *("memories", "mcp", "corrections", "history", "erasure", "verification", "documents", "banks", "audit", "review"),
-    *("importing", "exporting", "backups", "keys", "llm", "demo", "server", "agents"),
+    *("importing", "exporting", "backups", "keys", "llm", "demo", "server", "agents", "doctor"),
 )
 """Each has `commands`. Those that agents run at every turn come first, since loading stops at the one wanted."""
 
@@ -40,7 +40,7 @@ def program(command: str | None = None) -> Typer:
 def _hermes() -> Typer:
     from memsift.cli import doctor, hermes
 
-    hermes.commands.add_typer(doctor.commands)
+    hermes.commands.add_typer(doctor.hermes_commands)
     return hermes.commands
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from memsift.domain.bank import Bank
+from memsift.domain.projects import IN_PROJECT, PREFIX
 from memsift.domain.selection import MemoryFilter, Page, Paging
 from memsift.recall.memories import MemoryDetails, with_details
 from memsift.services import Services
@@ -21,6 +22,12 @@ def list_memories(services: Services, bank_id: str, wanted: MemoryFilter, paging
         else:
             page = tx.memories.page(bank.key, wanted, now, paging)
         return Page(with_details(tx, bank, page.items, wanted.audience), page.total)
+
+
+def list_projects(services: Services, bank_id: str) -> list[str]:
+    with services.store.read() as tx:
+        tags = list(services.indexes.of(tx, tx.banks.named(bank_id), MOST_ROWS).tags(services.clock()))
+    return sorted(tag.removeprefix(PREFIX) for tag in tags if tag.startswith(PREFIX)) if IN_PROJECT in tags else []
 
 
 def take_census(services: Services, tx: Transaction, bank: Bank, edges: list[datetime]) -> Census:

@@ -1,1 +1,1 @@
-"""Claude Code."""
+"""The Claude Code integration."""

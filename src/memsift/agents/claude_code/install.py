@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from memsift.agents.claude_code.memory_files import default_home
 from memsift.agents.config_files import JSON, ConfigFile
 from memsift.agents.installer import NAME, Installer, set_hooks
 
@@ -19,10 +20,7 @@ _MATCHERS = {
 class ClaudeCodeInstaller(Installer):
     name = "claude-code"
     next_step = "Start a new Claude Code session."
-
-    @staticmethod
-    def default_home() -> Path:
-        return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+    default_home = staticmethod(default_home)
 
     def add(self) -> list[ConfigFile]:
         settings, state = self._settings(), self._state()

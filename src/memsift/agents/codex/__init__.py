@@ -1,1 +1,1 @@
-"""The Codex CLI."""
+"""The Codex integration."""

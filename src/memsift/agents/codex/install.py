@@ -1,8 +1,7 @@
 """Installing memsift in Codex."""
 
-import os
-from pathlib import Path
 
+from memsift.agents.codex.memory_files import default_home
 from memsift.agents.config_files import JSON, TOML, ConfigFile
 from memsift.agents.installer import NAME, Installer, set_hooks
 
@@ -12,10 +11,7 @@ _MATCHERS = dict.fromkeys(("SessionStart", "UserPromptSubmit", "Stop", "SessionE
 class CodexInstaller(Installer):
     name = "codex"
     next_step = "Start Codex, type /hooks, and trust memsift's hooks. Codex skips them until you do."
-
-    @staticmethod
-    def default_home() -> Path:
-        return Path(os.environ.get("CODEX_HOME") or "~/.codex")
+    default_home = staticmethod(default_home)
 
     def add(self) -> list[ConfigFile]:
         hooks, config = self._hooks(), self._config()

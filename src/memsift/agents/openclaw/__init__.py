@@ -1,1 +1,1 @@
-"""OpenClaw."""
+"""The OpenClaw integration."""

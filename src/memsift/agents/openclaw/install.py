@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memsift.agents.config_files import JSON5, ConfigFile
 from memsift.agents.installer import CHECK_SECONDS, NAME, Installer
+from memsift.agents.openclaw.memory_files import default_home
 
 _SOURCE = Path(__file__).with_name("plugin")
 
@@ -16,10 +17,7 @@ _SOURCE = Path(__file__).with_name("plugin")
 class OpenClawInstaller(Installer):
     name = "openclaw"
     next_step = "Restart the gateway if one is running. To share memories with your chat, add --owner YOUR_CHAT_ID."
-
-    @staticmethod
-    def default_home() -> Path:
-        return Path(os.environ.get("OPENCLAW_STATE_DIR") or Path(os.environ.get("OPENCLAW_HOME") or "~", ".openclaw"))
+    default_home = staticmethod(default_home)
 
     def add(self) -> list[ConfigFile]:
         config = self._config()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
 from memsift.curate.undo import CORRECTING
+from memsift.domain.projects import if_personal, project_of
 from memsift.server.console import highlight
 from memsift.server.console.translation import LANGUAGES
 
@@ -38,4 +39,5 @@ def _templates() -> "Environment":
     )
     static = {name: f"/static/{name}?v={crc32(static_file(name)):x}" for name in STATIC}
     templates.globals.update(static=static, languages=LANGUAGES, undoable=CORRECTING, highlight=highlight)
+    templates.globals.update(project_of=project_of, if_personal=if_personal)
     return templates

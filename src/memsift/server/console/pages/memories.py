@@ -9,12 +9,14 @@ from memsift.curate import bulk
 from memsift.domain.bank import Audience
 from memsift.domain.errors import InvalidError
 from memsift.domain.memory import MEMORY_TYPES, STATES, Kind, Stage
+from memsift.domain.projects import PREFIX, seen_from
 from memsift.domain.selection import MemoryFilter, Window
 from memsift.domain.tags import LABELS, tag_filter
-from memsift.recall.listing import list_memories
+from memsift.recall.listing import list_memories, list_projects
 from memsift.server.console.routing import BANK, action, page
 from memsift.server.console.visit import Visit
 
+NO_PROJECT = "/"
 _CHOICES: dict[str, tuple[str, ...]] = {"type": MEMORY_TYPES, "kind": get_args(Kind), "stage": get_args(Stage)}
 
 
@@ -25,8 +27,10 @@ def browse_memories(visit: Visit) -> Response:
     chosen = {name: visit.choice(name, ("", *choices), "") for name, choices in _CHOICES.items()}
     chosen["topic"] = visit.text("topic")
     tags = [*(f"{name}:{chosen[name]}" for name in LABELS if chosen[name]), *filter(None, [visit.text("tag")])]
+    project = visit.text("project")
+    tags += [PREFIX + project] if project not in ("", NO_PROJECT) else []
     wanted = MemoryFilter(
-        audience=Audience(tag_filter(tags, "all_strict")),
+        audience=Audience(seen_from("" if project == NO_PROJECT else None, tag_filter(tags, "all_strict"))),
         states=STATES if state == "all" else (state,),
         types=(chosen["type"],) if chosen["type"] else None,
         words=visit.text("q"),
@@ -37,8 +41,8 @@ def browse_memories(visit: Visit) -> Response:
     found = list_memories(visit.services, visit.bank_id, wanted, visit.paging)
     # The chart also links to topics that the bank no longer lists.
     topics = dict.fromkeys(filter(None, [*(topic.value for topic in visit.bank.config.topics), chosen["topic"]]))
-    choices = _CHOICES | {"topic": tuple(topics)}
-    return visit.show("memories", sheet=visit.sheet(found), choices=choices, state=state)
+    choices = _CHOICES | {"topic": tuple(topics), "project": tuple(list_projects(visit.services, visit.bank_id))}
+    return visit.show("memories", sheet=visit.sheet(found), choices=choices, state=state, no_project=NO_PROJECT)
 
 
 @action(f"{BANK}/memories", "write")

@@ -9,6 +9,7 @@ from memsift.curate.explanation import explain
 from memsift.curate.undo import undo
 from memsift.domain.errors import InvalidError
 from memsift.domain.memory import Kind, Stage, entity_id
+from memsift.recall.listing import list_projects
 from memsift.recall.memories import get_memory
 from memsift.server.console.routing import BANK, action, page
 from memsift.server.console.visit import Visit
@@ -34,6 +35,7 @@ def show_memory(visit: Visit) -> Response:
         sources=visit.cut(found.sources, "sources"),
         history=visit.cut(found.history[::-1], "history"),
         entities={name: entity_id(name) for name in found.memory.entities},
+        projects=list_projects(visit.services, visit.bank_id),
         choices=_LABELS | {"topic": tuple(topic.value for topic in visit.bank.config.topics)},
     )
 
@@ -64,6 +66,11 @@ def edit_memory(visit: Visit) -> Response:
 def move_memory(visit: Visit) -> Response:
     values, state = _MOVES[visit.choice("verb", _MOVES)]
     return _to(visit, actions.update(visit.services, _target(visit), dict(values), state))
+
+
+@action(f"{MEMORY}/project", "write")
+def set_project(visit: Visit) -> Response:
+    return _to(visit, actions.update(visit.services, _target(visit), {"project": visit.text("project")}))
 
 
 @action(f"{BANK}/undo", "write")
