@@ -212,3 +212,18 @@ def test_times_are_in_the_viewers_zone(browser, url, served):
         for path in ("", f"/memories/{served.fact('kiln')['id']}"):
             page.goto(HOME + path)
         assert "2026-06-18 00:00" in page.content()
+
+
+def test_memories_are_filtered_by_project_and_one_is_moved_out_of_it(page, served):
+    served.say("This repo deploys to Fly.io.", project="acme/shop")
+    served.say("This repo deploys to Netlify.", project="acme/blog")
+    page.goto(f"{HOME}/memories")
+    page.get_by_label("Project").select_option("acme/shop")
+    page.wait_for_url("**project=acme%2Fshop*")
+    expect(page.locator(".rows > li")).to_have_count(1)
+
+    page.get_by_role("link", name="Fly.io").click()
+    page.get_by_label("Project").select_option("")
+    press(page, "Move")
+
+    assert served.facts(project="") == ["This repo deploys to Fly.io."]

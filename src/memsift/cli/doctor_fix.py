@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from memsift.agents.doctor.fixing import FixResult, LineChange, apply_changes, lines_of, without_sentence
-from memsift.agents.doctor.markdown import known_secrets, masked
+from memsift.agents.doctor.markdown import masked, masker_for
 from memsift.agents.doctor.records import MemoryFile
 from memsift.agents.hermes.doctor.files import Edit, apply
 from memsift.agents.hermes.doctor.format import MEMORY, USER, profiles, untidiness
@@ -82,9 +82,9 @@ def _print_results(results: list[FixResult], *, has_masked: bool) -> bool:
 
 
 def _accepted(files: list[MemoryFile], report: Json) -> Iterator[tuple[Edit | LineChange, Json]]:
-    named, known, leaving = {file.name: file for file in files}, known_secrets(files), set()
+    named, masker, leaving = {file.name: file for file in files}, masker_for(files), set()
     for file in files:
-        shown = masked(file.text, known)
+        shown = masked(file.text, masker)
         for entry in report["files"][file.name]["entries"]:
             pair, action = (entry["pair_file"], entry["pair"]), entry["action"]
             if action == "keep" or (action == "choose" and pair in leaving):

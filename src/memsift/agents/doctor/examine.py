@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from memsift.agents.doctor.markdown import known_secrets, read_entries
+from memsift.agents.doctor.markdown import masker_for, read_entries
 from memsift.agents.doctor.pairing import is_statement, may_repeat
 from memsift.agents.doctor.records import MOST_ENTRIES, Diagnosis, Entry, EntryHistory, MemoryFile, Proposal
 from memsift.agents.doctor.sentences import Sentence, sentences
@@ -17,7 +17,7 @@ from memsift.llm.calls import Caller
 from memsift.llm.opinions import DisputedMemory, second_opinion
 from memsift.services import Services
 from memsift.text.hermes_memory import written_entries
-from memsift.text.secrets import KnownSecrets, mask_secrets
+from memsift.text.secrets import Masker
 
 _SOUND = Diagnosis("keep", "No fault was found.", "keep")
 _SECRET = Diagnosis("secret", "It holds a credential, which goes to the model's provider with every prompt.", "mask")
@@ -60,8 +60,8 @@ class Examination:
 def examine(services: Services, bank_id: str, files: Sequence[MemoryFile], *, ask_llm: bool = False) -> Examination:
     """A verdict for each entry. A secret is masked wherever it recurs, in any of the files."""
     named = {file.name: file for file in files}
-    known = known_secrets(files)
-    read = {file.name: _entries(file, known) for file in files}
+    masker = masker_for(files)
+    read = {file.name: _entries(file, masker) for file in files}
     entries = [entry for held in read.values() for entry in held]
     found = {entry: _SECRET for held in read.values() for entry, is_secret in held.items() if is_secret}
     found |= _exact_repeats([entry for entry in entries if entry not in found], named)
@@ -84,17 +84,17 @@ def examine(services: Services, bank_id: str, files: Sequence[MemoryFile], *, as
     return Examination([_file_report(file, list(read[file.name]), found) for file in files], offers, warnings)
 
 
-def _entries(file: MemoryFile, known: KnownSecrets) -> dict[Entry, bool]:
+def _entries(file: MemoryFile, masker: Masker) -> dict[Entry, bool]:
     """Each entry, and whether it holds a secret."""
     if file.format == "markdown":
-        return read_entries(file, known)
+        return read_entries(file, masker)
     texts = written_entries(file.text)
     if len(texts) > MOST_ENTRIES:
         raise TooLargeError(f"{file.name}: it may hold at most {MOST_ENTRIES:,} entries")
     return {
         Entry(file.name, index, shown, file.histories.get(index, EntryHistory())): shown != text
         for index, text in enumerate(texts)
-        for shown in [mask_secrets(text, known)]
+        for shown in [masker.mask(text)]
     }
 
 

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from memsift.agents.doctor.records import Entry, EntryHistory, MemoryFile
 from memsift.text.hermes_memory import written_entries
 from memsift.text.markdown import BOLD_LEVEL, Line, lines, plain
-from memsift.text.secrets import MASK, KnownSecrets, find_secrets, mask_secrets
+from memsift.text.secrets import MASK, Masker
 
 BOM = "\ufeff"
 FRONT_MATTER = re.compile(r"\A\ufeff?---[ \t]*\r?\n(?=[\w-]+:).*?^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
@@ -25,11 +25,12 @@ _UNDERLINE = re.compile(r"[ \t]*\n(?:(={3,})|-{3,})[ \t]*$", re.MULTILINE)
 _SUPERSEDED = re.compile(r"status: superseded[^\n>]*-->\s*(?:[-*] )?")  # OpenClaw keeps old preferences, so marked.
 
 
-def known_secrets(files: Sequence[MemoryFile]) -> KnownSecrets:
-    texts = (
-        text for file in files for text in (written_entries(file.text) if file.format == "hermes" else [file.text])
-    )
-    return KnownSecrets(secret for text in texts for secret in find_secrets(text))
+def masker_for(files: Sequence[MemoryFile]) -> Masker:
+    masker = Masker()
+    for file in files:
+        for text in written_entries(file.text) if file.format == "hermes" else [file.text]:
+            masker.read(text)
+    return masker
 
 
 def split_lines(text: str) -> list[str]:
@@ -37,22 +38,22 @@ def split_lines(text: str) -> list[str]:
     return _LINE_START.split(text.removeprefix(BOM))
 
 
-def masked(text: str, known: KnownSecrets) -> str:
+def masked(text: str, masker: Masker) -> str:
     """The text with its secrets masked and every line still in its place."""
-    for secret in (each for each in known.values if _LINE_START.search(each)):
+    for secret in (each for each in masker.secrets if _LINE_START.search(each)):
         text = text.replace(secret, re.sub(r"[^\r\n]+", MASK, secret))
-    whole = mask_secrets(text, known)
+    whole = masker.mask(text)
     if len(split_lines(whole)) == len(split_lines(text)):
         return whole
-    return "".join(mask_secrets(line, known) for line in split_lines(text))
+    return "".join(masker.mask(line) for line in split_lines(text))
 
 
-def read_entries(file: MemoryFile, known: KnownSecrets) -> dict[Entry, bool]:
+def read_entries(file: MemoryFile, masker: Masker) -> dict[Entry, bool]:
     """Each entry, and whether it holds a secret.
 
     Headings, code, comments and front matter state no facts, so a line of them is an entry only if it holds a secret.
     """
-    shown, written = split_lines(masked(file.text, known)), split_lines(file.text)
+    shown, written = split_lines(masked(file.text, masker)), split_lines(file.text)
     text = "\n".join(line.rstrip("\r\n") for line in shown)
     secret = {number for number, pair in enumerate(zip(shown, written, strict=True), 1) if _hides_secret(*pair)}
     found = {} if file.loading == "log" else dict(_prose(file, text))
