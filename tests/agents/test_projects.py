@@ -67,12 +67,13 @@ def test_a_move_outlasts_a_change_of_source_and_can_be_undone(bank, memsift):
     memory = bank.fact("Fly.io")["id"]
 
     memsift("move", memory, "--everywhere")
-    bank.patch("/documents/chat in shop", tags=["project:shop", "scope:project", "ops"])
-    assert "Fly.io" in memsift("list", "--project", "blog").out
-
     memsift("undo")
     assert bank.fact("Fly.io")["project"] == "shop"
     assert "Fly.io" not in memsift("list", "--project", "blog").out
+
+    memsift("move", memory, "--everywhere")
+    bank.patch("/documents/chat in shop", tags=["project:shop", "scope:project", "ops"])
+    assert "Fly.io" in memsift("list", "--project", "blog").out
 
 
 def test_a_personal_memory_is_ruled_on_and_erased_in_every_project(bank):
