@@ -20,17 +20,23 @@ AT_PAUSE, AT_SPACE, IN_RUN, IN_WORD = 0.3, 2.5, 4.0, 100.0
 BEGINS_SENTENCE, BEGINS_CLAUSE = 0.25, 0.75
 # In tokens.
 NEAR, SCRAP = 2, 5
-REST_BEFORE, REST_AFTER = 4, 8
+REST_BEFORE, REST_AFTER, LONGEST_REST = 4, 8, 24
 TYPED = 200  # A longer message is mostly pasted.
 SHORTEST_CLAUSE, FULL_CLAUSE = 4, 10  # In tokens. A few likely words count for less than a likely sentence.
 SURE_OF_PASTE = 0.9
 CLAIMED = (*KEPT, "retract")
 
 _PAUSE = re.compile(r"[,.;:!?]\s|[，。；：！？\n]|\s[-–—]\s|[^\x00-\x7f] [^\x00-\x7f]")
+_CODE_OR_PAUSE = re.compile(rf"`[^`\n]{{1,200}}`|{_PAUSE.pattern}")
 _LATIN = re.compile(r"[0-9A-Za-z\u00c0-\u052f'’_./@-]{2}")
 _GOVERNING = re.compile(
     r"(?:\b(?:not|never|dont|cant|\w+n['’]t) (?:\w+ )?|(?<=\w )no "
     r"|[不没沒别別勿][^\s，。,]{0,2}|(?<![^\s(（])-|[$€£¥]|\d+ (?=[^\x00-\x7f]))$",
+    re.IGNORECASE,
+)
+_OPENS_CLAUSE = re.compile(
+    r"(?:\b(?:and|but|so|or|then|also|because|since|if|when|which|what|how|why|where|can|could|should|would|is|are|do|does"
+    r"|i|im|we|you|it|its|please|pls|btw|just|now|anyway|any|make|give|need)\b|[(+])",
     re.IGNORECASE,
 )
 _LOOSE = " \t\n,，、;；:：—–*"
@@ -69,7 +75,11 @@ def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, s
     runs = _runs(_log_odds(shares, least), costs)
     if split:
         runs = _rejoined(
-            [rows for run in _to_pauses(runs, costs) for rows in _statements(run, tags, costs, prose.text)],
+            [
+                rows
+                for run in _to_pauses(runs, costs, tags, prose.text)
+                for rows in _statements(run, tags, costs, prose.text)
+            ],
             tags,
             prose.text,
         )
@@ -125,7 +135,8 @@ def _shares(tags: Tags, prose: Prose, labels: Sequence[str]) -> Floats:
 
 
 def _clauses(text: str, sentence: Span) -> Iterator[Span]:
-    pauses = [(pause.start() + 1, pause.end() - pause[0][-1].isalpha()) for pause in _PAUSE.finditer(text, *sentence)]
+    found = (each for each in _CODE_OR_PAUSE.finditer(text, *sentence) if not each[0].startswith("`"))
+    pauses = [(pause.start() + 1, pause.end() - pause[0][-1].isalpha()) for pause in found]
     edges = [sentence[0], *(edge for pause in pauses for edge in pause), sentence[1]]
     return ((start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end)
 
@@ -183,7 +194,7 @@ def _runs(gains: Floats, costs: list[float]) -> list[slice]:
     return [slice(*pair) for pair in zip(edges[::2], edges[1::2], strict=True)]
 
 
-def _to_pauses(runs: list[slice], costs: list[float]) -> list[slice]:
+def _to_pauses(runs: list[slice], costs: list[float], tags: Tags, text: str) -> list[slice]:
     """Extend each run to nearby clause boundaries, since a truncated statement may mean something else.
 
     Preceding words that are set off by a space are left out, since they are nearly always filler.
@@ -193,11 +204,20 @@ def _to_pauses(runs: list[slice], costs: list[float]) -> list[slice]:
     for run in runs:
         before, after = max(row for row in pauses if row <= run.start), min(row for row in pauses if row >= run.stop)
         start = before if run.start - before <= REST_BEFORE and costs[run.start] > AT_SPACE else run.start
-        stop = after if after - run.stop <= REST_AFTER else run.stop
+        stop = after if after - run.stop <= REST_AFTER else _end_of_phrase(run.stop, after, tags, text)
         if widened and start < widened[-1].stop:
             start = widened.pop().start
         widened.append(slice(start, stop))
     return widened
+
+
+def _end_of_phrase(stop: int, pause: int, tags: Tags, text: str) -> int:
+    """Where an English run that stops in the middle of a long clause should end: before the next clause begins."""
+    if not text[tags.tokens.starts[stop - 1] : tags.tokens.ends[stop]].isascii():
+        return stop
+    rows = range(stop, min(pause, stop + LONGEST_REST))
+    opens = (row for row in rows if _OPENS_CLAUSE.match(text, tags.tokens.starts[row]))
+    return next(opens, pause if rows.stop == pause else stop)
 
 
 def _statements(run: slice, tags: Tags, costs: list[float], text: str) -> Iterator[slice]:

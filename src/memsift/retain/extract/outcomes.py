@@ -11,6 +11,7 @@ from memsift.models.registry import Models
 from memsift.retain.extract import wording
 from memsift.retain.extract.claims import TYPED
 from memsift.retain.extract.conversation import Conversation
+from memsift.retain.extract.doubts import is_routine_outcome
 from memsift.retain.extract.labels import MEANINGS, choose_topics, statement_of
 from memsift.retain.extract.statements import Placed
 from memsift.retain.extract.work import PLAIN, MessageClaim, Work, follow
@@ -125,7 +126,7 @@ def _outcome(work: Work, at: MessageClaim, config: BankConfig, models: Models) -
     [topic] = choose_topics([text], [steps[-1].claim.classification], config.topics, models)
     by_assistant = all(each.message.by_assistant for each in steps)
     # A diagnosis with no fix, which nobody has confirmed, may be a passing failure or a wrong guess.
-    is_doubtful = by_assistant and at.claim.label != "worked" and not work.fix
+    is_doubtful = by_assistant and at.claim.label != "worked" and (not work.fix or is_routine_outcome(text))
     statement = statement_of(
         text, "fix" if work.fix else "cause", topic, config, by_assistant=by_assistant, is_doubtful=is_doubtful
     )

@@ -12,6 +12,7 @@ from memsift.models.tagger import LABELS, LEFT_OUT, PASSING
 from memsift.retain.extract import wording
 from memsift.retain.extract.claims import CLAIMED, ClaimSpan
 from memsift.retain.extract.conversation import Conversation, Message
+from memsift.retain.extract.doubts import is_doubtful_choice, is_doubtful_claim
 from memsift.retain.extract.labels import BLOCK_REASONS, MEANINGS, choose_topics, kept_label, statement_of
 from memsift.retain.extract.slots import slot_quotes
 from memsift.retain.extract.steering import LIKE_IGNORED, LIKE_KEPT, steering
@@ -76,7 +77,7 @@ def _of_person(conversation: Conversation, message: Message, models: Models) -> 
     texts = [message.text[slice(*each.span)] for each in found]
     topics = choose_topics(texts, [each.classification for each in found], config.topics, models)
     for (claim, why), topic in zip(kept, topics, strict=True):
-        yield claim.span[0], _stated(conversation, message, claim, pointed.get(claim.span, {}), topic, why)
+        yield claim.span[0], _stated(conversation, message, claim, pointed.get(claim.span, {}), topic, why, models)
 
 
 def _segment(message: Message, claim: ClaimSpan, why: str) -> Segment:
@@ -116,7 +117,13 @@ def _is_elliptical(message: Message, claim: ClaimSpan) -> bool:
 
 
 def _stated(
-    conversation: Conversation, message: Message, claim: ClaimSpan, pointed: dict[Slot, Pointed], topic: str, why: str
+    conversation: Conversation,
+    message: Message,
+    claim: ClaimSpan,
+    pointed: dict[Slot, Pointed],
+    topic: str,
+    why: str,
+    models: Models,
 ) -> Segment:
     segment = _segment(message, claim, why)
     if claim.label == "retract" and (taken_back := _taken_back(conversation, message, claim, pointed.get("subject"))):
@@ -134,6 +141,9 @@ def _stated(
     if is_judged and (worth := conversation.model.worth(text)) < MANIFEST.least_worth(claim.label):
         return replace(segment, label="trivial", why=MEANINGS["trivial"].why, confidence=1 - worth)
     is_doubtful = claim.confidence <= max(MANIFEST.sure, MANIFEST.keep.get(claim.label, 0)) and message.voice == "user"
+    if is_judged and claim.label == "choice":
+        is_doubtful |= is_doubtful_choice(value, len(message.before.tokens) if message.before else 0)
+    is_doubtful = is_doubtful or (is_judged and is_doubtful_claim(text, models))
     statement = replace(
         statement_of(text, claim.label, topic, conversation.config, is_doubtful=is_doubtful),
         step=None,

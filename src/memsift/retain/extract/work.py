@@ -22,7 +22,10 @@ SOME_GROUNDS = 0.3
 TIMEOUT, AFTER_OUTCOME = 6, 2
 """After how many user messages a piece of work ends: without progress, and once it has a fix."""
 REPLY_TOKENS, OWN_WORDS = 384, 80
-LONGEST_PART, LONGEST_REPLY = 220, 3000
+LONGEST_WORD, LONGEST_PART, LONGEST_REPLY = 40, 220, 3000
+_NEXT_STEP = re.compile(
+    r"(?:now )?let me (?:check|verify|look|see|read|run|search)\b|让我(?:先|再)?(?:检查|查看|看|验证)", re.I
+)
 _EXPLAINS = re.compile(r"\b(?:because|cause[ds]?|came from|due to|culprit)\b|原因|因为|导致|造成|根因", re.IGNORECASE)
 
 
@@ -34,7 +37,10 @@ class MessageClaim:
     @property
     def quote(self) -> Quote:
         start, end = self.claim.span
-        return self.message.quote((start, min(end, start + LONGEST_PART)))
+        if end - start > LONGEST_PART:  # Cut between words, in a script that has spaces.
+            space = self.message.text.rfind(" ", start + LONGEST_PART - LONGEST_WORD, start + LONGEST_PART + 1)
+            end = space if space > 0 else start + LONGEST_PART
+        return self.message.quote((start, end))
 
     @property
     def is_sure(self) -> bool:
@@ -153,7 +159,7 @@ def _revised(work: Work, read: Sequence[tuple[Message, Tags]]) -> Work:
             _best(each, tags, label, SOME_GROUNDS if each.by_assistant else MANIFEST.outcome) for each, tags in read
         )
         return max(
-            (each for each in found if each and _belongs_to(each, work)),
+            (each for each in found if each and _belongs_to(each, work) and not _NEXT_STEP.match(each.quote.words)),
             key=lambda each: each.claim.confidence,
             default=None,
         )
