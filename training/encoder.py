@@ -5,7 +5,8 @@ import os
 import random
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from functools import partial
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +16,14 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from memsift.models.cache import ANY_ENCODER, ModelCache
+from memsift.models.checkpoint import Checkpoint
 from memsift.models.encoder import WINDOW
-from memsift.models.graph import Checkpoint
 from memsift.models.manifest import ENCODER
-from memsift.models.modernbert_graph import TOKEN_TABLE, rotations
 from memsift.models.tokenizer import Tokenizer, open_tokenizer
 from memsift.settings import DEFAULT_ENCODER, Settings
 from memsift.text.normalize import simplify
 from training.muon import Muon
+from training.networks import Layers, modernbert
 from training.recall_banks import Bank, banks, varied
 
 RANK, DROPOUT = 32, 0.1
@@ -32,49 +33,29 @@ AVERAGED = 0.99  # What is saved is a moving average of the weights.
 PROJECTIONS = ("attn.Wqkv", "attn.Wo", "mlp.Wi", "mlp.Wo")
 
 
-class Network:
-    """The same network as `memsift.models.modernbert_graph` builds, in torch, with low-rank changes."""
+class TunableEncoder:
+    """A ModernBERT with low-rank changes, which reads many texts at once."""
 
     def __init__(self, checkpoint: Checkpoint, tokenizer: Tokenizer) -> None:
-        self._config, self._tokenizer = checkpoint.config, tokenizer
-        self._table = torch.tensor(checkpoint[TOKEN_TABLE])
-        layers = [f"layers.{number}" for number in range(self._config["num_hidden_layers"])]
-        linear = [f"{layer}.{name}" for layer in layers for name in PROJECTIONS]
-        norms = [f"{layer}.{name}_norm" for layer in layers for name in ("attn", "mlp")][1:]
-        names = [*linear, *norms, "embeddings.norm", "final_norm"]
-        self._fixed = {name: torch.tensor(checkpoint[f"{name}.weight"]) for name in names}
-        self._width = width = self._config["hidden_size"]
-        self.tuned = {"query": torch.zeros(width), "final_norm.shift": torch.zeros(width)}
-        for name in linear:
-            outputs, inputs = self._fixed[name].shape
-            self.tuned[f"{name}.down"] = torch.randn(RANK, inputs) / inputs**0.5
-            self.tuned[f"{name}.up"] = torch.zeros(outputs, RANK)
+        self._checkpoint, self._tokenizer = checkpoint, tokenizer
+        self._depth, width = checkpoint.config["num_hidden_layers"], checkpoint.config["hidden_size"]
+        self._table, self._window = torch.tensor(checkpoint.token_embeddings()), torch.tensor(checkpoint.window())
+        self._layers = Layers(checkpoint, DROPOUT, row_multiple=64)
+        self.tuned = self._layers.tuned
+        self.tuned |= {"query": torch.zeros(width), "final_norm.shift": torch.zeros(width)}
+        for number, name in product(range(self._depth), PROJECTIONS):
+            self._layers.add_adapter(f"layers.{number}.{name}", RANK)
 
     def states(self, texts: Sequence[str], queries: int = 0) -> Tensor:
         """The first token's, of each text. The first few texts are queries."""
-        marks, config = self._tokenizer, self._config
+        marks = self._tokenizer
         ids = [[marks.start, *marks.encode(simplify(text))[:WINDOW], marks.end] for text in texts]
         lengths = torch.tensor(list(map(len, ids)))
-        places = torch.arange(lengths.max())
         # Only attention works on padded rows. The rest works on the tokens alone, laid end to end.
-        held = places < lengths[:, None]
-        owner, place = held.nonzero(as_tuple=True)
+        owner, place = (torch.arange(lengths.max()) < lengths[:, None]).nonzero(as_tuple=True)
         x = self._table[[token for each in ids for token in each]] + (owner < queries)[:, None] * self.tuned["query"]
-        x, heads = self._normalise(x, "embeddings.norm"), config["num_attention_heads"]
-        for number in range(config["num_hidden_layers"]):
-            layer, reach = f"layers.{number}", "local" if number % config["global_attn_every_n_layers"] else "global"
-            sides = self._project(self._normalise(x, f"{layer}.attn_norm") if number else x, f"{layer}.attn.Wqkv")
-            sides = sides.float().unflatten(1, (3, heads, -1))
-            turns = rotations(config[f"{reach}_rope_theta"], self._width // heads)
-            cos, sin = (torch.from_numpy(each)[place, None, None] for each in turns)
-            first, second = sides[:, :2].chunk(2, dim=-1)
-            turned = torch.cat([first * cos - second * sin, second * cos + first * sin], dim=-1)
-            sides = torch.cat([turned, sides[:, 2:]], dim=1)
-            x = x + self._project(self._attend(sides, lengths, reach == "local"), f"{layer}.attn.Wo")
-            x = x[place == 0] if number == config["num_hidden_layers"] - 1 else x
-            widened, gate = self._project(self._normalise(x, f"{layer}.mlp_norm"), f"{layer}.mlp.Wi").chunk(2, dim=1)
-            x = x + self._project(functional.silu(widened) * gate, f"{layer}.mlp.Wo")
-        return self._normalise(x, "final_norm") + self.tuned["final_norm.shift"]
+        *_, last = modernbert(self._layers, partial(self._attend, lengths, place), x, self._depth, place == 0)
+        return last
 
     def loss(self, bank: Bank) -> Tensor:
         queries = [message.request.in_context for message in bank.messages]
@@ -90,35 +71,28 @@ class Network:
         shortfall = functional.softplus(-logits) + functional.softplus(rivals - logits)
         return ((wanted * shortfall).sum() + functional.softplus(rivals).sum()) / len(queries)
 
-    def _attend(self, sides: Tensor, lengths: Tensor, is_local: bool) -> Tensor:
-        """Texts of like length are padded together."""
-        attended, starts = torch.zeros(len(sides), self._width), lengths.cumsum(0) - lengths
+    def _attend(self, lengths: Tensor, place: Tensor, query: Tensor, key: Tensor, value: Tensor, layer: int) -> Tensor:
+        """Attention with rotary positions. Texts of like length are padded together."""
+        heads = self._checkpoint.config["num_attention_heads"]
+        sides = torch.stack([query, key, value], 1).float().unflatten(2, (heads, -1))
+        cos, sin = (torch.from_numpy(each)[place, None, None] for each in self._checkpoint.rotations(layer))
+        first, second = sides[:, :2].chunk(2, dim=-1)
+        turned = torch.cat([first * cos - second * sin, second * cos + first * sin], dim=-1)
+        sides = torch.cat([turned, sides[:, 2:]], dim=1)
+        attended, starts = torch.zeros(query.shape), lengths.cumsum(0) - lengths
         for group in lengths.argsort().tensor_split(3):
-            places = torch.arange(lengths[group].max())
+            places = torch.arange(size := lengths[group].max())
             held, rows = places < lengths[group, None], (starts[group, None] + places).clamp(max=len(sides) - 1)
-            near = (places[:, None] - places).abs() <= (
-                self._config["local_attention"] // 2 if is_local else WINDOW + 2
-            )
-            seen = (held[:, None, None] & near) | torch.eye(len(places), dtype=torch.bool)
+            near = self._window[:size, :size] | (not self._checkpoint.is_local(layer))
+            seen = (held[:, None, None] & near) | torch.eye(size, dtype=torch.bool)
             with torch.autocast("cpu", enabled=False):
                 found = functional.scaled_dot_product_attention(*sides[rows].permute(2, 0, 3, 1, 4), seen)
             attended[rows[held]] = found.transpose(1, 2).flatten(2)[held]
         return attended
 
-    def _project(self, x: Tensor, name: str) -> Tensor:
-        rows = functional.pad(x, (0, 0, 0, -len(x) % 64))  # torch compiles a kernel for each shape.
-        y = functional.linear(rows, self._fixed[name])
-        if f"{name}.up" in self.tuned:
-            narrow = functional.dropout(rows @ self.tuned[f"{name}.down"].T, DROPOUT, torch.is_grad_enabled())
-            y = y.addmm(narrow, self.tuned[f"{name}.up"].T)
-        return y[: len(x)]
 
-    def _normalise(self, x: Tensor, name: str) -> Tensor:
-        return functional.layer_norm(x, x.shape[-1:], self._fixed[name], eps=self._config["norm_eps"])
-
-
-class Trainer:
-    def __init__(self, network: Network) -> None:
+class EncoderTrainer:
+    def __init__(self, network: TunableEncoder) -> None:
         self._network = network
         self._parameters = [values.requires_grad_() for values in network.tuned.values()]
         matrices, vectors = ([each for each in self._parameters if each.ndim == count] for count in (2, 1))
@@ -161,7 +135,7 @@ def main() -> None:
     settings, chance = Settings.load(), random.Random(1)
     cache = ModelCache(settings.model_cache, settings.model_mirror)
     tokenizer = open_tokenizer(cache.converted(DEFAULT_ENCODER, ANY_ENCODER))
-    network = Network(Checkpoint(cache.checkpoint(DEFAULT_ENCODER, ENCODER)), tokenizer)
+    network = TunableEncoder(Checkpoint(cache.checkpoint(DEFAULT_ENCODER, ENCODER)), tokenizer)
     taught, held_out = [*banks("recall", "train"), *banks("search", "train")], banks("recall", "tuning")
 
     # The published vectors lie in a narrow cone. With their mean taken away, unrelated texts have a cosine near zero.
@@ -170,7 +144,7 @@ def main() -> None:
     ]
     network.tuned["final_norm.shift"] = -network.states(sample).mean(0)
 
-    trainer = Trainer(network)
+    trainer = EncoderTrainer(network)
     for first_rate, last_rate in pairwise(np.linspace(args.rate, 0, args.passes + 1)):
         trainer.fit([varied(bank, chance) for bank in chance.sample(taught, len(taught))], first_rate, last_rate)
         trainer.save(args.out)

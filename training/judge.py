@@ -11,9 +11,10 @@ import torch
 
 from memsift.models import judge
 from memsift.models.cache import ModelCache
-from memsift.models.entailment import DEBERTA
+from memsift.models.manifest import DEBERTA
 from memsift.models.registry import Models
-from memsift.models.screen import SCREEN, Screen, probabilities
+from memsift.models.screen import CALIBRATION, SCREEN, Screen, ScreenCalibration
+from memsift.models.tagger import softmax
 from memsift.retain import decide
 from memsift.settings import Settings
 from training.judge_adapter import Tunable
@@ -22,7 +23,7 @@ from training.judge_frames import framed, with_speaker
 from training.judge_neighbours import Claims, chatter, compatible, mistaken, neighbours
 from training.judge_pairs import REPLACES, SAME, Group, Pair, derived, read_groups, written
 from training.judge_report import report
-from training.judge_screen import fit_blend, fit_screen
+from training.judge_screen import export_screen, fit_blend, fit_screen
 
 SEED = 7
 SCRATCH = Path(tempfile.gettempdir()) / "memsift-judge"
@@ -77,20 +78,21 @@ def train_screen(claims: Claims) -> None:
     pairs += compatible(claims, 12, chance) + chatter("train", claims, 5, chance)
     pairs += announced(3000, chance) + framed("events", 400, chance)
     paired, labels = claims.paired(pairs), [pair.label for pair in pairs]
-    np.savez_compressed(SCREEN, **fit_screen(judge.compare(paired, claims.encoder), labels, SEED))
+    comparisons = judge.compare(paired, claims.encoder)
+    export_screen(fit_screen(comparisons, labels, SEED), comparisons[:2], SCREEN)
 
 
 def calibrate(models: Models, claims: Claims) -> None:
-    """Add to the screen's weights how far to trust it, alone and beside the entailment model."""
+    """Fit how far to trust the screen, alone and beside the entailment model."""
     groups = read_groups("tuning")
     pairs = written(groups) + neighbours(groups, "tuning", claims, 1, random.Random(SEED))
     labels = np.array([pair.label for pair in pairs])
-    weights = dict(np.load(SCREEN))
-    logits = Screen(weights).logits(judge.compare(claims.paired(pairs), claims.encoder))
+    logits = Screen().logits(judge.compare(claims.paired(pairs), claims.encoder))
     entailment, rows = models.entailment.get(), judge.plausible(logits)
     entailed = np.stack([entailment.logits(pairs[row].old, pairs[row].new) for row in rows])
-    weights |= {"caution": caution(logits, labels), **fit_blend(logits[rows], entailed, labels[rows])}
-    np.savez_compressed(SCREEN, **weights)
+    blend, bias = fit_blend(logits[rows], entailed, labels[rows])
+    fitted = ScreenCalibration(caution=caution(logits, labels).tolist(), blend=blend, blend_bias=bias)
+    CALIBRATION.write_text(fitted.model_dump_json(indent=2) + "\n")
 
 
 def caution(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -98,7 +100,7 @@ def caution(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
     lowered = np.zeros(3, np.float32)
     for label, threshold in ((SAME, decide.SAME), (REPLACES, decide.REPLACES)):
         while True:
-            acted = probabilities(logits - lowered)[:, label] >= threshold
+            acted = softmax(logits - lowered)[:, label] >= threshold
             if not acted.any() or np.mean(labels[acted] == label) >= LONE_PRECISION:
                 break
             lowered[label] += 0.1

@@ -10,37 +10,33 @@ from sentencepiece import SentencePieceProcessor
 from torch.nn import functional
 from tqdm import tqdm
 
-from memsift.models.entailment import MOST_TOKENS, pair_tokens
-from memsift.models.entailment_graph import TOKEN_TABLE, distance_tables, sentencepiece_model
-from memsift.models.graph import Checkpoint
+from memsift.models.checkpoint import Checkpoint
+from memsift.models.entailment import pair_tokens
+from memsift.models.tokenizer import MOST_TOKENS, sentencepiece_model
 from training.judge_pairs import Pair
+from training.networks import DEBERTA_DEPTH, SIDES, Layers, deberta
 
-FROZEN, DEPTH, HEADS, RANK = 5, 12, 12, 16
+FROZEN, RANK = 5, 16
 BATCH = 16
 PROJECTIONS = (
-    *(f"attention.self.{side}_proj" for side in ("query", "key", "value")),
+    *(f"attention.self.{side}_proj" for side in SIDES),
     *("attention.output.dense", "intermediate.dense", "output.dense"),
 )
 
 
 class Tunable:
-    """The same network as `entailment_graph`, in torch."""
+    """The entailment model with low-rank changes, which reads many pairs at once."""
 
     def __init__(self, folder: Path, adapter: dict[str, np.ndarray] | None = None) -> None:
         checkpoint = Checkpoint(folder)
         self.tokenizer = SentencePieceProcessor(model_proto=sentencepiece_model(folder / "tokenizer.json"))
-        self._table = torch.tensor(checkpoint[TOKEN_TABLE]).half()
-        self._distances = [[torch.tensor(t).float() for t in distance_tables(checkpoint, n)] for n in range(DEPTH)]
-        layers = [f"deberta.encoder.layer.{number}" for number in range(DEPTH)]
-        linear = [*(f"{layer}.{name}" for layer in layers for name in PROJECTIONS), "pooler.dense", "classifier"]
-        norms = [f"{layer}.{part}.LayerNorm" for layer in layers for part in ("attention.output", "output")]
-        self._linear = {name: [torch.tensor(p).float() for p in checkpoint.layer(name)] for name in linear}
-        self._norms = {n: [*map(torch.tensor, checkpoint.layer(n))] for n in [*norms, "deberta.embeddings.LayerNorm"]}
-        self.changes: dict[str, torch.Tensor] = {"classifier.shift": torch.zeros(3)}
-        for name in linear[FROZEN * len(PROJECTIONS) :]:
-            outputs, inputs = self._linear[name][0].shape
-            self.changes[f"{name}.down"] = torch.randn(RANK, inputs) / inputs**0.5
-            self.changes[f"{name}.up"] = torch.zeros(outputs, RANK)
+        self._table = torch.tensor(checkpoint.token_embeddings()).half()
+        self._layers = Layers(checkpoint)
+        self.changes = self._layers.tuned
+        self.changes["classifier.shift"] = torch.zeros(3)
+        upper = [f"deberta.encoder.layer.{number}" for number in range(FROZEN, DEBERTA_DEPTH)]
+        for name in [*(f"{layer}.{name}" for layer in upper for name in PROJECTIONS), "pooler.dense", "classifier"]:
+            self._layers.add_adapter(name, RANK)
         self.changes |= {name: torch.tensor(values).float() for name, values in (adapter or {}).items()}
 
     def adapter(self) -> dict[str, np.ndarray]:
@@ -80,36 +76,4 @@ class Tunable:
     def _forward(self, batch: Sequence[Pair]) -> torch.Tensor:
         tokens = torch.nn.utils.rnn.pad_sequence([torch.tensor(self._tokens(pair)) for pair in batch], True)
         padding = torch.where(tokens == 0, -1e4, 0.0)[:, None, None]
-        x = self._normalise(self._table[tokens].float(), "deberta.embeddings")
-        for number in range(DEPTH):
-            x = self._layer(x, padding, number)
-        return (
-            self._project(functional.gelu(self._project(x[:, 0], "pooler.dense")), "classifier")
-            + self.changes["classifier.shift"]
-        )
-
-    def _layer(self, x: torch.Tensor, padding: torch.Tensor, number: int) -> torch.Tensor:
-        layer, size = f"deberta.encoder.layer.{number}", x.shape[1]
-        query, key, value = (
-            self._project(x, f"{layer}.{name}").unflatten(2, (HEADS, -1)).transpose(1, 2) for name in PROJECTIONS[:3]
-        )
-        far_keys, far_queries = (t[..., MOST_TOKENS - size : MOST_TOKENS + size - 1] for t in self._distances[number])
-        distances = (torch.arange(size)[:, None] - torch.arange(size) + size - 1).expand(len(x), HEADS, -1, -1)
-        scores = query @ key.mT + torch.einsum("bhtf,hfd->bhtd", query, far_keys).gather(3, distances)
-        scores = scores + torch.einsum("bhtf,hfd->bhdt", key, far_queries).gather(2, distances)
-        attended = ((scores * (3 * query.shape[-1]) ** -0.5 + padding).softmax(-1) @ value).transpose(1, 2).flatten(2)
-        if number == DEPTH - 1:
-            x, attended = x[:, :1], attended[:, :1]
-        x = self._normalise(x + self._project(attended, f"{layer}.attention.output.dense"), f"{layer}.attention.output")
-        widened = functional.gelu(self._project(x, f"{layer}.intermediate.dense"))
-        return self._normalise(x + self._project(widened, f"{layer}.output.dense"), f"{layer}.output")
-
-    def _project(self, x: torch.Tensor, name: str) -> torch.Tensor:
-        rows = x.reshape(-1, x.shape[-1])
-        y = functional.linear(rows, *self._linear[name])
-        if f"{name}.up" in self.changes:
-            y = y.addmm(rows @ self.changes[f"{name}.down"].T, self.changes[f"{name}.up"].T)
-        return y.reshape(*x.shape[:-1], -1)
-
-    def _normalise(self, x: torch.Tensor, name: str) -> torch.Tensor:
-        return functional.layer_norm(x, x.shape[-1:], *self._norms[f"{name}.LayerNorm"], eps=1e-7)
+        return deberta(self._layers, self._table[tokens].float(), padding)

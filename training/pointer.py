@@ -15,11 +15,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from memsift.models import pointer, pointer_inputs
+from memsift.models import pointer
 from memsift.models.cache import ModelCache
 from memsift.models.manifest import EXTRACTOR, MANIFEST, base_model
-from memsift.models.pointer import SLOTS
-from memsift.models.pointer_inputs import Excerpt, excerpts, lower_states
+from memsift.models.pointer import SLOTS, Excerpt, excerpts, lower_states
 from memsift.models.tagger import KEPT, Tokens
 from memsift.models.transformer import Transformer
 from memsift.settings import Settings
@@ -154,7 +153,7 @@ def cases(
         window = excerpts(messages, at, claim, label.name)
         states = [states_of(tuple(each.tokens.ids)) for each in window]
         joined = torch.cat(states).float().numpy()
-        features = torch.from_numpy(pointer_inputs.features(messages, window, joined, at, claim, label.name)).half()
+        features = torch.from_numpy(pointer.features(messages, window, joined, at, claim, label.name)).half()
         rows, answers, offset = torch.zeros(len(features), 2 * len(SLOTS), dtype=torch.bool), {}, 0
         for each in window:
             for slot, words in label.fields.items():

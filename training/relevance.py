@@ -15,7 +15,7 @@ from fastapi.testclient import TestClient
 from sklearn.linear_model import LogisticRegression
 
 from memsift.domain.config import BankConfig
-from memsift.models.calibration import spread_of
+from memsift.models.encoder import spread_of
 from memsift.models.manifest import WEIGHTS, Relevance
 from memsift.recall.query import Query, read_query
 from memsift.recall.relevance import Match, probabilities

@@ -5,7 +5,7 @@ import os
 import random
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +15,8 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 
-from memsift.models.bert_graph import positions
 from memsift.models.cache import BERT, ModelCache
-from memsift.models.graph import Checkpoint
+from memsift.models.checkpoint import Checkpoint
 from memsift.models.manifest import EXTRACTOR, MANIFEST, base_model
 from memsift.models.tagger import COMMON, FEATURES, KEPT, LABELS, MARKS, OUTPUTS
 from memsift.models.tokenizer import END, START
@@ -25,6 +24,7 @@ from memsift.models.tokenizer import UNKNOWN as UNKNOWN_TOKEN
 from memsift.models.transformer import Transformer
 from memsift.settings import Settings
 from training.muon import Muon
+from training.networks import SIDES, Layers, tagger
 from training.sessions import Message
 from training.tagger_examples import UNKNOWN, Row, from_session, from_statements, from_turns, labelled_sessions
 from training.tagger_mixing import listed, mixed
@@ -35,7 +35,6 @@ MIXED, LISTED = 10_000, 400  # Messages in each pass.
 BATCH_TOKENS, BATCHES_A_STEP = 500, 4
 HIDDEN, DROPOUT = 0.04, 0.15
 AVERAGED = 0.99  # What is saved is a moving average of the weights, which is less often sure and wrong.
-SIDES = ("query", "key", "value")
 PROJECTIONS = (
     *(f"attention.self.{side}" for side in SIDES),
     "attention.output.dense",
@@ -45,31 +44,21 @@ PROJECTIONS = (
 _KEPT = torch.tensor([label in KEPT for label in LABELS])
 
 
-class Network:
-    """The same network as `memsift.models.bert_graph` builds, in torch, with low-rank changes to its upper layers."""
+class TunableTagger:
+    """The tagger, with low-rank changes to its upper layers, which reads many messages at once."""
 
     def __init__(self, checkpoint: Checkpoint, weights: dict[str, np.ndarray]) -> None:
-        config = checkpoint.config
-        self._heads, self._depth = config["num_attention_heads"], MANIFEST.layers
-        self._table = torch.tensor(checkpoint["embeddings.word_embeddings.weight"])
-        self._positions = torch.tensor(positions(checkpoint))
-        layers = [f"encoder.layer.{number}" for number in range(self._depth)]
-        linear = [f"{layer}.{name}" for layer in layers for name in PROJECTIONS]
-        norms = [f"{layer}.{part}.LayerNorm" for layer in layers for part in ("attention.output", "output")]
-        self._fixed = {
-            name: [*map(torch.tensor, checkpoint.layer(name))] for name in [*linear, *norms, "embeddings.LayerNorm"]
-        }
-        self.tuned = {
+        self._heads = checkpoint.config["num_attention_heads"]
+        self._table, self._positions = torch.tensor(checkpoint.token_embeddings()), torch.tensor(checkpoint.positions())
+        self._layers = Layers(checkpoint, DROPOUT, row_multiple=32)
+        self.tuned = self._layers.tuned
+        self.tuned |= {
             "features": torch.randn(FEATURES, MANIFEST.width) * 0.1,
             "head.weight": torch.randn(OUTPUTS, MANIFEST.width) * 0.02,
             "head.bias": torch.zeros(OUTPUTS),
         }
-        for name in linear[MANIFEST.frozen_layers * len(PROJECTIONS) :]:
-            outputs, inputs = self._fixed[name][0].shape
-            self.tuned |= {
-                f"{name}.down": torch.randn(RANK, inputs) / inputs**0.5,
-                f"{name}.up": torch.zeros(outputs, RANK),
-            }
+        for number, name in product(range(MANIFEST.frozen_layers, MANIFEST.layers), PROJECTIONS):
+            self._layers.add_adapter(f"encoder.layer.{number}.{name}", RANK)
         self.tuned |= {name: torch.tensor(values).float() for name, values in weights.items()}
         self.parameters = [values.requires_grad_() for values in self.tuned.values()]
 
@@ -95,38 +84,15 @@ class Network:
         # A word is sometimes hidden, so that no answer rests on one word alone.
         is_hidden = (torch.rand(ids.shape) < HIDDEN * torch.is_grad_enabled()) & (ids > COMMON)
         x = self._table[ids.masked_fill(is_hidden, UNKNOWN_TOKEN)] + self._positions[: ids.shape[1]]
-        x, seen = self._normalise(x, "embeddings"), (ids != 1)[:, None, None]
         own = torch.zeros_like(ids, dtype=torch.bool)
         for number, row in enumerate(batch):
             own[number, len(row.ids) + 1 - len(row.weights) : len(row.ids) + 1] = True
-        for number in range(self._depth):
-            layer = f"encoder.layer.{number}"
-            x = x + features @ self.tuned["features"] if number == MANIFEST.frozen_layers else x
-            sides = (
-                self._project(x, f"{layer}.{name}").unflatten(2, (self._heads, -1)).transpose(1, 2)
-                for name in PROJECTIONS[:3]
-            )
-            attended = functional.scaled_dot_product_attention(*sides, seen).transpose(1, 2).flatten(2)
-            if number == self._depth - 1:
-                x, attended = x[own], attended[own]
-            x = self._normalise(
-                x + self._project(attended, f"{layer}.attention.output.dense"), f"{layer}.attention.output"
-            )
-            widened = functional.gelu(self._project(x, f"{layer}.intermediate.dense"))
-            x = self._normalise(x + self._project(widened, f"{layer}.output.dense"), f"{layer}.output")
-        return functional.linear(x, self.tuned["head.weight"], self.tuned["head.bias"])
 
-    def _project(self, x: Tensor, name: str) -> Tensor:
-        count = x.shape[:-1].numel()
-        rows = functional.pad(x.reshape(count, -1), (0, 0, 0, -count % 32))  # torch compiles a kernel for each shape.
-        y = functional.linear(rows, *self._fixed[name])
-        if f"{name}.up" in self.tuned:
-            narrow = functional.dropout(rows @ self.tuned[f"{name}.down"].T, DROPOUT, torch.is_grad_enabled())
-            y = y.addmm(narrow, self.tuned[f"{name}.up"].T)
-        return y[:count].reshape(*x.shape[:-1], -1)
+        def attend(query: Tensor, key: Tensor, value: Tensor, layer: int) -> Tensor:
+            sides = (side.unflatten(2, (self._heads, -1)).transpose(1, 2) for side in (query, key, value))
+            return functional.scaled_dot_product_attention(*sides, (ids != 1)[:, None, None]).transpose(1, 2).flatten(2)
 
-    def _normalise(self, x: Tensor, name: str) -> Tensor:
-        return functional.layer_norm(x, x.shape[-1:], *self._fixed[f"{name}.LayerNorm"], eps=1e-12)
+        return tagger(self._layers, attend, x, features, own)[-1]
 
 
 def batched(rows: list[Row], chance: random.Random) -> list[list[Row]]:
@@ -139,8 +105,8 @@ def batched(rows: list[Row], chance: random.Random) -> list[list[Row]]:
     return chance.sample(batches, len(batches))
 
 
-class Trainer:
-    def __init__(self, network: Network, chance: random.Random, *, bfloat16: bool) -> None:
+class TaggerTrainer:
+    def __init__(self, network: TunableTagger, chance: random.Random, *, bfloat16: bool) -> None:
         self._network, self._chance, self._bfloat16 = network, chance, bfloat16
         changes = [values for name, values in network.tuned.items() if name.startswith("encoder.")]
         rest = [network.tuned[name] for name in ("features", "head.weight", "head.bias")]
@@ -189,14 +155,14 @@ def main() -> None:
     settings, chance = Settings.load(), random.Random(args.seed)
     cache = ModelCache(settings.model_cache, settings.model_mirror)
     model = Transformer(cache.converted(base_model(settings), BERT))
-    network = Network(
+    network = TunableTagger(
         Checkpoint(cache.checkpoint(base_model(settings), EXTRACTOR)), dict(np.load(args.start)) if args.start else {}
     )
 
     def rows(sessions: Iterable[list[Message]]) -> list[Row]:
         return [row for session in sessions for row in from_session(model, session, chance)]
 
-    trainer = Trainer(network, chance, bfloat16=args.bfloat16)
+    trainer = TaggerTrainer(network, chance, bfloat16=args.bfloat16)
     taught, held_out = labelled_sessions("train"), rows(labelled_sessions("tuning"))
     for first_rate, last_rate in pairwise(np.linspace(args.rate, 0, args.passes + 1)):
         made = [*mixed(taught, MIXED, chance), *listed(taught, LISTED, chance)]

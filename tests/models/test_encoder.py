@@ -17,9 +17,9 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
 from memsift.domain.errors import ModelError
-from memsift.models.cache import ANY_ENCODER, BERT, ModelCache
+from memsift.models.cache import ANY_ENCODER, BERT, REVISIONS, ModelCache
 from memsift.models.encoder import LocalEncoder, RemoteEncoder
-from memsift.models.manifest import ENCODER, MANIFEST
+from memsift.models.manifest import MANIFEST
 from memsift.server.api.app import create_app
 from memsift.services import Services
 from memsift.settings import Settings
@@ -112,7 +112,7 @@ def test_a_local_folder_can_be_named(models, settings, tmp_path, monkeypatch):
 
 def test_the_light_tokenizer_agrees_with_the_published_one(models, settings):
     path = hf_hub_download(
-        settings.encoder, "tokenizer.json", revision=ENCODER.revision, endpoint=settings.model_mirror
+        settings.encoder, "tokenizer.json", revision=REVISIONS[settings.encoder], endpoint=settings.model_mirror
     )
     published, ours = Tokenizer.from_file(path).compile(), models.encoder.get().model
 

@@ -64,7 +64,22 @@ class Meaning:
         return cls(sentence, vectors / lengths[:, None], lengths**2 / np.sum(lengths**2))
 
 
-def compare_words(old: Words, new: Words) -> tuple[Floats, list[int]]:
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    measures: Floats
+    buckets: list[int]
+    vectors: Floats
+    cosine: float
+
+    @classmethod
+    def of(cls, words: tuple[Words, Words], meanings: tuple[Meaning, Meaning]) -> "Comparison":
+        measures, buckets = _compare_words(*words)
+        alignment, vectors = _compare_meanings(*meanings)
+        cosine = float(meanings[0].sentence @ meanings[1].sentence)
+        return cls(np.concatenate([measures, alignment]), buckets, vectors, cosine)
+
+
+def _compare_words(old: Words, new: Words) -> tuple[Floats, list[int]]:
     """Lexical features, and the hash buckets of the words that were dropped, added or kept, or are next to a change."""
     edits = SequenceMatcher(None, old.ordered, new.ordered, autojunk=False).get_opcodes()
     changes = [edit for edit in edits if edit[0] != "equal"]
@@ -85,7 +100,7 @@ def compare_words(old: Words, new: Words) -> tuple[Floats, list[int]]:
     return np.array(measures, np.float32), sorted(zlib.crc32(mark.encode()) % BUCKETS for mark in marks)
 
 
-def compare_meanings(old: Meaning, new: Meaning) -> tuple[Floats, Floats]:
+def _compare_meanings(old: Meaning, new: Meaning) -> tuple[Floats, Floats]:
     """Measurements of how well the tokens align, and vectors that say what the two have in common and do not."""
     similarity = old.pieces @ new.pieces.T
     measures = [float(old.sentence @ new.sentence)]

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from memsift.domain.statement import Relation
-from memsift.models.comparison import LONGEST, Meaning, Words
+from memsift.models.comparison import LONGEST, Comparison, Meaning, Words
 from memsift.models.encoder import LocalEncoder
 from memsift.models.entailment import Entailment
 from memsift.models.registry import Models, Vector
-from memsift.models.screen import Comparison, load_screen, probabilities
+from memsift.models.screen import load_screen
+from memsift.models.tagger import softmax
 from memsift.models.transformer import Floats, in_parallel
 from memsift.text.normalize import wording
 from memsift.text.transcripts import leading_name
@@ -63,7 +64,7 @@ def compare(pairs: Sequence[tuple[Claim, Claim]], encoder: LocalEncoder) -> list
 
 def plausible(screened: Floats) -> list[int]:
     """The rows of the screen's logits that are worth passing to the entailment model."""
-    return [row for row, (_, both, _) in enumerate(probabilities(screened)) if 1 - both >= PLAUSIBLE]
+    return [row for row, (_, both, _) in enumerate(softmax(screened)) if 1 - both >= PLAUSIBLE]
 
 
 def _evident(old: str, new: str) -> Relation | None:
@@ -86,7 +87,7 @@ def _worth_reading(pairs: Sequence[tuple[Claim, Claim]], screened: Floats, budge
     rows = plausible(screened)
     if budget is None:
         return rows
-    suspicion = 1 - probabilities(screened)[:, 1]
+    suspicion = 1 - softmax(screened)[:, 1]
     suspicion[[row for row in rows if _speakers_differ(pairs[row][0].text, pairs[row][1].text)]] *= ACROSS_SPEAKERS
     rows.sort(key=lambda row: -suspicion[row])
     return [row for place, row in enumerate(rows) if place < budget or suspicion[row] >= WORTH_THE_WAIT]
@@ -103,7 +104,7 @@ def _judge(pairs: Sequence[tuple[Claim, Claim]], models: Models, budget: int | N
             if read is not None:
                 logits[row] = screen.blended(screened[row], read)
         rows = []
-    chances = enumerate(probabilities(logits).tolist())
+    chances = enumerate(softmax(logits).tolist())
     return [Relation(same, replaces, comparisons[row].cosine, row in rows) for row, (same, _, replaces) in chances]
 
 

@@ -13,7 +13,6 @@ WEIGHTS = Path(__file__).with_name("weights")
 
 class Manifest(BaseModel, frozen=True):
     base_model: str
-    revision: str
     width: int
     layers: int
     """How many of the base model's layers are used."""
@@ -64,15 +63,21 @@ class Relevance(BaseModel, frozen=True):
 RELEVANCE = Relevance.model_validate_json((WEIGHTS / "relevance.json").read_bytes())
 MANIFEST = Manifest.model_validate_json((WEIGHTS / "extractor.json").read_bytes())
 EXTRACTOR = replace(
-    BERT, adapter=WEIGHTS / "tagger.npz", revision=MANIFEST.revision, depths=(MANIFEST.frozen_layers, MANIFEST.layers)
+    BERT,
+    adapter=WEIGHTS / "tagger.npz",
+    graph="tagger",
+    outputs=((f"layer{MANIFEST.frozen_layers}",), ("logits", f"layer{MANIFEST.layers}")),
+    version=2,
 )
-
-
 ENCODER = Recipe(
-    BERT.program,
-    ("config.json", "tokenizer.json", "model.safetensors", "1_Pooling/config.json"),
-    adapter=WEIGHTS / "encoder.npz",
-    revision="d0638e6c9b1f30388df3fd3187951b547c422883",
+    ("config.json", "tokenizer.json", "model.safetensors", "1_Pooling/config.json"), adapter=WEIGHTS / "encoder.npz"
+)
+DEBERTA = Recipe(
+    ("config.json", "tokenizer.json", "model.safetensors"),
+    adapter=WEIGHTS / "judge_adapter.npz",
+    graph="deberta",
+    outputs=(("logits",),),
+    version=2,
 )
 
 

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from memsift.domain.errors import ModelError
 from memsift.models.cache import ModelCache
-from memsift.models.calibration import Scale, scale_of
-from memsift.models.encoder import Encoder, LocalEncoder, RemoteEncoder
-from memsift.models.entailment import DEBERTA, Entailment
+from memsift.models.encoder import Encoder, LocalEncoder, RemoteEncoder, Scale, scale_of
+from memsift.models.entailment import Entailment
 from memsift.models.extractor import ExtractorModel
 from memsift.models.loading import Model, OnDemand
-from memsift.models.manifest import EXTRACTOR, base_model, encoder_recipe
+from memsift.models.manifest import DEBERTA, EXTRACTOR, base_model, encoder_recipe
 from memsift.models.reranker import Reranker
 from memsift.models.transformer import Floats
 from memsift.settings import Settings

@@ -1,63 +1,56 @@
 """The screen: a small network that filters out most pairs, and judges those that the entailment model skips."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
 
-from memsift.models.comparison import Meaning, Words, compare_meanings, compare_words
+from memsift.models.comparison import Comparison
 from memsift.models.manifest import WEIGHTS
-from memsift.models.transformer import Floats
+from memsift.models.transformer import Floats, open_graph
 
-SCREEN = WEIGHTS / "judge_screen.npz"
+SCREEN, CALIBRATION = WEIGHTS / "judge_screen.onnx", WEIGHTS / "judge_screen.json"
 
 
-@dataclass(frozen=True, slots=True)
-class Comparison:
-    measures: Floats
-    buckets: list[int]
-    vectors: Floats
-    cosine: float
+class ScreenCalibration(BaseModel, frozen=True):
+    """How far the screen is trusted, alone and beside the entailment model."""
 
-    @classmethod
-    def of(cls, words: tuple[Words, Words], meanings: tuple[Meaning, Meaning]) -> "Comparison":
-        measures, buckets = compare_words(*words)
-        alignment, vectors = compare_meanings(*meanings)
-        cosine = float(meanings[0].sentence @ meanings[1].sentence)
-        return cls(np.concatenate([measures, alignment]), buckets, vectors, cosine)
+    caution: list[float]
+    blend: tuple[float, float]
+    blend_bias: list[float]
 
 
 class Screen:
-    def __init__(self, weights: Mapping[str, Floats]) -> None:
-        self._weights = {name: values.astype(np.float32) for name, values in weights.items()}
+    def __init__(self) -> None:
+        self._session = open_graph(SCREEN)
+        self._calibration = ScreenCalibration.model_validate_json(CALIBRATION.read_bytes())
 
     def logits(self, comparisons: Sequence[Comparison]) -> Floats:
         """A row for each pair: same, both, replaces."""
-        weights = self._weights
-        measures = np.stack([pair.measures for pair in comparisons])
-        hidden = (measures - weights["centre"]) / weights["spread"] @ weights["measures"] + weights["bias"]
-        hidden += np.stack([pair.vectors for pair in comparisons]) @ weights["vectors"]
-        marks = np.stack([weights["buckets"][pair.buckets].sum(axis=0) for pair in comparisons])
-        hidden = np.maximum(hidden + marks @ weights["marks"], 0)
-        hidden = np.maximum(hidden @ weights["middle"] + weights["middle_bias"], 0)
-        return np.asarray(hidden @ weights["out"] + weights["out_bias"], np.float32)
+        return np.asarray(self._session.run(None, screen_inputs(comparisons))[0], np.float32)
 
     def alone(self, logits: Floats) -> Floats:
         """The screen's logits when it judges alone. It errs more than the entailment model, so it favours "both"."""
-        return logits - self._weights["caution"]
+        return np.asarray(logits - self._calibration.caution, np.float32)
 
     def blended(self, logits: Floats, entailed: Floats) -> Floats:
-        own, other = self._weights["blend"]
-        return np.asarray(own * logits + other * entailed + self._weights["blend_bias"], np.float32)
+        own, other = self._calibration.blend
+        return np.asarray(own * logits + other * entailed + self._calibration.blend_bias, np.float32)
 
 
-def probabilities(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float32)
+def screen_inputs(comparisons: Sequence[Comparison]) -> dict[str, NDArray[Any]]:
+    """The network's inputs. The buckets of all pairs are laid end to end, and `owners` has the row of each."""
+    return {
+        "measures": np.array([pair.measures for pair in comparisons]),
+        "vectors": np.array([pair.vectors for pair in comparisons]),
+        "buckets": np.array([bucket for pair in comparisons for bucket in pair.buckets], np.int64),
+        "owners": np.arange(len(comparisons), dtype=np.int64).repeat([len(pair.buckets) for pair in comparisons]),
+    }
 
 
 @cache
 def load_screen() -> Screen:
-    with np.load(SCREEN) as weights:
-        return Screen(weights)
+    return Screen()

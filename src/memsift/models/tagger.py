@@ -186,9 +186,8 @@ class Tagger:
             if key in self._read:
                 self._read.move_to_end(key)
                 return self._read[key]
-        weights = self.model.extras
-        states = self.model.states(ids.tolist(), MANIFEST.layers, features @ weights["features"])[-size - 1 : -1]
-        read = np.asarray(states @ weights["head.weight"].T + weights["head.bias"], np.float32), states.mean(axis=0)
+        logits, states = (rows[-size - 1 : -1] for rows in self.model.run(ids.tolist(), features=features))
+        read = logits.copy(), states.mean(axis=0)
         with self._lock:
             self._read[key] = read
             if len(self._read) > REMEMBERED:

@@ -12,6 +12,8 @@ from sentencepiece import SentencePieceProcessor
 
 START, END, UNKNOWN = 0, 2, 3
 """In XLM-R's vocabulary."""
+MOST_TOKENS = 128
+"""What a ModernBERT or a DeBERTa reads at once. Up to this length, DeBERTa has a bucket for each distance."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,8 +23,11 @@ class Tokenizer:
     end: int = END
 
 
-def save_tokenizer(source: Path, target: Path) -> None:
+def save_tokenizer(source: Path, target: Path, model_type: str) -> None:
     """Save a model's tokenizer for sentencepiece or tiktoken if possible. `tokenizers` takes four times the memory."""
+    if model_type == "deberta-v2":
+        (target / "tokenizer.model").write_bytes(sentencepiece_model(source / "tokenizer.json"))
+        return
     if (pieces := source / "sentencepiece.bpe.model").is_file():
         copyfile(pieces, target / "tokenizer.model")
         return
@@ -37,6 +42,23 @@ def save_tokenizer(source: Path, target: Path) -> None:
         head = json.dumps([steps[0]["pattern"]["Regex"], general.start, general.end]).encode()
         (target / "tokenizer.ranks").write_bytes(b"\n".join([head, *lines]))
         (target / "tokenizer.json").unlink()
+
+
+def sentencepiece_model(tokenizer_json: Path) -> bytes:
+    """DeBERTa's tokenizer for sentencepiece, which runs it in a sixth of the memory."""
+    from sentencepiece import sentencepiece_model_pb2  # Needed for conversion only.
+
+    described = json.loads(tokenizer_json.read_text("utf-8"))
+    model = sentencepiece_model_pb2.ModelProto()  # type: ignore[attr-defined]
+    kinds = model.SentencePiece
+    unknown = described["model"]["unk_id"]
+    for number, (piece, score) in enumerate(described["model"]["vocab"]):
+        # Special and byte tokens have no score, and must never be matched in text.
+        kind = kinds.UNKNOWN if number == unknown else kinds.NORMAL if score else kinds.CONTROL
+        model.pieces.add(piece=piece, score=score, type=kind)
+    [table] = [step for step in described["normalizer"]["normalizers"] if step["type"] == "Precompiled"]
+    model.normalizer_spec.precompiled_charsmap = b64decode(table["precompiled_charsmap"])
+    return bytes(model.SerializeToString())
 
 
 def open_tokenizer(folder: Path) -> Tokenizer:

@@ -77,15 +77,18 @@ class Transformer:
         rows = np.asarray(tokens, np.intp)
         return np.asarray(self._table[rows] * self.extras["scales"][rows, None], np.float32)
 
-    def states(
-        self, tokens: Sequence[int], depth: int | None = None, added: Floats | None = None, mark: Floats | float = 0
-    ) -> Floats:
+    def states(self, tokens: Sequence[int], depth: int | None = None, mark: Floats | float = 0) -> Floats:
         """A row for each token, between a start and an end row, after the last layer or after `depth` of them.
 
-        `mark` is summed with every token's embedding. `added` is summed with the states that enter the tuned layers.
+        `mark` is summed with every token's embedding.
         """
+        return self.run(tokens, depth, mark)[-1]
+
+    def run(
+        self, tokens: Sequence[int], depth: int | None = None, mark: Floats | float = 0, **inputs: Floats
+    ) -> list[Floats]:
+        """All the outputs of a graph, of which the states are the last."""
         ids = [self.tokenizer.start, *tokens, self.tokenizer.end]
-        embedded = self.embed_tokens(ids) + self.extras["positions"][: len(ids)] + mark
-        inputs = {"embedded": embedded[None]} | ({} if added is None else {"added": added[None]})
-        depth = depth or self.depth
-        return np.asarray(self._sessions[depth].run([f"layer{depth}"], inputs)[0][0], np.float32)
+        inputs["embedded"] = self.embed_tokens(ids) + self.extras["positions"][: len(ids)] + mark
+        batch = {name: values[None] for name, values in inputs.items()}
+        return [output[0] for output in self._sessions[depth or self.depth].run(None, batch)]

@@ -9,7 +9,7 @@ from memsift.domain.bank import Bank
 from memsift.domain.memory import FACT_TYPES, MEMORY_TYPES
 from memsift.domain.selection import Window
 from memsift.domain.tags import TagFilter
-from memsift.models.calibration import Scale
+from memsift.models.encoder import Scale
 from memsift.models.registry import Vector
 from memsift.services import Services
 from memsift.text.dates import DateMention, find_dates
