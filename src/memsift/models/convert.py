@@ -15,6 +15,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
+from threadpoolctl import threadpool_limits
 
 from memsift.models.checkpoint import Checkpoint, Weights
 from memsift.models.tokenizer import save_tokenizer
@@ -170,4 +171,5 @@ if __name__ == "__main__":
     parser.add_argument("--adapter", type=Path)
     parser.add_argument("--graph")
     parser.add_argument("--outputs", nargs="+", action="append", default=[])
+    threadpool_limits(1, "blas")  # Or the weights would be rounded differently on each number of cores.
     convert(**vars(parser.parse_args()))
