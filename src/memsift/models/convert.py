@@ -125,7 +125,7 @@ def quantise(rows: Weights, limit: int) -> tuple[NDArray[np.int8], Weights]:
 
 def convert(source: Path, target: Path, adapter: Path | None, graph: str | None, outputs: list[list[str]]) -> None:
     checkpoint = Checkpoint(source, dict(np.load(adapter)) if adapter else None)
-    family, depth = checkpoint.config["model_type"], checkpoint.config.get("num_hidden_layers")
+    family, depth = checkpoint.config["model_type"], checkpoint.config.get("num_hidden_layers", 0)
     if (graph := graph or FAMILIES.get(family)) is None:
         sys.exit(f"its type is {family}, and not one of {', '.join(FAMILIES)}")
     exported = onnx.load(GRAPHS / f"{graph}.onnx").graph
