@@ -22,7 +22,7 @@ _PLAIN_WORDS = re.compile(r"[A-Za-z][a-z-]*(?: [a-z][a-z-]*)+")
 def is_doubtful_claim(text: str, models: Models) -> bool:
     """Whether a user's statement is about the work in hand, or the classifier of stored memories rejects it."""
     [chances] = worth.classify([text], models)
-    is_noise = 1 - worth.lasting(chances) - chances["timed"] >= MANIFEST.stored.noise
+    is_noise = 1 - worth.lasting(chances) - chances["timed"] >= MANIFEST.stored["noise"]
     return is_noise or bool(_WORK_IN_HAND.search(text))
 
 
