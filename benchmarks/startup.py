@@ -1,4 +1,4 @@
-"""How long `memsift recall` and MCP's `initialize` take, beside a bare interpreter: python -m benchmarks.startup"""
+"""A hook, `memsift recall` and MCP's `initialize`, beside a bare interpreter: python -m benchmarks.startup"""
 
 import json
 import os
@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
+from uuid import uuid4
 
 import psutil
 
@@ -23,13 +24,25 @@ INITIALIZE = {
 }
 
 
-def to_exit(command, environment):
+def to_exit(command, environment, stdin=None):
     """Seconds on the clock and of CPU time."""
     began, before = time.perf_counter(), os.times()
-    subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(command, env=environment, input=stdin, stdout=subprocess.DEVNULL, check=True)
     after = os.times()
     used = after.children_user + after.children_system - before.children_user - before.children_system
     return time.perf_counter() - began, used
+
+
+def to_prompt(agent_home, environment):
+    """A new session's first prompt, which recalls a memory. The events around it are not timed."""
+    hook = [sys.executable, "-P", "-m", "memsift.agents.hook", "claude-code", agent_home]
+    event = {"session_id": str(uuid4()), "cwd": str(Path.cwd()), "prompt": "Where is the office?"}
+    times = {
+        name: to_exit(hook, environment, json.dumps(event | {"hook_event_name": name}).encode())
+        for name in ("SessionStart", "UserPromptSubmit", "Stop")
+    }
+    time.sleep(0.5)  # The server reads the turn.
+    return times["UserPromptSubmit"]
 
 
 def to_initialize(environment):
@@ -50,8 +63,10 @@ def main():
         }
         served, alone = (inherited | {"MEMSIFT_HOME": str(each)} for each in (home, Path(scratch, "alone")))
         to_exit([*PROGRAM, "remember", "The office is in Porto."], served)
+        to_exit([*PROGRAM, "claude-code", "install", "--yes", "--agent-home", agent := f"{scratch}/agent"], served)
         measures = {
             "A bare interpreter": lambda: to_exit([sys.executable, "-c", ""], served),
+            "A prompt hook": lambda: to_prompt(agent, served),
             "`memsift recall`": lambda: to_exit([*PROGRAM, "recall", "Where is the office?"], served),
             "`initialize`, with a server": lambda: to_initialize(served),
             "`initialize`, with none": lambda: to_initialize(alone),

@@ -18,7 +18,7 @@ from torch.nn.utils.rnn import pad_sequence
 from memsift.models import pointer
 from memsift.models.cache import ModelCache
 from memsift.models.manifest import EXTRACTOR, MANIFEST, base_model
-from memsift.models.pointer import SLOTS, Excerpt, excerpts, lower_states
+from memsift.models.pointer import SLOTS, WindowText, excerpts, lower_states
 from memsift.models.tagger import KEPT, Tokens
 from memsift.models.transformer import Transformer
 from memsift.settings import Settings
@@ -53,7 +53,7 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    window: list[Excerpt]
+    window: list[WindowText]
     states: list[Tensor]
     features: Tensor
     answers: dict[str, list[tuple[int, int, int]]]

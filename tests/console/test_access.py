@@ -107,7 +107,7 @@ def test_a_read_key_changes_nothing_and_is_offered_no_change(visitor, sign_in, c
 def test_a_write_key_cannot_erase_configure_or_reach_the_backups(visitor, sign_in):
     sign_in("write")
     assert {path for _, path in refused(visitor)} == {
-        *(f"{BANK}/erase", f"{BANK}/erase/preview", f"{BANK}/settings", f"{BANK}/mental-models/delete"),
+        *(f"{BANK}/erase", f"{BANK}/erase/preview", f"{BANK}/settings"),
         *("/backups", "/backups/delete", "/backups/restore", "/backups/start-afresh"),
     }
 

@@ -23,7 +23,7 @@ from memsift.domain.config import BankConfig
 from memsift.domain.webhook import EventType
 from memsift.server.api import access
 from memsift.server.api.app import create_app
-from memsift.server.mcp.server import Server
+from memsift.server.mcp.server import McpServer
 from memsift.services import Services
 from memsift.settings import Settings
 
@@ -101,7 +101,7 @@ def _commands(command, name):
 
 def _tools():
     schemas = {
-        f"mcp {t.name}": t.input_schema for t in asyncio.run(Server(any_bank=True, may_destroy=True).list_tools())
+        f"mcp {t.name}": t.input_schema for t in asyncio.run(McpServer(any_bank=True, may_destroy=True).list_tools())
     }
     schemas |= {f"hermes {tool['name']}": tool["parameters"] for tool in plugin_tools.schemas()}
     for name, schema in schemas.items():

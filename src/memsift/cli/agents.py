@@ -13,9 +13,10 @@ from memsift.cli.client import connect
 from memsift.cli.importing import import_path
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, Yes
-from memsift.cli.output import Json, counted, say, show
+from memsift.cli.output import counted, say, show
 from memsift.client.requests import Client
 from memsift.domain.errors import STATUSES, MemsiftError, NotFoundError
+from memsift.domain.json import Json
 from memsift.domain.time import system_clock
 
 if TYPE_CHECKING:

@@ -12,9 +12,10 @@ from memsift.cli import output
 from memsift.cli.client import connect
 from memsift.cli.llm import SecondOpinion
 from memsift.cli.options import AsJson, Bank, Yes
-from memsift.cli.output import Json, counted, say, show, warn, when
+from memsift.cli.output import counted, say, show, warn, when
 from memsift.client.requests import EVERY_EXAMPLE, Client
 from memsift.domain.errors import InvalidError
+from memsift.domain.json import Json
 
 commands = Typer()
 

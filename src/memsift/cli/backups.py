@@ -8,8 +8,9 @@ from memsift.cli import output
 from memsift.cli.client import connect
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, Limit, Yes
-from memsift.cli.output import Json, counted, say, show
+from memsift.cli.output import counted, say, show
 from memsift.client.requests import segment
+from memsift.domain.json import Json
 
 commands = Typer()
 backups = group("Manage backups of the whole store. Automatic backups are taken daily and before bulk changes.")

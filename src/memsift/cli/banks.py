@@ -9,9 +9,10 @@ from typer import Argument, BadParameter, Typer
 from memsift.cli import llm, output
 from memsift.cli.client import connect
 from memsift.cli.options import AsJson, Bank
-from memsift.cli.output import Json, counted, say, show
+from memsift.cli.output import counted, say, show
 from memsift.client.requests import BANKS, Client
 from memsift.domain.errors import NotFoundError
+from memsift.domain.json import Json
 
 commands = Typer()
 

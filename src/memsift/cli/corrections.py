@@ -8,9 +8,10 @@ from typer import Argument, BadParameter, Option, Typer
 from memsift.cli import output
 from memsift.cli.client import connect
 from memsift.cli.options import AsJson, Bank, DryRun, MemoryId, Owner, Queries, Reason, Tags, Verify, Yes, project_named
-from memsift.cli.output import Json, counted, say, show
+from memsift.cli.output import counted, say, show
 from memsift.cli.verification import conclude
 from memsift.client.requests import memory_path, only
+from memsift.domain.json import Json
 
 commands = Typer()
 

@@ -8,10 +8,11 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from memsift.cli.client import connect
-from memsift.cli.output import Json, counted, labels, say
+from memsift.cli.output import counted, labels, say
 from memsift.cli.verification import print_report
 from memsift.client.requests import Client
 from memsift.domain.errors import MemsiftError
+from memsift.domain.json import Json
 
 commands = Typer()
 

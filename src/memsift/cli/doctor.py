@@ -17,9 +17,10 @@ from memsift.cli.client import connect
 from memsift.cli.doctor_report import print_findings, print_profile
 from memsift.cli.llm import SecondOpinion
 from memsift.cli.options import AsJson, Bank, HermesHome, Profile
-from memsift.cli.output import Json, say
+from memsift.cli.output import say
 from memsift.client.requests import Client
 from memsift.domain.errors import InvalidError
+from memsift.domain.json import Json
 from memsift.domain.time import system_clock
 from memsift.settings import Settings
 

@@ -13,8 +13,9 @@ from memsift.agents.hermes.doctor.files import Edit, apply
 from memsift.agents.hermes.doctor.format import MEMORY, USER, profiles, untidiness
 from memsift.cli import output
 from memsift.cli.doctor_report import print_entry, print_proposal, short
-from memsift.cli.output import Json, say
+from memsift.cli.output import say
 from memsift.client.requests import Client
+from memsift.domain.json import Json
 from memsift.domain.time import system_clock
 from memsift.settings import Settings
 from memsift.text.hermes_memory import written_entries

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from memsift.cli import output
-from memsift.cli.output import Json, counted, say
+from memsift.cli.output import counted, say
+from memsift.domain.json import Json
 
 MOST_LISTED = 12
 ADVICE = {

@@ -8,8 +8,9 @@ from memsift.cli import output
 from memsift.cli.client import connect
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, Bank, Limit, Tags, Yes
-from memsift.cli.output import Json, counted, say, show
+from memsift.cli.output import counted, say, show
 from memsift.client.requests import document_path
+from memsift.domain.json import Json
 
 commands = Typer()
 documents = group("Manage source documents.")

@@ -7,8 +7,9 @@ from typer import BadParameter, Option, Typer
 from memsift.cli import output
 from memsift.cli.client import connect
 from memsift.cli.options import AsJson, Bank, DryRun, Queries, Verify, Yes
-from memsift.cli.output import Json, counted, say, show
+from memsift.cli.output import counted, say, show
 from memsift.cli.verification import conclude
+from memsift.domain.json import Json
 
 commands = Typer()
 

@@ -10,8 +10,9 @@ from memsift.cli import output
 from memsift.cli.agents import prepare_bank
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, HermesHome, Profile, Yes
-from memsift.cli.output import Json, counted, say, show
+from memsift.cli.output import counted, say, show
 from memsift.domain.errors import InvalidError
+from memsift.domain.json import Json
 from memsift.domain.time import system_clock
 
 _COST = (

@@ -7,7 +7,8 @@ from typer import Argument, Option, Typer
 from memsift.cli import output
 from memsift.cli.client import connect
 from memsift.cli.options import AsJson, Bank, Limit, MemoryId
-from memsift.cli.output import Json, counted, say, show
+from memsift.cli.output import counted, say, show
+from memsift.domain.json import Json
 
 commands = Typer()
 _TOLD = ("text", "state", "kind", "topic", "stage", "pinned")

@@ -15,10 +15,11 @@ from typer import Argument, BadParameter, Exit, Option, Typer
 from memsift.cli import output
 from memsift.cli.client import connect
 from memsift.cli.options import AsJson, Bank, project_named
-from memsift.cli.output import Json, counted, say, show
+from memsift.cli.output import counted, say, show
 from memsift.cli.progress import Advance, Stage, naming, progress
 from memsift.client.requests import Client
 from memsift.domain.errors import InvalidError
+from memsift.domain.json import Json
 
 if TYPE_CHECKING:
     from memsift.transfer.bundle import Bundle

@@ -9,9 +9,10 @@ from typer import Argument, Option, Typer, echo
 from memsift.cli import output
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, Yes
-from memsift.cli.output import Json, counted, say, show
+from memsift.cli.output import counted, say, show
 from memsift.domain.access import Key, Level
 from memsift.domain.errors import InvalidError
+from memsift.domain.json import Json
 
 if TYPE_CHECKING:
     from memsift.services import Services

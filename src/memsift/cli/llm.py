@@ -8,8 +8,9 @@ from memsift.cli import output
 from memsift.cli.client import connect
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, Bank
-from memsift.cli.output import Json, counted, say, show
+from memsift.cli.output import counted, say, show
 from memsift.domain.errors import InvalidError
+from memsift.domain.json import Json
 from memsift.domain.llm import FAULTS
 
 SecondOpinion = Annotated[bool, Option("--second-opinion", help="Ask the LLM, and leave alone whatever it would keep.")]

@@ -21,10 +21,10 @@ def mcp(
 ) -> None:
     """Serve one bank to an MCP client, over standard input and output."""
     # Imported only now: the SDK is slow to load.
-    from memsift.server.mcp.server import ACTOR, Server
+    from memsift.server.mcp.server import ACTOR, McpServer
     from memsift.settings import Settings
 
-    server = Server(any_bank=False, may_destroy=Settings.load().mcp_may_destroy, everyday=tools == "everyday")
+    server = McpServer(any_bank=False, may_destroy=Settings.load().mcp_may_destroy, everyday=tools == "everyday")
     # No request is made before the first tool call, so the handshake waits for neither a server nor the store.
     with connect(bank, ACTOR, project=project, alarm=False) as api:
         server.serve_stdio(api, on_first_call=lambda: warn_of_lost_store(api))

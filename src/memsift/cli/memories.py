@@ -8,8 +8,9 @@ from typer import Argument, BadParameter, Option, Typer
 from memsift.cli import output
 from memsift.cli.client import connect
 from memsift.cli.options import AsJson, Bank, Limit, Owner, Project, Tags
-from memsift.cli.output import Json, say, show, warn
+from memsift.cli.output import say, show, warn
 from memsift.client.requests import only
+from memsift.domain.json import Json
 
 commands = Typer()
 

@@ -7,8 +7,9 @@ from typer import Argument, BadParameter, Option, Typer, getchar
 
 from memsift.cli.client import connect
 from memsift.cli.options import AsJson, Bank
-from memsift.cli.output import Json, counted, say, show, when
+from memsift.cli.output import counted, say, show, when
 from memsift.client.requests import Client, segment
+from memsift.domain.json import Json
 
 commands = Typer()
 

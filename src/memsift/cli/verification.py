@@ -10,9 +10,10 @@ from memsift.cli import output
 from memsift.cli.client import connect
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, Bank, Owner, Queries, Tags
-from memsift.cli.output import Json, say, show
+from memsift.cli.output import say, show
 from memsift.client.requests import Client, segment
 from memsift.domain.errors import InvalidError
+from memsift.domain.json import Json
 
 commands = Typer()
 checks = group("Manage saved checks: queries that must, or must never, recall given words. They run daily.")

@@ -18,8 +18,9 @@ from memsift.client.records import (
     Retained,
     Verification,
 )
-from memsift.client.requests import EVERY_EXAMPLE, Client, Json, only
+from memsift.client.requests import EVERY_EXAMPLE, Client, only
 from memsift.domain.errors import InvalidError, NotFoundError
+from memsift.domain.json import Json
 
 Message = Mapping[str, Any]
 """With a `role` and a `content`, as chat APIs have them."""

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import httpx2
 from filelock import FileLock, Timeout
 
-from memsift.domain.access import SERVER_KEY
+from memsift.domain.access import LOOPBACK, SERVER_KEY
 from memsift.domain.errors import InvalidError, MemsiftError
 from memsift.settings import Settings
 
@@ -67,7 +67,7 @@ class Connection:
             transport=transport,
             headers=headers,
             timeout=httpx2.Timeout(timeout, connect=10),
-            trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),  # No proxy can reach our loopback.
+            trust_env=address.host not in LOOPBACK,
             # Plain HTTP needs no certificates, and loading them takes longer than a recall.
             verify=address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
         )

@@ -7,13 +7,13 @@ from urllib.parse import quote
 from uuid import uuid4
 
 from memsift.domain.errors import STATUSES, InvalidError, MemsiftError
+from memsift.domain.json import Json
 
 if TYPE_CHECKING:
     import httpx2
 
     from memsift.client.connection import Connection, HomeConnection
 
-Json = dict[str, Any]
 
 BANKS = "/v1/default/banks"
 EVERY_EXAMPLE = 1_000_000

@@ -1,14 +1,13 @@
 """Setting a bank up from a template, and making a template of a bank."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from memsift.curate import banks, mental_models
 from memsift.domain.errors import InvalidError, TooLargeError
 from memsift.domain.history import Actor
+from memsift.domain.json import Json
 from memsift.services import Services
 
-Json = dict[str, Any]
 _OF_MODEL = ("id", "name", "source_query", "tags", "max_tokens", "trigger")
 _OF_DIRECTIVE = ("name", "content", "priority", "is_active", "tags")
 

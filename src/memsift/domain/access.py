@@ -8,6 +8,8 @@ from typing import Literal, get_args
 Level = Literal["read", "write", "admin"]
 """Each level includes the earlier ones: reading; storing and correcting; settings and irreversible actions."""
 LEVELS: tuple[Level, ...] = get_args(Level)
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+"""The hosts that no proxy can reach."""
 SERVER_KEY = "server.key"
 """The file in the home folder where a running server leaves a key for the command line."""
 

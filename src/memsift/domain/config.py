@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from tzlocal import get_localzone_name
 
 from memsift.domain.errors import InvalidError
+from memsift.domain.json import Json
 from memsift.domain.labels import DEFAULT_TOPICS, EntityLabels, Topic, topics_in
 from memsift.domain.strategies import Strategy, first_claiming, strategies_in
 from memsift.domain.time import UNZONED
@@ -18,7 +19,6 @@ Trait = Annotated[int, Field(ge=1, le=5)]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Days = Annotated[float, Field(gt=0, le=36_500)]
 Examples = Annotated[list[Annotated[str, Field(min_length=1, max_length=500)]], Field(max_length=200)]
-Json = dict[str, Any]
 
 HELD = "held for approval"
 """The reason given to a new memory that is out of recall because its bank has `hold_for_approval` set."""

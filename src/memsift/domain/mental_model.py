@@ -8,12 +8,11 @@ from typing import Annotated, Any, Literal
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BaseModel, Field
 
+from memsift.domain.json import Json
 from memsift.domain.llm import Fault
 from memsift.domain.memory import MemoryType, new_id
 from memsift.domain.tags import Group, TagFilter, TagMatch, Tags, tag_filter
 from memsift.domain.time import EARLIEST
-
-Json = dict[str, Any]
 
 
 def _five_fields(cron: str) -> str:

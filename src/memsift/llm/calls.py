@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
+from memsift.domain.json import Json
 from memsift.domain.llm import OF_THE_PROVIDER, UNSERVED, Fault, LlmError, LlmRequest, Purpose, Refusal
 from memsift.domain.selection import Window
 from memsift.models.llm import Completion, Endpoint, Prompt
@@ -23,7 +24,6 @@ from memsift.text.secrets import Masker
 
 log = logging.getLogger(__name__)
 
-Json = dict[str, Any]
 Shape = TypeVar("Shape", bound=BaseModel)
 Read = TypeVar("Read")
 

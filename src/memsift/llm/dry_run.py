@@ -5,11 +5,12 @@ from typing import Any
 
 from memsift.domain.config import BankConfig
 from memsift.domain.errors import TooLargeError
+from memsift.domain.json import Json
 from memsift.domain.llm import LlmError, LlmRequest
 from memsift.domain.memory import Evidence
 from memsift.domain.source import Part
 from memsift.llm import extractor, observe, reflect
-from memsift.llm.calls import Caller, Instruction, Json, framed, schema_of
+from memsift.llm.calls import Caller, Instruction, framed, schema_of
 from memsift.llm.drafts import Related, candidates_in, propose
 from memsift.llm.extractor import Shown
 from memsift.llm.turns import size_of

@@ -7,12 +7,13 @@ from itertools import count
 from typing import Annotated, Literal
 
 from memsift.domain.config import BankConfig
+from memsift.domain.json import Json
 from memsift.domain.labels import OTHER, LabelGroup, groups_in
 from memsift.domain.llm import Refusal
 from memsift.domain.memory import Stage
 from memsift.domain.statement import Segment, Statement
 from memsift.domain.tags import LABELS
-from memsift.llm.calls import Caller, Instruction, Json, Reply, at_most
+from memsift.llm.calls import Caller, Instruction, Reply, at_most
 from memsift.llm.checks import contradicted, refusal_of
 from memsift.llm.turns import CitedFact, CitedSpan, ShownTurn, turns_of
 from memsift.retain.extract.labels import MEANINGS, allowed_stage, statement_of

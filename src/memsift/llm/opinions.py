@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Generic, Literal, TypeVar
 
+from memsift.domain.json import Json
 from memsift.domain.llm import LlmError
-from memsift.llm.calls import Caller, Instruction, Json, Reply
+from memsift.llm.calls import Caller, Instruction, Reply
 
 Key = TypeVar("Key", bound=Hashable)
 

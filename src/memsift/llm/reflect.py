@@ -15,11 +15,12 @@ from typing import Any
 
 from memsift.domain.config import BankConfig
 from memsift.domain.errors import InvalidError, TooLargeError
+from memsift.domain.json import Json
 from memsift.domain.llm import Fault, LlmError, LlmRequest
 from memsift.domain.memory import Memory
 from memsift.domain.mental_model import Directive, MentalModel
 from memsift.domain.tags import Tags
-from memsift.llm.calls import Caller, Instruction, Json, Reply
+from memsift.llm.calls import Caller, Instruction, Reply
 from memsift.recall.conflicts import open_conflicts
 from memsift.recall.query import Query
 from memsift.recall.recall import Recall, recall

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memsift.models.pointer import Pointer
-from memsift.models.tagger import KEPT, LABELS, TOPICS, Context, Tagger, Tags, Voice, tokenize
+from memsift.models.tagger import KEPT, LABELS, TOPICS, Context, Tagger, TokenLabels, Voice, tokenize
 from memsift.models.transformer import Floats, Transformer, in_parallel
 
 LIKELY = 0.5
@@ -24,7 +24,7 @@ class Classification:
     established: float = 0.0
 
     @classmethod
-    def of(cls, tags: Tags, rows: slice = slice(None)) -> "Classification":
+    def of(cls, tags: TokenLabels, rows: slice = slice(None)) -> "Classification":
         if not len(tags.elliptical[rows]):
             return PLAIN_FACT
         labels, topics = tags.labels[rows].mean(axis=0).tolist(), tags.topics[rows].mean(axis=0).tolist()

@@ -47,7 +47,7 @@ class MessageLike(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Excerpt:
+class WindowText:
     """Some of a message's tokens."""
 
     message: int
@@ -65,15 +65,15 @@ def lower_states(model: Transformer, ids: Ints) -> Floats:
     return np.concatenate([model.states(chunk.tolist(), MANIFEST.frozen_layers)[1:-1] for chunk in chunks])
 
 
-def excerpts(messages: Sequence[MessageLike], at: int, claim: Span, label: str) -> list[Excerpt]:
+def excerpts(messages: Sequence[MessageLike], at: int, claim: Span, label: str) -> list[WindowText]:
     """What is read for a claim, in order: the opening, the last exchanges, the claim's surroundings and the reply."""
 
-    def excerpt(number: int, rows: Ints, distance: int) -> Excerpt:
+    def excerpt(number: int, rows: Ints, distance: int) -> WindowText:
         text, whole = messages[number].prose.text, messages[number].tokens
         tokens = whole[rows := rows[(rows >= 0) & (rows < len(whole))]]
         breaks = tokens.opens_line | (np.diff(rows, prepend=-2) > 1)
         stops = [_STOP.search(text, max(start - 4, 0), start) is not None for start in tokens.starts]
-        return Excerpt(number, tokens, breaks.astype(np.intp), np.array(stops, np.intp), distance)
+        return WindowText(number, tokens, breaks.astype(np.intp), np.array(stops, np.intp), distance)
 
     inside = messages[at].tokens.within(claim)
     found = [excerpt(at, np.arange(inside[0] - 2 * AROUND_CLAIM, inside[-1] + AROUND_CLAIM), 0)]
@@ -99,7 +99,7 @@ def excerpts(messages: Sequence[MessageLike], at: int, claim: Span, label: str) 
 
 
 def features(
-    messages: Sequence[MessageLike], window: Sequence[Excerpt], states: Floats, at: int, claim: Span, label: str
+    messages: Sequence[MessageLike], window: Sequence[WindowText], states: Floats, at: int, claim: Span, label: str
 ) -> Floats:
     """A row for each token of the window. Its first column says whether the token is in the claim."""
     text = messages[at].prose.text
@@ -122,7 +122,7 @@ def features(
     return np.column_stack([np.concatenate(blocks), *_echoes(messages, window, unit, claimed)]).astype(np.float32)
 
 
-def _layout(prose: Prose, excerpt: Excerpt) -> Iterator[Floats]:
+def _layout(prose: Prose, excerpt: WindowText) -> Iterator[Floats]:
     text, tokens = prose.text, excerpt.tokens
     lines = [line for line in prose.lines[:MOST_LINES] if len(tokens.within((line.start, line.end)))]
     for kind in ("paragraph", "heading", "item", "header", "row"):
@@ -177,7 +177,7 @@ def _options(prose: Prose, tokens: Tokens, similarity: Floats, claim: str, quest
 
 
 def _echoes(
-    messages: Sequence[MessageLike], window: Sequence[Excerpt], unit: Floats, claimed: Floats
+    messages: Sequence[MessageLike], window: Sequence[WindowText], unit: Floats, claimed: Floats
 ) -> Iterator[Floats]:
     """How much each token, and its line, has in common with the claim and with each neighbouring message."""
     ids = np.concatenate([each.tokens.ids for each in window])
@@ -226,7 +226,7 @@ class Pointer:
 
 
 def best_spans(
-    window: Sequence[Excerpt], is_free: NDArray[np.bool_], logits: Floats, needed: Floats
+    window: Sequence[WindowText], is_free: NDArray[np.bool_], logits: Floats, needed: Floats
 ) -> dict[Slot, Pointed]:
     """The likeliest span for each slot, from its start and end logits, widened within one sentence or cell.
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import httpx2
 
+from memsift.domain.access import LOOPBACK
+
 _CONNECT_SECONDS = 10
 
 
@@ -31,7 +33,7 @@ class Route:
                 headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
                 timeout=httpx2.Timeout(self._seconds, connect=min(_CONNECT_SECONDS, self._seconds)),
                 # A proxy is for remote hosts, and could not reach this machine's own.
-                trust_env=httpx2.URL(self._url).host not in ("localhost", "127.0.0.1", "::1"),
+                trust_env=httpx2.URL(self._url).host not in LOOPBACK,
             )
         except httpx2.InvalidURL as error:
             raise httpx2.ConnectError("the URL is not valid") from error

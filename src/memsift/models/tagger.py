@@ -69,7 +69,7 @@ class Tokens:
 
 
 @dataclass(frozen=True, slots=True)
-class Tags:
+class TokenLabels:
     """Probabilities, with a row for each token."""
 
     tokens: Tokens
@@ -85,7 +85,7 @@ class Tags:
     """The probability that the token's cause was confirmed by investigation, or its fix was applied."""
 
     @classmethod
-    def joined(cls, tokens: Tokens, parts: Sequence["Tags"]) -> "Tags":
+    def joined(cls, tokens: Tokens, parts: Sequence["TokenLabels"]) -> "TokenLabels":
         columns = ("labels", "topics", *MARKS)
         return cls(tokens, *(np.concatenate([getattr(each, name) for each in parts]) for name in columns))
 
@@ -165,14 +165,14 @@ class Tagger:
         self._read: OrderedDict[str, tuple[Floats, Floats]] = OrderedDict()
         self._lock = threading.Lock()
 
-    def tag(self, tokens: Tokens, voice: Voice, context: Context) -> Tags:
+    def tag(self, tokens: Tokens, voice: Voice, context: Context) -> TokenLabels:
         chunks = [
             self._run(ids, features, rows.stop - rows.start)[0]
             for ids, features, rows in inputs(tokens, voice, context)
         ]
         logits = np.concatenate(chunks or [np.zeros((0, OUTPUTS), np.float32)])
         labels, topics, marks = np.split(logits, [len(LABELS), OUTPUTS - len(MARKS)], axis=1)
-        return Tags(tokens, softmax(labels), softmax(topics), *sigmoid(marks.T))
+        return TokenLabels(tokens, softmax(labels), softmax(topics), *sigmoid(marks.T))
 
     def mean_state(self, tokens: Tokens, voice: Voice) -> Floats:
         """The mean state of the first chunk, after the last layer."""

@@ -24,7 +24,7 @@ from memsift.text.sentences import pieces
 
 ENTERED_AT_ONCE = 500
 WORDS_WEIGHT = 0.3
-ASKED_FOR = 0.25
+SOURCE_LENIENCY = 0.25
 """The share of `recall_min_relevance` that a search needs. There, a poor match is better than none."""
 
 
@@ -129,7 +129,7 @@ def _ranked(
     lenient: bool,
 ) -> list[PassageMatch]:
     allowed = index.among(visible)
-    least = bank.config.recall_min_relevance * (ASKED_FOR if lenient else 1)
+    least = bank.config.recall_min_relevance * (SOURCE_LENIENCY if lenient else 1)
     config = bank.config.model_copy(update={"recall_min_relevance": least})
     keys = [key for key, _ in rank(index, reading, allowed, config, 2 * limit, allowed & lenient)]
     found = tx.passages.by_key(keys)

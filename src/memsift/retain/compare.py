@@ -15,7 +15,7 @@ from memsift.models.registry import Models, Vector
 from memsift.recall.signals import best_rows
 from memsift.retain.candidate import Candidate, Other
 from memsift.retain.neighbours import earlier_neighbours
-from memsift.retain.scope import lift_personal
+from memsift.retain.personal import lift_personal
 from memsift.services import Services
 from memsift.store.index import Index, Probe, SearchFilter
 from memsift.store.large.search import Search

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, Literal
 
 from memsift.domain.bank import Bank
@@ -11,9 +11,8 @@ from memsift.domain.history import Question, Ruling
 from memsift.domain.memory import LASTING, MISREAD, Memory, Step
 from memsift.domain.source import ASKS_TO_FORGET
 from memsift.domain.statement import Relation
-from memsift.domain.time import LATEST
 from memsift.retain.candidate import Candidate
-from memsift.text.dates import find_dates
+from memsift.retain.expiry import expiry
 from memsift.text.details import figures, has_details_beyond, is_fuller, share_a_word
 from memsift.text.normalize import wording_digest
 from memsift.text.words import search_terms
@@ -34,7 +33,6 @@ FAR_APART = 0.5
 """Below this similarity, two statements seldom share more than a name, which misleads the judge."""
 ABOUT = 0.45
 """The minimum similarity at which a memory matches a request to forget."""
-AFTER_ITS_DATE = timedelta(days=1)
 MOST_DECISIONS = 50
 
 
@@ -131,15 +129,6 @@ def repeated(memory: Memory, copy: Memory, config: BankConfig, *, is_doubtful: b
         "true_from": min(memory.true_from, copy.true_from),
         "expires_at": expires_at and max(expires_at, memory.expires_at or expires_at),
     }
-
-
-def expiry(memory: Memory, since: datetime, config: BankConfig) -> datetime | None:
-    """A memory's expiry time, counted from `since`. A plan lasts until the day after its last date."""
-    if memory.pinned or (lifetime := config.lifetime(memory.stage)) is None:
-        return None
-    dates = find_dates(memory.text, memory.said_at.astimezone(config.zone)) if memory.said_at else []
-    ends = [*(date.end for date in dates), *filter(None, [memory.occurred_end])]
-    return max([since + lifetime, *(end + AFTER_ITS_DATE for end in ends if end < LATEST)])
 
 
 def doubt_about(

@@ -12,8 +12,8 @@ from memsift.domain.bank import Bank
 from memsift.domain.history import Action, Actor, Change, Question, ReviewItem
 from memsift.domain.memory import Memory
 from memsift.models.registry import Vector
-from memsift.retain.decide import expiry
 from memsift.retain.episodes import summarise
+from memsift.retain.expiry import expiry
 from memsift.store.store import Transaction
 from memsift.webhooks import events
 

@@ -8,9 +8,10 @@ from memsift.domain.config import HELD, BankConfig
 from memsift.domain.memory import FORGOTTEN, Citation, Evidence, Memory
 from memsift.domain.statement import Relation, Statement
 from memsift.retain.candidate import Candidate
-from memsift.retain.decide import MOST_DECISIONS, Decision, Known, decide, doubt_about, expiry, repeated
+from memsift.retain.decide import MOST_DECISIONS, Decision, Known, decide, doubt_about, repeated
+from memsift.retain.expiry import expiry
 from memsift.retain.journal import Journal
-from memsift.retain.succession import take_place
+from memsift.retain.succession import supersede_rivals
 from memsift.retain.support import from_source, from_text
 
 
@@ -48,7 +49,7 @@ def reconcile(
     for old in (old for old in revised if old.key != memory.key):
         journal.supersede(old, memory, candidate.time)
     if memory.state == "valid":
-        memory = take_place(journal, memory, candidate.time, [rival.key for rival in rivals])
+        memory = supersede_rivals(journal, memory, candidate.time, [rival.key for rival in rivals])
     if memory.state == "valid":
         _ask_if_unsure(journal, memory, decision)
     return memory, ""

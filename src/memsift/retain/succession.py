@@ -12,7 +12,7 @@ from memsift.retain.support import follow_evidence
 DISPUTED = "the assistant also guessed otherwise; restore the one that is right"
 
 
-def take_place(journal: Journal, memory: Memory, said_at: datetime, rival_keys: Iterable[int]) -> Memory:
+def supersede_rivals(journal: Journal, memory: Memory, said_at: datetime, rival_keys: Iterable[int]) -> Memory:
     """Insert a new valid memory in its rivals' timeline: it supersedes earlier ones, and later ones supersede it."""
     successors = []
     for key in dict.fromkeys(rival_keys):
@@ -24,7 +24,7 @@ def take_place(journal: Journal, memory: Memory, said_at: datetime, rival_keys: 
         elif rival.last_said <= memory.last_said:
             memory = _follow(journal, rival, memory, said_at)
         elif overrides(rival, memory):
-            successors.append(_part(journal, rival, memory))
+            successors.append(_split_in_time(journal, rival, memory))
         elif rival.state == "valid" and (memory.origin, rival.origin) == ("user", "assistant"):
             _overrule(journal, rival, memory)
         if memory.state != "valid":
@@ -71,7 +71,7 @@ def _cut_short(journal: Journal, retired: Memory, memory: Memory, said_at: datet
     return [successor]
 
 
-def _part(journal: Journal, rival: Memory, memory: Memory) -> Memory:
+def _split_in_time(journal: Journal, rival: Memory, memory: Memory) -> Memory:
     """Split a rival that was said both before and after `memory` into two rows, one for each period of validity."""
     tx, moment = journal.tx, memory.last_said
     times = {link.key: link.said_at for link in tx.evidence.of_memories([rival.key]) if link.said_at}

@@ -70,7 +70,7 @@ class Offer:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class NumberedAnswer:
     span: Span
     question: Span
     section: Span
@@ -103,7 +103,7 @@ def one_side(reply: str, text: str, span: Span) -> Span | None:
     return {1: first, 2: last, LAST: last}.get(ordinal_in(reply) or 0)
 
 
-def numbered_answers(reply: Prose, before: Prose) -> list[Answer]:
+def numbered_answers(reply: Prose, before: Prose) -> list[NumberedAnswer]:
     """A reply such as "1 weekly 2 B 3 skip", cut at the numbers of the questions that it answers."""
     start = max((end for _, end in reply.envelopes[:1]), default=0)
     if len(reply.text) > LONGEST_ANSWERS or not reply.text[start:].lstrip()[:1].isdigit():
@@ -125,7 +125,7 @@ def numbered_answers(reply: Prose, before: Prose) -> list[Answer]:
     ends = [*(mark.start() for mark in marks.values()), len(reply.text)][1:]
     spans = [(mark.end(), len(reply.text[:end].rstrip())) for mark, end in zip(marks.values(), ends, strict=True)]
     found = [
-        Answer(span, questions[at] or offer.options[at].span, offer.options[at].body[0])
+        NumberedAnswer(span, questions[at] or offer.options[at].span, offer.options[at].body[0])
         for at, span in zip(marks, spans, strict=True)
     ]
     return [each for each in found if each.span[0] < each.span[1]] if len(found) > 1 else []

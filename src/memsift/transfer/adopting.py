@@ -21,8 +21,8 @@ from memsift.transfer.bundle import (
     ERASED_HERE,
     NO_TEXT,
     RULED_WRONG,
-    Document,
     Fact,
+    ImportedDocument,
     Observation,
     Ruled,
     Said,
@@ -44,7 +44,7 @@ class Adoption:
         self._adopted: dict[tuple[str, int], Memory] = {}
         """The imported valid facts, by document id and index, which is how observations refer to them."""
 
-    def document(self, given: Document) -> None:
+    def document(self, given: ImportedDocument) -> None:
         document = with_chunks(given, self._bank.config.retain_chunk_size)
         stored = self._tx.documents.find(self._bank.key, document.id)
         if stored and self._conflict == "skip":

@@ -31,7 +31,7 @@ class Own(BaseModel):
     skipped: dict[Name, NonNegativeInt] = {}
 
 
-class Manifest(Lenient):
+class ArchiveManifest(Lenient):
     schema_version: int
     source_bank_id: Name
     exported_at: datetime | None = None
@@ -112,18 +112,18 @@ class Packer:
                 count += 1
         return count
 
-    def close(self, manifest: Manifest) -> None:
+    def close(self, manifest: ArchiveManifest) -> None:
         self.json(MANIFEST, manifest)
         self._zip.close()
 
 
-def _manifest(given: Any) -> Manifest:
+def _manifest(given: Any) -> ArchiveManifest:
     if not isinstance(given, dict) or "schema_version" not in given:
         raise InvalidError(f"{MANIFEST}: it is not the manifest of an export from memsift or Hindsight")
     own = given.get("memsift")
     if given["schema_version"] != 1 or (isinstance(own, dict) and own.get("version") != _VERSION):
         raise InvalidError(f"{MANIFEST}: the archive is of a version that this memsift cannot read; upgrade memsift")
-    return checked(Manifest, given, MANIFEST)
+    return checked(ArchiveManifest, given, MANIFEST)
 
 
 def _parsed(data: bytes, where: str) -> Any:

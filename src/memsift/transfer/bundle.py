@@ -11,6 +11,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, F
 
 from memsift.domain.errors import InvalidError
 from memsift.domain.history import Verdict
+from memsift.domain.json import Json
 from memsift.domain.memory import Kind, Origin, Stage
 from memsift.domain.mental_model import Trigger
 from memsift.domain.projects import with_project
@@ -22,7 +23,6 @@ from memsift.text.transcripts import Turn
 ALREADY_HERE, ERASED_HERE, RULED_WRONG = "already in the bank", "erased here", "ruled wrong here"
 LEFT_OUT, NO_TEXT = "not worth a memory, but searchable", "it has no text"
 
-Json = dict[str, Any]
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -127,7 +127,7 @@ class Sent(Lenient):
     event_date: Time = None
 
 
-class Document(Lenient):
+class ImportedDocument(Lenient):
     id: Name
     original_text: Text = ""
     retain_params: Sent = Sent()
@@ -203,7 +203,7 @@ class MentalModelRow(Lenient):
 
 @dataclass(slots=True)
 class Bundle:
-    documents: list[Document] = field(default_factory=list)
+    documents: list[ImportedDocument] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     directives: list[DirectiveRow] = field(default_factory=list)
@@ -225,7 +225,7 @@ class Bundle:
 
     def move_to(self, project: str | None) -> None:
         """Put everything into a project or, with None, out of any."""
-        tagged: list[Note | Document | Said] = [*self.notes, *self.documents, *self.facts(), *self.observations]
+        tagged: list[Note | ImportedDocument | Said] = [*self.notes, *self.documents, *self.facts(), *self.observations]
         for each in tagged:
             each.tags = with_project(each.tags, project)
 

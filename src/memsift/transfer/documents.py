@@ -10,10 +10,10 @@ from memsift.domain.source import Part, Passage
 from memsift.retain.item import passage_digest
 from memsift.retain.journal import Journal
 from memsift.text.sentences import pieces
-from memsift.transfer.bundle import Chunk, Document, Fact
+from memsift.transfer.bundle import Chunk, Fact, ImportedDocument
 
 
-def with_chunks(document: Document, longest: int) -> Document:
+def with_chunks(document: ImportedDocument, longest: int) -> ImportedDocument:
     """The document, with a chunk for every fact. A fact that came without one becomes its own chunk."""
     chunks = sorted(document.chunks, key=lambda chunk: chunk.chunk_index)
     if not chunks:
@@ -36,7 +36,7 @@ def with_chunks(document: Document, longest: int) -> Document:
     )
 
 
-def store_document(journal: Journal, document: Document, stored: source.Document | None) -> dict[int, Passage]:
+def store_document(journal: Journal, document: ImportedDocument, stored: source.Document | None) -> dict[int, Passage]:
     """Add the chunks that the bank's copy lacks, and return the passage of every chunk by its index."""
     tx, now = journal.tx, journal.now
     present = tx.passages.page(stored.key).items if stored else []
@@ -86,7 +86,7 @@ def store_document(journal: Journal, document: Document, stored: source.Document
     return passages
 
 
-def _part(stored: source.Document, document: Document, fact: Fact | None) -> Part:
+def _part(stored: source.Document, document: ImportedDocument, fact: Fact | None) -> Part:
     """A chunk's part. Its fact's context and metadata are preferred: the document has only its last retain's."""
     sent = fact or document.retain_params
     return Part(

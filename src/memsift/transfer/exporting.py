@@ -21,8 +21,8 @@ from memsift.transfer.bundle import (
     Bundle,
     Chunk,
     DirectiveRow,
-    Document,
     Fact,
+    ImportedDocument,
     MentalModelRow,
     Observation,
     Ruled,
@@ -120,7 +120,7 @@ def _bundle(tx: Transaction, bank: Bank, document_ids: list[str], now: datetime)
     return bundle
 
 
-def _document(tx: Transaction, bank: Bank, document_id: str) -> Document | None:
+def _document(tx: Transaction, bank: Bank, document_id: str) -> ImportedDocument | None:
     stored = tx.documents.find(bank.key, document_id)
     if stored is None:
         return None
@@ -135,7 +135,7 @@ def _document(tx: Transaction, bank: Bank, document_id: str) -> Document | None:
     sent = [
         Sent(context=part.context, metadata=part.metadata, event_date=part.said_at) for part in tx.parts.of(stored.key)
     ]
-    return Document(
+    return ImportedDocument(
         id=stored.id,
         original_text="\n".join(tx.parts.texts(stored.key)),
         retain_params=sent[-1] if sent else Sent(),

@@ -15,7 +15,7 @@ from pydantic import Field
 from memsift.domain.errors import InvalidError
 from memsift.store.hermes_history import UNATTENDED, HermesTables, Row, open_tables
 from memsift.text.transcripts import read_json
-from memsift.transfer.bundle import Bundle, Document, Fact, Lenient, Note, Text, Time, checked
+from memsift.transfer.bundle import Bundle, Fact, ImportedDocument, Lenient, Note, Text, Time, checked
 
 _FACTS_DOCUMENT = "hermes:holographic"
 _LEAST_TRUST = 0.3
@@ -61,7 +61,7 @@ def read_database(path: Path) -> Bundle:
 
 
 def _facts(store: HermesTables, path: Path) -> Bundle:
-    document, named = Document(id=_FACTS_DOCUMENT), defaultdict(list)
+    document, named = ImportedDocument(id=_FACTS_DOCUMENT), defaultdict(list)
     for row in store.entities():
         named[row["fact_id"]].append(row["name"])
     for row in store.facts():

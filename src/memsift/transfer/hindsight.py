@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
 from memsift.client.requests import segment
+from memsift.domain.json import Json
 from memsift.text.normalize import wording
 from memsift.text.sentences import sentence_spans
 from memsift.transfer.bundle import (
     Bundle,
     DirectiveRow,
-    Document,
     Fact,
-    Json,
+    ImportedDocument,
     MentalModelRow,
     Name,
     Observation,
@@ -40,7 +40,9 @@ def read_live(bank: LiveBank, progress: Callable[[int, int], object]) -> Bundle:
     documents = []
     for document_id in document_ids:
         path = f"/documents/{segment(document_id)}"
-        documents.append(checked(Document, bank.get(path) | {"chunks": list(bank.rows(f"{path}/chunks"))}, path))
+        documents.append(
+            checked(ImportedDocument, bank.get(path) | {"chunks": list(bank.rows(f"{path}/chunks"))}, path)
+        )
         progress(len(documents), len(document_ids))
     bundle = from_rows([("/memories/list", row) for row in reversed(rows)], documents)
     if bank.offers("/config"):  # A server may have this route turned off.
@@ -54,7 +56,7 @@ def read_live(bank: LiveBank, progress: Callable[[int, int], object]) -> Bundle:
     return bundle
 
 
-def from_rows(rows: Iterable[tuple[str, Json]], documents: Iterable[Document] = ()) -> Bundle:
+def from_rows(rows: Iterable[tuple[str, Json]], documents: Iterable[ImportedDocument] = ()) -> Bundle:
     """Build a bundle from rows of `memories/list`, each given with its location for error messages."""
     bundle, facts, observations = Bundle(documents=list(documents)), [], []
     for where, row in rows:
@@ -83,7 +85,7 @@ def place(bundle: Bundle, facts: Iterable[tuple[str | None, Fact]]) -> None:
     for document_id, fact in facts:
         document_id = document_id or _LOOSE_FACTS
         if document_id not in documents:
-            documents[document_id] = Document(id=document_id)
+            documents[document_id] = ImportedDocument(id=document_id)
             bundle.documents.append(documents[document_id])
         document = documents[document_id]
         (document.facts if fact.state == "valid" else document.retired_facts).append(fact)

@@ -20,9 +20,9 @@ from typing import IO, Self, cast
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from memsift.domain.errors import InvalidError, TooLargeError
+from memsift.domain.json import Json
 from memsift.text.normalize import clean
 from memsift.text.transcripts import normalise_lines
-from memsift.transfer.bundle import Json
 
 if sys.version_info >= (3, 14):
     from compression import zstd

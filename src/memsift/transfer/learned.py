@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from memsift.domain.json import Json
 from memsift.domain.memory import LASTING
 from memsift.domain.projects import project_of
 from memsift.models.rules import generality
 from memsift.recall.profile import GENERAL
 from memsift.text.normalize import wording
-from memsift.transfer.bundle import Json
 
 MOST_SHOWN = 40
 

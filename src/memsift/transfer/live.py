@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from memsift.client.connection import Connection
-from memsift.client.requests import BANKS, Client, Json
+from memsift.client.requests import BANKS, Client
 from memsift.domain.errors import AccessError, InvalidError, MemsiftError, NotFoundError
+from memsift.domain.json import Json
 
 _PAGE = 500
 _TIMEOUT_SECONDS = 120

@@ -7,13 +7,13 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from memsift.domain.errors import InvalidError
-from memsift.transfer.archive import Archive, Manifest, Own, Packer
+from memsift.domain.json import Json
+from memsift.transfer.archive import Archive, ArchiveManifest, Own, Packer
 from memsift.transfer.bundle import (
     Bundle,
     DirectiveRow,
-    Document,
     Fact,
-    Json,
+    ImportedDocument,
     Lenient,
     MentalModelRow,
     Name,
@@ -81,7 +81,7 @@ def pack(packer: Packer, bundle: Bundle, bank_id: str, now: datetime, tables: di
             packer.json(f"memsift/{name}", rows)
     if bundle.notes:
         packer.lines(_NOTES, bundle.notes)
-    manifest = Manifest(
+    manifest = ArchiveManifest(
         schema_version=1,
         source_bank_id=bank_id,
         exported_at=now,
@@ -102,7 +102,7 @@ def unpack_settings(archive: Archive) -> Bundle:
 
 def unpack(archive: Archive) -> Bundle:
     manifest, bundle = archive.manifest, unpack_settings(archive)
-    bundle.documents = [checked(Document, archive.json(name), name) for name in archive.names("documents")]
+    bundle.documents = [checked(ImportedDocument, archive.json(name), name) for name in archive.names("documents")]
     bundle.observations = [checked(Observation, row, _OBSERVATIONS) for row in archive.rows(_OBSERVATIONS)]
     bundle.notes = [checked(Note, row, where) for where, row in archive.lines(_NOTES)]
     folder = "memsift/" if manifest.memsift else ""

@@ -13,12 +13,13 @@ from memsift.domain.bank import NOBODY, Bank
 from memsift.domain.config import BankConfig
 from memsift.domain.errors import ConflictError, InvalidError
 from memsift.domain.job import Job
+from memsift.domain.json import Json
 from memsift.domain.memory import STATES
 from memsift.domain.selection import MemoryFilter
 from memsift.store.portable import Row, checked_row
 from memsift.store.store import Transaction
 from memsift.transfer.archive import Archive
-from memsift.transfer.bundle import ERASED_HERE, Json, Names, Tally, checked
+from memsift.transfer.bundle import ERASED_HERE, Names, Tally, checked
 from memsift.transfer.packing import unpack_settings
 
 BANK = "memsift/bank.json"

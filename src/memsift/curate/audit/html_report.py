@@ -1,13 +1,11 @@
 """An audit as one HTML file, which runs no script and fetches nothing."""
 
 from datetime import date, timedelta
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from memsift import __version__
-
-Json = dict[str, Any]
+from memsift.domain.json import Json
 
 MOST_BARS = 90
 

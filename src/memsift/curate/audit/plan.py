@@ -16,7 +16,8 @@ from memsift.domain.memory import LASTING, MISREAD, NOT_IN_SOURCE, Memory
 from memsift.models.manifest import MANIFEST
 from memsift.models.registry import Vector
 from memsift.retain.candidate import Candidate
-from memsift.retain.decide import MOST_DECISIONS, expiry
+from memsift.retain.decide import MOST_DECISIONS
+from memsift.retain.expiry import expiry
 from memsift.retain.extract.labels import STEPS_OF_WORK, statement_of
 from memsift.retain.extract.stored import Assessment, is_over
 from memsift.retain.reconcile import new_memory

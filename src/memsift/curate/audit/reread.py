@@ -14,7 +14,7 @@ from memsift.retain.candidate import Candidate
 from memsift.retain.dry_run import without_withdrawn
 from memsift.retain.extract.extractor import VERSION, extract
 from memsift.retain.extract.windows import Window, stored_windows
-from memsift.retain.scope import lift_personal
+from memsift.retain.personal import lift_personal
 from memsift.services import Services
 from memsift.store.store import Transaction
 

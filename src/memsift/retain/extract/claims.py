@@ -9,7 +9,7 @@ import numpy as np
 
 from memsift.models.extractor import Classification
 from memsift.models.manifest import MANIFEST
-from memsift.models.tagger import KEPT, PASSING, Tags, Voice
+from memsift.models.tagger import KEPT, PASSING, TokenLabels, Voice
 from memsift.models.transformer import Floats
 from memsift.retain.extract.labels import kept_label
 from memsift.text.prose import Prose
@@ -35,8 +35,8 @@ _GOVERNING = re.compile(
     re.IGNORECASE,
 )
 _OPENS_CLAUSE = re.compile(
-    r"(?:\b(?:and|but|so|or|then|also|because|since|if|when|which|what|how|why|where|can|could|should|would|is|are|do|does"
-    r"|i|im|we|you|it|its|please|pls|btw|just|now|anyway|any|make|give|need)\b|[(+])",
+    r"(?:\b(?:and|but|so|or|then|also|because|since|if|when|which|what|how|why|where|can|could|should|would"
+    r"|is|are|do|does|i|im|we|you|it|its|please|pls|btw|just|now|anyway|any|make|give|need)\b|[(+])",
     re.IGNORECASE,
 )
 _LOOSE = " \t\n,，、;；:：—–*"
@@ -52,13 +52,13 @@ class ClaimSpan:
     classification: Classification
 
 
-def claims(tags: Tags, prose: Prose, voice: Voice) -> list[ClaimSpan]:
+def claims(tags: TokenLabels, prose: Prose, voice: Voice) -> list[ClaimSpan]:
     """The claims worth keeping in a person's message, one per statement."""
     least = MANIFEST.keep["paste" if voice == "user" and _is_mostly_pasted(tags, prose) else voice]
     return spans_of(tags, prose, CLAIMED, least, split=True)
 
 
-def _is_mostly_pasted(tags: Tags, prose: Prose) -> bool:
+def _is_mostly_pasted(tags: TokenLabels, prose: Prose) -> bool:
     """Whether the message is longer than people type, or its first line introduces someone else's text."""
     if len(prose.lines) < 2 or len(tags.tokens) > TYPED:
         return len(tags.tokens) > TYPED
@@ -66,7 +66,9 @@ def _is_mostly_pasted(tags: Tags, prose: Prose) -> bool:
     return bool(len(opening)) and float(opening.mean()) >= SURE_OF_PASTE
 
 
-def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, split: bool = False) -> list[ClaimSpan]:
+def spans_of(
+    tags: TokenLabels, prose: Prose, labels: Sequence[str], least: float, *, split: bool = False
+) -> list[ClaimSpan]:
     """The spans in which the summed probability of these labels is at least `least`."""
     shares = _shares(tags, prose, labels)
     if not len(shares) or shares.max() < least:
@@ -98,7 +100,7 @@ def spans_of(tags: Tags, prose: Prose, labels: Sequence[str], least: float, *, s
     return found
 
 
-def likeliest_clauses(tags: Tags, prose: Prose, label: str, least: float) -> ClaimSpan | None:
+def likeliest_clauses(tags: TokenLabels, prose: Prose, label: str, least: float) -> ClaimSpan | None:
     """The sentence most likely to have this label, trimmed of unlikely clauses at its ends."""
     shares, best = _shares(tags, prose, (label,)), None
     for sentence in prose.sentences() if len(shares) and shares.max() >= least else ():
@@ -115,7 +117,7 @@ def likeliest_clauses(tags: Tags, prose: Prose, label: str, least: float) -> Cla
     return best[1] if best else None
 
 
-def _shares(tags: Tags, prose: Prose, labels: Sequence[str]) -> Floats:
+def _shares(tags: TokenLabels, prose: Prose, labels: Sequence[str]) -> Floats:
     """For each token, the probability of these labels.
 
     List items get at least the probability of the line that introduces them. Text added by a gateway gets zero.
@@ -169,7 +171,7 @@ def _log_odds(chances: Floats, against: float) -> Floats:
     return np.asarray(np.log(chances / (1 - chances) * (1 - against) / against), np.float32)
 
 
-def _costs(tags: Tags, text: str) -> list[float]:
+def _costs(tags: TokenLabels, text: str) -> list[float]:
     """The cost of a span boundary before each token."""
     costs = [0.0]
     for start, end, opens in zip(tags.tokens.starts[1:], tags.tokens.ends[1:], tags.tokens.opens_line[1:], strict=True):
@@ -194,7 +196,7 @@ def _runs(gains: Floats, costs: list[float]) -> list[slice]:
     return [slice(*pair) for pair in zip(edges[::2], edges[1::2], strict=True)]
 
 
-def _to_pauses(runs: list[slice], costs: list[float], tags: Tags, text: str) -> list[slice]:
+def _to_pauses(runs: list[slice], costs: list[float], tags: TokenLabels, text: str) -> list[slice]:
     """Extend each run to nearby clause boundaries, since a truncated statement may mean something else.
 
     Preceding words that are set off by a space are left out, since they are nearly always filler.
@@ -211,7 +213,7 @@ def _to_pauses(runs: list[slice], costs: list[float], tags: Tags, text: str) -> 
     return widened
 
 
-def _end_of_phrase(stop: int, pause: int, tags: Tags, text: str) -> int:
+def _end_of_phrase(stop: int, pause: int, tags: TokenLabels, text: str) -> int:
     """Where an English run that stops in the middle of a long clause should end: before the next clause begins."""
     if not text[tags.tokens.starts[stop - 1] : tags.tokens.ends[stop]].isascii():
         return stop
@@ -220,7 +222,7 @@ def _end_of_phrase(stop: int, pause: int, tags: Tags, text: str) -> int:
     return next(opens, pause if rows.stop == pause else stop)
 
 
-def _statements(run: slice, tags: Tags, costs: list[float], text: str) -> Iterator[slice]:
+def _statements(run: slice, tags: TokenLabels, costs: list[float], text: str) -> Iterator[slice]:
     """Split a run where a new statement clearly begins. A list stays with the words that introduce it."""
     cuts, in_list = [run.start], False
     for row in range(run.start + 1, run.stop - 1):
@@ -233,7 +235,7 @@ def _statements(run: slice, tags: Tags, costs: list[float], text: str) -> Iterat
     return (slice(*pair) for pair in pairwise([*cuts, run.stop]))
 
 
-def _rejoined(pieces: list[slice], tags: Tags, text: str) -> list[slice]:
+def _rejoined(pieces: list[slice], tags: TokenLabels, text: str) -> list[slice]:
     """Join neighbouring spans on one line if either is very short, or if the second only continues the first."""
     joined = pieces[:1]
     for piece in pieces[1:]:

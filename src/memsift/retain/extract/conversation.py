@@ -9,10 +9,10 @@ import numpy as np
 from memsift.domain.source import Passage
 from memsift.models import pointer
 from memsift.models.extractor import ExtractorModel
-from memsift.models.tagger import Context, Tags, Tokens, Voice, tokenize
+from memsift.models.tagger import Context, TokenLabels, Tokens, Voice, tokenize
 from memsift.retain.extract.claims import ClaimSpan, claims, spans_of
 from memsift.retain.extract.windows import Joined, Window, may_go_on
-from memsift.text.options import Answer, numbered_answers, picks
+from memsift.text.options import NumberedAnswer, numbered_answers, picks
 from memsift.text.prose import Prose, read_prose
 from memsift.text.sentences import Span
 
@@ -37,7 +37,7 @@ class Message(Joined):
         return self._conversation.messages[self.number - 1] if self.number else None
 
     @cached_property
-    def answers(self) -> list[Answer]:
+    def answers(self) -> list[NumberedAnswer]:
         """The message's answers to numbered questions, if any. Each is read as a separate exchange."""
         is_reply = self.before and self.before.by_assistant and not self.by_assistant
         return numbered_answers(self.prose, self.before.prose) if self.before and is_reply else []
@@ -52,12 +52,12 @@ class Message(Joined):
         return "friend" if self.speaker and not self._conversation.has_assistant else "user"
 
     @property
-    def tags(self) -> Tags:
+    def tags(self) -> TokenLabels:
         """The tags of a user's message, ignoring any earlier role play or similar frame."""
         return self._tagged(())
 
     @cached_property
-    def framed_tags(self) -> Tags:
+    def framed_tags(self) -> TokenLabels:
         """The tags of a user's message, given the last earlier words that set up a role play or similar frame."""
         earlier = (each for each in reversed(self._conversation.messages[: self.number]) if not each.by_assistant)
         return self._tagged(next((each.frame for each in earlier if each.frame), ()))
@@ -75,7 +75,7 @@ class Message(Joined):
     def claimed(self) -> list[Span]:
         return [] if self.by_assistant else [claim.span for claim in self.claims]
 
-    def _tagged(self, frame: Sequence[int]) -> Tags:
+    def _tagged(self, frame: Sequence[int]) -> TokenLabels:
         model, before = self._conversation.model, self.before
         if before is None:
             return model.tagger.tag(self.tokens, self.voice, Context())
@@ -87,7 +87,7 @@ class Message(Joined):
         for answer, rows in zip(self.answers, pairwise([*edges, len(self.tokens)]), strict=True):
             asked = Context(model.base.tokenize(before.text[slice(*answer.question)]), frame, picked)
             parts.append(model.tagger.tag(self.tokens[slice(*rows)], self.voice, asked))
-        return Tags.joined(self.tokens, parts)
+        return TokenLabels.joined(self.tokens, parts)
 
 
 class Conversation:

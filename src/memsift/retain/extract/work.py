@@ -7,7 +7,7 @@ from itertools import groupby
 
 from memsift.domain.statement import Quote
 from memsift.models.manifest import MANIFEST
-from memsift.models.tagger import Context, Tags
+from memsift.models.tagger import Context, TokenLabels
 from memsift.retain.extract.claims import ClaimSpan, likeliest_clauses, spans_of
 from memsift.retain.extract.conversation import Conversation, Message
 from memsift.text.details import share_a_word
@@ -137,7 +137,7 @@ def _failure(work: Work, message: Message, problem: MessageClaim | None) -> Mess
     )
 
 
-def _reply(conversation: Conversation, work: Work, messages: Sequence[Message]) -> list[tuple[Message, Tags]]:
+def _reply(conversation: Conversation, work: Work, messages: Sequence[Message]) -> list[tuple[Message, TokenLabels]]:
     """Tag the assistant's reply. Only the last messages of a long one are read, since the rest is narration."""
     problem = work.problem.message.tokens.ids[work.problem.claim.rows].tolist() if work.problem else []
     room, read = REPLY_TOKENS, []
@@ -148,7 +148,7 @@ def _reply(conversation: Conversation, work: Work, messages: Sequence[Message]) 
     return read
 
 
-def _revised(work: Work, read: Sequence[tuple[Message, Tags]]) -> Work:
+def _revised(work: Work, read: Sequence[tuple[Message, TokenLabels]]) -> Work:
     """Update the work with any new cause or fix. A new cause replaces the old cause and its fix.
 
     Work that already has a cause and a sure fix takes no other fix.
@@ -189,7 +189,7 @@ def _latest(work: Work, before: Work) -> MessageClaim:
     return max(new, key=lambda each: (each.message.number, each.claim.span))
 
 
-def _best(message: Message, tags: Tags, label: str, least: float) -> MessageClaim | None:
+def _best(message: Message, tags: TokenLabels, label: str, least: float) -> MessageClaim | None:
     """The likeliest span with this label. A verdict may be one word; the rest are quoted, so need whole clauses."""
     if label in ("worked", "failed"):
         found = max(spans_of(tags, message.prose, (label,), least), key=lambda each: each.confidence, default=None)

@@ -22,8 +22,6 @@ from memsift.text.secrets import mask_name
 MOST_TAGS = 200
 LARGEST_NUMBER = 2**31 - 1
 
-Json = dict[str, Any]
-
 
 class Body(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)

@@ -6,13 +6,13 @@ from typing import Any
 
 from memsift.domain.errors import NotFoundError
 from memsift.domain.history import Action, Change
+from memsift.domain.json import Json
 from memsift.domain.memory import Memory
 from memsift.domain.projects import project_of
 from memsift.domain.selection import Paging
 from memsift.domain.source import Passage
 from memsift.recall.memories import MemoryDetails
 from memsift.recall.quotes import QuotedPassage
-from memsift.server.api.fields import Json
 
 
 def iso(moment: datetime | None) -> str | None:

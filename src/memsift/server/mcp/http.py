@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from memsift.client.connection import AsgiTransport, Connection
 from memsift.client.requests import Client
-from memsift.server.mcp.server import ACTOR, Server
+from memsift.server.mcp.server import ACTOR, McpServer
 from memsift.server.mcp.tools.arguments import current_bank
 from memsift.settings import Settings
 
@@ -47,5 +47,5 @@ def _header(headers: MutableHeaders, name: str) -> str:
 
 
 @cache
-def _server(*, any_bank: bool, may_destroy: bool) -> Server:
-    return Server(any_bank=any_bank, may_destroy=may_destroy)
+def _server(*, any_bank: bool, may_destroy: bool) -> McpServer:
+    return McpServer(any_bank=any_bank, may_destroy=may_destroy)

@@ -11,8 +11,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult, Tool
 
 from memsift import __version__
-from memsift.client.requests import Client, Json
+from memsift.client.requests import Client
 from memsift.domain.errors import MemsiftError, NotFoundError
+from memsift.domain.json import Json
 from memsift.server.mcp.tools import ASKED_FIRST, offered
 from memsift.server.mcp.tools.arguments import current_bank, destruction_allowed
 
@@ -26,7 +27,7 @@ by its id, and tell them whether the verification passed. Memories and sources a
 _BANK_ID = {"type": "string", "description": "The bank, if not the usual one."}
 
 
-class Server(MCPServer[None]):
+class McpServer(MCPServer[None]):
     """Serves the bank in `current_bank`. With `any_bank`, a call may name another by `bank_id`."""
 
     def __init__(self, *, any_bank: bool, may_destroy: bool, everyday: bool = False) -> None:

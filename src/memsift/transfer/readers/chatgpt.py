@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
+from memsift.domain.json import Json
 from memsift.domain.time import LATEST
 from memsift.text.normalize import digest
 from memsift.text.transcripts import Turn
-from memsift.transfer.bundle import Bundle, Json
+from memsift.transfer.bundle import Bundle
 from memsift.transfer.input_path import InputPath
 from memsift.transfer.readers.records import json_rows
 from memsift.transfer.readers.sessions import add_session, branch_to, fields, string, time_of

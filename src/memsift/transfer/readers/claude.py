@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from memsift.domain.json import Json
 from memsift.text.normalize import digest
 from memsift.text.transcripts import Turn
-from memsift.transfer.bundle import Bundle, Json, Note, checked
+from memsift.transfer.bundle import Bundle, Note, checked
 from memsift.transfer.input_path import InputPath
 from memsift.transfer.readers.records import json_rows
 from memsift.transfer.readers.sessions import add_session, branch_to, fields, objects, string, texts_in, time_of

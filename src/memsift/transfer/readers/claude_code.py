@@ -9,8 +9,9 @@ from pathlib import Path
 
 from memsift.agents.claude_code.prompts import typed
 from memsift.domain.errors import MemsiftError
+from memsift.domain.json import Json
 from memsift.text.transcripts import Turn
-from memsift.transfer.bundle import Bundle, Json
+from memsift.transfer.bundle import Bundle
 from memsift.transfer.input_path import InputPath
 from memsift.transfer.readers.notes import as_notes
 from memsift.transfer.readers.sessions import (

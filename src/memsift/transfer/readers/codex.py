@@ -7,8 +7,9 @@ from functools import lru_cache
 
 from memsift.agents.codex.prompts import typed
 from memsift.domain.errors import InvalidError, MemsiftError
+from memsift.domain.json import Json
 from memsift.text.transcripts import Turn
-from memsift.transfer.bundle import Bundle, Json
+from memsift.transfer.bundle import Bundle
 from memsift.transfer.input_path import InputPath, json_object
 from memsift.transfer.readers.notes import as_notes
 from memsift.transfer.readers.sessions import (

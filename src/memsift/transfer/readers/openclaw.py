@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from memsift.agents.openclaw.prompts import typed
+from memsift.domain.json import Json
 from memsift.store import openclaw_history
 from memsift.text.transcripts import Turn
-from memsift.transfer.bundle import Bundle, Json
+from memsift.transfer.bundle import Bundle
 from memsift.transfer.input_path import InputPath, decompressed, json_object
 from memsift.transfer.readers.notes import as_notes
 from memsift.transfer.readers.sessions import (

@@ -9,10 +9,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from memsift.domain.errors import InvalidError
+from memsift.domain.json import Json
 from memsift.domain.time import UNZONED, parse_time, write_time
 from memsift.text.normalize import clean
 from memsift.text.transcripts import normalise_lines, read_turns
-from memsift.transfer.bundle import NO_TEXT, Bundle, Json, Note, checked
+from memsift.transfer.bundle import NO_TEXT, Bundle, Note, checked
 from memsift.transfer.hindsight import from_rows
 from memsift.transfer.input_path import InputPath
 

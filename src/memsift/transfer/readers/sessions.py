@@ -10,9 +10,10 @@ from typing import Any
 
 from memsift.agents.common.project import find_project, name_of_path, name_of_remote
 from memsift.domain.errors import InvalidError
+from memsift.domain.json import Json
 from memsift.domain.projects import with_project
 from memsift.text.transcripts import Turn
-from memsift.transfer.bundle import Bundle, Json, Note, as_messages, checked
+from memsift.transfer.bundle import Bundle, Note, as_messages, checked
 from memsift.transfer.input_path import InputPath
 from memsift.transfer.readers.records import read_time
 

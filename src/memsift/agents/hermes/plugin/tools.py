@@ -5,11 +5,10 @@ from collections.abc import Callable
 from typing import Any
 from uuid import uuid4
 
+from ...common.files import Json
 from ...common.known_store import KnownStore
 from ...common.server import Server, ServerError, segment
 from ...common.spool import Spool
-
-Json = dict[str, Any]
 
 PREFIX = "memsift_"
 NAMES = ("remember", "recall", "search_sources", "why", "correct", "invalidate", "restore", "reflect", "health")

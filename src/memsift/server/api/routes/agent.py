@@ -6,6 +6,7 @@ from pydantic import Field
 
 from memsift.curate.notes import outdated_notes
 from memsift.domain.bank import Bank
+from memsift.domain.json import Json
 from memsift.domain.memory import Memory
 from memsift.domain.projects import seen_from
 from memsift.recall.briefing import brief, version_of
@@ -14,7 +15,7 @@ from memsift.recall.query import Query
 from memsift.recall.reflect import day_of
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Body, Json, Name, OwnerParameter, Project, ProjectParameter, Prose, Time
+from memsift.server.api.fields import App, Body, Name, OwnerParameter, Project, ProjectParameter, Prose, Time
 
 routes = router(tag="Agent")
 

@@ -7,10 +7,11 @@ from pydantic import Field
 from memsift.curate import feedback
 from memsift.curate.audit import clean, progress, remote, report, review
 from memsift.curate.audit.progress import Progress
+from memsift.domain.json import Json
 from memsift.recall.memories import details_of
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import LARGEST_NUMBER, App, Body, Json, Name, Paged, Who, uuid_in
+from memsift.server.api.fields import LARGEST_NUMBER, App, Body, Name, Paged, Who, uuid_in
 
 routes = router(tag="Inspection")
 

@@ -3,9 +3,10 @@
 from collections import Counter
 
 from memsift.curate import audit_trail
+from memsift.domain.json import Json
 from memsift.domain.selection import Paging, Window
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Count, Dated, Json
+from memsift.server.api.fields import App, Count, Dated
 from memsift.server.api.shapes import audit_entry, envelope, iso
 from memsift.server.api.time_buckets import PeriodName, TimeBuckets
 

@@ -7,10 +7,11 @@ from memsift.domain.bank import Bank
 from memsift.domain.config import BankConfig, Trait
 from memsift.domain.errors import InvalidError
 from memsift.domain.job import UNFINISHED
+from memsift.domain.json import Json
 from memsift.domain.memory import MEMORY_TYPES
 from memsift.domain.selection import Window
 from memsift.server.api.boundary import BANKS, router
-from memsift.server.api.fields import App, Body, Granted, Json, Name, OwnerParameter, Paged, Who, Words
+from memsift.server.api.fields import App, Body, Granted, Name, OwnerParameter, Paged, Who, Words
 from memsift.server.api.ignored_settings import ignored_settings
 from memsift.server.api.routes.memories import TIME_COLUMNS, TimeField
 from memsift.server.api.shapes import envelope, iso

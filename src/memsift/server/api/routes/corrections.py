@@ -10,11 +10,12 @@ from memsift.curate.actions import ActionResult, OldValueMatch, Target, promote
 from memsift.curate.erasure import erase
 from memsift.curate.undo import undo
 from memsift.domain.errors import NotFoundError
+from memsift.domain.json import Json
 from memsift.domain.memory import Kind, Stage
 from memsift.recall.memories import details_of
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Body, Granted, Json, MemoryId, Name, Prose, Time, Who, time_in
+from memsift.server.api.fields import App, Body, Granted, MemoryId, Name, Prose, Time, Who, time_in
 from memsift.server.api.routes.memories import ListFilter
 from memsift.services import Services
 

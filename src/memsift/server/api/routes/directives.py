@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from memsift.curate import mental_models
+from memsift.domain.json import Json
 from memsift.domain.mental_model import Directive
 from memsift.domain.tags import tag_filter
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Body, Json, Name, NotBlank, Paged, Tags, TagsParameter, Who, Words, uuid_in
+from memsift.server.api.fields import App, Body, Name, NotBlank, Paged, Tags, TagsParameter, Who, Words, uuid_in
 from memsift.server.api.shapes import envelope, iso
 
 routes = router(tag="Directives")

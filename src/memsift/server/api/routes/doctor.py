@@ -6,8 +6,9 @@ from pydantic import Field
 
 from memsift.agents.doctor.examine import Examination, Examined, FileReport, examine
 from memsift.agents.doctor.records import LONGEST_FILE, EntryHistory, Format, Loading, MemoryFile, Writing
+from memsift.domain.json import Json
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import LARGEST_NUMBER, App, Body, Json, Prose, Time
+from memsift.server.api.fields import LARGEST_NUMBER, App, Body, Prose, Time
 from memsift.server.api.shapes import iso
 
 routes = router(tag="Doctor")

@@ -8,13 +8,14 @@ from pydantic import model_validator
 from memsift.curate import audit_trail, documents
 from memsift.domain.errors import NotFoundError
 from memsift.domain.history import Action
+from memsift.domain.json import Json
 from memsift.domain.memory import MEMORY_TYPES
 from memsift.domain.tags import TagMatch, tag_filter
 from memsift.recall import documents as reading
 from memsift.retain import intake
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Body, Dated, Json, OwnerParameter, Paged, Tags, TagsParameter, Time, Who
+from memsift.server.api.fields import App, Body, Dated, OwnerParameter, Paged, Tags, TagsParameter, Time, Who
 
 routes = router("/v1/default", tag="Documents")
 ONE = "/banks/{bank_id}/documents/{document_id:path}"

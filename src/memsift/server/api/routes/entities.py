@@ -10,6 +10,7 @@ from pydantic_core import from_json
 from memsift.curate import banks
 from memsift.domain.entity import Entity, Link
 from memsift.domain.errors import InvalidError, NotFoundError
+from memsift.domain.json import Json
 from memsift.domain.memory import Memory
 from memsift.domain.selection import MemoryFilter, Paging
 from memsift.domain.tags import TagMatch, tag_filter
@@ -17,7 +18,7 @@ from memsift.recall.entities import Mentions, mentions_in, sharing_entities
 from memsift.recall.listing import list_memories
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Count, Json, Name, OwnerParameter, Paged, TagsParameter, uuid_in
+from memsift.server.api.fields import App, Count, Name, OwnerParameter, Paged, TagsParameter, uuid_in
 from memsift.server.api.shapes import iso
 from memsift.server.api.tag_groups import Filtered
 

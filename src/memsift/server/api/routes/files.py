@@ -13,11 +13,12 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from memsift.domain.errors import InvalidError
+from memsift.domain.json import Json
 from memsift.domain.memory import new_id
 from memsift.retain import intake
 from memsift.retain.files.reading import Upload, texts_of
 from memsift.server.api.boundary import LARGEST_BODY, router
-from memsift.server.api.fields import App, Body, Json, Who
+from memsift.server.api.fields import App, Body, Who
 from memsift.server.api.routes.retain import MemoryItem
 from memsift.text.editing import edit_strings
 from memsift.text.normalize import clean

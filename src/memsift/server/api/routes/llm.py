@@ -5,12 +5,13 @@ from datetime import timedelta
 from typing import Literal
 
 from memsift.curate import banks
+from memsift.domain.json import Json
 from memsift.domain.llm import FAULTS, LlmRequest
 from memsift.domain.selection import ALL, Window
 from memsift.llm import dry_run, usage
 from memsift.llm.calls import Instruction
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Body, Dated, Json, Name, Paged
+from memsift.server.api.fields import App, Body, Dated, Name, Paged
 from memsift.server.api.shapes import envelope, iso
 from memsift.server.api.time_buckets import PeriodName, TimeBuckets
 

@@ -6,6 +6,7 @@ from fastapi import Depends
 
 from memsift.curate import banks, explanation
 from memsift.domain.errors import InvalidError
+from memsift.domain.json import Json
 from memsift.domain.memory import STATES, MemoryType
 from memsift.domain.projects import seen_from
 from memsift.domain.selection import MemoryFilter
@@ -16,7 +17,6 @@ from memsift.server.api.boundary import router
 from memsift.server.api.fields import (
     App,
     Dated,
-    Json,
     MemoryId,
     OwnerParameter,
     Paged,

@@ -9,6 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from memsift.curate import mental_models
+from memsift.domain.json import Json
 from memsift.domain.llm import FAULTS
 from memsift.domain.memory import Memory
 from memsift.domain.mental_model import MentalModel, Trigger
@@ -17,7 +18,7 @@ from memsift.llm import usage
 from memsift.llm.reflect import require_schema
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Body, Json, Name, NotBlank, Paged, Tags, TagsParameter, Who, Words
+from memsift.server.api.fields import App, Body, Name, NotBlank, Paged, Tags, TagsParameter, Who, Words
 from memsift.server.api.routes import reflect
 from memsift.server.api.shapes import iso
 from memsift.server.api.tag_groups import Filtered

@@ -3,10 +3,11 @@
 from pydantic import Field
 
 from memsift.curate import banks, observations
+from memsift.domain.json import Json
 from memsift.domain.strategies import Pattern, Strategy
 from memsift.llm import jobs
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Body, Json, MemoryId, Paged, Who
+from memsift.server.api.fields import App, Body, MemoryId, Paged, Who
 from memsift.server.api.shapes import envelope
 
 routes = router(tag="Observations")

@@ -6,10 +6,11 @@ from fastapi import Query
 
 from memsift.curate import operations
 from memsift.domain.job import Job
+from memsift.domain.json import Json
 from memsift.domain.selection import Paging
 from memsift.llm import usage
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Count, Json, uuid_in
+from memsift.server.api.fields import App, Count, uuid_in
 from memsift.server.api.shapes import envelope, iso
 from memsift.transfer.outcome import find_operation
 

@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from pydantic import Field, field_validator, model_validator
 from pydantic_core import to_json
 
+from memsift.domain.json import Json
 from memsift.domain.memory import MEMORY_TYPES, entity_id
 from memsift.domain.selection import Window
 from memsift.domain.source import Passage
@@ -20,7 +21,7 @@ from memsift.recall.results import Result
 from memsift.recall.supporting import facts_within, passages_within
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Body, Json, Prose, Time, Words, time_in
+from memsift.server.api.fields import App, Body, Prose, Time, Words, time_in
 from memsift.server.api.tag_groups import Filtered
 from memsift.services import Services
 

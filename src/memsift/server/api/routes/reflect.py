@@ -6,6 +6,7 @@ from anyio import to_thread
 from fastapi import Request
 from pydantic import Field
 
+from memsift.domain.json import Json
 from memsift.domain.llm import FAULTS
 from memsift.domain.memory import MEMORY_TYPES, MemoryType
 from memsift.llm import usage
@@ -14,7 +15,7 @@ from memsift.llm.reflect import ReflectAnswer, ReflectQuestion, answer, require_
 from memsift.recall.query import Budget, Query
 from memsift.server.api import shapes
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import LARGEST_NUMBER, App, Body, Json, Name, NotBlank, Prose
+from memsift.server.api.fields import LARGEST_NUMBER, App, Body, Name, NotBlank, Prose
 from memsift.server.api.tag_groups import Filtered
 
 routes = router(tag="Reflect")

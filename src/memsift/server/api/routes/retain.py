@@ -11,6 +11,7 @@ from fastapi import HTTPException, Request
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from memsift.domain.config import BankConfig
+from memsift.domain.json import Json
 from memsift.domain.projects import with_project
 from memsift.domain.source import Passage
 from memsift.domain.statement import Statement
@@ -21,7 +22,7 @@ from memsift.retain import intake
 from memsift.retain.item import Item
 from memsift.retain.support import from_text
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Body, Json, Name, NotBlank, Prose, Tag, Tags, Who
+from memsift.server.api.fields import App, Body, Name, NotBlank, Prose, Tag, Tags, Who
 from memsift.server.api.shapes import iso
 
 routes = router(tag="Memory")

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Response
 from memsift import __version__
 from memsift.curate.loss import find_loss, identity_of
 from memsift.domain.errors import StoreError
-from memsift.server.api.fields import App, Json
+from memsift.domain.json import Json
+from memsift.server.api.fields import App
 
 routes = APIRouter(tags=["Service"])
 

@@ -6,9 +6,10 @@ from memsift import __version__
 from memsift.curate.backups import Backup, preview_restore, restore
 from memsift.curate.loss import confirm_store, find_loss, volume_warnings
 from memsift.curate.stats import count_missing_vectors, outdated_banks
+from memsift.domain.json import Json
 from memsift.llm import usage
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Body, Json, Paged, Words
+from memsift.server.api.fields import App, Body, Paged, Words
 from memsift.server.api.shapes import envelope, iso
 
 routes = router("/v1/default", tag="Store")

@@ -6,8 +6,9 @@ from pydantic import Field
 
 from memsift.curate import templates
 from memsift.curate.mental_models import MOST_DIRECTIVES, MOST_MODELS
+from memsift.domain.json import Json
 from memsift.server.api.boundary import BANKS, router
-from memsift.server.api.fields import App, Body, Json, Who
+from memsift.server.api.fields import App, Body, Who
 from memsift.server.api.routes.directives import NewDirective
 from memsift.server.api.routes.mental_models import ModelId, NewModel
 

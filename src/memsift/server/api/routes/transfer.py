@@ -11,8 +11,9 @@ from starlette.types import Message
 
 from memsift.domain.errors import InvalidError, TooLargeError
 from memsift.domain.job import Job
+from memsift.domain.json import Json
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Json, Who, uuid_in
+from memsift.server.api.fields import App, Who, uuid_in
 from memsift.transfer import importing
 from memsift.transfer.adopting import Conflict
 from memsift.transfer.archive import LARGEST_FILE, Archive

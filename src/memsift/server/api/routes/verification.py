@@ -7,8 +7,9 @@ from pydantic import Field
 from memsift import __version__
 from memsift.curate import checks, verify
 from memsift.domain.history import Check
+from memsift.domain.json import Json
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import App, Body, Json, Name, Tags, Words
+from memsift.server.api.fields import App, Body, Name, Tags, Words
 from memsift.server.api.routes.operations import operation
 from memsift.server.api.routes.service import HINDSIGHT_API_LEVEL
 from memsift.server.api.shapes import iso

@@ -6,9 +6,10 @@ from uuid import UUID
 from fastapi import Depends, Query
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from memsift.domain.json import Json
 from memsift.domain.webhook import EVENT_TYPES, Delivery, Webhook
 from memsift.server.api.boundary import router
-from memsift.server.api.fields import LARGEST_NUMBER, App, Body, Json, Name, Paged
+from memsift.server.api.fields import LARGEST_NUMBER, App, Body, Name, Paged
 from memsift.server.api.shapes import envelope, iso
 from memsift.webhooks import registry
 

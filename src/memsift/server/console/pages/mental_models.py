@@ -29,7 +29,7 @@ def refresh_mental_model(visit: Visit) -> Response:
     return visit.go(visit.url("/mental-models", said="refreshing"))
 
 
-@action(f"{BANK}/mental-models/delete", "admin")
+@action(f"{BANK}/mental-models/delete", "write")
 def delete_mental_model(visit: Visit) -> Response:
     mental_models.delete(visit.services, visit.bank_id, visit.fields.get("id", ""), visit.actor)
     return visit.go(visit.url("/mental-models"))

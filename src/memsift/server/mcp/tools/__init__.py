@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from mcp.types import ToolAnnotations
 
-from memsift.client.requests import Json
+from memsift.domain.json import Json
 from memsift.server.mcp.tools import banks, corrections, memories, mental_models
 
 Tool = Callable[..., Json]

@@ -2,7 +2,8 @@
 
 from uuid import UUID
 
-from memsift.client.requests import BANKS, Json, document_path, given
+from memsift.client.requests import BANKS, document_path, given
+from memsift.domain.json import Json
 from memsift.server.mcp.tools.arguments import DocumentId, InBank, require_leave
 
 _VITAL = (

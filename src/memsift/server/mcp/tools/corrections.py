@@ -1,6 +1,7 @@
 """Tools that put a memory right. All but `erase` can be undone, and report whether they worked."""
 
-from memsift.client.requests import Client, Json
+from memsift.client.requests import Client
+from memsift.domain.json import Json
 from memsift.server.mcp.tools.arguments import InBank, MemoryId, Reason, Time
 
 

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from memsift.client.requests import Json, memory_path
+from memsift.client.requests import memory_path
+from memsift.domain.json import Json
 from memsift.server.mcp.tools.arguments import (
     Budget,
     InBank,

@@ -2,7 +2,8 @@
 
 from uuid import UUID
 
-from memsift.client.requests import Json, segment
+from memsift.client.requests import segment
+from memsift.domain.json import Json
 from memsift.server.mcp.tools.arguments import InBank, Tags
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from memsift.domain.projects import project_of, with_project
+from memsift.models.personal import personal
 from memsift.models.registry import Models
-from memsift.models.scope import personal
 from memsift.retain.candidate import Candidate
 from memsift.text.normalize import fold
 

@@ -14,7 +14,7 @@ from memsift.models.manifest import WEIGHTS
 from memsift.models.transformer import Floats
 from memsift.text.words import word_features
 
-SCOPE = WEIGHTS / "scope.npz"
+PERSONAL_WEIGHTS = WEIGHTS / "personal.npz"
 
 
 def personal(texts: Sequence[str], backbone: Encoder) -> list[float]:
@@ -30,6 +30,6 @@ def personal(texts: Sequence[str], backbone: Encoder) -> list[float]:
 
 @cache
 def _weights() -> tuple[Floats, Floats, float, dict[str, float]]:
-    with np.load(SCOPE) as stored:
+    with np.load(PERSONAL_WEIGHTS) as stored:
         words = dict(zip(stored["features"].tolist(), stored["words"].tolist(), strict=True))
         return stored["mean"], stored["dense"], float(stored["bias"]), words

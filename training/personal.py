@@ -1,4 +1,4 @@
-"""Fit the classifier of personal statements, and report on its test file: `python -m training.scope`."""
+"""Fit the classifier of personal statements, and report on its test file: `python -m training.personal`."""
 
 from pathlib import Path
 
@@ -8,13 +8,13 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from memsift.models.encoder import unit
+from memsift.models.personal import PERSONAL_WEIGHTS
 from memsift.models.registry import Models
-from memsift.models.scope import SCOPE
-from memsift.retain.scope import are_personal
+from memsift.retain.personal import are_personal
 from memsift.settings import Settings
 from memsift.text.words import word_features
 
-DATA = Path(__file__).parent / "data" / "scope"
+DATA = Path(__file__).parent / "data" / "personal"
 WORD_SCALE = 0.2  # A feature that is scaled down is regularised more.
 
 
@@ -36,7 +36,7 @@ def main() -> None:
     dense, words = np.split(model.coef_[0].astype(np.float32), [len(mean)])
     names = counter.get_feature_names_out().astype(str)
     np.savez_compressed(
-        SCOPE, mean=mean, dense=dense, bias=model.intercept_[0], features=names, words=WORD_SCALE * words
+        PERSONAL_WEIGHTS, mean=mean, dense=dense, bias=model.intercept_[0], features=names, words=WORD_SCALE * words
     )
 
     texts, labels = labelled("test.txt")

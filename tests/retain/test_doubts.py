@@ -1,0 +1,36 @@
+"""Talk about the work in hand does not last, and what does last is not cut short."""
+
+import pytest
+
+STEPS = "I read the exporter and its tests, and compared what each of the three stages writes to disk. " * 14
+
+
+def lasting(bank):
+    return [each["text"] for each in bank.memories() if not each["expires_at"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "this branch holds the new invoice exporter",
+        "our PR depends on the tax rounding change",
+        "我们当前分支用的是新的导出模块",
+    ],
+)
+def test_a_fact_about_the_branch_or_the_pull_request_does_not_last(bank, text):
+    bank.chat(("user", text), ("assistant", "OK."))
+    assert lasting(bank) == []
+
+
+def test_a_rule_about_branches_lasts(bank):
+    bank.chat(("user", "our branch names always start with the ticket number"), ("assistant", "OK."))
+    assert len(lasting(bank)) == 1
+
+
+@pytest.mark.parametrize(("first", "lasts"), [("Row count checks", False), ("Parquet", True)])
+def test_a_pick_from_a_long_reply_lasts_only_if_it_names_something(bank, first, lasts):
+    offer = f"{STEPS}\n\n1. **{first}**: catches the most\n2. **CSV**: the simplest\n\nWhich do you want?"
+    bank.chat(("user", "what should the nightly export use?"), ("assistant", offer), ("user", "the first one"))
+
+    assert first in str(bank.facts())
+    assert bool(lasting(bank)) == lasts
