@@ -34,8 +34,12 @@ def pytest_addoption(parser):
     parser.addoption("--store", choices=("sqlite", "postgres"), default="sqlite", help="What the app stores in.")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """A run on PostgreSQL leaves out the tests that it would change nothing for."""
+    """A test that runs another program is slow. A run on PostgreSQL leaves out those that it changes nothing for."""
+    for item in items:
+        if {"browser", "hermes", "postgres"} & set(item.fixturenames):
+            item.add_marker("slow")
     if config.getoption("store") == "postgres":
         items[:] = [item for item in items if "on_postgres" in item.fixturenames]
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from memsift.models.encoder import unit
 from memsift.models.personal import PERSONAL_WEIGHTS
 from memsift.models.registry import Models
-from memsift.retain.personal import are_personal
+from memsift.retain.personal import PERSONAL, chances_personal
 from memsift.settings import Settings
 from memsift.text.words import word_features
 
@@ -40,7 +40,7 @@ def main() -> None:
     )
 
     texts, labels = labelled("test.txt")
-    chosen = np.array(are_personal(texts, texts, models))
+    chosen = np.array(chances_personal(texts, texts, models)) >= PERSONAL
     print(f"precision {labels[chosen].mean():.2f}, recall {chosen[labels].mean():.2f} of {labels.sum()}")
 
 

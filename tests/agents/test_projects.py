@@ -56,6 +56,34 @@ def test_a_projects_rule_stands_only_there(bank):
     assert standing(bank, project="blog") == standing(bank) == []
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "gone", "stands"),
+    [
+        ("Always use pnpm, never npm.", "Always use bun now, never pnpm.", "never npm", "bun"),
+        (
+            "Always use single quotes in JavaScript.",
+            "From now on always use double quotes in JavaScript.",
+            "single",
+            "double",
+        ),
+        (
+            "From now on, always use tabs for indentation.",
+            "Always use spaces for indentation, not tabs.",
+            "use tabs",
+            "spaces",
+        ),
+        ("提交信息一律用英文写。", "以后提交信息改用中文写。", "英文", "中文"),
+    ],
+)
+def test_a_changed_rule_replaces_the_old_one_in_whichever_scope_that_was_put(bank, old, new, gone, stands):
+    say(bank, "shop", old)
+    assert gone in str(standing(bank, project="shop"))
+    bank.chat(("user", new), project="shop", document_id="later")
+
+    assert stands in str(standing(bank, project="shop"))
+    assert gone not in str(bank.facts())
+
+
 def test_a_project_tag_alone_lets_nothing_out(bank):
     bank.chat(("user", "Never use emoji in your replies."), tags=["project:shop"])
 

@@ -150,7 +150,7 @@ def test_an_mcp_tool_has_the_reach_of_its_key_however_the_bank_is_named(http, ch
     assert refusal in said("recall", more={"X-Bank-Id": "home"}, query="van")
     assert refusal in said("recall", "/mcp/home/", query="van")
     assert "serves only" in said("recall", "/mcp/work/", query="van", bank_id="home")
-    assert "no slash" in said("recall", query="van", bank_id="work/../home")
+    assert "hold a slash" in said("recall", query="van", bank_id="work/../home")
     assert "not found" in said("get_document", "/mcp/work/", document_id="../../home/memories/list")
     assert "lacks write access" in said("remember", "/mcp/work/", text="The van is red.")
     assert ("work" in said("list_banks"), "home" in said("list_banks")) == (True, False)

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hypothesis import HealthCheck, given
 from hypothesis import settings as trying
 from hypothesis import strategies as st
@@ -111,6 +112,7 @@ GOOD = {"query": "van last week", "items": [], "content": "The van left yesterda
 CORE = {"Memory", "Documents", "Operations", "Banks", "Observations"}
 
 
+@pytest.mark.slow
 def test_no_input_gives_a_server_error(http, bank):
     """One odd value at a time, in any parameter or field that the schema names, or as any bank setting."""
     schema = http.get("/openapi.json").json()

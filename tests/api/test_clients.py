@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support import missing
 
 PROGRAM = Path(__file__).with_name("client_program.py")
@@ -17,6 +19,7 @@ def drive(url, python=sys.executable):
     return run.stdout.strip()
 
 
+@pytest.mark.slow
 def test_client_1_1_0(url):
     assert drive(url) == importlib.metadata.version("hindsight-client") == "1.1.0"
 

@@ -19,6 +19,7 @@ def facts(memsift):
 
 
 @pytest.mark.parametrize("as_json", [False, True], ids=["for people", "as JSON"])
+@pytest.mark.slow
 def test_every_command_succeeds_and_says_what_it_did(memsift, memory, as_json):
     def run(*arguments, says, has, **options):
         done = memsift(*arguments, *["--json"] * as_json, **options)

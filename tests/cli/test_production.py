@@ -26,6 +26,7 @@ def _lax_umask():
     os.umask(before)
 
 
+@pytest.mark.slow
 def test_beyond_loopback_it_takes_a_key_or_a_plain_override(memsift):
     for host in ("0.0.0.0", ""):
         refusal = memsift("serve", "--host", host, "--port", 0, code=1).err
@@ -46,6 +47,7 @@ def test_no_secret_is_a_flag(memsift):
 
 
 @pytest.mark.usefixtures("_lax_umask")
+@pytest.mark.slow
 def test_all_that_it_writes_is_private(memsift, tmp_path):
     with Process() as server:
         server.start()
@@ -63,6 +65,7 @@ def test_all_that_it_writes_is_private(memsift, tmp_path):
     assert [name for name, mode in modes.items() if mode & 0o077] == []
 
 
+@pytest.mark.slow
 def test_a_stop_answers_the_request_in_hand_and_the_log_is_json(memsift, clock, tmp_path):
     memsift("backup", "create")
     (tmp_path / "home/memsift.db").unlink()

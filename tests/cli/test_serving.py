@@ -14,6 +14,7 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+@pytest.mark.slow
 def test_work_goes_on_after_a_kill_and_the_command_line_finds_the_server(home, clock, models, monkeypatch, capsys):
     monkeypatch.setenv("MEMSIFT_API_KEY", "sesame")
     memsift = CommandLine(monkeypatch, capsys)

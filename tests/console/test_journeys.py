@@ -223,7 +223,9 @@ def test_memories_are_filtered_by_project_and_one_is_moved_out_of_it(page, serve
     expect(page.locator(".rows > li")).to_have_count(1)
 
     page.get_by_role("link", name="Fly.io").click()
+    page.wait_for_url("**/memories/*")
     page.get_by_label("Project").select_option("")
     press(page, "Move")
+    page.wait_for_url("**done=*")
 
     assert served.facts(project="") == ["This repo deploys to Fly.io."]

@@ -41,6 +41,7 @@ def test_why_names_the_source_its_speaker_the_history_and_the_recalls(bank):
     assert [memory["id"] for memory in bank.get(f"/memories/{new['id']}/why")["replaced"]] == [old["id"]]
 
 
+@pytest.mark.slow
 def test_why_shows_the_episode_what_was_tried_and_the_observation(bank):
     observation = debugging(bank)
     account = bank.get(f"/memories/{bank.fact('restarting')['id']}/why")

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 from itertools import count
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
@@ -152,6 +153,7 @@ class Corrections(RuleBasedStateMachine):
         return self.bank.fact(claim.value)
 
 
+@pytest.mark.slow
 def test_nothing_ruled_out_is_recalled_and_nothing_else_is_lost(http, clock):
     def machine():
         bank = Bank(http, clock).create()

@@ -114,6 +114,7 @@ def served(bank, subject):
     return " ".join([*(each["text"] for each in given), bank.post("/reflect", query=question)["text"]])
 
 
+@pytest.mark.slow
 def test_a_passed_verification_means_that_no_door_gives_the_old_value(http, clock):
     passed = []
 

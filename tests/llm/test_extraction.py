@@ -39,6 +39,7 @@ def test_a_conversation_serves_at_once_and_is_read_when_quiet_keeping_ids(bank, 
 
 
 @pytest.mark.settings(llm_input_tokens=200)
+@pytest.mark.slow
 def test_a_conversation_that_never_rests_is_read_when_it_reaches_a_size(bank, llm, rest):
     bank.chat(("user", "I play the oboe."))
     for number in range(18):
@@ -257,6 +258,7 @@ def test_secrets_never_reach_the_provider(bank, llm, rest):
     assert not any(secret in sent for secret in ("ghp_a1B2", "Zq9-plum", "Hx7-plum", "sk-4f9a", "Tr0ub4dor"))
 
 
+@pytest.mark.slow
 def test_sixty_turns_of_debugging_make_few_calls_and_come_out_as_an_outcome(bank, llm, rest):
     cause = "The cause was that the home directory was group-writable, so sshd ignored the key."
     fix = "Running chmod 755 on the home directory fixed it."

@@ -177,6 +177,7 @@ def test_a_trigger_refreshes_a_stale_model_when_it_is_time(bank, llm, make, rest
     assert len(llm.of("reflect")) == 2
 
 
+@pytest.mark.slow
 def test_a_refresh_that_keeps_failing_is_not_queued_afresh_all_night(bank, llm, make, rest):
     before = make(trigger={"refresh_cron": "* * * * *"})
     llm.script["reflect"] = refused(500, "oops")

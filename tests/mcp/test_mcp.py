@@ -124,6 +124,7 @@ def test_a_round_trip(url, join, transport):
     assert not agent.tools.keys() & (DESTRUCTIVE | FOR_ANY_BANK)
 
 
+@pytest.mark.slow
 def test_stdio_needs_no_server_and_takes_the_operators_leave(join, tmp_path):
     agent = join(over_stdio(MEMSIFT_HOME=str(tmp_path / "alone"), MEMSIFT_MCP_TOOLS="all"))
     agent("remember", text="The office is in Porto.")
@@ -131,6 +132,7 @@ def test_stdio_needs_no_server_and_takes_the_operators_leave(join, tmp_path):
     assert agent("clear_memories")["deleted_count"] == 1
 
 
+@pytest.mark.slow
 def test_stdio_outlives_a_server_that_stops_and_starts_again(join, tmp_path, monkeypatch, capsys, clock, models):
     monkeypatch.setenv("MEMSIFT_HOME", str(tmp_path / "restarted"))
     monkeypatch.setenv("MEMSIFT_BACKUPS_KEPT", "0")

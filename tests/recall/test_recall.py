@@ -163,6 +163,7 @@ def test_observations_alone_serves_facts_that_none_covers(bank):
     assert bank.recall("what bicycle do I have", types=["observation"]) == ["My bicycle is a green tandem."]
 
 
+@pytest.mark.slow
 def test_the_index_follows_many_writes(chunks):
     for start in range(0, 300, 100):
         lines = [

@@ -27,10 +27,13 @@ def test_a_rule_about_branches_lasts(bank):
     assert len(lasting(bank)) == 1
 
 
-@pytest.mark.parametrize(("first", "lasts"), [("Row count checks", False), ("Parquet", True)])
+@pytest.mark.parametrize(("first", "lasts"), [("Append-only log files", False), ("Parquet", True)])
 def test_a_pick_from_a_long_reply_lasts_only_if_it_names_something(bank, first, lasts):
-    offer = f"{STEPS}\n\n1. **{first}**: catches the most\n2. **CSV**: the simplest\n\nWhich do you want?"
-    bank.chat(("user", "what should the nightly export use?"), ("assistant", offer), ("user", "the first one"))
+    options = f"1. **{first}**: compact and quick to scan\n2. **CSV**: the simplest"
+    offer = f"{STEPS}\n\nTwo options:\n\n{options}\n\nWhich do you want?"
+    bank.chat(
+        ("user", "which format should the billing archive be stored in?"), ("assistant", offer), ("user", "go with 1")
+    )
 
     assert first in str(bank.facts())
     assert bool(lasting(bank)) == lasts

@@ -1,11 +1,14 @@
 """The figures of `python -m benchmarks.lives` may not fall. The floors allow for other processors' rounding."""
 
+import pytest
+
 from benchmarks import lives
 from tests.support import Bank
 
 FLOORS = {"clean": 0.69, "kept": 0.71, "current": 0.6}
 
 
+@pytest.mark.slow
 def test_real_looking_sessions_leave_what_they_should(http, clock):
     score = lives.Score()
     for path in lives.LIVES:

@@ -14,6 +14,7 @@ from memsift.models.judge import Claim, Judge, claims_of
 from memsift.models.registry import Models, Vector
 from memsift.recall.signals import best_rows
 from memsift.retain.candidate import Candidate, Other
+from memsift.retain.decide import REPLACES, SAME
 from memsift.retain.neighbours import earlier_neighbours
 from memsift.retain.personal import lift_personal
 from memsift.services import Services
@@ -53,7 +54,24 @@ class RulingsInForce:
 
 def compare(services: Services, bank_key: int, candidates: Sequence[Candidate], judge: Judge | None = None) -> int:
     """Fill in each candidate's relations, and return the bank's revision at which they hold."""
-    lift_personal(candidates, services.models)  # Only memories of one scope are compared.
+    judge = judge or services.judge
+    if elsewhere := lift_personal(candidates, services.models):
+        # Or a rule and its change, if the model put them in different scopes, would both stay.
+        copies = {place: replace(candidates[place], part=part) for place, part in elsewhere.items()}
+        _compare(services, bank_key, [*candidates, *copies.values()], judge)
+        for place, copy in copies.items():
+            if _follows_something(copy, place) and not _follows_something(candidates[place], place):
+                candidates[place].part = copy.part
+    return _compare(services, bank_key, candidates, judge)
+
+
+def _follows_something(candidate: Candidate, place: int) -> bool:
+    """Whether it repeats or replaces a memory, a ruling, or a candidate before `place`."""
+    earlier = (found for (kind, at), found in candidate.relations.items() if kind != "candidate" or at < place)
+    return any(found.same >= SAME or found.replaces >= REPLACES for found in earlier if not found.is_guess)
+
+
+def _compare(services: Services, bank_key: int, candidates: Sequence[Candidate], judge: Judge) -> int:
     labelled = {place: candidate for place, candidate in enumerate(candidates) if candidate.statement.kind}
     with services.store.read() as tx:
         bank = tx.banks.get(bank_key)
@@ -72,7 +90,7 @@ def compare(services: Services, bank_key: int, candidates: Sequence[Candidate], 
         for place, candidate in labelled.items()
     }
     neighbours = dict(enumerate(earlier_neighbours(bank, candidates)))
-    relate(bank, candidates, neighbours, rulings, judge or services.judge, services.models, stored, READING_BUDGET)
+    relate(bank, candidates, neighbours, rulings, judge, services.models, stored, READING_BUDGET)
     return bank.revision
 
 

@@ -4,12 +4,15 @@ import json
 import os
 import shutil
 
+import pytest
+
 from benchmarks.durability.process import Process
 from tests.support import CommandLine
 
 ALARM = "MEMORY MAY BE LOST"
 
 
+@pytest.mark.slow
 def test_a_rebuild_that_kept_nothing_is_told_once_a_session_until_it_is_meant(agent, tmp_path, monkeypatch, capsys):
     container = tmp_path / "container"
     with Process(home=container / "home", entailment="off") as server:
@@ -42,6 +45,7 @@ def test_naming_another_server_is_no_loss(agent, profile):
     assert ALARM not in agent().hear("Hello")
 
 
+@pytest.mark.slow
 def test_making_a_key_does_not_lock_out_the_hermes_on_this_machine(agent, profile, tmp_path, monkeypatch, capsys):
     os.environ["MEMSIFT_HOME"] = home = str(tmp_path / "keyed")
     CommandLine(monkeypatch, capsys)("key", "create", "ada")

@@ -50,7 +50,6 @@ def test_after_go_is_changed_to_rust_only_rust_reaches_the_prompt(installed, ban
     assert "in Go" not in prompt
 
 
-@pytest.mark.slow
 def test_a_memory_invalidated_through_the_tool_is_gone_from_this_session_and_the_next(installed, bank, profile):
     bank.say("My cat is called Miso.")
     memory = bank.fact("Miso")["id"]
@@ -66,7 +65,6 @@ def test_a_memory_invalidated_through_the_tool_is_gone_from_this_session_and_the
     assert "Miso" not in installed.say("What is my cat called?").prompt
 
 
-@pytest.mark.slow
 def test_turns_made_while_the_server_was_unreachable_arrive_later_once(installed, bank, profile, url):
     settings = profile / "memsift/config.json"
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"start_server": False}))
@@ -82,7 +80,6 @@ def test_turns_made_while_the_server_was_unreachable_arrive_later_once(installed
     assert len(bank.post("/sources/search", query="called Matilde")["results"]) == 1
 
 
-@pytest.mark.slow
 def test_a_live_session_keeps_tool_output_mirrors_writes_and_hears_of_a_stale_entry(installed, bank, profile, tmp_path):
     (profile / "memories/USER.md").write_text("The user lives in Porto.")
     (tmp_path / "build.log").write_text('error: 磁盘 "scratch7" 已满\n', "utf-8")
@@ -98,7 +95,6 @@ def test_a_live_session_keeps_tool_output_mirrors_writes_and_hears_of_a_stale_en
     assert bank.fact("PostgreSQL 16")["context"] == "MEMORY.md"
 
 
-@pytest.mark.slow
 def test_the_bundled_hindsight_provider_needs_only_the_url(hermes, bank, url, profile):
     with (profile / "config.yaml").open("a") as config:
         config.write("memory: {provider: hindsight}\n")
@@ -114,7 +110,6 @@ def test_the_bundled_hindsight_provider_needs_only_the_url(hermes, bank, url, pr
         assert "Matilde" in say("Well?").block
 
 
-@pytest.mark.slow
 def test_the_weekly_check_is_made_once_and_is_silent_when_all_is_well(hermes, memsift, profile):
     memsift("hermes", "install", "--schedule")
     memsift("hermes", "install", "--schedule")

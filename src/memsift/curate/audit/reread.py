@@ -73,7 +73,7 @@ def reread(services: Services, snapshot: Snapshot) -> Work[Reread]:
         for each in found
         if each.statement
     }
-    lift_personal(candidates.values(), services.models)
+    lift_personal(list(candidates.values()), services.models)
     return Reread(passages, list(candidates.values()), {key: links[key] for key in passages})
 
 

@@ -19,10 +19,12 @@ from memsift.retain.extract.steering import LIKE_IGNORED, LIKE_KEPT, steering
 from memsift.text.details import figures
 from memsift.text.markdown import plain
 from memsift.text.options import ordinal_in
+from memsift.text.rules import is_from_now_on, is_standing_rule
 from memsift.text.sentences import Span
 from memsift.text.words import FIRST_PERSON, search_terms, tokens
 
 FEWEST_WORDS = 3
+SHORT_MESSAGE = 40  # In tokens.
 SURELY_ELLIPTICAL = 0.8
 MOST_POINTED = 8
 """The most claims of one message that the pointer runs on. Each costs a pass over the window."""
@@ -64,6 +66,8 @@ def _of_person(conversation: Conversation, message: Message, models: Models) -> 
         elif steer is None and claim.label in CLAIMED and claim.confidence >= MANIFEST.keep.get(claim.label, 0):
             dated = _unless_passing(conversation, message, claim)
             kept.append((dated, MEANINGS[dated.label].why))
+        elif steer is None and _is_missed_rule(message, claim):
+            kept.append((replace(claim, label="pref", confidence=1), MEANINGS["pref"].why))
         else:
             left_out = replace(claim, label=claim.classification.likeliest(_UNCLAIMED))
             yield (
@@ -91,6 +95,14 @@ def _unclaimed(message: Message, claims: list[ClaimSpan]) -> Iterator[ClaimSpan]
         if len(inside := tags.tokens.within(span)) and not any(_overlap(span, each.span) for each in claims):
             whole = Classification.of(tags, rows := slice(inside[0], inside[-1] + 1))
             yield ClaimSpan(span, rows, "chat", whole.share((*_UNCLAIMED, "problem")), whole)
+
+
+def _is_missed_rule(message: Message, claim: ClaimSpan) -> bool:
+    """Whether a short message gives a standing instruction in so many words, which the tagger missed."""
+    words, label = message.text[slice(*claim.span)], claim.classification.likeliest(_UNCLAIMED)
+    is_order = label in ("task", "info", "frame")
+    is_typed = message.voice == "user" and len(message.tokens) <= SHORT_MESSAGE
+    return is_order and is_typed and not message.prose.is_question(claim.span) and is_standing_rule(words)
 
 
 def _unless_passing(conversation: Conversation, message: Message, claim: ClaimSpan) -> ClaimSpan:
@@ -138,6 +150,7 @@ def _stated(
     wordings = [wording.within(project, subject, wording.because(said, reason)), wording.about(subject, said), bare]
     text = wording.standing_alone(wordings, message.passage_at(claim.span[0]))
     is_judged = message.voice == "user" and claim.label != "retract" and why != LIKE_KEPT
+    is_judged = is_judged and not (claim.label == "pref" and is_standing_rule(said))
     if is_judged and (worth := conversation.model.worth(text)) < MANIFEST.least_worth(claim.label):
         return replace(segment, label="trivial", why=MEANINGS["trivial"].why, confidence=1 - worth)
     is_doubtful = claim.confidence <= max(MANIFEST.sure, MANIFEST.keep.get(claim.label, 0)) and message.voice == "user"
@@ -148,7 +161,7 @@ def _stated(
         statement_of(text, claim.label, topic, conversation.config, is_doubtful=is_doubtful),
         step=None,
         quotes=tuple(dict.fromkeys(quote for quote in quotes.values() if quote.words not in segment.sentence)),
-        changes=claim.label == "retract" or claim.classification.is_change,
+        changes=claim.label == "retract" or claim.classification.is_change or is_from_now_on(said),
         only_corrects=claim.label == "retract" and not figures(said),
     )
     return replace(segment, statement=statement)
