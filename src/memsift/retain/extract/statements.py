@@ -25,6 +25,7 @@ from memsift.text.words import FIRST_PERSON, search_terms, tokens
 
 FEWEST_WORDS = 3
 SHORT_MESSAGE = 40  # In tokens.
+OPENING = 20  # In characters.
 SURELY_ELLIPTICAL = 0.8
 MOST_POINTED = 8
 """The most claims of one message that the pointer runs on. Each costs a pass over the window."""
@@ -100,7 +101,7 @@ def _unclaimed(message: Message, claims: list[ClaimSpan]) -> Iterator[ClaimSpan]
 def _is_missed_rule(message: Message, claim: ClaimSpan) -> bool:
     """Whether a short message gives a standing instruction in so many words, which the tagger missed."""
     words, label = message.text[slice(*claim.span)], claim.classification.likeliest(_UNCLAIMED)
-    is_order = label in ("task", "info", "frame")
+    is_order = label in ("task", "info", "frame", "chat")
     is_typed = message.voice == "user" and len(message.tokens) <= SHORT_MESSAGE
     return is_order and is_typed and not message.prose.is_question(claim.span) and is_standing_rule(words)
 
@@ -149,8 +150,9 @@ def _stated(
     bare = said[: wording.LONGEST_STATEMENT - len(message.speaker) - 2]
     wordings = [wording.within(project, subject, wording.because(said, reason)), wording.about(subject, said), bare]
     text = wording.standing_alone(wordings, message.passage_at(claim.span[0]))
+    with_opening = message.text[max(claim.span[0] - OPENING, 0) : claim.span[1]]  # A claim may leave out "from now on".
     is_judged = message.voice == "user" and claim.label != "retract" and why != LIKE_KEPT
-    is_judged = is_judged and not (claim.label == "pref" and is_standing_rule(said))
+    is_judged = is_judged and not (claim.label == "pref" and is_standing_rule(with_opening))
     if is_judged and (worth := conversation.model.worth(text)) < MANIFEST.least_worth(claim.label):
         return replace(segment, label="trivial", why=MEANINGS["trivial"].why, confidence=1 - worth)
     is_doubtful = claim.confidence <= max(MANIFEST.sure, MANIFEST.keep.get(claim.label, 0)) and message.voice == "user"
@@ -161,7 +163,7 @@ def _stated(
         statement_of(text, claim.label, topic, conversation.config, is_doubtful=is_doubtful),
         step=None,
         quotes=tuple(dict.fromkeys(quote for quote in quotes.values() if quote.words not in segment.sentence)),
-        changes=claim.label == "retract" or claim.classification.is_change or is_from_now_on(said),
+        changes=claim.label == "retract" or claim.classification.is_change or is_from_now_on(with_opening),
         only_corrects=claim.label == "retract" and not figures(said),
     )
     return replace(segment, statement=statement)
