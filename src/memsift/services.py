@@ -1,7 +1,6 @@
 """The dependencies that all use cases share: settings, clock, models, store and workers."""
 
 from collections import deque
-from collections.abc import Hashable
 from functools import partial
 
 from memsift.domain.errors import StoreError
@@ -13,6 +12,7 @@ from memsift.models.registry import Models
 from memsift.settings import Settings
 from memsift.store.backups import STORE_FILE, Backups
 from memsift.store.indexes import Indexes
+from memsift.store.recent_secrets import RecentSecrets
 from memsift.store.store import Store, database_at
 
 MODEL_WAIT_SECONDS = 5  # Enough to load a model from disk.
@@ -54,5 +54,4 @@ class Services:
         self.llm = connect(settings)
         self.recalled: deque[int] = deque(maxlen=100_000)
         """The keys of recalled memories, buffered until a chore counts them, so that no recall waits for a write."""
-        self.recent_secrets: deque[tuple[Hashable, str]] = deque(maxlen=200)
-        """The scope and value of recent secrets, in memory only, so that one repeated with no cue is masked too."""
+        self.recent_secrets = RecentSecrets(self.store.database)

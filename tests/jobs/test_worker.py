@@ -11,7 +11,7 @@ from memsift.domain.errors import StoreError
 from memsift.domain.job import Job
 from memsift.domain.time import system_clock
 from memsift.jobs import worker
-from memsift.jobs.worker import Chore, Worker
+from memsift.jobs.worker import Chore, Lane, Worker
 from memsift.store.store import Store
 
 
@@ -35,7 +35,7 @@ def start(open_store, monkeypatch):
 
         def started(step=None, *chores):
             one = Worker(open_store(), system_clock)
-            one.start({"batch_retain": step} if step else {}, chores)
+            one.start(Lane({"batch_retain": step} if step else {}, chores))
             stack.callback(one.stop)
             return one
 

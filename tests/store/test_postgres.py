@@ -8,9 +8,15 @@ import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from fastapi.testclient import TestClient
 
+from memsift.curate import upkeep
 from memsift.domain.errors import InvalidError, StoreError
+from memsift.domain.source import Document, Passage
 from memsift.domain.time import system_clock
+from memsift.recall.indexing import Indexer
+from memsift.server.api.app import create_app
+from memsift.services import Services
 from memsift.settings import Settings
 from memsift.store.migrations import FORMAT_TABLE
 from memsift.store.postgres import scrubbing, server
@@ -130,14 +136,65 @@ def test_processes_that_start_together_set_up_one_store(postgres):
 def test_writers_in_two_processes_take_turns(stores):
     key = add_bank(stores[0], "home").key
 
-    def count_up(store):
+    def count_up(store, banks):
         for _ in range(20):
-            with store.write() as tx:
+            with store.write(*banks) as tx:
                 tx.banks.update(key, revision=tx.banks.get(key).revision + 1)
 
     with ThreadPoolExecutor() as pool:
-        list(pool.map(count_up, stores * 2))
+        list(pool.map(count_up, stores * 2, [[], [key], ["home"], ["other", "home"]]))
     assert add_bank(stores[1], "home").revision == 80
+
+
+def test_a_write_held_open_in_one_bank_delays_no_other(services, bank, stores):
+    busy = Bank(bank.http, bank.clock, "busy").create()
+    with ThreadPoolExecutor(30) as pool, stores[0].write("busy") as tx:
+        now = bank.clock()
+        tx.banks.update(tx.banks.named("busy").key, updated_at=now)
+        waiting = [pool.submit(busy.configure, enable_reranking=False) for _ in range(30)]  # More than the pool holds.
+        bank.say("I play the oboe.")
+        assert bank.recall("Which instrument do I play?") == ["I play the oboe."]
+        upkeep.count_recalls(services)
+        bank.patch(f"/memories/{bank.fact('oboe')['id']}", state="invalidated")
+        Bank(bank.http, bank.clock, "new").say("I play the harp.")
+        assert not any(each.done() for each in waiting)
+    assert all(each.result() for each in waiting)
+
+
+def test_a_passage_that_commits_after_a_later_one_is_still_indexed(services, stores):
+    indexer, now = Indexer(services), system_clock()
+
+    def add_passage(tx, name):
+        bank = tx.banks.find_or_add(name, now).key
+        document = tx.documents.add(Document(bank=bank, id="doc", tags=[], created_at=now, updated_at=now)).key
+        said = {"role": "text", "text": "The van is blue.", "digest": "", "said_at": now, "recorded_at": now}
+        tx.passages.add(Passage(bank=bank, document=document, part=None, position=0, **said))
+
+    def index():
+        for _ in range(5):
+            indexer()
+
+    with closing(services.store):
+        with stores[0].write("slow") as slow:
+            add_passage(slow, "slow")
+            with stores[1].write("quick") as quick:
+                add_passage(quick, "quick")
+            index()
+        index()
+        with services.store.read() as tx:
+            assert tx.passage_entries.missing(0, 10) == []
+
+
+def test_a_secret_that_one_server_masked_is_masked_by_another_and_is_in_no_file(postgres, bank, settings, models):
+    secret, again = "heron4821", "The parcel goes on shelf heron4821."
+    with TestClient(create_app(Services(settings, bank.clock, models))) as http:
+        there = Bank(http, bank.clock)
+        bank.say(f"My password is {secret}")
+        there.chat(("user", again))
+        assert secret not in there.passages("chat")[0]
+        assert files_holding(postgres, secret) == []
+        there.say(again, document_id="theirs", metadata={"user_id": "someone else"})
+        assert there.passages("theirs") == [again]
 
 
 def test_a_pause_holds_up_the_other_process_s_writes_but_not_its_reads(stores):

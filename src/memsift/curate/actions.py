@@ -79,17 +79,18 @@ def update(services: Services, target: Target, values: dict[str, Any], state: st
     is_edit = bool(values.keys() - {"pinned"})
     pinned, project = values.pop("pinned", None), values.pop("project", None)
     name = {"valid": "restore", "invalidated": "invalidate"}.get(state or "", "edit" if is_edit else "pin")
+    values, why = {field: edit_strings(value, mask_secrets) for field, value in values.items()}, target.why
     with _on_fact(services, target, name) as (journal, memory):
         if state == "valid":
-            memory = restore(journal, memory, target.why)
+            memory = restore(journal, memory, why)
         if values:
-            memory = _edit(journal, memory, values, target.why)
+            memory = _edit(journal, memory, values, why)
         if project is not None:
-            memory = journal.change(memory, target.why or "moved", tags=with_project(memory.tags, mask_name(project)))
+            memory = journal.change(memory, why or "moved", tags=with_project(memory.tags, mask_name(project)))
         if pinned is not None:
-            memory = pin(journal, memory, target.why, pinned=pinned)
+            memory = pin(journal, memory, why, pinned=pinned)
         if state == "invalidated":
-            memory = invalidate(journal, memory, target.why)
+            memory = invalidate(journal, memory, why)
     return ActionResult(journal.action, memory)
 
 
@@ -127,7 +128,6 @@ def pin(journal: Journal, memory: Memory, why: str | None, *, pinned: bool) -> M
 
 def _edit(journal: Journal, memory: Memory, values: dict[str, Any], why: str | None) -> Memory:
     _require_current(memory)
-    values = {name: edit_strings(value, mask_secrets) for name, value in values.items()}
     if (topic := values.get("topic")) and topic not in (topics := [each.value for each in journal.bank.config.topics]):
         raise InvalidError(f"topic: expected one of {', '.join(topics)}")
     if "text" in values:
@@ -164,6 +164,7 @@ def correct(services: Services, target: Target, text: str, mend: Collection[str]
     with services.store.read() as tx:
         config = tx.banks.named(target.bank_id).config
     [labelled] = label([text], config, services.models)
+    why = target.why or "corrected"
     with _on_fact(services, target, "correct") as (journal, old):
         _require_current(old)
         if wording(text) == wording(old.text):
@@ -172,7 +173,6 @@ def correct(services: Services, target: Target, text: str, mend: Collection[str]
         wanted = {each.memory.id for each in stale if mend} if isinstance(mend, bool) else _whole_ids(journal, mend)
         if unknown := wanted - {each.memory.id for each in stale}:
             raise ConflictError(f"mend: memory {min(unknown)} does not carry the old value; preview it again")
-        why = target.why or "corrected"
         new = _supersede(journal, old, labelled, why)
         mended = [each for each in stale if each.memory.id in wanted]
         for each in mended:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -39,10 +40,11 @@ def configure(
 
     `seen` has the `version_of` each setting as the caller read it. One that has changed since is not overwritten.
     """
-    with services.store.write() as tx:
+    checked = _checked(updates or {})
+    with services.store.write(bank_id) as tx:
         now = services.clock()
         bank = tx.banks.find_or_add(bank_id, now)
-        overrides = {} if updates is None else merged_settings(bank.overrides, updates)
+        overrides = {} if updates is None else _merged(bank.overrides, checked)
         changed = replace(bank, name=name or bank.name, overrides=overrides, updated_at=now)
         for key, version in (seen or {}).items():
             if version_of(bank, key) not in (version, version_of(changed, key)):
@@ -62,7 +64,11 @@ def version_of(bank: Bank, setting: str) -> str:
 
 def merged_settings(overrides: dict[str, Any], updates: dict[str, Any]) -> dict[str, Any]:
     """The settings with `updates` applied. Raises if they, or any retain strategy among them, are invalid."""
-    merged = {key: value for key, value in (overrides | _checked(updates)).items() if value is not None}
+    return _merged(overrides, _checked(updates))
+
+
+def _merged(overrides: dict[str, Any], checked: dict[str, Any]) -> dict[str, Any]:
+    merged = {key: value for key, value in (overrides | checked).items() if value is not None}
     config = BankConfig.of(merged)
     for strategy in config.retain_strategies or {}:
         config.for_strategy(strategy)
@@ -80,12 +86,13 @@ def _checked(updates: dict[str, Any]) -> dict[str, Any]:
 
 
 def extend_mission(services: Services, bank_id: str, paragraph: str, actor: Actor) -> Bank:
-    with services.store.paused():
-        with services.store.read() as tx:
-            bank = tx.banks.find(bank_id)
-        said = (bank and bank.config.reflect_mission) or ""
+    while True:
+        now = services.clock()
+        bank = find(services, bank_id) or Bank(id=bank_id, name=bank_id, created_at=now, updated_at=now)
+        said, seen = bank.config.reflect_mission or "", {"reflect_mission": version_of(bank, "reflect_mission")}
         mission = said if f"\n\n{paragraph}\n\n" in f"\n\n{said}\n\n" else f"{said}\n\n{paragraph}".strip()
-        return configure(services, bank_id, {"reflect_mission": mission}, actor)
+        with suppress(ConflictError):
+            return configure(services, bank_id, {"reflect_mission": mission}, actor, seen=seen)
 
 
 def clear(services: Services, bank_id: str, memory_type: str | None, actor: Actor) -> int:
@@ -110,7 +117,7 @@ def clear(services: Services, bank_id: str, memory_type: str | None, actor: Acto
 
 def delete(services: Services, bank_id: str) -> int:
     size = _size_after_backup(services, bank_id)
-    with services.store.write() as tx:
+    with services.store.write(bank_id) as tx:
         if bank := tx.banks.find(bank_id):
             tx.banks.delete([bank.key])
             services.indexes.forget(bank.key)
@@ -120,7 +127,7 @@ def delete(services: Services, bank_id: str) -> int:
 def clone(services: Services, bank_id: str, target_id: str, actor: Actor, *, data: bool, config: bool) -> Job:
     """Copy a bank, with its rulings and the same memory ids, so that an action can be rehearsed."""
     settle(services, bank_id)
-    with journaled(services, bank_id, "clone", actor) as journal:
+    with journaled(services, bank_id, "clone", actor, target_id) as journal:
         tx, source, now = journal.tx, journal.bank, journal.now
         if tx.banks.find(target_id):
             raise InvalidError(f"target_bank_id: the bank '{target_id}' already exists")

@@ -15,8 +15,9 @@ from memsift.webhooks import events
 def save(
     services: Services, bank_id: str, query: str, text: str, *, must: bool, tags: list[str], owner: str | None
 ) -> Check:
-    with services.store.write() as tx:
-        bank, query, text = tx.banks.named(bank_id), mask_secrets(query), mask_secrets(text)
+    query, text = mask_secrets(query), mask_secrets(text)
+    with services.store.write(bank_id) as tx:
+        bank = tx.banks.named(bank_id)
         check = Check(
             bank=bank.key, query=query, text=text, must=must, tags=tags, owner=owner, created_at=services.clock()
         )
@@ -25,7 +26,7 @@ def save(
 
 
 def delete(services: Services, bank_id: str, check_id: str) -> None:
-    with services.store.write() as tx:
+    with services.store.write(bank_id) as tx:
         tx.checks.delete([tx.checks.named(tx.banks.named(bank_id).key, check_id).key])
 
 
@@ -43,7 +44,7 @@ def run(services: Services, bank_id: str, check: Check) -> Check:
     phrase = Phrase(check.text)
     found = any(phrase.is_said_in(result.memory.text) for result in recall(services, bank_id, query).results)
     now, passed = services.clock(), found == check.must
-    with services.store.write() as tx:
+    with services.store.write(bank_id) as tx:
         if not passed and (last := tx.checks.get(check.key)) and last.passed is not False:
             events.check_failed(tx, check, now)  # Only on the first failure, not every day.
         tx.checks.update(check.key, ran_at=now, passed=passed)

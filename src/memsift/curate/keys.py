@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 from memsift.domain.access import OWNER, Grant, Key, Level, digest_of
 from memsift.domain.errors import ConflictError, InvalidError, NotFoundError, StoreError
 from memsift.services import Services
-from memsift.store.store import Store
+from memsift.store.store import NO_BANK, Store
 
 TRUSTED_SECONDS = 1.0
 """How long a server caches the keys, so that a request seldom costs a query."""
@@ -79,7 +79,7 @@ def create(services: Services, name: str, level: Level, banks: Collection[str] |
         raise InvalidError("bank: its name must be printable, and must not be blank or hold a slash")
     secret = _PREFIX + secrets.token_hex(32)
     reach = None if banks is None else sorted(set(banks))
-    with services.store.write() as tx:
+    with services.store.write(NO_BANK) as tx:
         if tx.keys.live(name):
             raise ConflictError(f"there is a key named '{name}' already; revoke it or choose another name")
         key = tx.keys.add(
@@ -90,7 +90,7 @@ def create(services: Services, name: str, level: Level, banks: Collection[str] |
 
 
 def revoke(services: Services, name: str) -> None:
-    with services.store.write() as tx:
+    with services.store.write(NO_BANK) as tx:
         if not (named := tx.keys.live(name)):
             raise NotFoundError("Key", name)
         for key in named:
@@ -102,7 +102,7 @@ def revoke(services: Services, name: str) -> None:
 
 def remove_all(services: Services) -> int:
     """Delete every key, revoked or not, which turns authentication off."""
-    with services.store.write() as tx:
+    with services.store.write(NO_BANK) as tx:
         held = tx.keys.all()
         _record_revoked(services, [key.digest for key in held])
         tx.keys.delete(key.key for key in held)
@@ -147,7 +147,7 @@ def sign_in(services: Services, secret: str) -> str | None:
     if keyring(services).grant_for(secret) is None:
         return None
     token, now = secrets.token_urlsafe(32), services.clock()
-    with services.store.write() as tx:
+    with services.store.write(NO_BANK) as tx:
         tx.sessions.open(digest_of(token), _seal(token, digest_of(secret)), now, now + SESSION_LIFETIME)
     return token
 
@@ -161,7 +161,7 @@ def session_grant(services: Services, token: str) -> Grant | None:
 
 
 def sign_out(services: Services, token: str) -> None:
-    with services.store.write() as tx:
+    with services.store.write(NO_BANK) as tx:
         tx.sessions.close(digest_of(token))
 
 

@@ -9,6 +9,7 @@ from memsift.domain.identity import Identity
 from memsift.services import Services
 from memsift.settings import Settings
 from memsift.store.backups import Backup
+from memsift.store.store import NO_BANK
 
 _MARKS = (".dockerenv", "run/.containerenv")  # Docker's and Podman's.
 _VARIABLES = ("KUBERNETES_SERVICE_HOST", "container")
@@ -35,7 +36,7 @@ def identity_of(services: Services) -> Identity:
     with services.store.read() as tx:
         if known := tx.whole_store.identity():
             return known
-    with services.store.write() as tx:
+    with services.store.write(NO_BANK) as tx:
         began_at = tx.whole_store.first_bank_at() or services.clock()
         return tx.whole_store.identity() or tx.whole_store.add(Identity(began_at=began_at))
 
@@ -53,7 +54,7 @@ def find_loss(services: Services) -> Loss | None:
 def confirm_store(services: Services) -> None:
     """Accept the current store, which ends the loss warning. The earlier store's backups can still be restored."""
     key = identity_of(services).key
-    with services.store.write() as tx:
+    with services.store.write(NO_BANK) as tx:
         tx.whole_store.update(key, confirmed=True)
 
 

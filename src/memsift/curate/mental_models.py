@@ -59,10 +59,11 @@ def list_versions(services: Services, bank_id: str, model_id: str) -> list[Model
 
 def create(services: Services, bank_id: str, actor: Actor, **fields: Any) -> tuple[MentalModel, Job]:
     """Create an empty mental model, and queue the job that fills it."""
-    with services.store.write() as tx:
+    fields = _masked(fields)
+    with services.store.write(bank_id) as tx:
         now = services.clock()
         bank = tx.banks.find_or_add(bank_id, now)
-        model = MentalModel(bank=bank.key, created_at=now, **_masked(fields))
+        model = MentalModel(bank=bank.key, created_at=now, **fields)
         if tx.mental_models.find(bank.key, model.id):
             raise ConflictError("id: a mental model with that id exists already")
         if tx.mental_models.page(bank.key, paging=Paging(0)).total >= MOST_MODELS:
@@ -91,9 +92,10 @@ def preview_refresh(services: Services, bank_id: str, model_id: str) -> RefreshP
 
 def update(services: Services, bank_id: str, model_id: str, actor: Actor, **fields: Any) -> MentalModel:
     """Update a mental model. A new question or scope withdraws its content, which its new readers may not see."""
+    fields = _masked(fields)
     with journaled(services, bank_id, "update_mental_model", actor) as journal:
         models = journal.tx.mental_models
-        model, fields = models.named(journal.bank.key, model_id), _masked(fields)
+        model = models.named(journal.bank.key, model_id)
         fields["trigger"] = model.trigger | fields.get("trigger", {})
         changed = replace(model, **fields)
         models.update(model.key, **fields)
@@ -127,19 +129,21 @@ def get_directive(services: Services, bank_id: str, directive_id: str) -> Direct
 
 
 def add_directive(services: Services, bank_id: str, actor: Actor, **fields: Any) -> Directive:
-    with services.store.write() as tx:
+    fields = _masked(fields)
+    with services.store.write(bank_id) as tx:
         now = services.clock()
         bank = tx.banks.find_or_add(bank_id, now)
         if tx.directives.page(bank.key, paging=Paging(0)).total >= MOST_DIRECTIVES:
             raise TooLargeError(f"a bank may hold at most {MOST_DIRECTIVES} directives")
         Journal.begin(tx, bank, "create_directive", actor, now)
-        return tx.directives.add(Directive(bank=bank.key, created_at=now, updated_at=now, **_masked(fields)))
+        return tx.directives.add(Directive(bank=bank.key, created_at=now, updated_at=now, **fields))
 
 
 def update_directive(services: Services, bank_id: str, directive_id: str, actor: Actor, **fields: Any) -> Directive:
+    fields = _masked(fields)
     with journaled(services, bank_id, "update_directive", actor) as journal:
         directives, bank = journal.tx.directives, journal.bank.key
-        directives.update(directives.named(bank, directive_id).key, updated_at=journal.now, **_masked(fields))
+        directives.update(directives.named(bank, directive_id).key, updated_at=journal.now, **fields)
         return directives.named(bank, directive_id)
 
 

@@ -45,7 +45,7 @@ def clear(services: Services, bank_id: str, memory_id: str, actor: Actor) -> int
 
 def request_consolidation(services: Services, bank_id: str) -> tuple[Job, bool]:
     """Queue a consolidation. Returns the job, and whether it was already queued."""
-    with services.store.write() as tx:
+    with services.store.write(bank_id) as tx:
         bank = tx.banks.named(bank_id)
         waiting = [
             job for job in tx.jobs.unfinished(bank.key) if (job.type, job.status) == ("consolidation", "pending")

@@ -19,7 +19,7 @@ def list_jobs(services: Services, bank_id: str, status: str | None, kind: str | 
 
 def cancel(services: Services, bank_id: str, job_id: str) -> None:
     """Cancel a job. Its source stays stored, so a retry or a reprocess can still make the memories."""
-    with services.store.write() as tx:
+    with services.store.write(bank_id) as tx:
         now, job = services.clock(), _named(tx, bank_id, job_id)
         if job.status not in UNFINISHED:
             raise ConflictError(f"the operation is already {job.status}")
@@ -28,7 +28,7 @@ def cancel(services: Services, bank_id: str, job_id: str) -> None:
 
 
 def retry(services: Services, bank_id: str, job_id: str) -> None:
-    with services.store.write() as tx:
+    with services.store.write(bank_id) as tx:
         now, job = services.clock(), _named(tx, bank_id, job_id)
         if job.status not in ("failed", "cancelled") and not (job.status == "pending" and job.due_at > now):
             raise ConflictError(
@@ -39,7 +39,7 @@ def retry(services: Services, bank_id: str, job_id: str) -> None:
 
 
 def delete(services: Services, bank_id: str, job_id: str) -> None:
-    with services.store.write() as tx:
+    with services.store.write(bank_id) as tx:
         job = _named(tx, bank_id, job_id)
         if job.status in UNFINISHED:
             raise ConflictError(f"the operation is {job.status}; cancel it first")

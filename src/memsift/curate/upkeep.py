@@ -1,7 +1,7 @@
 """The chores that the worker does on a schedule."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
@@ -27,10 +27,17 @@ _DAY = timedelta(days=1)
 def count_recalls(services: Services) -> None:
     if not services.recalled:
         return
-    with services.store.paused():  # A restore must not come between taking the keys and counting them.
-        if counts := Counter(services.recalled.popleft() for _ in range(len(services.recalled))):
-            with services.store.write() as tx:
-                tx.memories.add_recalls(counts)
+    by_bank: dict[int, dict[int, int]] = defaultdict(dict)
+    with services.store.read() as tx:
+        generations = {bank.key: bank.generation for bank in tx.banks.page().items}
+        counts = Counter(services.recalled.popleft() for _ in range(len(services.recalled)))
+        for key, bank_key in tx.memories.banks_of(counts).items():
+            by_bank[bank_key][key] = counts[key]
+    for bank_key, own in by_bank.items():
+        with services.store.write(bank_key) as tx:
+            # After a restore, the same keys may name other memories.
+            if (bank := tx.banks.get(bank_key)) and bank.generation == generations[bank_key]:
+                tx.memories.add_recalls(own)
 
 
 def purge_expired(services: Services) -> None:

@@ -48,6 +48,8 @@ class Job:
     items_count: int = 0
     awaited: bool = False
     """A caller is waiting for the job, so its row is deleted when it succeeds."""
+    is_bulk: bool = False
+    """The job is an import or a long retain, which live turns do not wait for."""
     failures: int = 0
     error: str | None = None
     due_at: datetime

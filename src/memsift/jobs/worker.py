@@ -1,4 +1,4 @@
-"""The worker thread. It runs jobs one step at a time, so that a long job does not block the others."""
+"""The worker. Each of its threads runs jobs one step at a time, and takes the banks in turn."""
 
 import logging
 import math
@@ -7,7 +7,7 @@ import time
 import traceback
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from memsift.domain.errors import MemsiftError, ModelError, StoreError
@@ -37,30 +37,47 @@ class Chore:
     due: float = 0.0
 
 
+@dataclass(slots=True)
+class Lane:
+    """The work of one thread, which no other lane holds up. Its chores run while it has no job."""
+
+    steps: Mapping[str, Step] = field(default_factory=dict)
+    chores: Sequence[Chore] = ()
+    bulk: bool | None = None
+    """Whether it takes only bulk jobs, or only the others. None takes both."""
+    last_bank: int = field(default=0, init=False)
+    unreleased: Job | None = field(default=None, init=False)
+    woken: threading.Event = field(default_factory=threading.Event, init=False)
+
+
 class Worker:
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store, self._clock = store, clock
-        self._wake = threading.Event()
         self._stopping = threading.Event()
         self._progress = threading.Condition()
-        self._thread: threading.Thread | None = None
+        self._lanes: Sequence[Lane] = ()
+        self._threads: list[threading.Thread] = []
         self._refusal: StoreError | None = None
         """The store error that blocked the last step. Cleared when a step succeeds."""
-        self._unreleased: Job | None = None
 
-    def start(self, steps: Mapping[str, Step], chores: Sequence[Chore]) -> None:
-        self._take_back_leases(steps.keys())
-        self._thread = threading.Thread(target=self._run, args=(steps, chores), name="worker", daemon=True)
-        self._thread.start()
+    def start(self, *lanes: Lane) -> None:
+        self._take_back_leases({kind for lane in lanes for kind in lane.steps})
+        self._lanes = lanes
+        for lane in lanes:
+            thread = threading.Thread(target=self._run, args=(lane,), name="worker", daemon=True)
+            thread.start()
+            self._threads.append(thread)
 
     def stop(self, seconds: float = 10) -> None:
+        deadline = time.monotonic() + seconds
         self._stopping.set()
         self.wake()
-        if self._thread:
-            self._thread.join(seconds)
+        for thread in self._threads:
+            thread.join(deadline - time.monotonic())
 
     def wake(self) -> None:
-        self._wake.set()
+        for lane in self._lanes:
+            lane.woken.set()
 
     def wait(self, done: Callable[[], bool], seconds: float = math.inf) -> bool:
         """Block until `done()`, checked after each step, or the timeout. With no timeout, a store error is raised."""
@@ -84,32 +101,32 @@ class Worker:
                 with self._store.queue() as jobs:
                     jobs.end_leases(self._clock(), kinds)
 
-    def _run(self, steps: Mapping[str, Step], chores: Sequence[Chore]) -> None:
-        for chore in chores:
+    def _run(self, lane: Lane) -> None:
+        for chore in lane.chores:
             chore.due = time.monotonic()
         reported = None
         while not self._stopping.is_set():
-            self._wake.clear()
+            lane.woken.clear()
             try:
-                busy = self._take_step(steps)
-                busy |= self._do_chore(chores, _CHORE_TIMEOUT_SECONDS if busy else 0)
+                busy = self._take_step(lane)
+                busy |= self._do_chore(lane.chores, _CHORE_TIMEOUT_SECONDS if busy else 0)
                 reported = None if busy else reported
             except Exception as error:  # noqa: BLE001 - nothing may end the worker.
                 if _cause(error) != reported:
                     reported = _report("Background work", error)
                 busy = False
             if not busy:
-                self._wake.wait(POLL_SECONDS)
+                lane.woken.wait(POLL_SECONDS)
 
-    def _take_step(self, steps: Mapping[str, Step]) -> bool:
+    def _take_step(self, lane: Lane) -> bool:
         """Run one step of a due job, if any. A store error is not the job's fault, so the job is retried."""
         try:
-            job = self._claim(steps.keys()) if steps else None
+            job = self._claim(lane) if lane.steps else None
             if job is None:
                 return False
-            self._unreleased = job
-            self._do(job, steps[job.type])
-            self._unreleased = self._refusal = None
+            lane.unreleased, lane.last_bank = job, job.bank
+            self._do(job, lane.steps[job.type])
+            lane.unreleased = self._refusal = None
         except StoreError as error:
             self._refusal = error
             raise
@@ -140,17 +157,17 @@ class Worker:
                 chore.due = time.monotonic()
         return True
 
-    def _claim(self, kinds: Collection[str]) -> Job | None:
-        if self._unreleased:
+    def _claim(self, lane: Lane) -> Job | None:
+        if lane.unreleased:
             with self._store.queue() as jobs:
-                jobs.renew(self._unreleased.key, self._clock())
-            self._unreleased = None
+                jobs.renew(lane.unreleased.key, self._clock())
+            lane.unreleased = None
         with self._store.read() as tx:
-            if tx.jobs.next_due(self._clock(), kinds) is None:
+            if tx.jobs.next_due(self._clock(), lane.steps, bulk=lane.bulk) is None:
                 return None
         with self._store.queue() as jobs:
             now = self._clock()
-            return jobs.claim(now, kinds, now + LEASE)
+            return jobs.claim(now, lane.steps, now + LEASE, bulk=lane.bulk, after_bank=lane.last_bank)
 
     @contextmanager
     def _renewing(self, job: Job) -> Iterator[None]:
@@ -169,7 +186,7 @@ class Worker:
             renewer.join()
 
     def _release(self, claimed: Job, *, more: bool) -> None:
-        with self._store.write() as tx:
+        with self._store.write(claimed.bank) as tx:
             job, now = tx.jobs.get(claimed.key), self._clock()
             if job is None or job.status != "processing":  # The job was cancelled, or its step postponed it.
                 return
@@ -182,7 +199,7 @@ class Worker:
 
     def _postpone(self, claimed: Job, cause: str) -> None:
         """Delay a job whose model is missing. Postponed jobs come due together, which keeps them in order."""
-        with self._store.write() as tx:
+        with self._store.write(claimed.bank) as tx:
             job, now = tx.jobs.get(claimed.key), self._clock()
             if job and job.status in UNFINISHED:
                 due_at = now + POSTPONED - (now - EARLIEST) % POSTPONED
@@ -191,7 +208,7 @@ class Worker:
                 )
 
     def _fail(self, claimed: Job, cause: str) -> None:
-        with self._store.write() as tx:
+        with self._store.write(claimed.bank) as tx:
             job, now = tx.jobs.get(claimed.key), self._clock()
             if job is None or job.status not in UNFINISHED:
                 return

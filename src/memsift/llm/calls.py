@@ -17,6 +17,7 @@ from memsift.domain.selection import Window
 from memsift.models.llm import Completion, Endpoint, Prompt
 from memsift.models.llm.replies import object_in
 from memsift.services import Services
+from memsift.store.store import NO_BANK
 from memsift.text.editing import edit_strings
 from memsift.text.normalize import clean, count_tokens
 from memsift.text.secrets import Masker
@@ -125,7 +126,7 @@ class Caller:
     def note_refused(self, refusals: Counter[Refusal]) -> None:
         """Record how many of the last answer's proposals the checks refused, and why."""
         if refusals.total():
-            with self.services.store.write() as tx:
+            with self.services.store.write(self.bank or NO_BANK) as tx:
                 tx.llm_requests.update(self.requests[-1].key, dropped=refusals.total(), refusals=dict(+refusals))
 
     def ask_for(
@@ -138,7 +139,7 @@ class Caller:
         is_our_schema: bool = False,
     ) -> Read:
         # Sources are masked when they are stored. Questions, settings and old imports may not have been.
-        masker = Masker(value for _, value in list(self.services.recent_secrets))
+        masker = Masker(self._recent_secrets([[each.text for each in brief], material, schema]))
 
         def mask(text: str) -> str:
             return masker.mask(clean(text))
@@ -200,8 +201,21 @@ class Caller:
                 fault=fault,
             )
 
+    def _recent_secrets(self, sent: Any) -> list[str]:
+        """This process's recent secrets, and those of the others that are in what is sent."""
+        recent, strings = self.services.recent_secrets, list[str]()
+
+        def note(text: str) -> str:
+            strings.append(clean(text))
+            return text
+
+        edit_strings(sent, note)
+        with self.services.store.read() as tx:
+            bank = tx.banks.get(self.bank)
+        return [*recent.all(), *(recent.shared(bank).found_in(strings) if bank else ())]
+
     def _record(self, **values: Any) -> None:
-        with self.services.store.write() as tx:
+        with self.services.store.write(self.bank or NO_BANK) as tx:
             bank = self.bank if tx.banks.get(self.bank) else None
             request = LlmRequest(bank=bank, purpose=self.purpose, operation_id=self.operation_id, **values)
             self.requests.append(tx.llm_requests.add(request))

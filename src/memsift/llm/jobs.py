@@ -14,7 +14,7 @@ from memsift.llm import observe, refresh, reread
 from memsift.llm.calls import Caller, start_of_day
 from memsift.retain.transaction import journaled
 from memsift.services import Services
-from memsift.store.store import Transaction
+from memsift.store.store import NO_BANK, Transaction
 from memsift.webhooks.events import announced
 
 MOST_ATTEMPTS = 3
@@ -45,7 +45,7 @@ def steps(services: Services) -> dict[str, Step]:
 def attempt(services: Services, job: Job) -> bool:
     """Make one attempt at a job. It is counted first, so that a job that crashes the process cannot loop."""
     purpose, work = _WORK[job.type]
-    with services.store.write() as tx:
+    with services.store.write(job.bank) as tx:
         if job.failures >= MOST_ATTEMPTS:
             _give_up(tx, job)
             return False
@@ -53,7 +53,7 @@ def attempt(services: Services, job: Job) -> bool:
     try:
         work(Caller(services, job.bank, purpose, job.parent), job)
     except LlmError as error:
-        with services.store.write() as tx:
+        with services.store.write(job.bank) as tx:
             _after_failure(services, tx, job, error.fault)
     return False
 
@@ -66,7 +66,7 @@ def await_children(services: Services, operation: Job) -> bool:
         attempt(services, due[0])
         return True
     if operation.type == "retain":  # Hand it back to the retain worker to finish.
-        with services.store.write() as tx:
+        with services.store.write(operation.bank) as tx:
             tx.jobs.update(operation.key, type="batch_retain")
         services.worker.wake()
     return operation.type == "retain"
@@ -74,7 +74,7 @@ def await_children(services: Services, operation: Job) -> bool:
 
 def refresh_now(services: Services, operation: Job) -> bool:
     """The step of a requested refresh. The operation fails if the first attempt does, though the job is retried."""
-    with services.store.write() as tx:
+    with services.store.write(operation.bank) as tx:
         if not _unrefreshed(tx, operation):
             return False
         now = services.clock()
@@ -82,7 +82,7 @@ def refresh_now(services: Services, operation: Job) -> bool:
         tx.jobs.defer(operation.bank, "refresh", operation.subject, now, parent=operation.id, **afresh)
     while await_children(services, operation):
         pass
-    with services.store.write() as tx:
+    with services.store.write(operation.bank) as tx:
         if (model := _unrefreshed(tx, operation)) and not tx.jobs.is_cancelled(operation.id):
             now, cause = services.clock(), FAULTS[model.fault] if model.fault else "its memories kept changing"
             tx.jobs.update(operation.key, status="failed", error=cause, updated_at=now, completed_at=now)
@@ -106,7 +106,7 @@ def consolidate(services: Services, job: Job) -> bool:
             journal.episodes.update(episode.key for episode in journal.tx.episodes.solved(bank.key))
     if services.llm is None:
         return False
-    with services.store.write() as tx:
+    with services.store.write(job.bank) as tx:
         now, bank = services.clock(), tx.banks.get(job.bank)
         if is_first and bank and bank.config.enable_observations:
             for fact in filter(observe.is_observable, tx.memories.page(bank.key, MemoryFilter(), now).items):
@@ -120,7 +120,7 @@ def consolidate(services: Services, job: Job) -> bool:
 
 def retry_now(services: Services, bank_id: str) -> int:
     """End the wait of a bank's jobs that are backing off."""
-    with services.store.write() as tx:
+    with services.store.write(bank_id) as tx:
         failed = [job for job in tx.jobs.deferred(tx.banks.named(bank_id).key) if job.error and job.status == "pending"]
         for job in failed:
             tx.jobs.update(job.key, due_at=services.clock())
@@ -131,7 +131,7 @@ def retry_now(services: Services, bank_id: str) -> int:
 
 
 def drop_old_requests(services: Services) -> None:
-    with services.store.write() as tx:
+    with services.store.write(NO_BANK) as tx:
         tx.llm_requests.drop_before(services.clock() - REQUESTS_KEPT)
 
 

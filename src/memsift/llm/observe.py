@@ -171,7 +171,7 @@ def _is_faithful(bank: Bank, text: str, sources: list[Memory]) -> bool:
 
 
 def _store(services: Services, jobs: list[Job], written: list[tuple[str, list[Memory]]]) -> None:
-    with services.store.write() as tx:
+    with services.store.write(jobs[0].bank) as tx:
         tx.jobs.delete(job.key for job in jobs)
         bank = tx.banks.get(jobs[0].bank)
         if bank is None or not written:

@@ -43,7 +43,7 @@ def refresh(caller: Caller, job: Job) -> None:
     began = services.clock()
     drafted = draft(caller, bank, model) if bank and model else None
     fault = drafted.fault if drafted and services.llm else None
-    with services.store.write() as tx:
+    with services.store.write(job.bank) as tx:
         now, current = services.clock(), tx.jobs.get(job.key)
         if tx.jobs.is_cancelled(job.parent):
             tx.jobs.delete([job.key])
@@ -83,7 +83,7 @@ def queue_due(services: Services) -> None:
     with services.store.read() as tx:
         due = [model for model in tx.mental_models.everywhere() if _is_due(tx, model, now)]
     for model in due:
-        with services.store.write() as tx:
+        with services.store.write(model.bank) as tx:
             if tx.mental_models.get(model.key):
                 tx.jobs.defer(model.bank, "refresh", model.key, now)
 

@@ -15,7 +15,7 @@ from memsift.llm.drafts import Related, Replacement, propose, related_to
 from memsift.llm.judge import LlmJudge
 from memsift.llm.observe import is_observable, mission_for
 from memsift.llm.turns import size_of
-from memsift.retain.compare import compare, until_committed
+from memsift.retain.compare import write_compared
 from memsift.retain.extract.labels import MEANINGS
 from memsift.retain.extract.windows import Window, stored_windows
 from memsift.retain.journal import Journal
@@ -48,11 +48,11 @@ def reread(caller: Caller, job: Job) -> None:
         read = _next(services, tx, job)
         rested = read and _worth_waiting_for(services, tx, job, read)
     if rested:
-        with services.store.write() as tx:
+        with services.store.write(job.bank) as tx:
             tx.jobs.update(job.key, status="pending", due_at=rested, failures=job.failures)
         return
     if read is None or read.window is None:
-        with services.store.write() as tx:
+        with services.store.write(job.bank) as tx:
             _move_on(services, tx, job, read.passages if read else [])
         return
     window = read.window
@@ -64,7 +64,11 @@ def reread(caller: Caller, job: Job) -> None:
         verdict = extractor.verdicts[candidate.statement.text]
         candidate.vector, candidate.named = vector, (*verdict.same, *verdict.replaces)
     judge = LlmJudge(extractor.verdicts, related.shown, services.judge)
-    until_committed(services, partial(_commit, services, job, read, related, plan, judge))
+    write = partial(_write, services, job, read, related, plan)
+    if (without_vector := write_compared(services, job.bank, plan.candidates, judge, write)) is None:
+        with services.store.write(job.bank) as tx:
+            tx.jobs.update(job.key, status="pending", due_at=services.clock())
+    embed(services, without_vector or ())
 
 
 def smaller_room(services: Services, tx: Transaction, job: Job) -> int | None:
@@ -126,26 +130,18 @@ def _may_hold_something(passage: Passage, window: Window) -> bool:
     return passage.role != "assistant" and (window.config.is_steered or passage.left_out != MEANINGS["chat"].why)
 
 
-def _commit(
-    services: Services, job: Job, read: _NextWindow, related: Related, plan: Replacement, judge: LlmJudge
-) -> bool:
-    revision = compare(services, job.bank, plan.candidates, judge)
-    with services.store.write() as tx:
-        bank = tx.banks.get(job.bank)
-        if bank is None:
-            return True
-        if bank.revision != revision:
-            return False
-        if not _is_unchanged(tx, bank, read, related):
-            tx.jobs.update(job.key, status="pending", due_at=services.clock())
-            return True
-        about = {"document_id": read.passages[0].document_id, "operation_id": job.parent}
-        with Journal.begin(tx, bank, "refine", LLM, services.clock(), **about) as journal:
-            plan.apply(journal)
-        _observe_later(journal, read.passages)
-        _move_on(services, tx, job, read.passages)
-    embed(services, journal.without_vector)
-    return True
+def _write(
+    services: Services, job: Job, read: _NextWindow, related: Related, plan: Replacement, tx: Transaction, bank: Bank
+) -> set[int]:
+    if not _is_unchanged(tx, bank, read, related):
+        tx.jobs.update(job.key, status="pending", due_at=services.clock())
+        return set()
+    about = {"document_id": read.passages[0].document_id, "operation_id": job.parent}
+    with Journal.begin(tx, bank, "refine", LLM, services.clock(), **about) as journal:
+        plan.apply(journal)
+    _observe_later(journal, read.passages)
+    _move_on(services, tx, job, read.passages)
+    return journal.without_vector
 
 
 def _observe_later(journal: Journal, passages: list[Passage]) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -31,12 +32,21 @@ def _give_way() -> None:
             os.nice(10)
 
 
-POOL = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "inference", _give_way)
+_THREADS = min(os.cpu_count() or 1, 8)
+POOL = ThreadPoolExecutor(_THREADS, "inference", _give_way)
 
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Map `work` over the items, one per core. This beats batching, needs no padding, and is deterministic."""
-    return list(POOL.map(work, items)) if len(items) > 1 else [work(item) for item in items]
+    if len(items) <= 1:
+        return [work(item) for item in items]
+    # Only a few are queued at a time, so that another thread's short list does not wait for all of a long one.
+    room, futures = threading.Semaphore(2 * _THREADS), []
+    for item in items:
+        room.acquire()
+        futures.append(POOL.submit(work, item))
+        futures[-1].add_done_callback(lambda _: room.release())
+    return [future.result() for future in futures]
 
 
 def open_graph(path: Path) -> onnxruntime.InferenceSession:

@@ -15,7 +15,7 @@ def catch_up(services: Services, bank_id: str, seconds: float = TIMEOUT_SECONDS)
     def is_current() -> bool:
         with services.store.read() as tx:
             jobs = tx.jobs.unfinished(tx.banks.named(bank_id).key)
-        return all(job.created_at < sent_after or job.is_postponed for job in jobs)
+        return all(job.is_bulk or job.created_at < sent_after or job.is_postponed for job in jobs)
 
     deadline, sent_after = time.monotonic() + seconds, services.clock() - JUST_SENT
     services.models.encoder.get(seconds)

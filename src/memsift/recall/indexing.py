@@ -23,11 +23,12 @@ def enter(services: Services, keys: Collection[int], *, by_meaning: bool = True)
     entries = [
         PassageEntry.of(passage, name, [*islice(made, len(own))]) for passage, own in zip(passages, cut, strict=True)
     ]
-    with services.store.write() as tx:
-        # One that was erased meanwhile must leave no trace.
-        digests = {key: passage.digest for key, passage in tx.passages.by_key(keys).items()}
-        current = {passage.key for passage in passages if digests.get(passage.key) == passage.digest}
-        tx.passage_entries.put([entry for entry in entries if entry.passage in current])
+    for bank in {passage.bank for passage in passages}:
+        with services.store.write(bank) as tx:
+            # One that was erased meanwhile must leave no trace.
+            digests = {key: each.digest for key, each in tx.passages.by_key(keys).items() if each.bank == bank}
+            current = {passage.key for passage in passages if digests.get(passage.key) == passage.digest}
+            tx.passage_entries.put([entry for entry in entries if entry.passage in current])
     return bool(name)
 
 
@@ -38,13 +39,18 @@ class Indexer:
         self._services = services
         self._entered = 0
         """Every passage up to this key has an entry."""
+        self._newest, self._writes = 0, frozenset[str]()
+        """The newest key at an earlier look, and the writes open then, which may yet commit lower keys."""
 
     def __call__(self) -> bool:
         services, encoder = self._services, self._services.models.encoder.get(wait=0)
+        have_ended = not self._writes or self._writes.isdisjoint(services.store.database.open_writes())
         with services.store.read() as tx:
             missing, newest = tx.passage_entries.missing(self._entered, BY_WORDS_AT_ONCE), tx.passages.newest_key()
             lacking = tx.passage_entries.without_vectors(encoder.name, AT_ONCE) if encoder else []
-        self._entered = missing[0] - 1 if missing else newest
+        if have_ended:
+            self._entered = min(self._newest, missing[0] - 1 if missing else newest)
+            self._newest, self._writes = newest, services.store.database.open_writes()
         if missing:  # Words come first, since they cost little.
             enter(services, missing, by_meaning=False)
         return bool(missing) or (bool(lacking) and enter(services, lacking))

@@ -30,7 +30,7 @@ BY_MEANING, BY_WORDS = 7, 5
 SEARCHED_WHOLE, SEARCHED_BY_MEANING, SEARCHED_BY_WORDS = 2000, 40, 300  # In a large bank.
 RULINGS_COMPARED = 3
 READING_BUDGET = 24  # Pairs in one batch. It is there for bulk loads, which the entailment model would dominate.
-_COMMIT_ATTEMPTS = 3
+_COMMIT_ATTEMPTS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,19 +51,90 @@ class RulingsInForce:
         return cls(in_force, tx.rulings.vectors(bank.key) if in_force else {})
 
 
-def compare(services: Services, bank_key: int, candidates: Sequence[Candidate], judge: Judge | None = None) -> int:
-    """Fill in each candidate's relations, and return the bank's revision at which they hold."""
+@dataclass(frozen=True, slots=True)
+class _Stored:
+    """What the store holds for a batch of candidates to be compared with."""
+
+    bank: Bank
+    rulings: RulingsInForce
+    nearest: dict[int, list[_Counterpart]]
+
+    @property
+    def compared(self) -> tuple[object, ...]:
+        """While this stays the same, so do the candidates' relations."""
+        pairs = {(at, each.other, each.claim.text, each.is_later) for at, own in self.nearest.items() for each in own}
+        return self.bank.generation, self.rulings.in_force, pairs
+
+
+class _CachingJudge:
+    """A judge that is asked about each pair once, so that comparing again costs only what is new."""
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self._relations: dict[tuple[str, str, int | None], Relation] = {}
+
+    def __call__(self, pairs: Sequence[tuple[Claim, Claim]], *, budget: int | None = None) -> list[Relation]:
+        names = [(earlier.text, later.text, budget) for earlier, later in pairs]
+        fresh = [at for at, name in enumerate(names) if name not in self._relations]
+        judged = self._judge([pairs[at] for at in fresh], budget=budget)
+        self._relations.update(zip([names[at] for at in fresh], judged, strict=True))
+        return [self._relations[name] for name in names]
+
+
+def compare(services: Services, bank_key: int, candidates: Sequence[Candidate], judge: Judge | None = None) -> None:
+    """Fill in each candidate's relations."""
     lift_personal(candidates, services.models)  # Only memories of one scope are compared.
+    if stored := _read(services, bank_key, candidates):
+        _relate_to(stored, candidates, judge or services.judge, services.models)
+
+
+def write_compared(
+    services: Services,
+    bank_key: int,
+    candidates: Sequence[Candidate],
+    judge: Judge,
+    write: Callable[[Transaction, Bank], set[int]],
+) -> set[int] | None:
+    """Compare, then `write` in a transaction in which the relations still hold, and return what `write` does.
+
+    No model runs under the bank's lock: if another write brought something new to compare, the lock is given up.
+    None means that nothing was written, since the bank is gone or kept changing.
+    """
+    lift_personal(candidates, services.models)
+    caching = _CachingJudge(judge)
+    stored = _read(services, bank_key, candidates)
+    for _ in range(_COMMIT_ATTEMPTS):
+        if stored is None:
+            break
+        _relate_to(stored, candidates, caching, services.models)
+        judged, stored = stored, _refreshed(services, stored, candidates)  # Most changes are found before the lock.
+        if stored and stored.compared == judged.compared:
+            with services.store.write(bank_key) as tx:
+                if (stored := _refreshed(services, stored, candidates)) and stored.compared == judged.compared:
+                    return write(tx, stored.bank)
+    return None
+
+
+def _refreshed(services: Services, stored: _Stored, candidates: Sequence[Candidate]) -> _Stored | None:
+    with services.store.read() as tx:
+        bank = tx.banks.get(stored.bank.key)
+    if bank and (bank.generation, bank.revision) == (stored.bank.generation, stored.bank.revision):
+        return replace(stored, bank=bank)
+    return _read(services, stored.bank.key, candidates)
+
+
+def _read(services: Services, bank_key: int, candidates: Sequence[Candidate]) -> _Stored | None:
+    """None if the bank is gone."""
     labelled = {place: candidate for place, candidate in enumerate(candidates) if candidate.statement.kind}
     with services.store.read() as tx:
         bank = tx.banks.get(bank_key)
         if bank is None:
-            return 0
+            return None
         rulings, rankings = RulingsInForce.of(tx, bank), nearest_stored(services, tx, bank, list(labelled.values()))
         nearest = {place: [*found, *labelled[place].named] for place, found in zip(labelled, rankings, strict=True)}
         keys = {key for found in nearest.values() for key in found}
         memories, vectors = tx.memories.by_key(keys), tx.memories.vectors(keys)
-    stored = {
+    counterparts = {
         place: [
             _Counterpart(("memory", key), Claim(memory.text, vectors[key]), memory.last_said > candidate.time)
             for key in dict.fromkeys(nearest[place])
@@ -71,9 +142,12 @@ def compare(services: Services, bank_key: int, candidates: Sequence[Candidate], 
         ]
         for place, candidate in labelled.items()
     }
-    neighbours = dict(enumerate(earlier_neighbours(bank, candidates)))
-    relate(bank, candidates, neighbours, rulings, judge or services.judge, services.models, stored, READING_BUDGET)
-    return bank.revision
+    return _Stored(bank, rulings, counterparts)
+
+
+def _relate_to(stored: _Stored, candidates: Sequence[Candidate], judge: Judge, models: Models) -> None:
+    neighbours = dict(enumerate(earlier_neighbours(stored.bank, candidates)))
+    relate(stored.bank, candidates, neighbours, stored.rulings, judge, models, stored.nearest, READING_BUDGET)
 
 
 def relate(
@@ -109,13 +183,6 @@ def nearest_stored(services: Services, tx: Transaction, bank: Bank, candidates: 
         return []
     index = services.indexes.of(tx, bank, services.settings.large_bank)
     return [_nearest_stored(index, bank, candidate) for candidate in candidates]
-
-
-def until_committed(services: Services, commit: Callable[[], bool]) -> None:
-    """Call `commit` until it succeeds. It compares and then writes, and returns False if the bank changed between."""
-    if not any(commit() for _ in range(_COMMIT_ATTEMPTS - 1)):
-        with services.store.paused():  # The bank keeps changing, so let the others wait this once.
-            commit()
 
 
 def _nearest_stored(index: Index, bank: Bank, candidate: Candidate) -> list[int]:

@@ -165,6 +165,8 @@ def _to_forget(candidate: Candidate, known: Known) -> list[Memory]:
     terms = set(search_terms(candidate.statement.text))
     earlier = [each for each in known.related if each[0].state == "valid" and each[0].last_said <= candidate.time]
     named = [memory for memory, _ in earlier if terms and terms <= set(search_terms(memory.text))]
+    if candidate.passage.extractor_version:
+        return named  # The request was read before, and has had its most similar memory.
     nearest = max(earlier, key=lambda each: each[1].cosine, default=None)
     return named or ([nearest[0]] if nearest and nearest[1].cosine >= ABOUT else [])
 

@@ -29,7 +29,7 @@ def dry_run(services: Services, bank_id: str, item: Item, overrides: dict[str, A
         bank, now = tx.banks.find(bank_id), services.clock()
     config = BankConfig.of((bank.overrides if bank else {}) | overrides)
     owning = bank or Bank(id=bank_id, name=bank_id, created_at=now, updated_at=now)
-    passages = passages_of(screen(services, owning, item), config, now)
+    passages = passages_of(screen(services, owning, services.recent_secrets.shared(owning), item), config, now)
     windows = unstored_windows([passages], config.for_strategy(item.strategy))
     segments = without_withdrawn(extract(windows, services.models))
     sifted = [

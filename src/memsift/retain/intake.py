@@ -14,6 +14,7 @@ from memsift.domain.memory import new_id
 from memsift.domain.source import Document, Part, Passage
 from memsift.retain.item import Item, count_passages, is_bulk, is_stored_as_is, passages_of, with_only
 from memsift.retain.journal import Journal
+from memsift.retain.process import BATCH, LIVE, count_fitting
 from memsift.retain.retraction import last_exchange, take_back
 from memsift.retain.screening import EARLIER_TURNS, ErasedSentences, screen, takes_back
 from memsift.retain.support import follow_evidence
@@ -35,13 +36,20 @@ class _Prepared:
 
 
 def retain(
-    services: Services, bank_id: str, items: Sequence[Item], actor: Actor, *, wait: bool, job_id: str | None = None
+    services: Services,
+    bank_id: str,
+    items: Sequence[Item],
+    actor: Actor,
+    *,
+    wait: bool,
+    job_id: str | None = None,
+    is_import: bool = False,
 ) -> Job:
     """Store the items. With `wait`, return once their memories can be recalled."""
     job = None
     while job is None:
         by_document, erasures = _prepare(services, bank_id, items, wait)
-        with services.store.write() as tx:
+        with services.store.write(bank_id) as tx:
             now = services.clock()
             bank = tx.banks.find_or_add(bank_id, now)
             if job_id and (earlier := tx.jobs.find(job_id)):
@@ -59,7 +67,10 @@ def retain(
                 name = "append" if prepared[0].item.append else "retain"
                 with Journal.begin(tx, bank, name, actor, now, document_id=document_id, operation_id=job.id) as journal:
                     _store(journal, job, document_id, existing.get(document_id), prepared)
+            job = replace(job, is_bulk=is_import or _is_long(tx, job))
+            tx.jobs.update(job.key, is_bulk=job.is_bulk)
     services.worker.wake()
+    services.recent_secrets.share(bank)
     if wait:
         wait_for(services, job)
     return job
@@ -67,7 +78,7 @@ def retain(
 
 def reprocess(services: Services, bank_id: str, document_id: str, actor: Actor) -> Job:
     """Extract from a document again under the bank's current settings. Unchanged statements keep their memories."""
-    with services.store.write() as tx:
+    with services.store.write(bank_id) as tx:
         bank, now = tx.banks.named(bank_id), services.clock()
         document = tx.documents.named(bank.key, document_id)
         job = tx.jobs.add(Job.new(bank.key, "batch_retain", now, document_id=document_id, items_count=1))
@@ -77,6 +88,7 @@ def reprocess(services: Services, bank_id: str, document_id: str, actor: Actor) 
             config, length = rules.get(passage.part or 0, (bank.config, 0))
             as_is = is_stored_as_is(config, passage.role, length)
             tx.passages.update(passage.key, job=job.key, as_is=as_is)
+        tx.jobs.update(job.key, is_bulk=_is_long(tx, job))
     services.worker.wake()
     return job
 
@@ -122,11 +134,12 @@ def _prepare(
         existing = tx.documents.by_id(bank.key, {mask_name(item.document_id) for item in items if item.document_id})
     _refuse_if_too_many(items, bank)
     erased, by_document = ErasedSentences(bank, erasures), defaultdict(list)
+    secrets = services.recent_secrets.shared(bank)
     shared = None if any(item.document_id for item in items) else new_id()
     for given in items:
         document_id = mask_name(given.document_id or shared or new_id())
         said_before = last_words[document_id]
-        item = erased.redacted_from(screen(services, bank, given, said_before), document_id, now)
+        item = erased.redacted_from(screen(services, bank, secrets, given, said_before), document_id, now)
         passages = passages_of(item, bank.config, now)
         by_document[document_id].append(_Prepared(item, passages, takes_back(given)))
         last_words[document_id] = [*said_before, *_spoken(passages)][-EARLIER_TURNS:]
@@ -135,6 +148,12 @@ def _prepare(
         short = (passage for each in new if not is_bulk(len(each.item.content)) for passage in each.passages)
         services.models.begin_encoding([passage.text for passage in short if passage.as_is])
     return by_document, erasures
+
+
+def _is_long(tx: Transaction, job: Job) -> bool:
+    """Whether the job is more than a live turn's work. What a client has only sent again does not count."""
+    waiting = tx.passages.waiting(job.key, BATCH + 1)
+    return len(waiting) > min(BATCH, count_fitting(waiting, LIVE))
 
 
 def _refuse_if_too_many(items: Sequence[Item], bank: Bank) -> None:

@@ -43,7 +43,7 @@ def hand_to_llm(services: Services, job: Job) -> bool:
         queued = [each for each in tx.jobs.children(job.id) if not each.error]
     if not any(each.status == "processing" or each.due_at <= services.clock() for each in queued):
         return False
-    with services.store.write() as tx:
+    with services.store.write(job.bank) as tx:
         tx.jobs.update(job.key, type="retain")
     services.llm_worker.wake()
     return True

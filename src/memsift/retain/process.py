@@ -16,7 +16,7 @@ from memsift.domain.source import Part, Passage
 from memsift.domain.statement import Segment, Statement
 from memsift.recall.indexing import enter
 from memsift.retain.candidate import Candidate
-from memsift.retain.compare import compare, until_committed
+from memsift.retain.compare import write_compared
 from memsift.retain.episodes import episode_of
 from memsift.retain.extract.extractor import VERSION, extract
 from memsift.retain.extract.windows import Window, stored_windows
@@ -30,7 +30,9 @@ from memsift.retain.vectors import embed
 from memsift.services import Services
 from memsift.store.store import Transaction
 
-BATCH, BATCH_CHARACTERS = 100, 30_000
+BATCH = 100
+BULK, LIVE = (BATCH, 10_000), (20, 2000)
+"""The most that a step reads: passages that no program wrote, and characters of notes and chunks."""
 CHUNKS_AT_ONCE = 20
 LONGEST_AWAITED = 6000
 """In characters. Longer text gets its vectors for source search in the background, so that no caller waits."""
@@ -55,27 +57,46 @@ class _Batch:
 
 def process(services: Services, job: Job) -> bool:
     """Do one batch of a retain, and say whether more remains."""
+    size = BULK if job.is_bulk else LIVE
+    with services.store.read() as tx:
+        first, documents = _first_in_order(tx, job)
     try:
-        _process_next(services, job, lambda tx: tx.passages.waiting(job.key, BATCH))
+        if first is job:
+            _process_next(services, job, size, lambda tx: tx.passages.waiting(job.key, BATCH))
+        else:
+            _process_next(services, first, size, lambda tx: tx.passages.never_read(first.key, documents, BATCH))
     except ModelError:
         # Notes can do without the model. Conversations wait for it.
-        if not _process_next(services, job, lambda tx: tx.passages.waiting_notes(job.key, BATCH)):
+        if not _process_next(services, job, size, lambda tx: tx.passages.waiting_notes(job.key, BATCH)):
             raise
     with services.store.read() as tx:
         return bool(tx.passages.waiting(job.key, 1))
 
 
-def _process_next(services: Services, job: Job, next_passages: Callable[[Transaction], list[Passage]]) -> bool:
+def _first_in_order(tx: Transaction, job: Job) -> tuple[Job, set[int]]:
+    """The job whose passages come first in the documents that this one is to read next, and those documents.
+
+    A document is read in order. So a job reads an earlier one's part of it first, rather than wait for all that job.
+    """
+    earlier = tx.jobs.retains_before(job)
+    documents = {passage.document for passage in tx.passages.waiting(job.key, BATCH)} if earlier else set()
+    return next((each for each in earlier if tx.passages.never_read(each.key, documents, 1)), job), documents
+
+
+def _process_next(
+    services: Services, job: Job, size: tuple[int, int], next_passages: Callable[[Transaction], list[Passage]]
+) -> bool:
     """Process the next passages. False if there were none."""
     with services.store.read() as tx:
-        bank, waiting = tx.banks.get(job.bank), _fitting(next_passages(tx))
+        bank, waiting = tx.banks.get(job.bank), next_passages(tx)
+        waiting = waiting[: max(count_fitting(waiting, size), 1)]
         if bank is None:
             return False
         current = [passage for passage in waiting if passage.position is not None]
         current.sort(key=lambda passage: (passage.document, passage.position))  # An edit has the newest key.
         # Chunks need only their vectors, so the first of them are written while the rest are being encoded.
-        size = CHUNKS_AT_ONCE if all(passage.as_is for passage in current) else BATCH
-        batches = [_read(tx, bank, current[at : at + size]) for at in range(0, len(current), size)]
+        at_once = CHUNKS_AT_ONCE if all(passage.as_is for passage in current) else BATCH
+        batches = [_read(tx, bank, current[at : at + at_once]) for at in range(0, len(current), at_once)]
     services.models.begin_encoding([text for batch in batches for text in _chunks_to_encode(batch)])
     for batch in batches:
         _make_memories(services, job, batch)
@@ -88,11 +109,11 @@ def _process_next(services: Services, job: Job, next_passages: Callable[[Transac
     return bool(waiting)
 
 
-def _fitting(passages: list[Passage]) -> list[Passage]:
-    """The leading passages that fit in a batch. Messages are not counted, since only their ends are read."""
-    sizes = accumulate(len(passage.text) for passage in passages if passage.role == "text" or passage.as_is)
-    beyond = sum(size > BATCH_CHARACTERS for size in sizes)
-    return passages[: max(len(passages) - beyond, 1)]
+def count_fitting(passages: list[Passage], size: tuple[int, int]) -> int:
+    """How many leading passages fit in a step. The length of messages is not counted: only their ends are read."""
+    counts = accumulate(not passage.is_from_program for passage in passages)
+    lengths = accumulate(len(passage.text) if passage.role == "text" or passage.as_is else 0 for passage in passages)
+    return sum(count <= size[0] and length <= size[1] for count, length in zip(counts, lengths, strict=True))
 
 
 def ruled_passages(tx: Transaction, links: Sequence[Evidence]) -> set[int]:
@@ -130,7 +151,8 @@ def _make_memories(services: Services, job: Job, batch: _Batch) -> None:
     urgent = [each for each in candidates if each.statement.kind or not is_bulk(each.part.length)]
     for candidate, vector in zip(urgent, services.models.encode([each.statement.text for each in urgent]), strict=True):
         candidate.vector = vector
-    until_committed(services, partial(_commit, services, job, batch, segments, candidates))
+    write = partial(_write, services, job, batch, segments, candidates)
+    embed(services, write_compared(services, job.bank, candidates, services.judge, write) or ())
 
 
 def _candidates(batch: _Batch, passage: Passage, segments: list[Segment]) -> list[Candidate]:
@@ -150,36 +172,44 @@ def _candidates(batch: _Batch, passage: Passage, segments: list[Segment]) -> lis
     return candidates
 
 
-def _commit(
-    services: Services, job: Job, batch: _Batch, segments: dict[int, list[Segment]], candidates: list[Candidate]
-) -> bool:
-    """Judge the candidates, then write the batch. False if the bank changed in between, so that it must be redone."""
-    revision = compare(services, job.bank, candidates)
+def _write(
+    services: Services,
+    job: Job,
+    batch: _Batch,
+    segments: dict[int, list[Segment]],
+    candidates: list[Candidate],
+    tx: Transaction,
+    bank: Bank,
+) -> set[int]:
+    """Write a batch whose candidates are judged, and return the keys of the memories that lack a vector."""
     by_passage = defaultdict(list)
     for place, candidate in enumerate(candidates):
         by_passage[candidate.passage.key].append((place, candidate))
         is_guessed = any(relation.is_guess for relation in candidate.relations.values())
         if is_guessed and candidate.passage.is_spoken and services.models.expects_entailment:
             raise ModelError(f"the entailment model is missing: {services.models.entailment.problem}")
-    with services.store.write() as tx:
-        bank, current = tx.banks.get(job.bank), tx.jobs.get(job.key)
-        if bank is None or current is None or current.status not in UNFINISHED:
-            return True
-        if bank.revision != revision:
-            return False
-        unchanged = _unchanged(tx, batch, segments)
-        journals = _journals(services, tx, bank, job, unchanged)
-        made: dict[int, int] = {}
-        with ExitStack() as stack:
-            for journal in journals.values():
-                stack.enter_context(journal)
-            for passage in unchanged:
-                journal, found = journals[passage.document_id], segments[passage.key]
-                _record(journal, batch, passage, found, by_passage[passage.key], made)
-            open_to_change = [each for each in unchanged if each.key not in batch.ruled]
-            queue_for_llm(services, tx, batch.bank, job, open_to_change, batch.parts)
-    embed(services, {key for journal in journals.values() for key in journal.without_vector})
-    return True
+    if (current := tx.jobs.get(job.key)) is None or current.status not in UNFINISHED:
+        return set()
+    unchanged = _unchanged(tx, batch, segments)
+    journals = _journals(services, tx, bank, job, unchanged)
+    made: dict[int, int] = {}
+    with ExitStack() as stack:
+        for journal in journals.values():
+            stack.enter_context(journal)
+        for passage in unchanged:
+            journal, found = journals[passage.document_id], segments[passage.key]
+            _record(journal, batch, passage, found, by_passage[passage.key], made)
+            if not passage.left_out and any(each.statement.forgets for _, each in by_passage[passage.key]):
+                _read_again_after_earlier(tx, job, passage)
+        open_to_change = [each for each in unchanged if each.key not in batch.ruled]
+        queue_for_llm(services, tx, batch.bank, job, open_to_change, batch.parts)
+    return {key for journal in journals.values() for key in journal.without_vector}
+
+
+def _read_again_after_earlier(tx: Transaction, job: Job, request: Passage) -> None:
+    """A request to forget must also reach what was sent before it, and is still unread in a job that it overtook."""
+    if earlier := tx.jobs.retains_before(job):
+        tx.passages.update(request.key, job=earlier[-1].key, left_out=None)
 
 
 def _unchanged(tx: Transaction, batch: _Batch, segments: dict[int, list[Segment]]) -> list[Passage]:
@@ -259,7 +289,7 @@ def _label_if_bare(journal: Journal, link: Evidence, statement: Statement) -> No
 
 
 def _drop_withdrawn(services: Services, job: Job, passages: list[Passage]) -> None:
-    with services.store.write() as tx:
+    with services.store.write(job.bank) as tx:
         bank = tx.banks.get(job.bank)
         gone = [passage for passage in tx.passages.by_key(p.key for p in passages).values() if passage.position is None]
         journals = _journals(services, tx, bank, job, gone) if bank else {}

@@ -12,6 +12,7 @@ from memsift.domain.history import Erasure
 from memsift.domain.source import SPEAKING
 from memsift.retain.item import Item
 from memsift.services import Services
+from memsift.store.recent_secrets import SharedSecrets
 from memsift.text.editing import edit_strings, edit_texts
 from memsift.text.normalize import digest, wording_digest
 from memsift.text.privacy import OFF_THE_RECORD, PRIVATE, is_off_the_record, refers_back
@@ -27,10 +28,10 @@ _MOST_CONTEXTS = 3  # Per distinct reply text.
 LONGEST_REQUEST = 20_000  # Characters. A longer turn is a paste.
 
 
-def screen(services: Services, bank: Bank, item: Item, said_before: Sequence[str] = ()) -> Item:
+def screen(services: Services, bank: Bank, shared: SharedSecrets, item: Item, said_before: Sequence[str] = ()) -> Item:
     """The item without its private text, and with its secrets masked. `said_before` is the document's last turns."""
     is_withheld = bool(said_before) and said_before[-1] == OFF_THE_RECORD
-    return _without_secrets(services, bank, _without_private(item, is_withheld), said_before)
+    return _without_secrets(services, bank, shared, _without_private(item, is_withheld), said_before)
 
 
 def takes_back(item: Item) -> bool:
@@ -64,10 +65,11 @@ class ErasedSentences:
         return item.edited(content=content, context=edit(item.context), metadata=metadata)
 
 
-def _without_secrets(services: Services, bank: Bank, item: Item, said_before: Sequence[str]) -> Item:
-    contexts, scope = _contexts(item, said_before), (bank.id, bank.scope_of(item))
-    recent = {value for its_scope, value in list(services.recent_secrets) if its_scope == scope}
-    masker = Masker(recent)
+def _without_secrets(
+    services: Services, bank: Bank, shared: SharedSecrets, item: Item, said_before: Sequence[str]
+) -> Item:
+    contexts, recent = _contexts(item, said_before), services.recent_secrets.of(bank, item)
+    masker = Masker(recent | shared.found_in(_strings_of(item), item))
 
     def read(text: str) -> str:
         return masker.read(text, contexts.get(_key(text), [()]))
@@ -77,8 +79,8 @@ def _without_secrets(services: Services, bank: Bank, item: Item, said_before: Se
 
     edit_texts(item.content, read, masker.read_field)
     edit_strings([item.context, item.metadata, list(item.entities)], read, masker.read_field)
-    services.recent_secrets.extend(
-        (scope, each) for each in masker.secrets if is_distinctive(each) and each not in recent
+    services.recent_secrets.add(
+        bank, item, (each for each in masker.secrets if is_distinctive(each) and each not in recent)
     )
     return item.edited(
         content=edit_texts(item.content, mask, mask_field),
@@ -88,6 +90,19 @@ def _without_secrets(services: Services, bank: Bank, item: Item, said_before: Se
         tags=list(map(mask_name, item.tags)),
         document_id=item.document_id and mask_name(item.document_id),
     )
+
+
+def _strings_of(item: Item) -> Iterator[str]:
+    """The item's text, with no JSON escapes. It is parsed only if this is read."""
+    strings: list[str] = []
+
+    def note(text: str) -> str:
+        strings.append(text)
+        return text
+
+    edit_texts(item.content, note)
+    edit_strings([item.context, item.metadata, list(item.entities)], note)
+    yield from strings
 
 
 def _contexts(item: Item, said_before: Sequence[str]) -> dict[str, list[Sequence[str]]]:

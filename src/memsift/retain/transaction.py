@@ -11,9 +11,11 @@ from memsift.services import Services
 
 
 @contextmanager
-def journaled(services: Services, bank_id: str, name: str, actor: Actor, **about: Any) -> Iterator[Journal]:
+def journaled(
+    services: Services, bank_id: str, name: str, actor: Actor, *other_banks: str, **about: Any
+) -> Iterator[Journal]:
     """A journal for one action in a write transaction. An exception rolls back both the changes and the entry."""
-    with services.store.write() as tx:
+    with services.store.write(bank_id, *other_banks) as tx:
         journal = Journal.begin(tx, tx.banks.named(bank_id), name, actor, services.clock(), **about)
         with journal:
             yield journal

@@ -17,11 +17,12 @@ def embed(services: Services, keys: Collection[int]) -> bool:
     vectors = services.models.encode([memory.text for memory in lacking], services.model_wait)
     if not any(vectors):
         return False
-    with services.store.write() as tx:
-        current = tx.memories.by_key(memory.key for memory in lacking)
-        for memory, vector in zip(lacking, vectors, strict=True):
-            if (found := current.get(memory.key)) and found.text == memory.text:
-                tx.memories.save(found, found, vector)
+    for bank in {memory.bank for memory in lacking}:
+        with services.store.write(bank) as tx:
+            current = tx.memories.by_key(memory.key for memory in lacking if memory.bank == bank)
+            for memory, vector in zip(lacking, vectors, strict=True):
+                if (found := current.get(memory.key)) and (found.bank, found.text) == (bank, memory.text):
+                    tx.memories.save(found, found, vector)
     return True
 
 
@@ -43,7 +44,7 @@ def fill_ruling_vectors(services: Services) -> bool:
     vectors = services.models.encode([ruling.text or "" for ruling in lacking], wait=0)
     if not any(vectors):
         return False
-    with services.store.write() as tx:
-        for ruling, vector in zip(lacking, filter(None, vectors), strict=True):
+    for ruling, vector in zip(lacking, filter(None, vectors), strict=True):
+        with services.store.write(ruling.bank) as tx:
             tx.rulings.give_vector(ruling, vector)
     return True

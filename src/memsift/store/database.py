@@ -33,8 +33,11 @@ class Database(Protocol):
     def read(self) -> AbstractContextManager[sa.Connection]:
         """A read transaction on a snapshot, which later writes do not change."""
 
-    def write(self) -> AbstractContextManager[sa.Connection]:
-        """A write transaction. Only one runs at a time, among all processes."""
+    def write(self, *banks: int | str) -> AbstractContextManager[sa.Connection]:
+        """A write transaction that has these banks to itself, among all processes, or with none the whole store."""
+
+    def open_writes(self) -> frozenset[str]:
+        """Names for the writes in progress that may commit after a later one, and so with lower keys than it."""
 
     def write_rows(self) -> AbstractContextManager[sa.Connection]:
         """A write that relies only on the rows that it locks, and so may pass other writers."""
@@ -46,6 +49,12 @@ class Database(Protocol):
 
     def is_shared(self) -> bool:
         """Whether other processes are known to be at work on it."""
+
+    def share(self, fingerprints: frozenset[tuple[int, int]]) -> None:
+        """Show pairs of 31-bit numbers to other processes, in RAM only, until the next call or this process's end."""
+
+    def shared(self) -> list[tuple[int, int]]:
+        """What all processes `share`."""
 
     def scrub(self) -> list[str]:
         """Clear deleted text out of the files, and name the places where some may be left."""

@@ -1,7 +1,7 @@
 """Opening a bank's index, and keeping those of the banks that were used last in memory."""
 
 import threading
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar, cast
@@ -56,8 +56,7 @@ class Indexes:
         with self._lock:
             index = cast(Loaded, self._indexes.get(name) or self._indexes.setdefault(name, kind()))
             self._indexes.move_to_end(name)
-            # A question may use both of a bank's indexes, so the last two stay.
-            while len(self._indexes) > 2 and self._is_full():
+            while self._is_full():
                 self._indexes.popitem(last=False)
         with index.lock:
             try:
@@ -68,4 +67,9 @@ class Indexes:
             yield index
 
     def _is_full(self) -> bool:
-        return len(self._indexes) > MOST_INDEXES or sum(index.weight for index in self._indexes.values()) > MOST_ROWS
+        """There is always room for the two largest banks and some small ones, so that none reloads the others."""
+        rows: Counter[int] = Counter()
+        for (bank, _), index in self._indexes.items():
+            rows[bank] += index.weight
+        largest = sum(count for _, count in rows.most_common(2))
+        return len(self._indexes) > MOST_INDEXES or rows.total() > max(MOST_ROWS, largest + MOST_ROWS // 4)

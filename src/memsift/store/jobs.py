@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from memsift.domain.job import DEFERRED, UNFINISHED, Job, JobType
 from memsift.domain.selection import Page, Paging
 from memsift.store.records import Condition, Records
-from memsift.store.tables import jobs
+from memsift.store.tables import jobs, passages
 
 IS_OPERATION = jobs.c.type.not_in(DEFERRED)
 _WAITS = (jobs.c.type.in_(DEFERRED), jobs.c.status.in_(UNFINISHED))
@@ -25,20 +25,33 @@ class Jobs(Records[Job]):
     def is_cancelled(self, job_id: str | None) -> bool:
         return bool(self._count(jobs.c.id == job_id, jobs.c.status == "cancelled"))
 
-    def next_due(self, now: datetime, kinds: Collection[str], skipped_banks: Collection[int] = ()) -> Job | None:
-        """The job that has waited longest for a step. One whose worker died is due when its lease ends.
+    def next_due(
+        self,
+        now: datetime,
+        kinds: Collection[str],
+        *,
+        bulk: bool | None = None,
+        after_bank: int = 0,
+        skipped_banks: Collection[int] = (),
+    ) -> Job | None:
+        """The job that has waited longest in the next bank that has one, so that banks take turns.
 
-        A bank takes one step of these kinds at a time, so that its turns are read in the order in which they came.
+        A bank takes one such step at a time, so that its turns are read in the order in which they came. A job whose
+        worker died is due when its lease ends. `bulk` selects only bulk jobs, or only the others.
         """
-        busy = sa.select(jobs.c.bank).where(*self._leased(now, kinds)).correlate(None)
-        query = self._select(jobs.c.status.in_(UNFINISHED), jobs.c.due_at <= now, jobs.c.type.in_(list(kinds)))
+        sized = [] if bulk is None else [jobs.c.is_bulk == bulk]
+        busy = sa.select(jobs.c.bank).where(*self._leased(now, kinds), *sized).correlate(None)
+        query = self._select(jobs.c.status.in_(UNFINISHED), jobs.c.due_at <= now, jobs.c.type.in_(list(kinds)), *sized)
         query = query.where(jobs.c.bank.not_in(busy), jobs.c.bank.not_in(list(skipped_banks)))
-        return next(iter(self._read(query.order_by(jobs.c.due_at, jobs.c.key).limit(1))), None)
+        query = query.order_by(jobs.c.bank <= after_bank, jobs.c.bank, jobs.c.due_at, jobs.c.key)
+        return next(iter(self._read(query.limit(1))), None)
 
-    def claim(self, now: datetime, kinds: Collection[str], until: datetime) -> Job | None:
+    def claim(
+        self, now: datetime, kinds: Collection[str], until: datetime, *, bulk: bool | None = None, after_bank: int = 0
+    ) -> Job | None:
         """Lease the next job. If another worker is taking a bank's next job, that whole bank is skipped."""
         skipped: list[int] = []
-        while job := self.next_due(now, kinds, skipped):
+        while job := self.next_due(now, kinds, bulk=bulk, after_bank=after_bank, skipped_banks=skipped):
             unchanged = self._select(jobs.c.key == job.key, jobs.c.status == job.status, jobs.c.due_at == job.due_at)
             if self._read(unchanged.with_for_update(skip_locked=True, key_share=True)):
                 self.update(job.key, status="processing", due_at=until, updated_at=now)
@@ -62,6 +75,11 @@ class Jobs(Records[Job]):
 
     def unfinished(self, bank: int) -> list[Job]:
         return self._all(jobs.c.status.in_(UNFINISHED), jobs.c.bank == bank, IS_OPERATION)
+
+    def retains_before(self, job: Job) -> list[Job]:
+        """The bank's earlier retains that have passages left, oldest first, except those that are failing."""
+        earlier = (jobs.c.bank == job.bank, jobs.c.key < job.key, jobs.c.status.in_(UNFINISHED), jobs.c.failures == 0)
+        return self._all(*earlier, sa.exists().where(passages.c.job == jobs.c.key))
 
     def defer(self, bank: int, kind: JobType, subject: int, now: datetime, **values: Any) -> None:
         """Queue a deferred job. One that waits already takes these values, and keeps its count of attempts."""

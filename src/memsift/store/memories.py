@@ -168,8 +168,12 @@ class Memories(Records[Memory]):
         self._update_where(*of_stage, expires_at=later, revision=self._revision(bank))
         MentalModels(self._connection).follow_expiry(*of_stage)
 
+    def banks_of(self, keys: Iterable[int]) -> dict[int, int]:
+        rows = self._connection.execute(sa.select(memories.c.key, memories.c.bank).where(self._among("key", keys)))
+        return {key: bank for key, bank in rows}  # noqa: C416
+
     def add_recalls(self, counts: Mapping[int, int]) -> None:
-        """A statement for each count, not for each memory: every other writer waits meanwhile."""
+        """A statement for each count, not for each memory: the bank's other writers wait meanwhile."""
         for count in set(counts.values()):
             keys = [key for key in counts if counts[key] == count]
             self._update_where(self._among("key", keys), recalls=memories.c.recalls + count)

@@ -70,6 +70,12 @@ class Passages(Records[Passage]):
         query = self._select(passages.c.job == job).order_by(passages.c.key)
         return self._read(query.where(_CURRENT).limit(limit)) or self._read(query.limit(limit))
 
+    def never_read(self, job: int, document_keys: Collection[int], limit: int) -> list[Passage]:
+        """A job's next passages in these documents, except those that it would only read again."""
+        waiting = (passages.c.job == job, _CURRENT, passages.c.extractor_version.is_(None))
+        query = self._select(*waiting, self._among("document", document_keys))
+        return self._read(query.order_by(passages.c.key).limit(limit))
+
     def waiting_notes(self, job: int, limit: int) -> list[Passage]:
         """A job's next passages that are no turns of a conversation."""
         return self._read(self._select(passages.c.job == job, _CURRENT, ~_SPOKEN).order_by(passages.c.key).limit(limit))

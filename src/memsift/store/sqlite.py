@@ -56,11 +56,15 @@ class Sqlite:
         return self._begin("BEGIN")
 
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
+    def write(self, *banks: int | str) -> Iterator[sa.Connection]:
+        """SQLite has one writer for all banks."""
         with self.paused(), self._begin("BEGIN IMMEDIATE") as connection:
             yield connection
 
     write_rows = write
+
+    def open_writes(self) -> frozenset[str]:
+        return frozenset()
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -94,6 +98,12 @@ class Sqlite:
 
     def is_shared(self) -> bool:
         return False
+
+    def share(self, fingerprints: frozenset[tuple[int, int]]) -> None:
+        """One server takes every request, so there is nobody to tell."""
+
+    def shared(self) -> list[tuple[int, int]]:
+        return []
 
     def scrub(self) -> list[str]:
         """Clear deleted text out of the file. `secure_delete` alone misses the copies left when pages were split."""

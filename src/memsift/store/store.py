@@ -29,6 +29,9 @@ from memsift.store.webhooks import Deliveries, Webhooks
 from memsift.store.whole_bank import WholeBank
 from memsift.store.whole_store import WholeStore
 
+NO_BANK = ""
+"""What a write names for rows that belong to no bank, such as keys. No bank has this id."""
+
 
 class Transaction:
     def __init__(self, connection: sa.Connection) -> None:
@@ -96,9 +99,12 @@ class Store:
             yield Transaction(connection)
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
-        """One writer at a time, among all processes. An exception undoes all that it did."""
-        with self.database.write() as connection:
+    def write(self, *banks: int | str) -> Iterator[Transaction]:
+        """One writer at a time in a bank, among all processes. An exception undoes all that it did.
+
+        Name the banks to be written: one by its key, or any by their ids. With none, the whole store is locked.
+        """
+        with self.database.write(*banks) as connection:
             yield Transaction(connection)
 
     @contextmanager

@@ -47,7 +47,7 @@ def request_export(
     """Record an export. `name` identifies the copy in erasure receipts, and selects Markdown if it ends in `.md`."""
     if not data and not settings:
         raise InvalidError("include_data: an export needs the data, the bank's settings or both")
-    with services.store.write() as tx:
+    with services.store.write(bank_id) as tx:
         bank, now = tx.banks.named(bank_id), services.clock()
         kind: JobType = "export_bank" if settings and not only else "export_documents"
         job = Job.new(bank.key, kind, now, status="completed", completed_at=now)

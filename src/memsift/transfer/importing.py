@@ -35,6 +35,11 @@ class ImportOptions:
     settings: bool = True
     dry_run: bool = False
 
+    @property
+    def banks(self) -> list[str]:
+        """The banks that the import writes to."""
+        return [self.bank_id, *([self.asked_of] if self.asked_of else [])]
+
 
 @dataclass(frozen=True, slots=True)
 class Imported:
@@ -74,7 +79,7 @@ def _target(tx: Transaction, request: ImportOptions) -> Bank | None:
 
 def _restore(services: Services, dump: restoring.Dump, request: ImportOptions) -> Imported:
     tally, job, erased = Tally(), None, False
-    with suppress(_DryRunError), services.store.write() as tx:
+    with suppress(_DryRunError), services.store.write(*request.banks) as tx:
         now, operation_id = services.clock(), new_id()
         bank = _target(tx, request) or tx.banks.find_or_add(request.bank_id, now)
         bank = restoring.load(tx, bank, dump, tally, now, settings=request.settings)
@@ -92,7 +97,7 @@ def _restore(services: Services, dump: restoring.Dump, request: ImportOptions) -
 
 def _merge(services: Services, bundle: Bundle, origin: restoring.Origin | None, request: ImportOptions) -> Imported:
     tally, operation_id = Tally(secrets=screening.mask(bundle)), new_id()
-    with suppress(_DryRunError), services.store.write() as tx:
+    with suppress(_DryRunError), services.store.write(*request.banks) as tx:
         now = services.clock()
         bank = _target(tx, request) or tx.banks.find_or_add(request.bank_id, now)
         screening.redact_erased(
@@ -118,9 +123,11 @@ def _merge(services: Services, bundle: Bundle, origin: restoring.Origin | None, 
         retaining.rehearse(services, bank, unstored, tally)
         return Imported(tally, None)
     if unstored.items:
-        job = intake.retain(services, bank.id, unstored.items, request.actor, wait=False, job_id=operation_id)
+        job = intake.retain(
+            services, bank.id, unstored.items, request.actor, wait=False, job_id=operation_id, is_import=True
+        )
         return Imported(tally, job)
-    with services.store.write() as tx:
+    with services.store.write(*request.banks) as tx:
         return Imported(tally, _done(tx, request, operation_id, services.clock()))
 
 
@@ -166,7 +173,7 @@ def _embed_rulings(services: Services, bank_id: str) -> None:
         lacking = {each.key: each.text for each in tx.rulings.in_force(bank.key) if each.text and not vectors[each.key]}
     if lacking:
         made = dict(zip(lacking, services.models.encode(list(lacking.values()), services.model_wait), strict=True))
-        with services.store.write() as tx:
+        with services.store.write(bank_id) as tx:
             for key, ruling in tx.rulings.by_key(lacking).items():
                 if ruling.text == lacking[key]:
                     tx.rulings.update(key, **vector_columns(made[key]))

@@ -93,7 +93,7 @@ def load(tx: Transaction, bank: Bank, dump: Dump, tally: Tally, now: datetime, *
     tx.banks.update(bank.key, **own, updated_at=now)
     # Passages that were unprocessed when the archive was made need a new job.
     is_waiting = any(row["job"] for row in dump.tables.get("passages", []))
-    job = tx.jobs.add(Job.new(bank.key, "batch_retain", now)) if is_waiting else None
+    job = tx.jobs.add(Job.new(bank.key, "batch_retain", now, is_bulk=True)) if is_waiting else None
     tx.whole_bank.load(bank, dump.tables, job.key if job else None)
     _count(tx, bank, tally, now)
     return bank

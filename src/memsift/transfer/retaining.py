@@ -33,7 +33,8 @@ class Unstored:
 def unstored_in(services: Services, bank: Bank, notes: Sequence[Note], tally: Tally) -> Unstored:
     """The items to retain for these notes. A document that would not change is skipped."""
     now, by_document, unstored = services.clock(), defaultdict(list), Unstored([], [])
-    screened = [screen(services, bank, Item(**note.model_dump())) for note in notes]
+    shared = services.recent_secrets.shared(bank)
+    screened = [screen(services, bank, shared, Item(**note.model_dump())) for note in notes]
     with services.store.read() as tx:
         rulings = {ruling.digest: ruling for ruling in tx.rulings.in_force(bank.key)}
         for note, given in zip(notes, screened, strict=True):

@@ -19,15 +19,15 @@ _senders = threading.BoundedSemaphore(MOST_SENDERS)
 
 def deliver_due(services: Services) -> None:
     with services.store.read() as tx:
-        waiting = tx.deliveries.waiting_webhooks(services.clock())
-    for key in waiting:
+        waiting = tx.webhooks.by_key(tx.deliveries.waiting_webhooks(services.clock()))
+    for key, webhook in waiting.items():
         if _senders.acquire(blocking=False):
-            threading.Thread(target=_drain, args=(services, key), name="webhook", daemon=True).start()
+            threading.Thread(target=_drain, args=(services, webhook.bank, key), name="webhook", daemon=True).start()
 
 
-def _drain(services: Services, key: int) -> None:
+def _drain(services: Services, bank_key: int, key: int) -> None:
     try:
-        while _deliver_next(services, key):
+        while _deliver_next(services, bank_key, key):
             pass
     except Exception as error:  # noqa: BLE001 - the delivery is due again when its lease ends.
         log.error("Sending to a webhook failed: %s", type(error).__name__)
@@ -35,8 +35,8 @@ def _drain(services: Services, key: int) -> None:
         _senders.release()
 
 
-def _deliver_next(services: Services, key: int) -> bool:
-    with services.store.write() as tx:
+def _deliver_next(services: Services, bank_key: int, key: int) -> bool:
+    with services.store.write(bank_key) as tx:
         webhook, now = tx.webhooks.get(key), services.clock()
         if webhook is None or not webhook.enabled or (bank := tx.banks.get(webhook.bank)) is None:
             return False
@@ -59,7 +59,7 @@ def _attempt(services: Services, webhook: Webhook, delivery: Delivery, bank_id: 
         error, waits = str(refusal), ()
     except UnreachableError as silence:
         error = str(silence)
-    with services.store.write() as tx:
+    with services.store.write(webhook.bank) as tx:
         now = services.clock()
         tx.deliveries.update(
             delivery.key,

@@ -79,7 +79,7 @@ def _gave_up(services: Services, job: Job, error: Exception) -> None:
         data={"error_message": type(error).__name__},  # The error's message may quote a memory.
         created_at=services.clock(),
     )
-    with services.store.write() as tx:
+    with services.store.write(job.bank) as tx:
         _queue(tx, event)
 
 
@@ -87,7 +87,7 @@ def _retained(services: Services, job: Job) -> None:
     with services.store.read() as tx:
         if not tx.webhooks.listening(job.bank, "retain.completed"):
             return
-    with services.store.write() as tx:
+    with services.store.write(job.bank) as tx:
         if (current := tx.jobs.get(job.key)) is None or current.status not in UNFINISHED:
             return
         for document in tx.documents.by_key(tx.webhooks.documents_of(job.bank, job.id)).values():

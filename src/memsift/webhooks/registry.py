@@ -13,7 +13,7 @@ MOST_WEBHOOKS = 100
 
 def register(services: Services, bank_id: str, **values: Any) -> Webhook:
     _check_url(services, values["url"])
-    with services.store.write() as tx:
+    with services.store.write(bank_id) as tx:
         now = services.clock()
         bank = tx.banks.find_or_add(bank_id, now)
         if tx.webhooks.page(bank.key).total >= MOST_WEBHOOKS:
@@ -25,14 +25,14 @@ def change(services: Services, bank_id: str, webhook_id: str, **values: Any) -> 
     """Update a webhook. Pending deliveries use the new values, so a wrong URL or secret can be fixed."""
     if "url" in values:
         _check_url(services, values["url"])
-    with services.store.write() as tx:
+    with services.store.write(bank_id) as tx:
         webhook = tx.webhooks.named(tx.banks.named(bank_id).key, webhook_id)
         tx.webhooks.update(webhook.key, updated_at=services.clock(), **values)
         return tx.webhooks.named(webhook.bank, webhook_id)
 
 
 def remove(services: Services, bank_id: str, webhook_id: str) -> None:
-    with services.store.write() as tx:
+    with services.store.write(bank_id) as tx:
         tx.webhooks.delete([tx.webhooks.named(tx.banks.named(bank_id).key, webhook_id).key])
 
 

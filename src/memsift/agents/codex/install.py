@@ -1,6 +1,5 @@
 """Installing memsift in Codex."""
 
-
 from memsift.agents.codex.memory_files import default_home
 from memsift.agents.config_files import JSON, TOML, ConfigFile
 from memsift.agents.installer import NAME, Installer, set_hooks

@@ -52,7 +52,7 @@ class Cache:
 
     def drop_unused(self) -> None:
         if self._snapshot.is_stored and (unused := self._answers.keys() - self._used):
-            with self._services.store.write() as tx:
+            with self._services.store.write(self._snapshot.bank.key) as tx:
                 tx.cached_answers.delete(self._snapshot.bank.key, unused)
 
     def _answered(
@@ -70,6 +70,6 @@ class Cache:
             if questions[at][0] in self._keys and not (isinstance(answer, Relation) and answer.is_guess)
         }
         if self._snapshot.is_stored and lasting:
-            with self._services.store.write() as tx:
+            with self._services.store.write(self._snapshot.bank.key) as tx:
                 tx.cached_answers.add_all(self._snapshot.bank.key, lasting)
         return [form.validate_json(self._answers[name]) for name in digests]

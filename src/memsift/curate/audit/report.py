@@ -98,7 +98,7 @@ def report_on(services: Services, plan: Plan, around: AuditContext | None = None
 def _trend(services: Services, snapshot: Snapshot, counts: dict[str, int]) -> list[Point]:
     """Record this audit's counts and return the trend. The same counts within a day replace the last point."""
     bank, now = snapshot.bank.key, snapshot.now
-    with services.store.write() as tx:
+    with services.store.write(bank) as tx:
         if tx.banks.get(bank) is None:
             return []
         for at, earlier in tx.audits.latest(bank, 1):

@@ -3,10 +3,11 @@
 import threading
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
+from weakref import WeakValueDictionary
 
 import psycopg
 import sqlalchemy as sa
@@ -18,9 +19,16 @@ from memsift.store.large import search_tables
 from memsift.store.postgres import copying, scrubbing
 
 _CONNECTIONS = 20
+_WRITERS = 10  # Writers that wait for a lock must leave connections for the rest.
 _OLDEST_SERVER = 15  # The first with the role pg_checkpoint, which an erasure asks about.
 _OLDEST_PGVECTOR = (0, 8)  # The first whose index scans go on until a filter is satisfied.
 _WRITER = "writer"
+_LOCK_BY_ID = sa.text("SELECT pg_advisory_xact_lock(hashtextextended(:bank, 0))")
+_LOCK_BY_KEY = sa.text("SELECT pg_advisory_xact_lock(hashtextextended(id, 0)) FROM banks WHERE key = :bank")
+_OUR_LOCKS = """
+    FROM pg_locks WHERE locktype = 'advisory'
+        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+"""
 _SESSION = {
     "lock_timeout": f"{BUSY_SECONDS}s",
     "jit": "off",
@@ -53,9 +61,13 @@ class Postgres:
             **ENGINE_OPTIONS,
         )
         sa.event.listen(self._engine, "connect", _configure)
-        # Threads queue here, so that a process has only one connection waiting for the server's lock.
+        # Threads queue here, so that few connections wait for the server's locks.
         self._writing = threading.RLock()
+        self._writing_in: WeakValueDictionary[tuple[int | str, ...], threading.Lock] = WeakValueDictionary()
+        self._writers = threading.Semaphore(_WRITERS)
         self._pausing: sa.Connection | None = None
+        self._pauser: int | None = None
+        self._sharing = ExitStack()
 
     def open(self, before_migrating: Callable[[], object]) -> None:
         with self.write() as connection:
@@ -73,10 +85,26 @@ class Postgres:
         return self._begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
-        locked = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_lock(_WRITER)})"
-        with self._writing, self._begin(locked, self._pausing) as connection:
+    def write(self, *banks: int | str) -> Iterator[sa.Connection]:
+        """Writers of banks share the store's lock, and each has its banks' own. Any other has the store's alone."""
+        begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT"
+        if not banks or self._pauser == threading.get_ident():
+            with self._writing, self._begin(f"{begin} pg_advisory_xact_lock({_lock(_WRITER)})", self._pausing) as alone:
+                yield alone
+            return
+        with (
+            self._writing_in.setdefault(banks, threading.Lock()),
+            self._writers,
+            self._begin(f"{begin} pg_advisory_xact_lock_shared({_lock(_WRITER)})") as connection,
+        ):
+            for bank in sorted(banks):  # In one order, so that no two writers wait for each other.
+                connection.execute(_LOCK_BY_KEY if isinstance(bank, int) else _LOCK_BY_ID, {"bank": bank})
             yield connection
+
+    def open_writes(self) -> frozenset[str]:
+        writers = f"objsubid = 1 AND mode = 'ShareLock' AND objid = {_lock(_WRITER) & 0xFFFFFFFF}"
+        with self._connect() as connection:
+            return frozenset(connection.scalars(sa.text(f"SELECT virtualtransaction {_OUR_LOCKS} AND {writers}")))
 
     def write_rows(self) -> AbstractContextManager[sa.Connection]:
         return self._begin("BEGIN ISOLATION LEVEL READ COMMITTED")
@@ -88,10 +116,11 @@ class Postgres:
                 yield
                 return
             with self.holding(_WRITER) as self._pausing:
+                self._pauser = threading.get_ident()
                 try:
                     yield
                 finally:
-                    self._pausing = None
+                    self._pausing = self._pauser = None
 
     @contextmanager
     def exclusively(self, name: str) -> Iterator[bool]:
@@ -120,6 +149,24 @@ class Postgres:
         with self.read() as connection:
             return bool(connection.scalar(others, {"ours": self._application}))
 
+    def share(self, fingerprints: frozenset[tuple[int, int]]) -> None:
+        """Each is held as an advisory lock, the one thing that PostgreSQL shows to others and writes to no file."""
+        take = "SELECT pg_advisory_lock_shared(a, b) FROM unnest(%s::int[], %s::int[]) AS given(a, b)"
+        # A new connection takes them all before the old one lets go. Closing it, unlike a pooled one, frees its locks.
+        with ExitStack() as fresh:
+            connection = fresh.enter_context(self._connect())
+            connection.detach()
+            connection.exec_driver_sql(take, ([a for a, _ in fingerprints], [b for _, b in fingerprints]))
+            connection.commit()
+            old, self._sharing = self._sharing, fresh.pop_all()
+        with suppress(StoreError):
+            old.close()
+
+    def shared(self) -> list[tuple[int, int]]:
+        with self._connect() as connection:
+            found = connection.exec_driver_sql(f"SELECT DISTINCT classid, objid {_OUR_LOCKS} AND objsubid = 2")
+            return [(first, second) for first, second in found]
+
     def scrub(self) -> list[str]:
         with self._connect() as connection:
             return scrubbing.scrub(connection)
@@ -133,6 +180,8 @@ class Postgres:
             copying.load(connection, backup)
 
     def close(self) -> None:
+        with suppress(StoreError):
+            self._sharing.close()
         self._engine.dispose()
 
     @contextmanager

@@ -1,6 +1,6 @@
 """The tables of banks, sources, memories and their history, and the store's identity."""
 
-from sqlalchemy import Boolean, Column, Float, Index, Integer, LargeBinary, Text
+from sqlalchemy import Boolean, Column, Float, Index, Integer, LargeBinary, Text, false
 
 from memsift.store.tables.columns import JSON, Counter, Instant, link, names, part_of, prose, required, table
 
@@ -36,6 +36,7 @@ jobs = table(
     Column("subject", Counter, nullable=False, server_default="0"),
     Column("parent", Text, index=True),
     Column("room", Integer),
+    Column("is_bulk", Boolean, nullable=False, server_default=false()),
     Index("jobs_by_subject", "type", "subject"),
     Index("jobs_by_id", "id", unique=True),
     Index("jobs_by_status", "status", "due_at"),
