@@ -240,7 +240,7 @@ def test_erasing_a_document_keeps_a_shared_fact_but_not_its_wording(bank, settin
     assert bank.post("/verify")["passed"]
 
 
-@pytest.mark.parametrize("stage", ["extract", "compare"])
+@pytest.mark.parametrize("stage", ["extract", "write_compared"])
 def test_an_erase_reaches_a_retain_that_is_under_way(bank, settings, monkeypatch, stage):
     step, receipts = getattr(process, stage), []
 

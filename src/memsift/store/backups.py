@@ -124,10 +124,7 @@ class Backups:
     def append_to_ledger(self, line: str) -> None:
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with (
-                FileLock(self.ledger.with_suffix(".lock"), mode=0o600),  # Two banks may erase at once.
-                open(self.ledger, "a", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file,
-            ):
+            with open(self.ledger, "a", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
                 file.write(f"\n{line}\n")  # A line that a crash cut short must not run into this one.
                 file.flush()
                 os.fsync(file.fileno())

@@ -29,6 +29,8 @@ from memsift.text.words import stem
 CONFIRM_ABOVE = 20
 """More memories or sentences than this are erased only when the request confirms it."""
 _SAMPLED_SENTENCES = 10
+_LEDGER = "/ledger"
+"""Locked like a bank, so that two servers do not append to the ledger at once. No bank's id has a slash."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +96,7 @@ def erase(services: Services, bank_id: str, request: ErasureTarget, actor: Actor
     if request.purge_backups and not (grant and grant.allows(None, "admin")):
         raise AccessError("deleting the backups needs an admin key for all banks")
     # Text that is no longer in the store may be in a backup, so the ledger records it even with no match.
-    with journaled(services, bank_id, "erase", actor) as journal:
+    with journaled(services, bank_id, "erase", actor, _LEDGER) as journal:
         plan = _plan(journal.tx, journal.bank, request)
         journal.tx.actions.update(journal.action.key, memory_id=plan.memory_id)
         seen, entry = _carry_out(journal, request, plan)
