@@ -11,7 +11,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from benchmarks import server
 from memsift.domain.history import SYSTEM
@@ -19,7 +19,7 @@ from memsift.retain import intake
 from memsift.retain.item import Item
 from memsift.services import Services
 from memsift.settings import Settings
-from tests.postgres import Cluster
+from tests.postgres import Cluster, run
 
 NAMES = ["Amara", "Bruno", "Chen", "Dagny", "Emeka", "Farah", "Goran", "Hana", "Ivo", "Jun", "Keira", "Luca"]
 PLACES = ["Leeds", "Porto", "Osaka", "Tallinn", "Quito", "Perth", "Lagos", "Bergen", "Cusco", "Hanoi"]
@@ -76,7 +76,8 @@ def workers(banks=8, turns=30):
 
 def _drain(url, cores, banks, turns):
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
-        services = Services(Settings.load(home=scratch, database_url=url))  # It only queues: its workers never start.
+        # It only queues, for tomorrow, so that queueing takes none of the timed workers' cores.
+        services = Services(Settings.load(home=scratch, database_url=url), lambda: datetime.now(UTC) + timedelta(1))
         stack.enter_context(closing(services.store))
         environment = {"MEMSIFT_HOME": scratch, "MEMSIFT_DATABASE_URL": url, "MEMSIFT_BACKUPS_KEPT": "0"}
         for core in cores:
@@ -90,11 +91,14 @@ def _drain(url, cores, banks, turns):
                     said = json.dumps([{"role": "user", "content": " ".join(sentences(3, f"{name} {bank} {turn}"))}])
                     item = Item(content=said, said_at=datetime.now(UTC), document_id="chat", append=True)
                     jobs.append(intake.retain(services, f"{name}-{bank}", [item], SYSTEM, wait=False))
+            began = time.perf_counter()
+            run(url, "UPDATE jobs SET due_at = 0 WHERE status = 'pending'")
             for job in reversed(jobs):
                 intake.wait_for(services, job)
+            return time.perf_counter() - began
 
         work_through("warm-up", 6)
-        return seconds(work_through, "timed", turns)
+        return work_through("timed", turns)
 
 
 def owners(memories=10_000, rounds=40):
