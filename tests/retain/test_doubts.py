@@ -1,6 +1,10 @@
 """Talk about the work in hand does not last, and what does last is not cut short."""
 
+import re
+
 import pytest
+
+from memsift.retain.extract.claims import whole_words
 
 STEPS = "I read the exporter and its tests, and compared what each of the three stages writes to disk. " * 14
 
@@ -37,3 +41,11 @@ def test_a_pick_from_a_long_reply_lasts_only_if_it_names_something(bank, first, 
 
     assert first in str(bank.facts())
     assert bool(lasting(bank)) == lasts
+
+
+@pytest.mark.parametrize("wish", ["I don't want to", "I really don't need you to", "we do not have to"])
+def test_a_negation_that_governs_a_claim_from_afar_is_kept(wish):
+    text = f"hm. {wish} keep invoices on my own laptop"
+    start, end = whole_words(text, (text.index("keep"), len(text)))
+
+    assert re.match(r"(don't|not) .* keep invoices", text[start:end])

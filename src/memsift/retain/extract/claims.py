@@ -18,6 +18,7 @@ from memsift.text.sentences import Span
 # The cost, in log odds, of a span boundary at a pause, at a space, between Chinese characters, and inside a word.
 AT_PAUSE, AT_SPACE, IN_RUN, IN_WORD = 0.3, 2.5, 4.0, 100.0
 BEGINS_SENTENCE, BEGINS_CLAUSE = 0.25, 0.75
+GOVERNED = 48  # In characters.
 # In tokens.
 NEAR, SCRAP = 2, 5
 REST_BEFORE, REST_AFTER, LONGEST_REST = 4, 8, 24
@@ -30,7 +31,8 @@ _PAUSE = re.compile(r"[,.;:!?]\s|[，。；：！？\n]|\s[-–—]\s|[^\x00-\x7
 _CODE_OR_PAUSE = re.compile(rf"`[^`\n]{{1,200}}`|{_PAUSE.pattern}")
 _LATIN = re.compile(r"[0-9A-Za-z\u00c0-\u052f'’_./@-]{2}")
 _GOVERNING = re.compile(
-    r"(?:\b(?:not|never|dont|cant|\w+n['’]t) (?:\w+ )?|(?<=\w )no "
+    r"(?:\b(?:not|never|dont|cant|\w+n['’]t) (?:\w+ |(?:\w+ )?(?:want|like|need|think|have) (?:\w+ )?(?:to|that) )?"
+    r"|(?<=\w )no "
     r"|[不没沒别別勿][^\s，。,]{0,2}|(?<![^\s(（])-|[$€£¥]|\d+ (?=[^\x00-\x7f]))$",
     re.IGNORECASE,
 )
@@ -162,7 +164,7 @@ def whole_words(text: str, span: Span) -> Span:
             start -= 1
         elif is_uneven and (at := text.find(closing, end, end + 40)) >= 0 and "\n" not in text[end:at]:
             end = at + 1
-    governing = _GOVERNING.search(text, max(start - 24, 0), start)
+    governing = _GOVERNING.search(text, max(start - GOVERNED, 0), start)
     return governing.start() if governing else start, max(start, end)
 
 

@@ -5,8 +5,11 @@ import re
 from memsift.models import worth
 from memsift.models.manifest import MANIFEST
 from memsift.models.registry import Models
+from memsift.retain.extract.conversation import Message
+from memsift.text.normalize import has_han
+from memsift.text.sentences import Span
 
-LONG_OFFER = 250  # In tokens.
+LONG_OFFER, LONG_MESSAGE = 250, 60  # In tokens.
 
 _WORK_IN_HAND = re.compile(
     r"\b(?:this|the current|our(?: parent)?) (?:branch|PR|pull request|session|commit|diff)\b(?! ?(?:nam|mess|templ))"
@@ -16,7 +19,11 @@ _WORK_IN_HAND = re.compile(
 )
 _LINT = re.compile(r"\b(?:no)?lint(?:er|ing)?\b", re.IGNORECASE)
 _COMMIT_HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{7,40}")
-_PLAIN_WORDS = re.compile(r"[A-Za-z][a-z-]*(?: [a-z][a-z-]*)+")
+_NAME = re.compile(r"[A-Z][\w.+]*(?: [A-Z][\w.+]*){0,2}|[a-z]\S*|.*[\d`].*")
+_SUPPOSING = re.compile(
+    r"(?:\b(?:would|could|might|if|i guess|can cause|scenario)|'d)\b[^.!?\n,]{0,30},? $", re.IGNORECASE
+)
+_ANY_PERSON = re.compile(r"\b(?:i|im|me|my|we|us|our|let's|you|your|please)\b", re.IGNORECASE)
 
 
 def is_doubtful_claim(text: str, models: Models) -> bool:
@@ -27,8 +34,17 @@ def is_doubtful_claim(text: str, models: Models) -> bool:
 
 
 def is_doubtful_choice(value: str, offer_tokens: int) -> bool:
-    """A long reply's options are mostly ways to go on. One that lasts names something, such as a tool or a figure."""
-    return bool(_COMMIT_HASH.fullmatch(value) or (offer_tokens > LONG_OFFER and _PLAIN_WORDS.fullmatch(value)))
+    """A long reply's options are mostly ways to go on. One that lasts is a name or a figure."""
+    is_unnamed = offer_tokens > LONG_OFFER and value.isascii() and not _NAME.fullmatch(value)
+    return is_unnamed or bool(_COMMIT_HASH.fullmatch(value))
+
+
+def is_supposed_or_pasted(message: Message, span: Span) -> bool:
+    """Whether a claim is only supposed, or is in a long English text in which nobody speaks, such as a review."""
+    is_impersonal = len(message.tokens) > LONG_MESSAGE and not (
+        has_han(message.text) or _ANY_PERSON.search(message.text)
+    )
+    return is_impersonal or bool(_SUPPOSING.search(message.text, max(span[0] - 50, 0), span[0]))
 
 
 def is_routine_outcome(text: str) -> bool:

@@ -12,7 +12,7 @@ from memsift.models.tagger import LABELS, LEFT_OUT, PASSING
 from memsift.retain.extract import wording
 from memsift.retain.extract.claims import CLAIMED, ClaimSpan
 from memsift.retain.extract.conversation import Conversation, Message
-from memsift.retain.extract.doubts import is_doubtful_choice, is_doubtful_claim
+from memsift.retain.extract.doubts import is_doubtful_choice, is_doubtful_claim, is_supposed_or_pasted
 from memsift.retain.extract.labels import BLOCK_REASONS, MEANINGS, choose_topics, kept_label, statement_of
 from memsift.retain.extract.slots import slot_quotes
 from memsift.retain.extract.steering import LIKE_IGNORED, LIKE_KEPT, steering
@@ -158,7 +158,8 @@ def _stated(
     is_doubtful = claim.confidence <= max(MANIFEST.sure, MANIFEST.keep.get(claim.label, 0)) and message.voice == "user"
     if is_judged and claim.label == "choice":
         is_doubtful |= is_doubtful_choice(value, len(message.before.tokens) if message.before else 0)
-    is_doubtful = is_doubtful or (is_judged and is_doubtful_claim(text, models))
+    if is_judged and not is_doubtful:
+        is_doubtful = is_supposed_or_pasted(message, claim.span) or is_doubtful_claim(text, models)
     statement = replace(
         statement_of(text, claim.label, topic, conversation.config, is_doubtful=is_doubtful),
         step=None,
