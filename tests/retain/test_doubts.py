@@ -31,13 +31,15 @@ def test_a_rule_about_branches_lasts(bank):
     assert len(lasting(bank)) == 1
 
 
-@pytest.mark.parametrize(("first", "lasts"), [("Append-only log files", False), ("Parquet", True)])
-def test_a_pick_from_a_long_reply_lasts_only_if_it_names_something(bank, first, lasts):
+@pytest.mark.parametrize(
+    ("first", "project", "lasts"),
+    [("Append-only log files", "shop", False), ("Parquet", "shop", True), ("Append-only log files", None, True)],
+)
+def test_a_pick_in_a_project_lasts_only_if_it_names_something(bank, first, project, lasts):
     options = f"1. **{first}**: compact and quick to scan\n2. **CSV**: the simplest"
-    offer = f"{STEPS}\n\nTwo options:\n\n{options}\n\nWhich do you want?"
-    bank.chat(
-        ("user", "which format should the billing archive be stored in?"), ("assistant", offer), ("user", "go with 1")
-    )
+    asked = ("user", "which format should the billing archive be stored in?")
+    offer = ("assistant", f"{STEPS}\n\nTwo options:\n\n{options}\n\nWhich do you want?")
+    bank.chat(asked, offer, ("user", "go with 1"), project=project)
 
     assert first in str(bank.facts())
     assert bool(lasting(bank)) == lasts

@@ -92,7 +92,7 @@ class Message(Joined):
 
 class Conversation:
     def __init__(self, window: Window, model: ExtractorModel) -> None:
-        self.config, self.model = window.config, model
+        self.config, self.model, self.in_project = window.config, model, window.in_project
         keys = {passage.key for passage in window.wanted}
         groups = list(_messages(window))
         places = [at for at, group in enumerate(groups) if any(passage.key in keys for passage in group)]

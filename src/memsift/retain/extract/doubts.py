@@ -9,7 +9,7 @@ from memsift.retain.extract.conversation import Message
 from memsift.text.normalize import has_han
 from memsift.text.sentences import Span
 
-LONG_OFFER, LONG_MESSAGE = 250, 60  # In tokens.
+LONG_MESSAGE = 60  # In tokens.
 
 _WORK_IN_HAND = re.compile(
     r"\b(?:this|the current|our(?: parent)?) (?:branch|PR|pull request|session|commit|diff)\b(?! ?(?:nam|mess|templ))"
@@ -20,31 +20,27 @@ _WORK_IN_HAND = re.compile(
 _LINT = re.compile(r"\b(?:no)?lint(?:er|ing)?\b", re.IGNORECASE)
 _COMMIT_HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{7,40}")
 _NAME = re.compile(r"[A-Z][\w.+]*(?: [A-Z][\w.+]*){0,2}|[a-z]\S*|.*[\d`].*")
-_SUPPOSING = re.compile(
-    r"(?:\b(?:would|could|might|if|i guess|can cause|scenario)|'d)\b[^.!?\n,]{0,30},? $", re.IGNORECASE
-)
+_SUPPOSING = re.compile(r"(?i)(?:\b(?:would|could|might|if|i guess|can cause|scenario)|'d)\b[^.!?\n,]{0,30},? $")
 _ANY_PERSON = re.compile(r"\b(?:i|im|me|my|we|us|our|let's|you|your|please)\b", re.IGNORECASE)
 
 
-def is_doubtful_claim(text: str, models: Models) -> bool:
-    """Whether a user's statement is about the work in hand, or the classifier of stored memories rejects it."""
+def is_doubtful_claim(text: str, message: Message, span: Span) -> bool:
+    """Whether a statement is about the work in hand, is only supposed, or comes from a review that was pasted."""
+    is_long_english = len(message.tokens) > LONG_MESSAGE and not has_han(message.text)
+    is_pasted = is_long_english and not _ANY_PERSON.search(message.text)
+    return is_pasted or bool(_WORK_IN_HAND.search(text) or _SUPPOSING.search(message.text[: span[0]][-50:]))
+
+
+def is_doubtful_in_project(text: str, chosen: str, models: Models) -> bool:
+    """Far less of what is said to a coding agent lasts, so there a statement has two more tests to pass.
+
+    Its options are mostly ways to go on, so one that was `chosen` must be a name or a figure. And the classifier of
+    stored memories must not take it for noise.
+    """
+    if chosen and chosen.isascii() and (_COMMIT_HASH.fullmatch(chosen) or not _NAME.fullmatch(chosen)):
+        return True
     [chances] = worth.classify([text], models)
-    is_noise = 1 - worth.lasting(chances) - chances["timed"] >= MANIFEST.stored["noise"]
-    return is_noise or bool(_WORK_IN_HAND.search(text))
-
-
-def is_doubtful_choice(value: str, offer_tokens: int) -> bool:
-    """A long reply's options are mostly ways to go on. One that lasts is a name or a figure."""
-    is_unnamed = offer_tokens > LONG_OFFER and value.isascii() and not _NAME.fullmatch(value)
-    return is_unnamed or bool(_COMMIT_HASH.fullmatch(value))
-
-
-def is_supposed_or_pasted(message: Message, span: Span) -> bool:
-    """Whether a claim is only supposed, or is in a long English text in which nobody speaks, such as a review."""
-    is_impersonal = len(message.tokens) > LONG_MESSAGE and not (
-        has_han(message.text) or _ANY_PERSON.search(message.text)
-    )
-    return is_impersonal or bool(_SUPPOSING.search(message.text, max(span[0] - 50, 0), span[0]))
+    return 1 - worth.lasting(chances) - chances["timed"] >= MANIFEST.stored["noise"]
 
 
 def is_routine_outcome(text: str) -> bool:

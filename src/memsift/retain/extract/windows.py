@@ -8,6 +8,7 @@ from itertools import count, groupby
 from memsift.domain.bank import PROVENANCE_PREFIXES, Bank, Scoped
 from memsift.domain.config import BankConfig
 from memsift.domain.history import Feedback
+from memsift.domain.projects import project_of
 from memsift.domain.source import Part, Passage
 from memsift.domain.statement import Quote
 from memsift.store.store import Transaction
@@ -26,6 +27,7 @@ class Window:
     """All the passages in order, including the wanted ones."""
     config: BankConfig
     feedback: Sequence[Feedback] = ()
+    in_project: bool = False
 
 
 class Joined:
@@ -72,7 +74,8 @@ def stored_windows(tx: Transaction, bank: Bank, passages: Sequence[Passage]) -> 
         applicable = [
             each for each in feedback if bank.may_come_from(each, part) and (each.is_note or wanted[0].role != "text")
         ]
-        windows.append(Window(wanted, in_order, bank.config.for_strategy(part.strategy), applicable))
+        config = bank.config.for_strategy(part.strategy)
+        windows.append(Window(wanted, in_order, config, applicable, in_project=bool(project_of(part.tags))))
     return windows
 
 
