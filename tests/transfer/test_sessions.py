@@ -6,7 +6,19 @@ import pytest
 
 from memsift.cli import importing
 from memsift.transfer import batches
-from tests.transfer.samples import ALLERGY, FACT, RULE, SESSION, at, claude_code, repository, said, text, write
+from tests.transfer.samples import (
+    ALLERGY,
+    FACT,
+    RULE,
+    SESSION,
+    at,
+    claude_code,
+    openclaw,
+    repository,
+    said,
+    text,
+    write,
+)
 
 DOCUMENT = f"claude-code:{SESSION}"
 
@@ -70,3 +82,18 @@ def test_a_stopped_import_keeps_the_oldest_sessions_and_goes_on_when_run_again(m
 
     assert len(memsift("import", home, "--json").json["learned"]) == 3
     assert bank.passages("claude-code:z") == [ALLERGY]
+
+
+def test_an_older_openclaws_group_chat_keeps_its_speakers_and_a_cron_report_is_nobodys(memsift, bank, tmp_path):
+    metadata = "{} (untrusted metadata):\n```json\n{}\n```\n\n"
+    group = metadata.format("Conversation info", '{"is_group_chat": true}') + metadata.format(
+        "Sender", '{"name": "Noor"}'
+    )
+    report = "System: [2026-03-02 09:00 UTC] Cron: Done.\n\n- Two kilns are cooling.\n\nWhich one is free?"
+    turns = ({"message": {"role": "user", "content": [text(each)]}} for each in (group + ALLERGY, report))
+    write(tmp_path / "chat.jsonl", openclaw(*turns))
+
+    memsift("import", tmp_path / "chat.jsonl")
+
+    assert bank.passages(f"openclaw:{SESSION}") == [ALLERGY, "Which one is free?"]
+    assert bank.facts() == [f"Noor: {ALLERGY}"]

@@ -5,6 +5,7 @@ another status would block the prompt or show an error. It imports little, becau
 """
 
 import json
+import os
 import sys
 import time
 from importlib import import_module
@@ -161,3 +162,5 @@ def main(agent: str, agent_home: str) -> None:
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
+    sys.stdout.flush()
+    os._exit(0)  # Python's own shutdown would add a tenth to the wait.

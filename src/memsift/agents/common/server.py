@@ -4,18 +4,20 @@ import json
 import logging
 import os
 import socket
-import subprocess
 import threading
 import time
 import urllib.request
 from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode, urlsplit
 
 from .files import Json, read_json, write_json
 from .settings import Settings
+
+if TYPE_CHECKING:
+    import subprocess
 
 log = logging.getLogger(__name__)
 
@@ -111,7 +113,7 @@ class Server:
         if self._named and not (self.settings.home and _is_loopback(url)):
             return url
         try:
-            home = self._request(url, "GET", "/v1/default/status", None, deadline).get("home")
+            home = self._request(url, "GET", "/v1/default/status?brief=true", None, deadline).get("home")
         except ServerError as error:
             if error.status != 404 and not isinstance(error, StrangerError):
                 raise
@@ -179,7 +181,9 @@ def segment(name: str) -> str:
     return quote(name, safe="", errors="replace").replace(".", "%2E")
 
 
-def _launch(settings: Settings, address: list[str], log: Path) -> subprocess.Popen[bytes]:
+def _launch(settings: Settings, address: list[str], log: Path) -> "subprocess.Popen[bytes]":
+    import subprocess  # Only now, since every prompt waits for this module.
+
     inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
     try:
         log.parent.mkdir(parents=True, exist_ok=True, mode=0o700)

@@ -1,12 +1,12 @@
 """The spool: a disk queue that keeps items to retain until the server has accepted them."""
 
 import logging
+import os
 import threading
 import time
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 from .files import read_json, write_json
 from .server import Server, ServerError, segment
@@ -60,7 +60,7 @@ class Spool:
     def _add(self, entry: dict[str, Any]) -> None:
         last = max((path.name[:20] for path in self.waiting() if path.name[:20].isdecimal()), default=0)
         place = max(time.time_ns(), int(last) + 1)  # A clock may be coarse, or set back.
-        write_json(self._folder / f"{place:020}-{uuid4().hex}.json", entry)
+        write_json(self._folder / f"{place:020}-{os.urandom(16).hex()}.json", entry)
 
     def _run(self) -> None:
         pause = 1.0

@@ -19,6 +19,7 @@ _INJECTED = re.compile(
 )
 # Such as "[Mon 2026-03-02 09:30 UTC]" or "[Telegram Mei id:7 2026-03-02 09:30 UTC]".
 _ENVELOPE = re.compile(r"^\[[A-Z][^\]\n]{0,200}\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]*\] *", re.MULTILINE)
+_CRON_REPORT = re.compile(r"System: \[[^\]\n]*\] Cron\b")
 _NOTICES = (
     *("[OpenClaw ", "[Inter-session message]", "[Subagent ", "[cron:", "[System Message]", "[Internal task"),
     *("Read HEARTBEAT.md", "Run the following periodic tasks", "A scheduled reminder has been triggered"),
@@ -30,5 +31,9 @@ _COMMAND = re.compile(r"/(?:new|reset|status|compact|stop|model|think|verbose|re
 
 def typed(text: str) -> str:
     """The part of a prompt that the person typed, or '' if none."""
-    text = _INJECTED.sub("", _ENVELOPE.sub("", text.replace("\r\n", "\n"))).strip()
+    text = text.replace("\r\n", "\n").strip()
+    if _CRON_REPORT.match(text):  # Nothing marks its end, but the message starts at an envelope or a new paragraph.
+        envelope = _ENVELOPE.search(text)
+        text = text[envelope.start() :] if envelope else text.rpartition("\n\n")[2] if "\n\n" in text else ""
+    text = _INJECTED.sub("", _ENVELOPE.sub("", text)).strip()
     return "" if text.startswith(_NOTICES) or _COMMAND.fullmatch(text) else text

@@ -31,6 +31,7 @@ _MEMORIES = ("MEMORY.md", "USER.md", "memory/*.md")
 _LARGEST_EVENT = 4 << 20
 _NO_PERSON = re.compile(r"(?:^|:)(?:cron|subagent|hook|heartbeat)(?::|$)")
 _GROUP = re.compile(r'"is_group_chat":\s*true')
+_SENDER = re.compile(r'^Sender \(untrusted metadata\):\n```json\n[^`]*?"name": "([^"\n]{1,60})"', re.MULTILINE)
 _SILENCE = ("NO_REPLY", "HEARTBEAT_OK", "ANNOUNCE_SKIP", "REPLY_SKIP")
 _REPLY_TAG = re.compile(r"\[\[\s*reply_to[^\]]*\]\]|</?final>")
 _OBSERVED = re.compile(
@@ -149,8 +150,11 @@ def _turn(event: Json, session: Json, commands: dict[str, str]) -> Turn | None:
             is_other = sender.get("senderIsOwner") is False
             in_group = session.get("chat_type") in ("group", "channel") or _GROUP.search(text)
             is_machine = fields(message.get("provenance")).get("kind") not in (None, "external_user")
-            if is_machine or (in_group and not sender.get("senderIsOwner")):
+            if is_machine or (in_group and is_other):
                 return Turn("user", "")
+            if in_group and not sender.get("senderIsOwner"):  # Older versions do not say who the owner is.
+                name = _SENDER.search(text)
+                return Turn("user", typed(text) if name else "", name[1] if name else "", said_at)
             return Turn("user", typed(text), string(sender.get("senderName")) if is_other else "", said_at)
         case "assistant":
             for block in objects(message.get("content")):

@@ -20,12 +20,14 @@ class RestoreRequest(Body):
 
 
 @routes.get("/status")
-def status(services: App) -> Json:
+def status(services: App, brief: bool = False) -> Json:
+    """With `brief`, only the version and the home folder, which a hook checks before each prompt."""
+    identity = {"version": __version__, "home": services.settings.home}
+    if brief:
+        return identity
     encoder = services.models.encoder
     loaded, missing = encoder.get(wait=0), services.models.problem
-    return {
-        "version": __version__,
-        "home": services.settings.home,
+    return identity | {
         "store": services.store.database.name,
         "encoder": {"name": loaded and loaded.name, "status": encoder.status, "problem": encoder.problem},
         "vectors_pending": count_missing_vectors(services, loaded.name) if loaded else None,
