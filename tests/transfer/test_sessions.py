@@ -90,7 +90,7 @@ def test_an_older_openclaws_group_chat_keeps_its_speakers_and_a_cron_report_is_n
         "Sender", '{"name": "Noor"}'
     )
     report = "System: [2026-03-02 09:00 UTC] Cron: Done.\n\n- Two kilns are cooling.\n\nWhich one is free?"
-    turns = ({"message": {"role": "user", "content": [text(each)]}} for each in (group + ALLERGY, report))
+    turns = ({"message": {"role": "user", "content": text(each)}} for each in (group + ALLERGY, report))
     write(tmp_path / "chat.jsonl", openclaw(*turns))
 
     memsift("import", tmp_path / "chat.jsonl")
