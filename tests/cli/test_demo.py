@@ -4,7 +4,8 @@ import httpx2
 def test_the_demo_shows_each_scene_working_and_leaves_no_bank(memsift, url):
     out = " ".join(memsift("demo").out.split())
 
-    assert "10 messages, 1 memory" in out
+    assert "13 messages, 3 memories" in out
+    assert "copies go: Backblaze B2" in out
     assert "kept as history: I prefer Go" in out
     assert "Verification passed." in out
     assert "the admin password is [secret]" in out

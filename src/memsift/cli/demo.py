@@ -16,20 +16,27 @@ from memsift.domain.json import Json
 
 commands = Typer()
 
-_DEBUGGING = (
-    ("user", "The nightly backup job failed again, can you take a look?"),
+_SESSION = (
+    ("user", "nightly backup failed again, can you look. and dont push anything, i always review diffs myself first"),
     ("assistant", "Let me check the job's log first."),
     ("tool", "pg_dump: error: could not write to output file: No space left on device"),
-    ("assistant", "Try running df -h on the backup host."),
-    ("user", "It says 61% used. Weird."),
+    ("assistant", "The disk may be full. Try running `df -h` on the backup host."),
+    ("user", "says 61% used?? weird"),
     ("assistant", "Let me try the dump again with compression turned on."),
-    ("user", "Still failing."),
+    ("user", "nope still failing"),
     (
         "assistant",
-        "The root cause is that the backup volume ran out of inodes, because old WAL files were never pruned.",
+        "The root cause is that the backup volume ran out of inodes, because old WAL files were never pruned. "
+        "I fixed it by adding a daily `pg_archivecleanup` job.",
     ),
-    ("assistant", "Fixed by adding a daily pg_archivecleanup job that prunes the WAL archive."),
-    ("user", "That worked, thanks!"),
+    ("user", "that worked, thx. where should the offsite copies go"),
+    (
+        "assistant",
+        "Two options:\n1. **AWS Glacier**: slow to restore\n2. **Backblaze B2**: $6 a TB\nWhich do you want?",
+    ),
+    ("user", "2nd one"),
+    ("assistant", "Setting it up now. I'll also tidy the script's comments."),
+    ("user", "ok. make the log line shorter too"),
 )
 _PASSWORD = "Tamarind-Kite-4417"
 
@@ -54,10 +61,10 @@ def demo(keep: Annotated[bool, Option("--keep", help="Keep the temporary bank, t
 
 
 def _sift_a_session(api: Client) -> None:
-    _scene("1. A debugging session is stored")
-    _chat(api, "debugging", *_DEBUGGING, days_ago=2)
+    _scene("1. A working session is stored, and only what lasts is kept")
+    _chat(api, "debugging", *_SESSION, days_ago=2)
     kept = _facts(api, document_id="debugging")
-    say(f"{len(_DEBUGGING)} messages, {counted(len(kept), 'memory', 'memories')}:", indent=2)
+    say(f"{len(_SESSION)} messages, {counted(len(kept), 'memory', 'memories')}:", indent=2)
     _print(kept)
 
 
@@ -100,7 +107,7 @@ def _scene(title: str) -> None:
 
 def _chat(api: Client, document_id: str, *turns: tuple[str, str], days_ago: int = 0) -> None:
     for role, text in turns:
-        say((f"{role:>9}  {text}", "dim"), indent=2)
+        say((f"{role:>9}  {' '.join(text.split())}", "dim"), indent=2)
     content = json.dumps([{"role": role, "content": text} for role, text in turns], ensure_ascii=False)
     said_at = (datetime.now(UTC) - timedelta(days=days_ago)).isoformat()
     api.retain(content, document_id=document_id, timestamp=said_at)
