@@ -116,7 +116,7 @@ def _aim(stage, dice):
 def _leave_out(document):
     """Removes the routes that take an address or a path, and returns their names. Some only lose their URL."""
     left_out = []
-    for name in ("NewWebhook", "WebhookChange", "Listing"):
+    for name in ("NewWebhook", "WebhookChange", "RemoteBank"):
         model = document["components"]["schemas"][name]
         del model["properties"]["url"]
         model["required"] = [each for each in model.get("required", []) if each != "url"]

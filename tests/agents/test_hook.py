@@ -56,11 +56,45 @@ def test_only_what_the_person_typed_is_stored(installed, session, bank):
     ]
 
 
+def test_a_resumed_session_is_not_given_its_rules_again(installed, session, bank):
+    bank.say(RULE)
+    assert RULE in session().start()
+    assert session().start("resume") == ""
+
+
+def test_private_text_stays_out_when_the_reply_repeats_it_and_so_does_a_key_that_is_cut(installed, session, bank):
+    now, key = session(), "\n".join(["-----BEGIN PRIVATE KEY-----", *["Zm9v" * 16] * 25, "-----END PRIVATE KEY-----"])
+    now.send("UserPromptSubmit", prompt="<private>I owe Wexford 5000 euros.</private> Which budget tool is good?")
+    session(name="other").say("Hello.")
+    now.send("PostToolUseFailure", tool_input={"command": "cat id"}, error=f"Exit code 1\n{key}\nNo such file")
+    now.send("Stop", last_assistant_message="Since you owe Wexford 5000 euros, try a spreadsheet.")
+
+    stored = str(bank.passages("claude-code:one"))
+    assert "No such file" in stored
+    assert "Wexford" not in stored
+    assert "Zm9v" not in stored
+
+
+def test_the_turn_of_an_agent_that_was_killed_is_stored_by_a_later_session(installed, session, bank, home):
+    session().send("UserPromptSubmit", prompt="My dog is called Biscuit.")
+    os.utime(home / ".claude/memsift/turns/one.jsonl", (0, 0))
+    session(name="two").start()
+
+    assert bank.passages("claude-code:one") == ["My dog is called Biscuit."]
+
+
+def test_a_worktree_inside_the_agents_home_is_a_project(installed, session, bank, repository):
+    session(repository(".claude/worktrees/shop", "git@example.com:acme/shop")).say("This repo deploys to Fly.io.")
+    bank.settle()
+
+    assert bank.fact("Fly.io")["project"] == "acme/shop"
+
+
 def test_turns_wait_through_an_outage_and_rules_follow_when_it_ends(installed, session, bank, relay):
     bank.say(RULE)
     relay.mode, now = "down", session()
     assert now.start() == now.say("My dog is called Biscuit.") == ""
-    assert len(now.spooled) == 2
+    assert len(now.spooled) == 1
 
     relay.mode = "up"
     assert RULE in now.say("Go on.")
@@ -73,7 +107,7 @@ def test_a_server_that_hangs_does_not_hold_the_prompt(installed, session, relay,
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"recall_seconds": 0.3}))
     relay.mode, now = "hung", session()
 
-    assert now.send("UserPromptSubmit", prompt="My dog is called Biscuit.") == ""
+    assert now.send("UserPromptSubmit", prompt="My dog is called Biscuit.") == now.send("SessionEnd") == ""
     assert len(now.spooled) == 1
 
 

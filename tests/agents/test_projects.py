@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsift import Memsift
+from memsift import InvalidError, Memsift
 from memsift.agents.common.project import find_project, name_of_remote
 
 
@@ -118,11 +118,15 @@ def test_a_personal_memory_is_ruled_on_and_erased_in_every_project(bank):
     assert "shellfish" not in str(bank.passages("chat") + bank.passages("later"))
 
 
-def test_the_python_api_and_the_command_line_take_a_project(url, memsift, repository, monkeypatch):
+def test_the_python_api_and_the_command_line_take_a_project(url, memsift, repository, home, monkeypatch):
     with Memsift(url=url) as client:
         [made] = client.bank(project="acme/shop").retain("The staging database is called heron.").memories
         assert made.project == "acme/shop"
         assert client.bank(project="acme/blog").recall("staging database") == []
+        with pytest.raises(InvalidError, match="another project"):
+            client.bank(project="acme/blog").invalidate(made.id)
+    assert "heron" in memsift("list", "--project", "Acme/Shop").out
+    assert "heron" not in memsift("list", "--project", home).out
     monkeypatch.chdir(repository("shop", "git@example.com:Acme/shop.git"))
 
     assert "heron" in memsift("recall", "staging database", "--project", ".").out

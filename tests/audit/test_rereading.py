@@ -111,3 +111,10 @@ def test_the_sources_of_rewritten_memories_are_not_marked_as_wrong(memsift, upgr
     found = memsift("search", "16:00").out
     assert "16:00" in found
     assert "replaced" not in found
+
+
+def test_a_correction_is_not_taken_for_an_earlier_releases_source(bank):
+    bank.say("The office is in Porto.")
+    bank.post(f"/memories/{bank.fact('Porto')['id']}/correct", text="The office is in Braga.")
+
+    assert bank.http.get("/v1/default/status").json()["banks_to_clean"] == []

@@ -13,15 +13,15 @@ from pathlib import Path
 from typing import Any
 
 from memsift.agents.common import prompts
-from memsift.agents.common.clock import now
 from memsift.agents.common.files import Json
 from memsift.agents.common.known_store import KnownStore
+from memsift.agents.common.open_turn import OpenTurn, end_abandoned_turns
 from memsift.agents.common.project import find_project
 from memsift.agents.common.server import Server
 from memsift.agents.common.session import NO_BRIEFING, Session, forget_old_sessions
 from memsift.agents.common.settings import Settings, state_folder
 from memsift.agents.common.spool import Spool
-from memsift.agents.common.text import LONGEST_MESSAGE, ends_of
+from memsift.agents.common.text import LONGEST_MESSAGE, ends_of, failure_text
 
 CHECK = "MemsiftCheck"
 """The event that an installer sends, to see that the hook loads."""
@@ -38,20 +38,27 @@ class Hook:
         self._server = Server(self._settings, self._folder, agent)
         self._spool = Spool(self._folder / "spool", self._server)
         self._session = Session.load(self._folder, event["session_id"])
+        self._turn = OpenTurn(self._folder, event["session_id"])
         self._document_id = f"{agent}:{event['session_id']}"
         self._owner = event.get("user_id") or ""
         folder = Path(event.get("cwd") or agent_home)
         # OpenClaw makes its own workspace a repository, but that is no project.
-        self._project = None if folder.is_relative_to(agent_home) else find_project(folder, self._settings.home_folder)
+        is_workspace = agent == "openclaw" and folder.is_relative_to(agent_home)
+        has_project = event.get("cwd") and not is_workspace
+        self._project = find_project(folder, self._settings.home_folder) if has_project else None
 
     def on_session_start(self) -> str:
         deadline = time.monotonic() + START_SECONDS
         forget_old_sessions(self._folder)
-        self._session.preferences = None
-        if self._event.get("source") != "resume":  # A resumed session still has what it was given.
+        end_abandoned_turns(self._folder, self._spool)
+        self._session.preferences, source = None, self._event.get("source")
+        if source != "compact":  # That may happen in the middle of a turn.
+            self._turn.end(self._spool)
+        given = dict(self._session.known) if source == "resume" else {}  # A resumed session still has them.
+        if source != "resume":
             self._session.forget_blocks()
         self._deliver(START_SECONDS / 2)
-        preferences = self._preferences(deadline)
+        preferences = [each for each in self._preferences(deadline) if given.get(each["id"]) != each["version"]]
         is_up = self._session.preferences is not None
         loss = KnownStore(self._folder, self._server).loss(deadline - time.monotonic()) if is_up else None
         self._session.save(self._folder)
@@ -64,55 +71,53 @@ class Hook:
         if not typed or self._event.get("agent_id"):  # A subagent's prompt is its parent's words.
             return ""
         deadline = time.monotonic() + self._settings.recall_seconds
-        self._deliver(self._settings.recall_seconds / 4)  # An interrupted turn has had no Stop.
-        try:
-            preferences = self._preferences(deadline) if self._session.preferences is None else []
-            briefing = self._briefing(deadline, message=ends_of(typed, LONGEST_MESSAGE), document_id=self._document_id)
-            return prompts.turn_block(briefing, [], preferences)
-        finally:
-            self._retain(("user", typed))  # Afterwards, or the prompt could be recalled for itself.
+        self._retain("user", typed)
+        self._deliver(self._settings.recall_seconds / 4)  # Earlier turns may have waited out an outage.
+        preferences = self._preferences(deadline) if self._session.preferences is None else []
+        briefing = self._briefing(deadline, message=ends_of(typed, LONGEST_MESSAGE), document_id=self._document_id)
+        return prompts.turn_block(briefing, [], preferences)
 
     def on_tool_failure(self) -> str:
         """Recall what fixed this error before."""
         if self._event.get("is_interrupt"):
             return ""
-        command, error = self._event["tool_input"].get("command", ""), ends_of(self._event["error"], LONGEST_ERROR)
-        deadline = time.monotonic() + self._settings.recall_seconds
-        failure = f"{ends_of(command, LONGEST_ERROR)}\n```\n{error}\n```"
+        command, error = self._event["tool_input"].get("command", ""), self._event["error"]
         if subagent := self._event.get("agent_id"):  # It has seen nothing that its parent was given.
             self._session = Session.load(self._folder, f"{self._session.id}-{subagent}")
         else:
-            self._retain(("tool", failure))
-        return prompts.turn_block(self._briefing(deadline, message=failure), [], [])
+            self._retain("tool", failure_text(command, error))
+        message = f"{ends_of(command, LONGEST_ERROR)}\n```\n{ends_of(error, LONGEST_ERROR)}\n```"
+        briefing = self._briefing(time.monotonic() + self._settings.recall_seconds, message=message)
+        return prompts.turn_block(briefing, [], [])
 
     def on_answers(self) -> str:
         """Store what the user answered to the AskUserQuestion tool, since no prompt carries it."""
         for question, answer in self._event["tool_response"]["answers"].items():
-            self._retain(("assistant", question), ("user", answer))
+            self._retain("assistant", question)
+            self._retain("user", answer)
         return ""
 
     def on_stop(self) -> str:
         if reply := self._event.get("last_assistant_message"):
-            self._retain(("assistant", reply))
+            self._retain("assistant", reply)
+        self._turn.end(self._spool)
         self._deliver(STOP_SECONDS)
         return ""
 
     def on_session_end(self) -> str:
+        self._turn.end(self._spool)  # An interrupted turn has had no Stop.
         self._deliver(STOP_SECONDS / 2)
         return ""
 
-    def _retain(self, *turns: tuple[str, str]) -> None:
-        # The empty name keeps a message that starts with "Error:" from being read as someone else's.
-        messages = [{"role": role, "name": "", "content": text, "timestamp": now()} for role, text in turns]
+    def _retain(self, role: str, text: str) -> None:
         item = {
-            "content": json.dumps(messages, ensure_ascii=False),
             "document_id": self._document_id,
             "update_mode": "append",
             "tags": [f"session:{self._event['session_id']}"],
             "metadata": {"platform": self._agent} | ({"user_id": self._owner} if self._owner else {}),
             "project": self._project,
         }
-        self._spool.retain(item | {"timestamp": now()})
+        self._turn.add(role, text, item)
 
     def _deliver(self, seconds: float) -> None:
         if self._spool.waiting():

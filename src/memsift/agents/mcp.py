@@ -8,15 +8,13 @@ import runpy
 import sys
 from pathlib import Path
 
-from memsift.agents.common.project import find_project
 from memsift.agents.common.settings import Settings
 
 
 def main(agent_home: str) -> None:
     settings = Settings.load(Path(agent_home))
     os.environ.update(settings.server_environment | settings.environment())
-    project = find_project(Path.cwd(), settings.home_folder)
-    sys.argv[1:] = ["mcp", "--tools", "everyday", *(["--project", str(Path.cwd())] if project else [])]
+    sys.argv[1:] = ["mcp", "--tools", "everyday", "--project", "."]
     runpy.run_module("memsift", run_name="__main__")
 
 

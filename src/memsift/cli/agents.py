@@ -82,7 +82,11 @@ def _commands_for(agent: str) -> Typer:
             question = f"{counted(waiting, 'message')} will stay undelivered until you install again. Go on?"
             output.confirm(question, yes=yes)
         backups = installer.uninstall(system_clock().astimezone())
-        done = "is removed from {}. Your memories are kept." if backups else "is not installed in {}."
+        done = (
+            "is removed from {}. Your memories are kept, and a server that it started runs on for others."
+            if backups
+            else "is not installed in {}."
+        )
         report = {"home": str(installer.home), "removed": bool(backups), "backups": list(map(str, backups))}
         show(report, as_json, lambda _: say("memsift ", done.format(installer.home)))
 

@@ -111,7 +111,7 @@ def move(
 ) -> None:
     """Move a memory into a project, or out of one."""
     if everywhere == bool(project):
-        raise BadParameter("give either --project or --everywhere")
+        raise BadParameter("give either --everywhere, or --project with a name or a folder in a git repository")
     with connect(bank) as api:
         conclude(api, api.update(memory_id, project=project or "", reason=reason), as_json, output.memory, verify=False)
 

@@ -59,7 +59,9 @@ def import_(
         raise BadParameter("--from-bank goes with a URL that begins with http:// or https://")
     if project is not None and no_project:
         raise BadParameter("give either --project or --no-project")
-    project = "" if no_project else None if project is None else project_named(project)
+    if project is not None and not (project := project_named(project)):
+        raise BadParameter("the folder is not in a git repository", param_hint="--project")
+    project = "" if no_project else project
     if not is_url:
         import_path(Path(source), bank, project=project, encoding=encoding, dry_run=dry_run, as_json=as_json)
         return

@@ -21,7 +21,7 @@ Profile = Annotated[str | None, Option("--profile", "-p", help="The Hermes profi
 
 
 def project_named(given: str) -> str:
-    """The project that a name, a remote's URL or a folder stands for."""
+    """The project that a name, a remote's URL or a folder stands for. Empty for a folder in no repository."""
     from memsift.agents.common.project import LONGEST_NAME, find_project, name_of_remote
     from memsift.settings import Settings
 
@@ -29,10 +29,9 @@ def project_named(given: str) -> str:
         raise BadParameter(f"give a folder, or a name of 1 to {LONGEST_NAME} characters", param_hint="--project")
     folder = Path(given).expanduser()
     if not folder.is_dir():
-        return name_of_remote(given) or given.strip()
-    if name := find_project(folder, Settings.load().home):
-        return name
-    raise BadParameter(f"the folder {folder} is not in a git repository", param_hint="--project")
+        # A name that is not a path is a remote's, and those are kept in lower case.
+        return name_of_remote(given) or (given.strip() if given[0] in "/~" or ":" in given else given.strip().lower())
+    return find_project(folder, Settings.load().home) or ""
 
 
 Project = Annotated[

@@ -96,13 +96,13 @@ class Client:
         return self.get("~/memories/list", project=self.project, **filters)
 
     def why(self, memory_id: str) -> Json:
-        return self.get(f"{memory_path(memory_id)}/why")
+        return self.get(f"{self._path_in_project(memory_id)}/why")
 
     def correct(self, memory_id: str, text: str, **options: Any) -> Json:
-        return self.post(f"{memory_path(memory_id)}/correct", text=text, **options)
+        return self.post(f"{self._path_in_project(memory_id)}/correct", text=text, **options)
 
     def update(self, memory_id: str, **change: Any) -> Json:
-        return self.patch(memory_path(memory_id), **change)
+        return self.patch(self._path_in_project(memory_id), **change)
 
     def invalidate(self, memory_id: str, reason: str | None = None) -> Json:
         return self.update(memory_id, state="invalidated", reason=reason)
@@ -135,6 +135,12 @@ class Client:
         if operation["status"] != "completed":
             raise MemsiftError(f"operation {operation_id} is {operation['status']}: {operation.get('error_message')}")
         return operation
+
+    def _path_in_project(self, memory_id: str) -> str:
+        path = memory_path(memory_id)
+        if self.project is not None and self.get(path)["project"] not in (None, self.project):
+            raise InvalidError("the memory belongs to another project")
+        return path
 
     def _memories_of(self, document_id: str, *, only_latest: bool) -> list[Json]:
         """In any state, oldest first. With `only_latest`, those that the document's last retain made or changed."""

@@ -16,6 +16,7 @@ from memsift.domain.source import CORRECTION, Document, Part, Passage
 from memsift.domain.statement import Statement
 from memsift.retain.candidate import Candidate
 from memsift.retain.compare import compare
+from memsift.retain.extract.extractor import VERSION
 from memsift.retain.extract.notes import label
 from memsift.retain.extract.wording import with_dates
 from memsift.retain.item import passage_digest
@@ -229,6 +230,7 @@ def _as_source(journal: Journal, old: Memory, statement: Statement) -> Candidate
         said_at=now,
         utc_offset=journal.bank.config.offset_of(now),
         recorded_at=now,
+        extractor_version=VERSION,  # Or `clean` would offer to read it again.
     )
     return Candidate(statement=statement, sentence=text, passage=tx.passages.add(passage), part=part, said_at=now)
 

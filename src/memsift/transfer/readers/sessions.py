@@ -1,7 +1,6 @@
 """What the readers of conversations share. Their formats are unstable, so a field of the wrong type reads as absent."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from memsift.agents.common.project import find_project, name_of_path, name_of_remote
+from memsift.agents.common.text import failure_text
 from memsift.domain.errors import InvalidError
 from memsift.domain.json import Json
 from memsift.domain.projects import with_project
@@ -18,9 +18,6 @@ from memsift.transfer.input_path import InputPath
 from memsift.transfer.readers.records import read_time
 
 UNATTENDED, ABANDONED = "a session with no person in it", "a prompt that was edited or rolled back"
-
-_LONGEST_COMMAND, _LONGEST_OUTPUT = 200, 600
-_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
 
 def add_session(bundle: Bundle, agent: str, session_id: str, turns: Iterable[Turn], project: str | None = None) -> None:
@@ -64,19 +61,7 @@ def branch_to(leaf: str, parents: Mapping[str, str]) -> list[str]:
 
 
 def failure(command: str, output: str, said_at: datetime | None) -> Turn:
-    """A failed command, with the end of its output, where the error usually is."""
-    output = _COLOUR.sub("", output).strip()
-    return Turn("tool", f"$ {_start(command)}\n{_end(output)}", said_at=said_at)
-
-
-def _start(command: str) -> str:
-    """Cut between words, since half a secret would not be recognised and masked."""
-    return command if len(command) <= _LONGEST_COMMAND else re.sub(r"\S*\Z", "…", command[:_LONGEST_COMMAND], count=1)
-
-
-def _end(output: str) -> str:
-    """Cut between lines, for the same reason."""
-    return output if len(output) <= _LONGEST_OUTPUT else "…\n" + output[-_LONGEST_OUTPUT:].partition("\n")[2]
+    return Turn("tool", failure_text(command, output), said_at=said_at)
 
 
 def texts_in(content: Any) -> list[str]:
