@@ -98,7 +98,10 @@ class Postgres:
             self._begin(f"{begin} pg_advisory_xact_lock_shared({_lock(_WRITER)})") as connection,
         ):
             for bank in sorted(banks):  # In one order, so that no two writers wait for each other.
-                connection.execute(_LOCK_BY_KEY if isinstance(bank, int) else _LOCK_BY_ID, {"bank": bank})
+                if isinstance(bank, int):
+                    connection.execute(_LOCK_BY_KEY, {"bank": bank})
+                else:  # An id is checked only under its lock, and PostgreSQL would refuse a NUL first.
+                    connection.execute(_LOCK_BY_ID, {"bank": bank.replace("\0", "")})
             yield connection
 
     def open_writes(self) -> frozenset[str]:
