@@ -37,10 +37,11 @@ class Hook:
         self._settings = Settings.load(agent_home)
         self._server = Server(self._settings, self._folder, agent)
         self._spool = Spool(self._folder / "spool", self._server)
-        self._session = Session.load(self._folder, event["session_id"])
+        self._owner = event.get("user_id") or ""
+        # In a shared chat, each person is given memories of their own.
+        self._session = Session.load(self._folder, event["session_id"] + self._owner)
         self._turn = OpenTurn(self._folder, event["session_id"])
         self._document_id = f"{agent}:{event['session_id']}"
-        self._owner = event.get("user_id") or ""
         folder = Path(event.get("cwd") or agent_home)
         # OpenClaw makes its own workspace a repository, but that is no project.
         is_workspace = agent == "openclaw" and folder.is_relative_to(agent_home)

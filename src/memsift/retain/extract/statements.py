@@ -12,7 +12,7 @@ from memsift.models.tagger import LABELS, LEFT_OUT, PASSING
 from memsift.retain.extract import wording
 from memsift.retain.extract.claims import CLAIMED, ClaimSpan
 from memsift.retain.extract.conversation import Conversation, Message
-from memsift.retain.extract.doubts import is_doubtful_claim, is_doubtful_in_project
+from memsift.retain.extract.doubts import is_about_work_in_hand, is_doubtful_in_project
 from memsift.retain.extract.labels import BLOCK_REASONS, MEANINGS, choose_topics, kept_label, statement_of
 from memsift.retain.extract.slots import slot_quotes
 from memsift.retain.extract.steering import LIKE_IGNORED, LIKE_KEPT, steering
@@ -156,9 +156,10 @@ def _stated(
     if is_judged and (worth := conversation.model.worth(text)) < MANIFEST.least_worth(claim.label):
         return replace(segment, label="trivial", why=MEANINGS["trivial"].why, confidence=1 - worth)
     is_doubtful = claim.confidence <= max(MANIFEST.sure, MANIFEST.keep.get(claim.label, 0)) and message.voice == "user"
-    is_doubtful = is_doubtful or (is_judged and is_doubtful_claim(text, message, claim.span))
+    is_doubtful = is_doubtful or (is_judged and is_about_work_in_hand(text))
     if is_judged and conversation.in_project and not is_doubtful:
-        is_doubtful = is_doubtful_in_project(text, value if claim.label == "choice" else "", models)
+        chosen = value if claim.label == "choice" else ""
+        is_doubtful = is_doubtful_in_project(text, chosen, message, claim.span, models)
     statement = replace(
         statement_of(text, claim.label, topic, conversation.config, is_doubtful=is_doubtful),
         step=None,
