@@ -36,9 +36,9 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """A test that runs another program is slow. A run on PostgreSQL leaves out those that it changes nothing for."""
+    """Mark the tests that need a slow part. A run on PostgreSQL leaves out those that it changes nothing for."""
     for item in items:
-        if {"browser", "hermes", "postgres"} & set(item.fixturenames):
+        if {"browser", "hermes", "postgres", "provider"} & set(item.fixturenames):
             item.add_marker("slow")
     if config.getoption("store") == "postgres":
         items[:] = [item for item in items if "on_postgres" in item.fixturenames]
