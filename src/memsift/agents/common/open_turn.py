@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .clock import now
 from .files import Json
-from .server import segment
+from .session import file_stem
 from .spool import Spool
 
 ABANDONED_SECONDS = 6 * 3600
@@ -19,7 +19,7 @@ ABANDONED_SECONDS = 6 * 3600
 
 class OpenTurn:
     def __init__(self, folder: Path, session_id: str) -> None:
-        self._path = folder / "turns" / f"{segment(session_id)[-200:]}.jsonl"
+        self._path = folder / "turns" / f"{file_stem(session_id)}.jsonl"
 
     def add(self, role: str, text: str, item: Json) -> None:
         """`item` has the other fields to retain it with. It is one appended line, since hooks may run at once."""

@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from .clock import now
 from .files import Json, read_json, write_json
 from .server import segment
 
-MOST_KNOWN, MOST_UNDONE = 500, 50
+MOST_KNOWN = 500
 KEPT_SECONDS = 90 * 24 * 3600
 NO_BRIEFING: Json = {"memories": [], "conflicts": [], "lapsed": []}
 
@@ -24,12 +23,6 @@ class Session:
     conflicts: list[str] = field(default_factory=list)
     preferences: list[str] | None = None
     """The ids of the preferences in the system prompt; None until the server has been asked."""
-    began: str = field(default_factory=now)
-    notes_checked: str = field(default_factory=now)
-    turns: list[Json] = field(default_factory=list)
-    """For each recent turn: the message's fingerprint, its start and end times, and the documents its tools made."""
-    undone_row: int = 0
-    """The id of the last message in Hermes's state.db that is known to be undone."""
 
     @classmethod
     def load(cls, folder: Path, session_id: str) -> Self:
@@ -51,22 +44,10 @@ class Session:
         self.tell(records)
         return records
 
-    def note_turn(self, **turn: Any) -> None:
-        self.turns = [*self.turns, turn][-MOST_UNDONE:]
-
-    def take_undone(self, undone: dict[int, str]) -> list[Json]:
-        """Remove and return the trailing turns whose messages are in `undone`."""
-        left, taken = list(undone.values()), []
-        while self.turns and self.turns[-1]["message"] in left:
-            taken.append(self.turns.pop())
-            left.remove(taken[-1]["message"])
-        self.undone_row = max([self.undone_row, *undone])
-        return taken
-
     def forget_blocks(self) -> None:
         """Allow memories to be sent again, since compression or an undo may have dropped their blocks."""
         self.known = {name: seen if name in (self.preferences or ()) else None for name, seen in self.known.items()}
-        self.conflicts, self.notes_checked = [], self.began
+        self.conflicts = []
 
     def take_in(self, briefing: Json) -> Json:
         """Note all that a briefing says, and return it without the conflicts that were raised before."""
@@ -90,5 +71,9 @@ def forget_old_sessions(folder: Path) -> None:
                 path.unlink()
 
 
+def file_stem(session_id: str) -> str:
+    return segment(session_id)[-200:]
+
+
 def _path(folder: Path, session_id: str) -> Path:
-    return folder / "sessions" / f"{segment(session_id)[-200:]}.json"
+    return folder / "sessions" / f"{file_stem(session_id)}.json"

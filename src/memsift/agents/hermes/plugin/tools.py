@@ -77,16 +77,13 @@ class Tools:
 
     def recall(self, query: str) -> Json:
         """Find the memories that bear on a subject, with their ids and dates; or else, what was said about it."""
-        body = {"query": query, "owner": self.owner, "max_tokens": 1500, "include": {"sources": {}}}
-        found = self._call("POST", "~/memories/recall", body | self._in_project)
+        found = self._find("~/memories/recall", query, max_tokens=1500, include={"sources": {}})
         said = [_passage(each, query) for each in found.get("sources", [])]
         return {"memories": list(map(_memory, found["results"][:MOST_RESULTS])), **({"said": said} if said else {})}
 
     def search_sources(self, query: str) -> Json:
         """Find anything in past conversations and tool output, by its meaning or by exact words such as an error."""
-        found = self._call(
-            "POST", "~/sources/search", {"query": query, "owner": self.owner, "limit": 5} | self._in_project
-        )
+        found = self._find("~/sources/search", query, limit=5)
         return {
             "matches": [
                 _passage(match, query if match["verbatim"] else match["excerpt"][:40])
@@ -124,9 +121,7 @@ class Tools:
 
     def reflect(self, query: str) -> Json:
         """Answer a question about the past with cited records, or learn that there is no record."""
-        return {
-            "answer": self._call("POST", "~/reflect", {"query": query, "owner": self.owner} | self._in_project)["text"]
-        }
+        return {"answer": self._find("~/reflect", query)["text"]}
 
     def health(self) -> Json:
         """Check that memory is working, and whether anything needs the user's attention."""
@@ -166,6 +161,9 @@ class Tools:
             verification = {"passed": checked["passed"], "checks": len(checked["steps"]), "failed": failed}
         others = {name: changed[name] for name in ("mended", "stale") if changed.get(name)}
         return {"memory": _memory(changed), "action_id": changed["action_id"], "verification": verification, **others}
+
+    def _find(self, path: str, query: str, **options: Any) -> Any:
+        return self._call("POST", path, {"query": query, "owner": self.owner, **options} | self._in_project)
 
     def _call(self, method: str, path: str, body: Json | None = None, **parameters: str) -> Any:
         return self._server.call(method, path, body, seconds=SECONDS, **parameters)

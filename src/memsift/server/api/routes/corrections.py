@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from memsift.curate import actions, bulk
-from memsift.curate.actions import ActionResult, OldValueMatch, Target, promote
+from memsift.curate.actions import ActionResult, OldValueMatch, Target
 from memsift.curate.erasure import erase
+from memsift.curate.promote import promote
 from memsift.curate.undo import undo
 from memsift.domain.errors import NotFoundError
 from memsift.domain.json import Json

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from memsift.curate.actions import promote
+from memsift.curate.promote import promote
 from memsift.domain.memory import new_id
 from memsift.domain.selection import Paging
 from memsift.recall import documents, sources
