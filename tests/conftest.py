@@ -141,7 +141,9 @@ def chunks(bank):
 def url(services):
     """The app on a real socket. Use this or `http`, not both: each runs the worker."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(create_app(services), log_config=None, access_log=False))
+        # By default both ends drop an idle connection after 5 seconds, so a request could meet the server's close.
+        config = uvicorn.Config(create_app(services), log_config=None, access_log=False, timeout_keep_alive=600)
+        server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         while thread.is_alive() and not server.started:
