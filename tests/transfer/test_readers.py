@@ -87,6 +87,8 @@ def queued(operation, content=None):
         (openclaw_prompts, f"{RECALLED}\n\n{RULE}", RULE),
         (openclaw_prompts, "[Mon 2026-03-02 09:00 UTC] [OpenClaw heartbeat poll]", ""),
         (openclaw_prompts, "[cron:7 digest] I want the news.", ""),
+        (openclaw_prompts, 'A background task "glazes" just completed successfully.\n\nFindings:\nI use tenmoku.', ""),
+        (openclaw_prompts, f"ou_{'5d' * 16}: {RULE}\n\n[System: The bot lacks a permission.]", RULE),
     ],
 )
 def test_only_what_was_typed_is_left_of_a_prompt(prompts, prompt, typed):

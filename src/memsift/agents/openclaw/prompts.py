@@ -11,8 +11,9 @@ _INJECTED = re.compile(
     | ^[^\n]+ (?:⟦openclaw:ctx⟧|\(untrusted[^)\n]*\):) \n (?:```json\n.*?\n```|.*?(?:\n\n|\Z))
     | ^\[Chat\ messages\ since\ your\ last\ reply .*? (?:^\[Current\ message\ -\ respond\ to\ this\]|\Z)
     | ^\[(?:Startup\ context\ loaded|Bootstrap\ truncation|Queued\ user\ message\ from) .*? (?:\n\n|\Z)
-    | ^(?:System(?:\ \(untrusted\))?:\ \[|\[media\ attached|\[message_id:|To\ send\ an\ image\ back) [^\n]*
+    | ^(?:System(?:\ \(untrusted\))?:\ \[|\[System:\ |\[media\ attached|\[message_id:|To\ send\ an\ image\ back) [^\n]*
     | ^(?:Delivery:[^\n]*`message`|Note:\ The\ previous\ agent\ run\ was) [^\n]*
+    | ^ou_[0-9a-f]{32}:\  # Feishu's id for the sender.
     | ^(?:\[Queued\ messages\ while\ agent\ was\ busy\]|(?:---\n)?Queued\ \#\d+[^\n]*)$
     """,
     re.DOTALL | re.MULTILINE | re.VERBOSE,
@@ -24,7 +25,7 @@ _NOTICES = (
     *("[OpenClaw ", "[Inter-session message]", "[Subagent ", "[cron:", "[System Message]", "[Internal task"),
     *("Read HEARTBEAT.md", "Run the following periodic tasks", "A scheduled reminder has been triggered"),
     *("A new session was started via", "Pre-compaction memory flush", "An async command "),
-    *("OpenClaw runtime context", "Continue the OpenClaw runtime event"),
+    *("OpenClaw runtime context", "Continue the OpenClaw runtime event", 'A background task "'),
 )
 _COMMAND = re.compile(r"/(?:new|reset|status|compact|stop|model|think|verbose|reasoning|help)(?:\s+\S+)?")
 
