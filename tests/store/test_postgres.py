@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
+import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -23,7 +24,7 @@ from memsift.store.postgres import scrubbing, server
 from memsift.store.store import Store
 from memsift.store.tables import schema
 from tests.postgres import run
-from tests.support import Bank
+from tests.support import Bank, CommandLine
 
 TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1"
 
@@ -257,9 +258,36 @@ def test_an_erase_leaves_the_bytes_in_no_file_of_the_cluster_even_with_a_reader_
         may_end.set()
     assert files_holding(postgres, "quetzalcoatl") == []
     assert any("write-ahead log" in place for place in receipt["out_of_reach"])
+    assert not any("memsift vacuum" in place for place in receipt["out_of_reach"])
 
 
 def test_an_erase_says_when_a_table_was_too_large_to_rewrite(bank, monkeypatch):
     monkeypatch.setattr(scrubbing, "LARGEST_REWRITTEN", 0)
     bank.say("The vault opens with zanzibar.")
-    assert any("VACUUM FULL memories" in place for place in bank.post("/erase", text="zanzibar")["out_of_reach"])
+    assert any("memsift vacuum" in place for place in bank.post("/erase", text="zanzibar")["out_of_reach"])
+
+
+def test_an_erase_beside_another_bank_locks_no_table_and_vacuum_drops_the_bytes(
+    postgres, chunks, stores, database_url, monkeypatch, capsys
+):
+    other = Bank(chunks.http, chunks.clock, "other")
+    other.say("I play the oboe.")
+    chunks.say("The vault opens with xochiquetzal.")
+
+    # Any lock that could hold up a read or a write would have to wait for these, and the erasure would fail.
+    with psycopg.connect(database_url) as holder, stores[0].write("other"):
+        holder.execute(f"LOCK {', '.join(schema.tables)} IN ROW EXCLUSIVE MODE")
+        receipt = chunks.post("/erase", text="xochiquetzal")
+    assert any("memsift vacuum" in place for place in receipt["out_of_reach"])
+    report = chunks.post("/verify", gone=["xochiquetzal"])
+    assert report["passed"]
+    assert "No file outside PostgreSQL holds its bytes" in [step["name"] for step in report["steps"]]
+    assert files_holding(postgres, "xochiquetzal")
+
+    memsift = CommandLine(monkeypatch, capsys)
+    assert "MEMSIFT_DATABASE_URL" in memsift("vacuum", "--yes", code=1).err
+    monkeypatch.setenv("MEMSIFT_DATABASE_URL", database_url)
+    [left] = memsift("vacuum", "--yes", "--json").json["out_of_reach"]
+    assert "write-ahead log" in left
+    assert files_holding(postgres, "xochiquetzal") == []
+    assert other.facts() == ["I play the oboe."]

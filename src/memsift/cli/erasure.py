@@ -1,4 +1,4 @@
-"""The `erase` command, which shows what it would remove and asks first."""
+"""The `erase` command, which shows what it would remove and asks first, and `vacuum`."""
 
 from typing import Annotated
 
@@ -39,7 +39,7 @@ def erase(
     bank: Bank = None,
     as_json: AsJson = False,
 ) -> None:
-    """Permanently remove text from memories, sources, history and the store's files."""
+    """Permanently remove text from memories, sources and history, and say where copies may remain."""
     if sum(each is not None for each in (text, memory, document)) != 1:
         raise BadParameter("give exactly one of --text, --memory and --document")
     text = text and output.read_input(text).strip()
@@ -59,6 +59,16 @@ def erase(
         receipt = api.erase(**target, confirm=True, purge_backups=purge_backups)
         gone = [text] if text else None
         conclude(api, receipt, as_json, _print_receipt, verify=verify and receipt["matched"], queries=query, gone=gone)
+
+
+@commands.command()
+def vacuum(yes: Yes = False, as_json: AsJson = False) -> None:
+    """Rewrite the tables at MEMSIFT_DATABASE_URL, so that their files hold no erased text. Every bank waits."""
+    from memsift.curate.erasure.vacuum import vacuum as rewrite  # Only now: the other commands need none of it.
+    from memsift.settings import Settings
+
+    output.confirm("Every bank's reads and writes wait while a table is rewritten. Go on?", yes=yes)
+    show({"out_of_reach": rewrite(Settings.load())}, as_json, _print_vacuumed)
 
 
 def _confirmed_look_alikes(preview: Json) -> list[str]:
@@ -104,6 +114,15 @@ def _print_receipt(receipt: Json) -> None:
     say(f"Scanned {counted(len(receipt['scanned']), 'file')}: {outcome}.")
     if receipt["purged"]:
         say(f"Deleted {counted(len(receipt['purged']), 'backup')}.")
+    _print_out_of_reach(receipt)
+
+
+def _print_vacuumed(report: Json) -> None:
+    say("The tables and their indexes are rewritten.")
+    _print_out_of_reach(report)
+
+
+def _print_out_of_reach(report: Json) -> None:
     say(("Out of memsift's reach", "bold"))
-    for place in receipt["out_of_reach"]:
+    for place in report["out_of_reach"]:
         say(place, indent=2)

@@ -12,7 +12,7 @@ SECTIONS = {
     "Correcting": "why correct edit invalidate restore promote move pin unpin clear-observation bulk erase undo log",
     "Checking and cleaning": "verify check audit clean review learned retry",
     "Moving data": "import export clone backup move-to-postgres",
-    "Running a server": "key llm worker start-afresh",
+    "Running a server": "key llm worker vacuum start-afresh",
 }
 
 

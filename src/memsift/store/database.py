@@ -56,8 +56,11 @@ class Database(Protocol):
     def shared(self) -> list[tuple[int, int]]:
         """What all processes `share`."""
 
-    def scrub(self) -> list[str]:
-        """Clear deleted text out of the files, and name the places where some may be left."""
+    def scrub(self, *, full: bool = False) -> list[str]:
+        """Clear deleted text out of the files, and name the places where some may be left.
+
+        A database that locks by bank leaves out what would hold up other banks, unless `full` is set.
+        """
 
     def copy_to(self, backup: Path) -> None:
         """Write a checked copy while the store is in use. It is a SQLite file, whichever store it is of."""

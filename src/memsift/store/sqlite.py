@@ -105,7 +105,7 @@ class Sqlite:
     def shared(self) -> list[tuple[int, int]]:
         return []
 
-    def scrub(self) -> list[str]:
+    def scrub(self, *, full: bool = False) -> list[str]:
         """Clear deleted text out of the file. `secure_delete` alone misses the copies left when pages were split."""
         with self.paused(), _explained(), self._engine.connect() as connection:
             connection.exec_driver_sql("VACUUM")

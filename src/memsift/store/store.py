@@ -129,7 +129,7 @@ class Store:
         except StoreError as error:
             raise StoreError(
                 f"the change is made, but deleted text may remain in the store's files: {error}. "
-                "Any later erase clears them, even of a text that matches nothing"
+                "Any later erase tries again, even of a text that matches nothing"
             ) from error
 
     def paused(self) -> AbstractContextManager[None]:

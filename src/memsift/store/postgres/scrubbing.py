@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from memsift.domain.errors import StoreError
 from memsift.store.database import BUSY_SECONDS
-from memsift.store.tables import schema
+from memsift.store.tables import banks, schema
 
 LARGEST_REWRITTEN = 1 << 30
 """In bytes. Nothing can read a table while it is rewritten."""
@@ -33,32 +33,48 @@ def keep_out_of_statistics(connection: sa.Connection) -> None:
         connection.exec_driver_sql(f'ALTER TABLE "{name}" {unsampled}')
 
 
-def scrub(connection: sa.Connection) -> list[str]:
-    """Outside any transaction. A plain VACUUM frees a dead row's space, but only a rewrite drops its bytes."""
-    deadline = time.monotonic() + BUSY_SECONDS
-    _outwait_readers(connection, deadline)
-    left = []
-    for name in _WITH_TEXT:
-        if connection.scalar(sa.select(sa.func.pg_total_relation_size(name))) <= LARGEST_REWRITTEN:
-            _rewrite(connection, name, deadline)
-        else:
-            connection.exec_driver_sql(f'VACUUM (INDEX_CLEANUP ON) "{name}"')
-            left.append(f"free space in the table {name}, until it is reused or you run `VACUUM FULL {name}`")
-    if connection.scalar(_MAY_CHECKPOINT):
-        connection.exec_driver_sql("SELECT pg_switch_wal()")
-        connection.exec_driver_sql("CHECKPOINT")
-    return [*left, "PostgreSQL's write-ahead log until it is overwritten, and its archives, standbys and own backups"]
+def scrub(connection: sa.Connection, *, full: bool) -> list[str]:
+    """Outside any transaction. A plain VACUUM frees a dead row's space, but only a rewrite drops its bytes.
+
+    A rewrite locks a table for every bank, so unless `full` asks for it, it is done only in a store with one bank.
+    """
+    rewritten = list(_WITH_TEXT) if full else _rewritable(connection)
+    if left := [name for name in _WITH_TEXT if name not in rewritten]:
+        # Truncating the empty end of a table would take the same lock as a rewrite.
+        names = ", ".join(f'"{name}"' for name in left)
+        connection.exec_driver_sql(f"VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF, SKIP_LOCKED) {names}")
+    if rewritten:
+        _outwait_readers(connection)
+        for name in rewritten:
+            _rewrite(connection, name)
+        if connection.scalar(_MAY_CHECKPOINT):
+            connection.exec_driver_sql("SELECT pg_switch_wal()")
+            connection.exec_driver_sql("CHECKPOINT")
+    return [
+        *(["the files of PostgreSQL's tables and indexes, until you run `memsift vacuum`"] if left else []),
+        "PostgreSQL's write-ahead log until it is overwritten, and its archives, standbys and own backups",
+    ]
 
 
-def _outwait_readers(connection: sa.Connection, deadline: float) -> None:
+def _rewritable(connection: sa.Connection) -> list[str]:
+    """The tables whose rewrite is short and holds up no other bank."""
+    if connection.execute(sa.select(sa.func.count()).select_from(banks)).scalar_one() > 1:
+        return []
+    sizes = {name: connection.scalar(sa.select(sa.func.pg_total_relation_size(name))) for name in _WITH_TEXT}
+    return [name for name, size in sizes.items() if size <= LARGEST_REWRITTEN]
+
+
+def _outwait_readers(connection: sa.Connection) -> None:
     """Wait for older transactions to end, since even a rewrite keeps the dead rows that they could see."""
+    deadline = time.monotonic() + BUSY_SECONDS
     moment = connection.exec_driver_sql("SELECT pg_current_xact_id()::text").scalar()
     while connection.scalar(_OLDER_READERS, {"moment": moment}):
         _wait(deadline)
 
 
-def _rewrite(connection: sa.Connection, name: str, deadline: float) -> None:
+def _rewrite(connection: sa.Connection, name: str) -> None:
     """Rewrite a table. It gives way often, since every reader queues behind it while it waits for its lock."""
+    deadline = time.monotonic() + BUSY_SECONDS
     connection.exec_driver_sql("SET lock_timeout = '2s'")
     try:
         while True:

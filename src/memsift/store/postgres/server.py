@@ -170,9 +170,9 @@ class Postgres:
             found = connection.exec_driver_sql(f"SELECT DISTINCT classid, objid {_OUR_LOCKS} AND objsubid = 2")
             return [(first, second) for first, second in found]
 
-    def scrub(self) -> list[str]:
+    def scrub(self, *, full: bool = False) -> list[str]:
         with self._connect() as connection:
-            return scrubbing.scrub(connection)
+            return scrubbing.scrub(connection, full=full)
 
     def copy_to(self, backup: Path) -> None:
         with self.read() as connection:
