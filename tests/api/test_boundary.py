@@ -1,13 +1,14 @@
 """The limits, and input that is malformed or hostile."""
 
 import json
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, given
 from hypothesis import settings as trying
 from hypothesis import strategies as st
 
-from memsift.retain import intake
+from memsift.retain import intake, item
 from memsift.server.api.boundary import DEEPEST_JSON, LARGEST_BODY
 
 HOME = "/v1/default/banks/home"
@@ -49,6 +50,40 @@ def test_limits(http, chunks, monkeypatch):
     assert "items" in chunks.post("/memories", 413, items=[{"content": "word " * 2000}])["detail"]
     chunks.get("/memories/list", 422, offset=2**63)
     assert chunks.get("/documents")["total"] == 0
+
+
+EXCHANGE = [{"role": "user", "content": "Tea?"}, {"role": "assistant", "content": "Yes."}]
+
+
+@pytest.mark.parametrize(
+    ("exchange", "times", "items"),
+    [
+        (f"{json.dumps(EXCHANGE)}\n", 260_000, 1),
+        (json.dumps(EXCHANGE * 26), 1, 10_000),
+        ("User: Tea?\nAssistant: Yes.\n", 260_000, 1),
+        ("[2026-03-02 09:00] 用户：茶？\r\n**助手**：好。\r\n", 260_000, 1),
+    ],
+    ids=["json", "items", "labels", "stamped"],
+)
+def test_too_many_turns_are_refused_before_any_is_parsed(bank, exchange, times, items):
+    with patch.object(item, "read_turns", side_effect=AssertionError("it was parsed")):
+        reply = bank.post("/memories", 413, items=[{"content": exchange * times}] * items)
+    assert "500000 turns" in reply["detail"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(EXCHANGE),
+        json.dumps([{"role": "tool", "content": json.dumps(EXCHANGE * 5) + "\nUser: a\nAI: b" * 5}]),
+        json.dumps([{"name": "Mei", "role": "potter"}] * 5),
+        "user: root\n" * 5,
+    ],
+    ids=["at the limit", "quoted", "records", "fields"],
+)
+def test_what_only_looks_like_more_turns_is_not_counted(chunks, monkeypatch, content):
+    monkeypatch.setattr(intake, "MOST_PASSAGES", 2)
+    assert chunks.post("/memories", items=[{"content": content}])["items_count"] == 1
 
 
 def test_nul_and_lone_surrogates_are_cleaned_in_every_field(http, chunks):

@@ -21,6 +21,7 @@ from memsift.retain.support import follow_evidence
 from memsift.services import Services
 from memsift.store.store import Transaction
 from memsift.text.secrets import mask_name
+from memsift.text.transcripts import estimate_turns
 
 MOST_PASSAGES = 500_000
 LLM_TIMEOUT_SECONDS = 20
@@ -128,11 +129,12 @@ def _prepare(
     now = services.clock()
     with services.store.read() as tx:
         bank = tx.banks.find(bank_id) or Bank(id=bank_id, name=bank_id, created_at=now, updated_at=now)
+    _refuse_if_too_many(items, bank)
+    with services.store.read() as tx:
         erasures = tx.erasures.of(bank.key)
         appended = {mask_name(item.document_id or "") for item in items if item.append}
         last_words = defaultdict(list, {name: _last_words(tx, bank, name) for name in appended})
         existing = tx.documents.by_id(bank.key, {mask_name(item.document_id) for item in items if item.document_id})
-    _refuse_if_too_many(items, bank)
     erased, by_document = ErasedSentences(bank, erasures), defaultdict(list)
     secrets = services.recent_secrets.shared(bank)
     shared = None if any(item.document_id for item in items) else new_id()
@@ -159,9 +161,12 @@ def _is_long(tx: Transaction, job: Job) -> bool:
 def _refuse_if_too_many(items: Sequence[Item], bank: Bank) -> None:
     if sum(len(item.content) for item in items) <= MOST_PASSAGES:
         return  # A passage takes at least a character.
-    # Counting turns is quicker than splitting them, and each gives at least one passage.
-    has_too_many_turns = sum(len(item.turns) for item in items) > MOST_PASSAGES
-    if has_too_many_turns or sum(count_passages(item, bank.config) for item in items) > MOST_PASSAGES:
+    # The quickest count comes first. Each turn gives at least one passage.
+    if (
+        sum(estimate_turns(item.content) for item in items) > MOST_PASSAGES
+        or sum(len(item.turns) for item in items) > MOST_PASSAGES
+        or sum(count_passages(item, bank.config) for item in items) > MOST_PASSAGES
+    ):
         raise TooLargeError(f"items: one request may hold at most {MOST_PASSAGES} turns and paragraphs")
 
 

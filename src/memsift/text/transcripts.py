@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ _LINE_LABEL = re.compile(
     rf"^[ \t]*{_COLOUR}{_STAMP}\**(?P<role>{_LABELS})\**{_COLOUR}[ \t]*[:：]\**{_COLOUR}",
     re.IGNORECASE | re.MULTILINE,
 )
+# The usual form of a line's label. It is found much faster, since it starts with a literal.
+_PLAIN_LABEL = re.compile(rf"\n(?:\[[-\d:.+TZ ]{{10,35}}\] ?)?\**({_LABELS})\**[:：]", re.IGNORECASE)
 _INLINE_LABEL = re.compile(
     rf"{_STAMP}(?<![A-Za-z{HAN}])(?P<role>User|Human|Assistant|USER|ASSISTANT|用户|用戶|使用者|助手|助理)[:：]"
 )
@@ -59,6 +62,17 @@ def read_turns(content: str, *, appended: bool = False) -> list[Turn] | None:
     with suppress(RecursionError):
         return _text_turns(content, appended) if tree is None else _json_turns(tree)
     return None
+
+
+def estimate_turns(content: str) -> int:
+    """Count the JSON messages or the labelled lines without parsing. Empty turns count, and rarer forms do not."""
+    labels = Counter(_PLAIN_LABEL.findall(f"\n{content}"))
+    if {"user", "assistant"} <= set(map(role_named, labels)):
+        return labels.total()
+    if not content.lstrip("\ufeff \t\r\n").startswith(("[", "{")):
+        return 0
+    roles, texts = (sum(content.count(f'"{key}":') for key in keys) for keys in (("role", "speaker"), TEXT_KEYS))
+    return min(roles, texts)
 
 
 def write_turns(turns: list[Turn], *, as_json: bool) -> str:
