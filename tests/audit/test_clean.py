@@ -1,9 +1,13 @@
 import re
+import threading
+from contextlib import contextmanager
 
 import pytest
 
+from memsift.curate.audit import secrets
+from memsift.text import secrets as masking
 from tests.audit.polluted import CAUSE, FIX, LASTING, NEW, OLD, STEPS, TWINS
-from tests.curate.support import tamper
+from tests.curate.support import on_disk, tamper
 
 PASSWORD = "Brioche-Tram-5521"
 
@@ -131,6 +135,65 @@ def test_a_secret_that_got_past_the_write_path_is_found_and_masked_for_good(mems
     memsift("undo")
     assert chunks.facts() == ["The till's password is [secret]."]
     assert not any(PASSWORD.encode() in path.read_bytes() for path in settings.home.parent.rglob("*") if path.is_file())
+
+
+@pytest.fixture
+def exposed(chunks, services):
+    chunks.say("The till's password is in the safe.")
+    for table in ("memories", "passages", "parts", "evidence"):
+        tamper(services, f"UPDATE {table} SET text = replace(text, 'in the safe', ?)", PASSWORD)
+    tamper(services, "UPDATE memories SET tags = ?", f'["password={PASSWORD}"]')
+    return chunks
+
+
+def test_the_classifier_never_runs_under_the_write_lock(memsift, exposed, services, settings, monkeypatch):
+    write, classify = services.store.write, masking.probabilities
+    writers, was_locked = set(), []
+
+    @contextmanager
+    def noted_write(*banks):
+        with write(*banks) as tx:
+            writers.add(threading.get_ident())
+            try:
+                yield tx
+            finally:
+                writers.discard(threading.get_ident())
+
+    def noted_classify(*arguments):
+        was_locked.append(threading.get_ident() in writers)
+        return classify(*arguments)
+
+    monkeypatch.setattr(services.store, "write", noted_write)
+    monkeypatch.setattr(masking, "probabilities", noted_classify)
+    clean(memsift)
+
+    assert set(was_locked) == {False}
+    assert PASSWORD.lower() not in on_disk(settings)
+
+
+@pytest.mark.parametrize(
+    ("column", "written", "expected"),
+    [
+        ("text", f"The new till's password is {PASSWORD}.", "The new till's password is [secret]."),
+        ("context", f"Copied from {PASSWORD}", "Copied from [secret]"),
+    ],
+)
+def test_what_is_written_while_secrets_are_sought_is_kept_and_masked(
+    memsift, exposed, services, settings, monkeypatch, column, written, expected
+):
+    expose, pending = secrets.expose, [written]
+
+    def expose_then_write(cells):
+        exposure = expose(cells)
+        if pending:
+            tamper(services, f"UPDATE memories SET {column} = ?", pending.pop())
+        return exposure
+
+    monkeypatch.setattr(secrets, "expose", expose_then_write)
+    clean(memsift)
+
+    assert [memory[column] for memory in exposed.memories(state="all")] == [expected]
+    assert PASSWORD.lower() not in on_disk(settings)
 
 
 def test_what_was_spared_is_not_proposed_again_unless_asked_or_undone(memsift, polluted):

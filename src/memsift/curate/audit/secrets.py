@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,6 +32,8 @@ class Exposure:
     secrets: frozenset[str]
     masked: list[tuple[Cell, Any]]
     """Each cell that holds a secret, with its masked value."""
+    replacements: dict[str, str]
+    """The masked form of each string that holds a secret."""
 
     @cached_property
     def changes(self) -> dict[str, dict[int, dict[str, Any]]]:
@@ -57,37 +60,77 @@ class Masked:
     """Earlier backups that still hold one of the secrets."""
 
 
-def expose(cells: Iterable[Cell], known: frozenset[str] = frozenset()) -> Exposure:
-    masker = Masker(known, distinctive_only=True)
+class _ChangedError(Exception):
+    """Raised to roll back a masking whose cells were changed after they were read."""
+
+
+def expose(cells: Iterable[Cell]) -> Exposure:
+    masker = Masker(distinctive_only=True)
     by_memory: dict[int | None, set[str]] = defaultdict(set)
     strings = [(cell, *_read(cell, masker)) for cell in cells]
     for cell, texts, fields in strings:
         by_memory[cell.memory].update(fields, *map(masker.secrets_in, texts))
-    secrets = known.union(masker.secrets)
+    secrets = frozenset(masker.secrets)
     has_known = cache(masker.has_known)  # Most texts are stored several times over.
-    masked = []
+    masked, replacements = [], {}
+
+    def mask(own: Masker | None, text: str) -> str:
+        if (edited := masker.mask(own.mask(text) if own else text)) != text:
+            replacements[text] = edited
+        return edited
+
     for cell, texts, fields in strings if secrets else ():
         own = by_memory[cell.memory] if cell.memory and cell.column == "entities" else set()
         if fields or own or any(masker.secrets_in(text) or has_known(text) for text in texts):
-            masked.append((cell, _masked(cell, Masker(own) if own else None, masker)))
-    return Exposure(secrets, [(cell, value) for cell, value in masked if value != cell.value])
+            masked.append((cell, _masked(cell, partial(mask, Masker(own) if own else None))))
+    return Exposure(secrets, [(cell, value) for cell, value in masked if value != cell.value], replacements)
 
 
 def mask_stored(services: Services, bank_id: str, actor: Actor) -> Masked:
-    """Mask a bank's stored secrets, as a separate action that cannot be undone and leaves no copy in the files."""
-    with journaled(services, bank_id, "mask", actor) as journal:
-        cells = journal.tx.whole_bank.cells
-        exposure = expose(cells(journal.bank.key))
-        _overwrite(journal, exposure)
-        journal.consolidate()
-        # Masking has just written the old text to history, so mask that too.
-        history = (cell for cell in cells(journal.bank.key) if cell.table == "changes")
-        _overwrite(journal, expose(history, exposure.secrets))
+    """Mask a bank's stored secrets, as a separate action that cannot be undone, and scrub the store's files."""
+    while True:
+        with services.store.read() as tx:
+            cells = list(tx.whole_bank.cells(tx.banks.named(bank_id).key))
+        exposure = expose(cells)  # It runs the classifier, so it precedes the write.
+        with suppress(_ChangedError):
+            with journaled(services, bank_id, "mask", actor) as journal:
+                _apply(journal, cells, exposure)
+            break
     services.indexes.forget(journal.bank.key)
     stem.cache_clear()
     services.store.scrub()
     backups = [backup.path for backup in services.backups.all()]
     return Masked(len(exposure.secrets), files_holding(backups, exposure.secrets, services.store.path))
+
+
+def _apply(journal: Journal, read: list[Cell], exposure: Exposure) -> None:
+    """Write the masked cells. Those that are newer than `read` lose the same secrets, and no model is run."""
+    cells, bank = journal.tx.whole_bank.cells, journal.bank.key
+    stored = {_place(cell): cell.value for cell in cells(bank)}
+    if any(stored.get(_place(cell)) != cell.value for cell, _ in exposure.masked):
+        raise _ChangedError
+    _overwrite(journal, exposure)
+    journal.consolidate()
+    # Masking has just written old text to history, and another write may have copied some since the read.
+    judged = {_place(cell): cell.value for cell in read} | {_place(cell): value for cell, value in exposure.masked}
+    masker = Masker(exposure.secrets, distinctive_only=True)
+
+    def mask(cell: Cell, text: str) -> str:
+        return exposure.replacements.get(text) or (text if cell.column in _IDENTIFYING else masker.mask_known(text))
+
+    def mask_copies(newer: Iterable[Cell]) -> None:
+        masked = (
+            (cell, _masked(cell, partial(mask, cell))) for cell in newer if cell.value != judged.get(_place(cell))
+        )
+        _overwrite(journal, replace(exposure, masked=[(cell, value) for cell, value in masked if value != cell.value]))
+
+    mask_copies(cell for cell in cells(bank) if cell.table != "changes")
+    journal.consolidate()
+    mask_copies(cell for cell in cells(bank) if cell.table == "changes")  # Last, since the rest adds to it.
+
+
+def _place(cell: Cell) -> tuple[str, int, str]:
+    return cell.table, cell.key, cell.column
 
 
 def _read(cell: Cell, masker: Masker) -> tuple[list[str], list[str]]:
@@ -108,13 +151,13 @@ def _read(cell: Cell, masker: Masker) -> tuple[list[str], list[str]]:
     return texts, fields
 
 
-def _masked(cell: Cell, own: Masker | None, everywhere: Masker) -> Any:
-    def mask(text: str) -> str:
-        masked = everywhere.mask(own.mask(text) if own else text)
+def _masked(cell: Cell, mask: Callable[[str], str]) -> Any:
+    def edit(text: str) -> str:
+        masked = mask(text)
         # Two names that differ only in their secrets must stay distinct.
         return f"{masked}-{digest(text)[:4]}" if masked != text and cell.column in _IDENTIFYING else masked
 
-    return _edit(cell, mask, mask_field)
+    return _edit(cell, edit, mask_field)
 
 
 def _edit(cell: Cell, edit: Callable[[str], str], edit_field: Callable[[str, str], str]) -> Any:

@@ -70,6 +70,10 @@ class Masker:
         """Whether the text holds a secret that was given or found."""
         return any(self._known.spans(text))
 
+    def mask_known(self, text: str) -> str:
+        """Mask only the secrets that were given or found, which takes no model."""
+        return _replaced(text, merge(self._known.spans(text)))
+
     def mask(self, text: str, contexts: Contexts = ((),)) -> str:
         if self._in_texts.get(text) == [] and not self.has_known(text):
             return text  # Searching is slow, and this text was already found clean.
