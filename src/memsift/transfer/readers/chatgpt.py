@@ -7,7 +7,7 @@ from datetime import datetime
 from memsift.domain.json import Json
 from memsift.domain.time import LATEST
 from memsift.text.normalize import digest
-from memsift.text.transcripts import Turn
+from memsift.text.transcripts import Turn, role_named
 from memsift.transfer.bundle import Bundle
 from memsift.transfer.input_path import InputPath
 from memsift.transfer.readers.records import json_rows
@@ -63,7 +63,7 @@ def _messages(chat: Json) -> list[Json]:
 
 
 def _turns(message: Json, said_at: datetime | None) -> list[Turn]:
-    role, content = fields(message.get("author")).get("role"), fields(message.get("content"))
+    role, content = role_named(string(fields(message.get("author")).get("role"))), fields(message.get("content"))
     is_hidden = fields(message.get("metadata")).get("is_visually_hidden_from_conversation")
     is_speech = content.get("content_type") in ("text", "multimodal_text") and message.get("recipient") in (None, "all")
     if role not in ("user", "assistant") or is_hidden or not is_speech or not isinstance(content.get("parts"), list):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from memsift.domain.json import Json
 from memsift.text.normalize import digest
-from memsift.text.transcripts import Turn
+from memsift.text.transcripts import Turn, role_named
 from memsift.transfer.bundle import Bundle, Note, checked
 from memsift.transfer.input_path import InputPath
 from memsift.transfer.readers.records import json_rows
@@ -35,8 +35,9 @@ def _turns(chat: Json) -> Iterator[Turn]:
         said_at = time_of(message.get("created_at")) or said_at
         # `text` has the thinking and placeholders for tools in it, so it serves only where there are no blocks.
         text = "\n".join(texts_in(message.get("content") or message.get("text")))
-        if message.get("sender") in ("human", "assistant"):
-            yield Turn("user" if message["sender"] == "human" else "assistant", text, said_at=said_at)
+        role = role_named(string(message.get("sender")))
+        if role in ("user", "assistant"):
+            yield Turn(role, text, said_at=said_at)
 
 
 def _current(messages: list[Json], leaf: str) -> list[Json]:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from memsift.agents.codex.prompts import typed
 from memsift.domain.errors import InvalidError, MemsiftError
 from memsift.domain.json import Json
-from memsift.text.transcripts import Turn
+from memsift.text.transcripts import Turn, normalise_lines
 from memsift.transfer.bundle import Bundle
 from memsift.transfer.input_path import InputPath, json_object
 from memsift.transfer.readers.notes import as_notes
@@ -51,12 +51,13 @@ def read(file: InputPath) -> Bundle:
     if is_spawned or about.get("thread_source") in ("subagent", "automation", "memory_consolidation"):
         bundle.skipped[UNATTENDED] += 1
         return bundle
-    end = _reverted_at(file, name)
+    home = _home_of(file)
+    end, templates = _reverted_at(file, home, name), _templates(home)
     exchanges: list[list[Turn]] = [[]]
     commands: dict[str, str] = {}
     for line in lines:
         payload = fields(line.get("payload"))
-        turn = _event(line, payload) if line.get("type") == "event_msg" else None
+        turn = _event(line, payload, templates) if line.get("type") == "event_msg" else None
         if line.get("type") == "response_item" and about.get("history_mode") != "paginated":
             turn = _legacy_failure(line, payload, commands)
         if end is not None and isinstance(line.get("ordinal"), int) and line["ordinal"] >= end:
@@ -80,14 +81,30 @@ def _is_home(folder: InputPath) -> bool:
     return folder.name == ".codex" or ((folder / "sessions").is_folder() and bool(folder.glob(*_ROLLOUTS)))
 
 
-def _event(line: Json, payload: Json) -> Turn | None:
+def _home_of(rollout: InputPath) -> InputPath:
+    """Codex's home or, for a rollout that was taken out of it, the folder that it lies in."""
+    homes = (path.parent for path in rollout.path.parents if path.name in ("sessions", "archived_sessions"))
+    return replace(rollout, path=next(homes, rollout.path.parent))
+
+
+@lru_cache(maxsize=1)
+def _templates(home: InputPath) -> list[str]:
+    """The custom prompts. A rollout does not mark the text that came from one."""
+    found = []
+    for file in home.glob("prompts/*.md") if _is_home(home) else ():
+        with suppress(MemsiftError, OSError):
+            found.append(normalise_lines(file.text()))
+    return found
+
+
+def _event(line: Json, payload: Json, templates: list[str]) -> Turn | None:
     """Only events are read for speech. The response items repeat it, with the harness's text under the role `user`."""
     item = fields(payload.get("item")) if payload.get("type") == "item_completed" else payload
     text = string(item.get("message")) or "\n".join(texts_in(item.get("content")))
     match item.get("type"):
         case "user_message" | "UserMessage":
             is_plain = item.get("kind") in (None, "plain")
-            return Turn("user", typed(text), said_at=time_of(line.get("timestamp"))) if is_plain else None
+            return Turn("user", typed(text, templates), said_at=time_of(line.get("timestamp"))) if is_plain else None
         case "agent_message" | "AgentMessage":
             return Turn("assistant", text, said_at=time_of(line.get("timestamp")))
         case "CommandExecution" if item.get("exit_code"):
@@ -115,13 +132,11 @@ def _command(given: Json) -> str:
     return " ".join(map(string, command[2:] if command[1:2] in (["-lc"], ["-c"]) else command))
 
 
-def _reverted_at(file: InputPath, session_id: str) -> int | None:
+def _reverted_at(file: InputPath, home: InputPath, session_id: str) -> int | None:
     """Where this file's history ends. A paginated session is rolled back by going on from there in a new file."""
-    home = next((path.parent for path in file.path.parents if path.name in ("sessions", "archived_sessions")), None)
-    folder = replace(file, path=home or file.path.parent)
     ends = (
         base["end_ordinal_exclusive"]
-        for name, base in _continuations(folder)
+        for name, base in _continuations(home)
         if name == session_id and f"{base.get('thread_id')}.jsonl" in file.name
     )
     return min(ends, default=None)

@@ -24,7 +24,7 @@ def read(file: InputPath) -> Bundle:
         if expires_at and expires_at <= system_clock():
             bundle.skipped["it has expired"] += 1
             continue
-        is_agents = "assistant" in (row.get("role"), row.get("attributed_to"))
+        is_agents = "assistant" in (str(row.get(name)).lower() for name in ("role", "attributed_to"))
         values = {
             "content": row["memory"],
             "document_id": f"mem0:{row['id']}",

@@ -141,10 +141,9 @@ def _attended(turns: list[Turn]) -> Iterator[Turn]:
 def _turn(event: Json, session: Json, commands: dict[str, str]) -> Turn | None:
     message = fields(event.get("message"))
     text = "\n".join(texts_in(message.get("content")))
-    said_at = time_of(message.get("timestamp") if message.get("role") == "user" else None) or time_of(
-        event.get("timestamp")
-    )
-    match message.get("role"):
+    role = string(message.get("role")).lower()
+    said_at = time_of(message.get("timestamp") if role == "user" else None) or time_of(event.get("timestamp"))
+    match role:
         case "user":
             sender = fields(message.get("__openclaw"))
             is_other = sender.get("senderIsOwner") is False
@@ -162,7 +161,7 @@ def _turn(event: Json, session: Json, commands: dict[str, str]) -> Turn | None:
             text = _REPLY_TAG.sub("", text).strip()
             is_copy = message.get("model") in ("delivery-mirror", "gateway-injected")
             return None if is_copy or text in _SILENCE else Turn("assistant", text, said_at=said_at)
-        case "toolResult":
+        case "toolresult":
             command = commands.pop(string(message.get("toolCallId")), "")
             if command and (message.get("isError") or fields(message.get("details")).get("exitCode")):
                 return failure(command, text, said_at)

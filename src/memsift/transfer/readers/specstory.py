@@ -26,6 +26,8 @@ _CANNED = re.compile(
     r"For the code present, we get this error:|How can I resolve this\? If you propose a fix, .*concise\."
 )
 """What Cursor's button for fixing an error puts around the error."""
+_BUTTON = re.compile(r'@\w+ (?:Try Again|(?:Continue|Pause|Cancel|Enable|Accept|Dismiss|Allow|Skip): "[^\n]*")')
+"""What Copilot logs as a prompt when one of its buttons is pressed: the button's label, and the question above it."""
 _RULES = re.compile(r"(?:^|\n)\s*---\s*\Z|\A\s*---\s*\n")
 
 
@@ -50,6 +52,8 @@ def read(file: InputPath) -> Bundle:
             continue
         if who == "User":
             prompt = _CANNED.sub("", _RULES.sub("", text))
+            if _BUTTON.fullmatch(prompt.strip()):
+                continue
             turns.append(Turn("user", codex.typed(claude_code.typed(prompt)), said_at=said_at))
         else:
             prose = re.sub(r"\n\s*(?:---\s*)+\n", "\n\n", _WORK.sub("", text))
