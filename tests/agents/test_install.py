@@ -1,9 +1,18 @@
 """Installing and uninstalling, as it shows in each agent's files."""
 
 import json
+import os
+import re
+import signal
 import tomllib
+from contextlib import suppress
 
 import pytest
+from filelock import FileLock
+
+from memsift.agents.common.server import Server
+from memsift.agents.common.settings import Settings as HookSettings
+from tests.support import CommandLine, server
 
 OWN_HOOKS = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say 完成"}]}]}}
 FILES = {
@@ -84,3 +93,41 @@ def test_past_sessions_are_offered_and_imported_only_when_asked(home, memsift, b
     assert "memsift import" in memsift("claude-code", "install", "--yes").out
     assert bank.facts() == []
     assert "Never use emoji" in memsift("claude-code", "install", "--yes", "--import").out
+
+
+@pytest.fixture
+def local(home, monkeypatch, capsys):
+    """The command line with no server named. Any server that a hook started is ended afterwards."""
+    os.environ["MEMSIFT_PORT"] = "0"
+    os.environ.pop("HERMES_HOME", None)
+    yield CommandLine(monkeypatch, capsys)
+    for log in home.glob("*/memsift/server.log"):
+        if "Stopped" not in log.read_text():
+            for pid in re.findall(r"Started as process (\d+)", log.read_text()):
+                with suppress(ProcessLookupError):
+                    os.kill(int(pid), signal.SIGTERM)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("last", ["codex", "hermes"])
+def test_uninstalling_the_last_agent_stops_the_server_that_a_hook_started(home, local, settings, last):
+    (home / ".hermes").mkdir()
+    for agent in ("claude-code", last):
+        local(agent, "install", "--yes")
+    hooks = HookSettings.load(home / ".claude")
+    hooks.server_environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")  # So that it runs the code under test.
+    Server(hooks, home / ".claude/memsift").reach(120)
+
+    first = local("claude-code", "uninstall", "--json").json["server"]
+    assert (first["stopped"], first["used_by"]) == (False, [str(home / f".{last}")])
+    assert "it is stopping" in " ".join(local(last, "uninstall").out.split())
+    with FileLock(settings.server_lock, timeout=120):  # The server has it until it stops.
+        assert "Stopping" in (home / ".claude/memsift/server.log").read_text()
+
+
+@pytest.mark.slow
+def test_a_server_that_the_user_started_is_left_running_with_a_way_to_stop_it(local):
+    local("codex", "install", "--yes")
+    with server() as (process, http):
+        assert f"kill {process.pid}" in " ".join(local("codex", "uninstall").out.split())
+        assert http.get("/health").status_code == 200

@@ -49,6 +49,9 @@ class Installer(ABC):
         """The agent's settings without memsift, not yet saved."""
 
     @abstractmethod
+    def is_installed(self) -> bool: ...
+
+    @abstractmethod
     def warnings(self) -> list[str]:
         """What would stop the agent from running the hook."""
 
@@ -104,6 +107,10 @@ def set_hooks(file: ConfigFile, command: list[str], matchers: Mapping[str, str |
             file.section("hooks")[event] = edited
         elif groups:
             file.remove("hooks", event)
+
+
+def has_hook(file: ConfigFile) -> bool:
+    return hook.__name__ in str(file.get("hooks"))
 
 
 def _without_our_hook(groups: list[Any]) -> Iterator[Any]:

@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import sys
+from dataclasses import asdict
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated
@@ -82,13 +84,12 @@ def _commands_for(agent: str) -> Typer:
             question = f"{counted(waiting, 'message')} will stay undelivered until you install again. Go on?"
             output.confirm(question, yes=yes)
         backups = installer.uninstall(system_clock().astimezone())
-        done = (
-            "is removed from {}. Your memories are kept, and a server that it started runs on for others."
-            if backups
-            else "is not installed in {}."
-        )
+        done = "is removed from {}. Your memories are kept." if backups else "is not installed in {}."
         report = {"home": str(installer.home), "removed": bool(backups), "backups": list(map(str, backups))}
-        show(report, as_json, lambda _: say("memsift ", done.format(installer.home)))
+        server = release_server(installer.home) if backups else None
+        show(report | {"server": server}, as_json, lambda _: say("memsift ", done.format(installer.home)))
+        if server and not as_json:
+            print_server(server)
 
     return own
 
@@ -111,6 +112,26 @@ def _print_installed(title: str, report: Json) -> None:
     for name, value in [*rows, *(("Backup", path) for path in report["backups"])]:
         say((f"{name:<8}", "bold"), value, indent=2)
     output.warn(report["warnings"])
+
+
+def release_server(agent_home: Path) -> Json | None:
+    """After an uninstall, stop the agents' server if nothing needs it. None if none runs on this machine."""
+    from memsift.agents.shared_server import stop_if_unused
+
+    server = stop_if_unused(agent_home, [resolve_name(installer)(None) for _, installer in AGENTS.values()])
+    return asdict(server) if server else None
+
+
+def print_server(server: Json) -> None:
+    if server["stopped"]:
+        say("No other agent uses the server that memsift started, so it is stopping.")
+    elif server["used_by"]:
+        say(f"The server runs on for {', '.join(server['used_by'])}.")
+    elif server["pid"]:
+        command = "taskkill /F /PID" if sys.platform == "win32" else "kill"
+        say("The server runs on. Stop it where you started it, or with: ", (f"{command} {server['pid']}", "cyan"))
+    else:
+        say("The server runs on. To stop it, end the `memsift serve` process.")
 
 
 def prepare_bank(owners: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from memsift.cli import output
-from memsift.cli.agents import prepare_bank
+from memsift.cli.agents import prepare_bank, print_server, release_server
 from memsift.cli.listing import group
 from memsift.cli.options import AsJson, HermesHome, Profile, Yes
 from memsift.cli.output import counted, say, show
@@ -94,7 +94,8 @@ def uninstall(
     backup = installer.uninstall(home, system_clock().astimezone())
     _offer_llm(home, wanted=False, is_remote=False, may_ask=False)  # Hermes's key goes with it.
     report = {"home": str(home), "removed": was_there, "backup": backup and str(backup)}
-    show(report | {"provider": active_provider(home) or None}, as_json, _print_uninstalled)
+    server = release_server(home) if was_there else None
+    show(report | {"provider": active_provider(home) or None, "server": server}, as_json, _print_uninstalled)
 
 
 def _offer_llm(home: Path, wanted: bool | None, *, is_remote: bool, may_ask: bool) -> str | None:
@@ -150,3 +151,5 @@ def _print_uninstalled(report: Json) -> None:
         return
     provider = f"its provider is {report['provider']}" if report["provider"] else "it uses its built-in memory alone"
     say(f"memsift is removed from {report['home']}; {provider}. Your memories are kept.")
+    if report["server"]:
+        print_server(report["server"])

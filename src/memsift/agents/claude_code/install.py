@@ -5,7 +5,7 @@ from pathlib import Path
 
 from memsift.agents.claude_code.memory_files import default_home
 from memsift.agents.config_files import JSON, ConfigFile
-from memsift.agents.installer import NAME, Installer, set_hooks
+from memsift.agents.installer import NAME, Installer, has_hook, set_hooks
 
 _MATCHERS = {
     "SessionStart": None,
@@ -33,6 +33,9 @@ class ClaudeCodeInstaller(Installer):
         set_hooks(settings, self.hook_command, {})
         state.remove("mcpServers", NAME)
         return [settings, state]
+
+    def is_installed(self) -> bool:
+        return has_hook(self._settings())
 
     def warnings(self) -> list[str]:
         settings = self._settings()

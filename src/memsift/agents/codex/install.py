@@ -2,7 +2,7 @@
 
 from memsift.agents.codex.memory_files import default_home
 from memsift.agents.config_files import JSON, TOML, ConfigFile
-from memsift.agents.installer import NAME, Installer, set_hooks
+from memsift.agents.installer import NAME, Installer, has_hook, set_hooks
 
 _MATCHERS = dict.fromkeys(("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"))
 
@@ -23,6 +23,9 @@ class CodexInstaller(Installer):
         set_hooks(hooks, self.hook_command, {})
         config.remove("mcp_servers", NAME)
         return [hooks, config]
+
+    def is_installed(self) -> bool:
+        return has_hook(self._hooks())
 
     def warnings(self) -> list[str]:
         config = self._config()

@@ -23,6 +23,9 @@ log = logging.getLogger(__name__)
 
 STARTUP_SECONDS = 15
 RESTART_SECONDS = 60
+STARTED = "Started as process "
+"""What precedes a launched server's process id in the agent's `server.log`."""
+_BRIEF_STATUS = "/v1/default/status?brief=true"
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # These are set for the agent's Python, and would confuse memsift's.
 _NOT_INHERITED = ("PYTHONPATH", "PYTHONHOME")
@@ -102,6 +105,18 @@ class Server:
         has_exited = self._process is not None and self._process.poll() is not None
         return not self.url and self._since_launch() < STARTUP_SECONDS / (3 if has_exited else 1)
 
+    def local_status(self, seconds: float) -> Json | None:
+        """The brief status of the server on this machine's home folder, if one answers. None is started."""
+        url = self._named or self._left_in_home("server.url")
+        if self.settings.home and _is_loopback(url):
+            with suppress(ServerError):
+                status: Json = self._request(url, "GET", _BRIEF_STATUS, None, time.monotonic() + seconds)
+                return status if self._is_home(status.get("home")) else None
+        return None
+
+    def _is_home(self, folder: str | None) -> bool:
+        return bool(folder and Path(folder).resolve() == self._home.resolve())
+
     def _since_launch(self) -> float:
         try:
             return abs(time.time() - self._launch_record.stat().st_mtime)
@@ -113,12 +128,12 @@ class Server:
         if self._named and not (self.settings.home and _is_loopback(url)):
             return url
         try:
-            home = self._request(url, "GET", "/v1/default/status?brief=true", None, deadline).get("home")
+            home = self._request(url, "GET", _BRIEF_STATUS, None, deadline).get("home")
         except ServerError as error:
             if error.status != 404 and not isinstance(error, StrangerError):
                 raise
             home = None
-        if home and Path(home).resolve() == self._home.resolve():
+        if self._is_home(home):
             return url
         if not self._named:
             raise AbsentError(f"{url} is now another program's")
@@ -199,7 +214,7 @@ def _launch(settings: Settings, address: list[str], log: Path) -> "subprocess.Po
                 start_new_session=True,
                 creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
             )
-            print(f"Started as process {process.pid}", file=output)
+            print(f"{STARTED}{process.pid}", file=output)
     except OSError as error:
         raise ServerError(f"cannot start memsift ({error}); run its installer again") from None
     return process

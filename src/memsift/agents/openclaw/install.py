@@ -40,6 +40,9 @@ class OpenClawInstaller(Installer):
             shutil.rmtree(self._plugin_folder)
         return [config]
 
+    def is_installed(self) -> bool:
+        return self._plugin_folder.exists()
+
     def warnings(self) -> list[str]:
         program = shutil.which("openclaw")
         if program is None:

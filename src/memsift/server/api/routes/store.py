@@ -1,5 +1,6 @@
 """The store as a whole: its status and its backups."""
 
+import os
 from pathlib import Path
 
 from memsift import __version__
@@ -21,8 +22,8 @@ class RestoreRequest(Body):
 
 @routes.get("/status")
 def status(services: App, brief: bool = False) -> Json:
-    """With `brief`, only the version and the home folder, which a hook checks before each prompt."""
-    identity = {"version": __version__, "home": services.settings.home}
+    """With `brief`, only the version, the process id and the home folder, which a hook checks before each prompt."""
+    identity = {"version": __version__, "pid": os.getpid(), "home": services.settings.home}
     if brief:
         return identity
     encoder = services.models.encoder
