@@ -120,7 +120,8 @@ def main() -> None:
         ["embedded", "features"],
         [*states[: MANIFEST.layers], "logits"],
     )
-    export("deberta", lambda layers, x: [networks.deberta(layers, x)], ["embedded"], ["logits"])
+    export("deberta", lambda layers, x: [networks.entailment(layers, x)], ["embedded"], ["logits"])
+    export("large_tagger", networks.large_tagger, ["embedded", "features"], [f"layer{MANIFEST.large_layers}", "logits"])
 
 
 if __name__ == "__main__":

@@ -72,7 +72,7 @@ def extracted(models: Models, session: list[sessions.Message]) -> list[tuple[str
     ]
 
 
-def report(models: Models, part: str, pattern: str = "*", *, verbose: bool = False) -> str:
+def report(models: Models, part: str, pattern: str = "**/*", *, verbose: bool = False) -> str:
     counts: Counter[tuple[str, str, bool]] = Counter()
     for session in labelled_sessions(part, pattern):
         if all(each.role in ("user", "assistant", "tool") for each in session):

@@ -14,7 +14,7 @@ from memsift.models.checkpoint import Checkpoint
 from memsift.models.entailment import pair_tokens
 from memsift.models.tokenizer import MOST_TOKENS, sentencepiece_model
 from training.judge_pairs import Pair
-from training.networks import DEBERTA_DEPTH, SIDES, Layers, deberta
+from training.networks import DEBERTA_DEPTH, SIDES, Layers, entailment
 
 FROZEN, RANK = 5, 16
 BATCH = 16
@@ -76,4 +76,4 @@ class Tunable:
     def _forward(self, batch: Sequence[Pair]) -> torch.Tensor:
         tokens = torch.nn.utils.rnn.pad_sequence([torch.tensor(self._tokens(pair)) for pair in batch], True)
         padding = torch.where(tokens == 0, -1e4, 0.0)[:, None, None]
-        return deberta(self._layers, self._table[tokens].float(), padding)
+        return entailment(self._layers, self._table[tokens].float(), padding)

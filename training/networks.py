@@ -21,11 +21,13 @@ Attention = Callable[[Tensor, Tensor, Tensor, int], Tensor]
 class Layers:
     """A checkpoint's layers by name, with the low-rank changes that are being tuned."""
 
-    def __init__(self, checkpoint: Checkpoint, dropout: float = 0, row_multiple: int = 1) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, dropout: float = 0, row_multiple: int = 1, dtype: torch.dtype = torch.float32
+    ) -> None:
         self.tuned: dict[str, Tensor] = {}
         self._checkpoint, self._dropout, self._row_multiple = checkpoint, dropout, row_multiple
-        self._fixed = cache(lambda name: [*map(torch.tensor, checkpoint.layer(name))])
-        self.distances = cache(lambda name: torch.tensor(checkpoint.distances(name)))
+        self._fixed = cache(lambda name: [torch.tensor(each, dtype=dtype) for each in checkpoint.layer(name)])
+        self.distances = cache(lambda name: torch.tensor(checkpoint.distances(name), dtype=dtype))
 
     def add_adapter(self, name: str, rank: int) -> None:
         outputs, inputs = self._fixed(name)[0].shape
@@ -72,7 +74,7 @@ def bert(
     for number in range(depth):
         layer = f"encoder.layer.{number}"
         if added is not None and number == MANIFEST.frozen_layers:
-            x = x + added
+            x = x + added.type_as(x)
         attended = attend(*(layers.linear(x, f"{layer}.attention.self.{side}") for side in SIDES), number)
         if rows is not None and number == depth - 1:
             x, attended = x[rows], attended[rows]
@@ -105,15 +107,25 @@ def modernbert(
         yield layers.normalise(x, "final_norm")
 
 
-def deberta(layers: Layers, x: Tensor, padding: Tensor | None = None) -> Tensor:
-    """The entailment model's logits for each pair of a batch. `padding` is added to the attention scores."""
-    count, size = len(x), x.shape[1]
-    first, last = MOST_TOKENS - size, MOST_TOKENS + size - 1
-    places = torch.arange(size)
-    distances = (places[:, None] - places + size - 1)[None, None].repeat(count, DEBERTA_HEADS, 1, 1)
+def deberta(
+    layers: Layers,
+    x: Tensor,
+    depth: int,
+    padding: Tensor | None = None,
+    added: Tensor | None = None,
+    rows: Tensor | tuple[slice, slice] | None = None,
+) -> Tensor:
+    """A DeBERTa's states after `depth` layers. `padding` is added to the attention scores; the rest is as in `bert`."""
+    count, places = len(x), torch.arange(x.shape[1])
+    reach = (places.max() + 1).clamp(max=MOST_TOKENS)  # Tokens that are further apart count as this far.
+    first, last = MOST_TOKENS - reach, MOST_TOKENS + reach - 1
+    distances = (places[:, None] - places).clamp(1 - reach, reach - 1) + reach - 1
+    distances = distances[None, None].repeat(count, DEBERTA_HEADS, 1, 1)
     x = layers.normalise(x, "deberta.embeddings.LayerNorm")
-    for number in range(DEBERTA_DEPTH):
+    for number in range(depth):
         layer = f"deberta.encoder.layer.{number}"
+        if added is not None and number == MANIFEST.frozen_layers:
+            x = x + added.type_as(x)
         names = [f"{layer}.attention.self.{side}_proj" for side in SIDES]
         query, key, value = (
             layers.linear(x, name).reshape(count, -1, DEBERTA_HEADS, DEBERTA_HEAD_WIDTH).transpose(1, 2)
@@ -125,10 +137,24 @@ def deberta(layers: Layers, x: Tensor, padding: Tensor | None = None) -> Tensor:
         scores = (scores + (key @ far_queries).transpose(2, 3).gather(2, distances)) * (3 * DEBERTA_HEAD_WIDTH) ** -0.5
         attended = (scores if padding is None else scores + padding).softmax(3) @ value
         attended = attended.transpose(1, 2).reshape(count, -1, DEBERTA_HEADS * DEBERTA_HEAD_WIDTH)
-        if number == DEBERTA_DEPTH - 1:  # The head reads only the first row.
-            x, attended = x[:, :1], attended[:, :1]
+        if rows is not None and number == depth - 1:
+            x, attended = x[rows], attended[rows]
         x = _feed_forward(layers, x, attended, layer, "block")
-    return layers.linear(layers.activate(layers.linear(x[:, 0], "pooler.dense")), "classifier", None)
+    return x
+
+
+def entailment(layers: Layers, x: Tensor, padding: Tensor | None = None) -> Tensor:
+    """The entailment model's logits for each pair of a batch."""
+    first = deberta(layers, x, DEBERTA_DEPTH, padding, rows=(slice(None), slice(1)))[:, 0]
+    return layers.linear(layers.activate(layers.linear(first, "pooler.dense")), "classifier", None)
+
+
+def large_tagger(
+    layers: Layers, x: Tensor, features: Tensor, padding: Tensor | None = None, rows: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """The states after the last layer, and each token's logits."""
+    states = deberta(layers, x, MANIFEST.large_layers, padding, features @ layers.weight("features"), rows)
+    return states, layers.linear(states, "head", None)
 
 
 def _feed_forward(layers: Layers, x: Tensor, attended: Tensor, layer: str, quantisation: str) -> Tensor:

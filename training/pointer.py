@@ -144,7 +144,7 @@ def cases(
         # In use they come from the tagger, which misses some.
         claims = [label.claim for label in each.labels if label.name in KEPT and chance.random() < 0.8]
         claimed = [sessions.places(each.text, claim)[0] for claim in claims]
-        messages.append(Message(prose, tokens_of(model, prose), each.role == "assistant", claimed))
+        messages.append(Message(prose, tokens_of(model.tokenizer, prose), each.role == "assistant", claimed))
     by_user = [at for at, each in enumerate(spoken) if each.role == "user" and (each.labels or not labelled_only)]
     for at, label in ((number, label) for number in by_user for label in asked(spoken, number)):
         claim = sessions.places(spoken[at].text, label.claim)[0]

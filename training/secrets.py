@@ -50,7 +50,7 @@ def varied(case: Case, others: list[Case], values: list[str], chance: random.Ran
 
 def from_sessions() -> Iterator[Case]:
     """Ordinary talk. The few messages in which the rules see a secret are left out, since none is labelled."""
-    for session in (session for path in sorted(sessions.FOLDER.glob("*.txt")) for session in sessions.read(path)):
+    for session in (session for path in sorted(sessions.FOLDER.rglob("*.txt")) for session in sessions.read(path)):
         for at, message in enumerate(session):
             earlier = [each.text for each in session[max(at - 3, 0) : at]] if message.role == "user" else []
             exact, doubtful = proposals(fold(message.text), [fold(each) for each in earlier])

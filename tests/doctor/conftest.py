@@ -41,7 +41,7 @@ def home(tmp_path, monkeypatch, models):
     """The user's home folder. The models are loaded first, since their cache is in the real one."""
     for name in [name for name in os.environ if name.startswith(MOVES_A_HOME)]:
         monkeypatch.delenv(name)
-    for slot in (models.backbone, models.extractor, models.entailment):
+    for slot in (models.backbone, models.extractor, models.entailment, models.large_tagger):
         assert slot.get()
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     monkeypatch.setenv("MEMSIFT_HOME", str(tmp_path / "user" / "memsift"))

@@ -1,7 +1,7 @@
 import pytest
 
 from memsift.text.details import figures, is_fuller
-from memsift.text.options import counted_to, numbered_answers, offers, ordinal_in, recommended
+from memsift.text.options import offers, ordinal_in, recommended
 from memsift.text.prose import read_prose
 
 OFFERS = [
@@ -63,28 +63,3 @@ def test_a_sign_and_a_currency_are_part_of_a_figure(one, other, same):
 def test_a_wording_that_lacks_a_detail_is_never_the_fuller():
     assert is_fuller("The boiler is a Vaillant from 2019.", "The boiler is a Vaillant.")
     assert not is_fuller("The big old boiler down in the cellar is a Vaillant.", "The boiler is a Vaillant from 2019.")
-
-
-QUESTIONS = (
-    "Three things:\n\n1. How many kilns?\n2. Which clay?\n   - A) stoneware\n   - B) porcelain\n"
-    "3. **Who fires them?** Or skip."
-)
-
-
-@pytest.mark.parametrize(
-    "reply", ["1. 2 big ones\n2. B\n3. Ines", "1 2 big ones 2 B 3 Ines", "[Ravi] 1) 2 big ones\n2) B\n3) Ines"]
-)
-def test_numbered_answers_go_with_their_questions(reply):
-    asked = read_prose(QUESTIONS, by_assistant=True)
-    answers = numbered_answers(read_prose(reply), asked)
-    assert [(QUESTIONS[slice(*each.question)], reply[slice(*each.span)]) for each in answers] == [
-        ("How many kilns?", "2 big ones"),
-        ("Which clay?", "B"),
-        ("Who fires them?", "Ines"),
-    ]
-    assert [QUESTIONS[slice(*each.name)] for each in counted_to("B", asked, answers[1].section)] == ["porcelain"]
-
-
-@pytest.mark.parametrize("reply", ["2 kilns, and Ines", "skip all 3", "1"])
-def test_other_replies_are_not_cut(reply):
-    assert numbered_answers(read_prose(reply), read_prose(QUESTIONS, by_assistant=True)) == []

@@ -4,12 +4,12 @@ import re
 
 from memsift.domain.llm import Refusal
 from memsift.llm.turns import CitedFact, CitedSpan, ShownTurn
+from memsift.text.answers import numbered_answers
 from memsift.text.grounding import NEGATION, absent, content_words, specifics
 from memsift.text.normalize import fold
 from memsift.text.options import (
     LONGEST_REPLY,
     Offer,
-    numbered_answers,
     offers,
     one_side,
     ordinal_in,

@@ -58,9 +58,9 @@ class Checkpoint:
         return np.asarray(self._token_table()[rows], np.float32)
 
     def positions(self) -> Weights:
-        """The position embeddings, plus the token-type embedding. They are zero if attention knows the positions."""
+        """The position embeddings, plus the token-type embedding. One row of zeros if attention knows them."""
         if "embeddings.position_embeddings.weight" not in self:
-            return np.zeros((MOST_TOKENS, self.config["hidden_size"]), np.float32)
+            return np.zeros((1, self.config["hidden_size"]), np.float32)
         first = 2 if "roberta" in self.config["model_type"] else 0  # RoBERTa reserves two positions for padding.
         places, kinds = (self[f"embeddings.{name}_embeddings.weight"] for name in ("position", "token_type"))
         return np.asarray(places[first:] + kinds[0], np.float32)

@@ -59,7 +59,7 @@ class Meaning:
 
     @classmethod
     def of(cls, text: str, sentence: Floats, model: Transformer) -> "Meaning":
-        vectors = model.embed_tokens(model.tokenize(simplify(text[:LONGEST]).lower()) or model.tokenize("."))
+        vectors = model.table[model.tokenize(simplify(text[:LONGEST]).lower()) or model.tokenize(".")]
         lengths = np.linalg.norm(vectors, axis=1) + 1e-9
         return cls(sentence, vectors / lengths[:, None], lengths**2 / np.sum(lengths**2))
 

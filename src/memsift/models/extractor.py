@@ -1,12 +1,13 @@
-"""The extractor's model: the tagger and the pointer, on one base model."""
+"""The extractor's models: the small tagger and the pointer on one base model, and the ensemble of both taggers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from memsift.models.manifest import MANIFEST
 from memsift.models.pointer import Pointer
-from memsift.models.tagger import KEPT, LABELS, TOPICS, Context, Tagger, TokenLabels, Voice, tokenize
-from memsift.models.transformer import Floats, Transformer, in_parallel
+from memsift.models.tagger import KEPT, LABELS, TOPICS, Context, Tagger, TokenLabels, Tokens, Voice, tokenize
+from memsift.models.transformer import Transformer, in_parallel
 
 LIKELY = 0.5
 OPENING = 8  # In tokens. A later pronoun refers to something in the same text.
@@ -61,16 +62,28 @@ class ExtractorModel:
 
         def classified(pair: tuple[str, str]) -> Classification:
             text, earlier = pair
-            tokens = tokenize(self.base, text, [(0, len(text))])
-            context = Context(tokenize(self.base, earlier, [(0, len(earlier))]).ids.tolist())
-            return Classification.of(self.tagger.tag(tokens, voice, context))
+            tokens = tokenize(self.base.tokenizer, text)
+            return Classification.of(TokenLabels.of(tokens, self.tagger.logits(tokens, voice, Context(earlier))))
 
         return in_parallel(classified, list(zip(texts, before or [""] * len(texts), strict=True)))
 
-    def mean_state(self, text: str) -> Floats:
-        return self.tagger.mean_state(tokenize(self.base, text, [(0, len(text))]), "note")
+
+@dataclass(frozen=True, slots=True)
+class Ensemble:
+    """The two taggers that read a conversation. Each alone is often sure and wrong, but seldom of the same words."""
+
+    small: Tagger
+    large: Tagger | None
+    """None if the entailment model, on which it is built, is turned off."""
+
+    def tag(self, tokens: Tokens, voice: Voice, context: Context) -> TokenLabels:
+        logits = self.small.logits(tokens, voice, context)
+        if self.large:
+            logits = logits + MANIFEST.large_share * (self.large.logits(tokens, voice, context) - logits)
+        return TokenLabels.of(tokens, logits)
 
     def worth(self, statement: str) -> float:
         """The probability that a finished statement stands alone and is worth keeping."""
-        [found] = self.classify([statement], "statement")
-        return found.share(KEPT)
+        return Classification.of(self.tag(tokenize(self.small.tokenizer, statement), "statement", Context())).share(
+            KEPT
+        )

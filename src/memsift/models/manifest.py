@@ -18,6 +18,10 @@ class Manifest(BaseModel, frozen=True):
     """How many of the base model's layers are used."""
     frozen_layers: int
     """The pointer reads the states after this many layers, so the tagger can be tuned without retraining it."""
+    large_layers: int
+    """How many of the entailment model's layers the large tagger uses."""
+    large_share: float
+    """The large tagger's weight in the ensemble."""
     keep: dict[str, float]
     """The minimum probability to keep a claim, by voice, with higher ones for long messages and for choices."""
     sure: float
@@ -78,6 +82,12 @@ DEBERTA = Recipe(
     graph="deberta",
     outputs=(("logits",),),
     version=2,
+)
+LARGE_TAGGER = Recipe(
+    DEBERTA.files,
+    adapter=WEIGHTS / "large_tagger.npz",
+    graph="large_tagger",
+    outputs=(("logits", f"layer{MANIFEST.large_layers}"),),
 )
 
 

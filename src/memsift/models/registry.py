@@ -9,11 +9,12 @@ from memsift.domain.errors import ModelError
 from memsift.models.cache import ModelCache
 from memsift.models.encoder import Encoder, LocalEncoder, RemoteEncoder, Scale, scale_of
 from memsift.models.entailment import Entailment
-from memsift.models.extractor import ExtractorModel
+from memsift.models.extractor import Ensemble, ExtractorModel
 from memsift.models.loading import Model, OnDemand
-from memsift.models.manifest import DEBERTA, EXTRACTOR, base_model, encoder_recipe
+from memsift.models.manifest import DEBERTA, EXTRACTOR, LARGE_TAGGER, base_model, encoder_recipe
 from memsift.models.reranker import Reranker
-from memsift.models.transformer import Floats
+from memsift.models.tagger import Tagger
+from memsift.models.transformer import Floats, Transformer
 from memsift.settings import Settings
 
 IDLE_SECONDS = 600
@@ -39,6 +40,11 @@ class Models:
         self.extractor = OnDemand(
             "the extractor", lambda: _open(ExtractorModel, cache.converted(base_model(settings), EXTRACTOR)), retry
         )
+        self.large_tagger = OnDemand(
+            "the large tagger",
+            lambda: Tagger(_open(Transformer, cache.converted(settings.entailment, LARGE_TAGGER))),
+            retry,
+        )
         self.expects_entailment = settings.entailment != "off"
         self.encoder: OnDemand[Encoder]
         if url := settings.embedding_url:
@@ -49,8 +55,14 @@ class Models:
     @property
     def problem(self) -> str | None:
         """Why conversations cannot be read just now, if they cannot."""
-        needed = [self.extractor.problem, self.backbone.problem, self.expects_entailment and self.entailment.problem]
-        return next((problem for problem in needed if problem), None)
+        problems = [self.extractor.problem, self.backbone.problem]
+        problems += [self.entailment.problem, self.large_tagger.problem] if self.expects_entailment else []
+        return next(filter(None, problems), None)
+
+    def ensemble(self) -> Ensemble:
+        """The taggers for a conversation. Raises `ModelError` if one is missing."""
+        small = self.extractor.require().tagger
+        return Ensemble(small, self.large_tagger.require() if self.expects_entailment else None)
 
     def encode(self, texts: Sequence[str], wait: float | None = None) -> Sequence[Vector | None]:
         """A vector for each text, or None for each while there is no encoder."""
@@ -76,7 +88,7 @@ class Models:
             encoder.begin(texts)
 
     def unload_idle(self) -> None:
-        for model in (self.backbone, self.extractor, self.reranker, self.entailment):
+        for model in (self.backbone, self.extractor, self.large_tagger, self.reranker, self.entailment):
             model.unload_if_idle(IDLE_SECONDS)
 
 

@@ -13,8 +13,9 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from memsift.domain.errors import ModelError
 from memsift.models.manifest import MANIFEST
-from memsift.models.tokenizer import END
+from memsift.models.tokenizer import END, Tokenizer
 from memsift.models.transformer import Floats, Transformer
 from memsift.text.normalize import digest, simplify
 from memsift.text.sentences import Span
@@ -46,6 +47,7 @@ _LONGEST_TOKEN = 16  # Characters. This limits how much of a long paste is token
 
 @dataclass(frozen=True, slots=True)
 class Tokens:
+    text: str
     ids: Ints
     starts: Ints
     ends: Ints
@@ -55,7 +57,18 @@ class Tokens:
         return len(self.ids)
 
     def __getitem__(self, rows: slice | Ints) -> "Tokens":
-        return Tokens(self.ids[rows], self.starts[rows], self.ends[rows], self.opens_line[rows])
+        return Tokens(self.text, self.ids[rows], self.starts[rows], self.ends[rows], self.opens_line[rows])
+
+    @property
+    def lines(self) -> list[Span]:
+        """The spans of the text that the tokens cover."""
+        is_after_gap = self.starts[1:] - self.ends[:-1] > _LONGEST_TOKEN
+        cuts = [0, *(np.flatnonzero(self.opens_line[1:] | is_after_gap) + 1), len(self)]
+        return [(int(self.starts[first]), int(self.ends[stop - 1])) for first, stop in pairwise(cuts) if first < stop]
+
+    @property
+    def words(self) -> str:
+        return " ".join(self.text[start:end] for start, end in self.lines)
 
     def within(self, span: Span) -> Ints:
         return np.flatnonzero((self.ends > span[0]) & (self.starts < span[1]))
@@ -85,6 +98,11 @@ class TokenLabels:
     """The probability that the token's cause was confirmed by investigation, or its fix was applied."""
 
     @classmethod
+    def of(cls, tokens: Tokens, logits: Floats) -> "TokenLabels":
+        labels, topics, marks = np.split(logits, [len(LABELS), OUTPUTS - len(MARKS)], axis=1)
+        return cls(tokens, softmax(labels), softmax(topics), *sigmoid(marks.T))
+
+    @classmethod
     def joined(cls, tokens: Tokens, parts: Sequence["TokenLabels"]) -> "TokenLabels":
         columns = ("labels", "topics", *MARKS)
         return cls(tokens, *(np.concatenate([getattr(each, name) for each in parts]) for name in columns))
@@ -94,19 +112,22 @@ class TokenLabels:
 
 
 def tokenize(
-    model: Transformer, text: str, lines: Sequence[Span], first: int = FIRST_READ, last: int = LAST_READ
+    tokenizer: Tokenizer, text: str, lines: Sequence[Span] | None = None, first: int = FIRST_READ, last: int = LAST_READ
 ) -> Tokens:
-    """The `first` and `last` tokens of these lines."""
+    """The `first` and `last` tokens of these lines, or of the whole text."""
+    if tokenizer.locate is None:
+        raise ModelError("the extractor's base model must have a sentencepiece tokenizer")
+    lines = [(0, len(text))] if lines is None else lines
     rows: list[tuple[int, int, int, bool]] = []
     for start, end in _ends_of(lines, first * _LONGEST_TOKEN, last * _LONGEST_TOKEN):
         words = simple if len(simple := simplify(text[start:end])) == end - start else text[start:end]
-        ids, places = model.locate(words)
+        ids, places = tokenizer.locate(words)
         for number, (token, (left, right)) in enumerate(zip(ids, places, strict=True)):
             rows.append((token, start + right - len(words[left:right].lstrip()), start + right, number == 0))
     table = np.array(rows if len(rows) <= first + last else rows[:first] + rows[len(rows) - last :], np.intp).reshape(
         -1, 4
     )
-    return Tokens(table[:, 0], table[:, 1], table[:, 2], table[:, 3].astype(bool))
+    return Tokens(text, table[:, 0], table[:, 1], table[:, 2], table[:, 3].astype(bool))
 
 
 def _ends_of(lines: Sequence[Span], first: int, last: int) -> Iterator[Span]:
@@ -123,27 +144,30 @@ def _ends_of(lines: Sequence[Span], first: int, last: int) -> Iterator[Span]:
 class Context:
     """The context that the tagger reads a message with."""
 
-    before: Sequence[int] = ()
-    """The tokens of the previous message or, for an assistant's message, of the current problem."""
-    frame: Sequence[int] = ()
+    before: str = ""
+    """The previous message or, for an assistant's message, the current problem."""
+    frame: str = ""
     """The words that set up a role play or the like."""
     picks: Sequence[Span] = ()
     """The spans of the message that pick an option of the previous message by number."""
 
 
-def inputs(tokens: Tokens, voice: Voice, context: Context) -> Iterator[tuple[Ints, Floats, slice]]:
+def inputs(
+    tokenizer: Tokenizer, tokens: Tokens, voice: Voice, context: Context
+) -> Iterator[tuple[Ints, Floats, slice]]:
     """The model's inputs for a message: ids, their features, and which of the message's tokens they end with.
 
     The first chunk follows the end of what came before. A person's later chunks follow the message's own opening,
     which says whose words they are.
     """
+    before, frame = (tokenize(tokenizer, text).ids for text in (context.before, context.frame))
     own = np.eye(FEATURES, dtype=np.float32)[2 * VOICES.index(voice) + tokens.opens_line]
-    own[:, IS_ECHO] = np.isin(tokens.ids, context.before) & (tokens.ids > COMMON)
+    own[:, IS_ECHO] = np.isin(tokens.ids, before) & (tokens.ids > COMMON)
     own[:, IS_PICK] = tokens.inside(context.picks)
-    before = context.before[-(SHORT_REPLY_CONTEXT if len(tokens) <= SHORT_REPLY else CONTEXT) :]
+    before = before[-(SHORT_REPLY_CONTEXT if len(tokens) <= SHORT_REPLY else CONTEXT) :]
     for rows in _chunks(tokens):
-        lead = tokens.ids[:CONTEXT].tolist() if rows.start and voice != "assistant" else before
-        ids = np.array([*context.frame[:CONTEXT], *lead, END, *tokens.ids[rows]])
+        lead = tokens.ids[:CONTEXT] if rows.start and voice != "assistant" else before
+        ids = np.array([*frame[:CONTEXT], *lead, END, *tokens.ids[rows]])
         features = np.pad(own[rows], ((len(ids) + 1 - len(own[rows]), 1), (0, 0)))  # Also for the start and end tokens.
         features[:, IS_CONTEXT] = ~features.any(axis=1)
         yield ids, features, rows
@@ -160,24 +184,27 @@ def _chunks(tokens: Tokens) -> Iterator[slice]:
 
 class Tagger:
     def __init__(self, model: Transformer) -> None:
-        self.model = model
+        self._model, self.tokenizer = model, model.tokenizer
         # An LRU cache, since each exchange is read again with later ones. It holds hashes, not text.
         self._read: OrderedDict[str, tuple[Floats, Floats]] = OrderedDict()
         self._lock = threading.Lock()
 
-    def tag(self, tokens: Tokens, voice: Voice, context: Context) -> TokenLabels:
-        chunks = [
-            self._run(ids, features, rows.stop - rows.start)[0]
-            for ids, features, rows in inputs(tokens, voice, context)
-        ]
-        logits = np.concatenate(chunks or [np.zeros((0, OUTPUTS), np.float32)])
-        labels, topics, marks = np.split(logits, [len(LABELS), OUTPUTS - len(MARKS)], axis=1)
-        return TokenLabels(tokens, softmax(labels), softmax(topics), *sigmoid(marks.T))
+    def logits(self, tokens: Tokens, voice: Voice, context: Context) -> Floats:
+        """A row for each token. If another model cut them, each gets the row of the own token in which it starts."""
+        own = tokenize(self.tokenizer, tokens.text, tokens.lines, 2 * FIRST_READ)
+        if not len(own):
+            return np.zeros((len(tokens), OUTPUTS), np.float32)
+        chunks = inputs(self.tokenizer, own, voice, context)
+        logits = np.concatenate([self._run(ids, marks, rows.stop - rows.start)[0] for ids, marks, rows in chunks])
+        if not np.array_equal(own.ids, tokens.ids):
+            logits = logits[np.searchsorted(own.ends, tokens.starts, "right").clip(max=len(own) - 1)]
+        return np.asarray(logits, np.float32)
 
-    def mean_state(self, tokens: Tokens, voice: Voice) -> Floats:
-        """The mean state of the first chunk, after the last layer."""
-        chunks = (self._run(ids, marks, rows.stop)[1] for ids, marks, rows in inputs(tokens, voice, Context()))
-        return next(chunks, np.zeros(MANIFEST.width, np.float32))
+    def mean_state(self, text: str) -> Floats:
+        """The mean state of a note's first chunk, after the last layer."""
+        chunks = inputs(self.tokenizer, tokenize(self.tokenizer, text), "note", Context())
+        states = (self._run(ids, marks, rows.stop)[1] for ids, marks, rows in chunks)
+        return next(states, np.zeros(MANIFEST.width, np.float32))
 
     def _run(self, ids: Ints, features: Floats, size: int) -> tuple[Floats, Floats]:
         """The logits of the last `size` tokens, and their mean state."""
@@ -186,7 +213,7 @@ class Tagger:
             if key in self._read:
                 self._read.move_to_end(key)
                 return self._read[key]
-        logits, states = (rows[-size - 1 : -1] for rows in self.model.run(ids.tolist(), features=features))
+        logits, states = (rows[-size - 1 : -1] for rows in self._model.run(ids.tolist(), features=features))
         read = logits.copy(), states.mean(axis=0)
         with self._lock:
             self._read[key] = read

@@ -1,19 +1,22 @@
 """Text to token ids, by whichever of three kinds of tokenizer a converted model has."""
 
 import json
+import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from shutil import copyfile
+from weakref import WeakValueDictionary
 
 from sentencepiece import SentencePieceProcessor
 
 START, END, UNKNOWN = 0, 2, 3
-"""In XLM-R's vocabulary."""
+"""In XLM-R's vocabulary. DeBERTa's has another start."""
 MOST_TOKENS = 128
 """What a ModernBERT or a DeBERTa reads at once. Up to this length, DeBERTa has a bucket for each distance."""
+
+_LOADED: WeakValueDictionary[int, SentencePieceProcessor] = WeakValueDictionary()
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +24,8 @@ class Tokenizer:
     encode: Callable[[str], list[int]]
     start: int = START
     end: int = END
+    locate: Callable[[str], tuple[list[int], list[tuple[int, int]]]] | None = None
+    """Gives the token ids, and each token's span of characters."""
 
 
 def save_tokenizer(source: Path, target: Path, model_type: str) -> None:
@@ -63,24 +68,31 @@ def sentencepiece_model(tokenizer_json: Path) -> bytes:
 
 def open_tokenizer(folder: Path) -> Tokenizer:
     if (folder / "tokenizer.model").is_file():
-        processor = sentencepiece(folder)
-        return Tokenizer(lambda text: xlm_ids(processor.encode(text)))
+        return _by_pieces(sentencepiece(folder))
     return _ranked(folder) if (folder / "tokenizer.ranks").is_file() else _general(folder)
 
 
 def sentencepiece(folder: Path) -> SentencePieceProcessor:
-    return _shared((folder / "tokenizer.model").read_bytes())
+    """Load a sentencepiece model once: it is large, and several models share it."""
+    model = (folder / "tokenizer.model").read_bytes()
+    if (loaded := _LOADED.get(key := zlib.crc32(model))) is None:
+        loaded = _LOADED[key] = SentencePieceProcessor(model_proto=model)
+    return loaded
 
 
-def xlm_ids(pieces: list[int]) -> list[int]:
-    """XLM-R numbers its tokens one higher than its sentencepiece model does."""
-    return [piece + 1 if piece else UNKNOWN for piece in pieces]
+def _by_pieces(processor: SentencePieceProcessor) -> Tokenizer:
+    is_xlm = processor.unk_id() != UNKNOWN
 
+    def numbered(pieces: list[int]) -> list[int]:
+        # XLM-R numbers its tokens one higher than its sentencepiece model does.
+        return [piece + 1 if piece else UNKNOWN for piece in pieces] if is_xlm else pieces
 
-@lru_cache(maxsize=1)
-def _shared(model: bytes) -> SentencePieceProcessor:
-    """Load a sentencepiece model once: it is large, and the judge, the reranker and the extractor share it."""
-    return SentencePieceProcessor(model_proto=model)
+    def locate(text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        found = processor.encode(text, out_type="offset_mapping")
+        return numbered(found["ids"]), found["offsets"]
+
+    start = START if is_xlm else processor.piece_to_id("[CLS]")
+    return Tokenizer(lambda text: numbered(processor.encode(text)), start, END, locate)
 
 
 def _ranked(folder: Path) -> Tokenizer:
@@ -107,7 +119,8 @@ def _general(folder: Path) -> Tokenizer:
         )
         return list(found.ids)
 
-    return Tokenizer(encode, *encode("", marked=True))
+    start, end = encode("", marked=True)
+    return Tokenizer(encode, start, end)
 
 
 def _byte_alphabet() -> dict[str, int]:

@@ -15,11 +15,13 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from memsift.domain.errors import ModelError
-from memsift.models.tokenizer import open_tokenizer, sentencepiece, xlm_ids
+from memsift.models.tokenizer import open_tokenizer
 
 Floats = NDArray[np.float32]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+LARGEST_RESIDENT = 128 * 2**20  # In bytes.
 
 # Our matrices are small: BLAS's own threads would spend several times longer waiting than working.
 threadpool_limits(1, "blas")
@@ -58,6 +60,24 @@ def open_graph(path: Path) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
+class TokenTable:
+    """The static embeddings of a converted model's tokens, which stay on disk."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "tokens.npy"
+        # The kernel maps nearby pages too, so a table that stays mapped is soon resident.
+        self._mapped = mapped if (mapped := self._map()).nbytes <= LARGEST_RESIDENT else None
+        with np.load(folder / "extras.npz") as extras:
+            self._scales = extras["scales"]
+
+    def __getitem__(self, tokens: Sequence[int]) -> Floats:
+        rows, table = np.asarray(tokens, np.intp), self._map() if self._mapped is None else self._mapped
+        return np.asarray(table[rows] * self._scales[rows, None], np.float32)
+
+    def _map(self) -> NDArray[np.int8]:
+        return np.asarray(np.load(self._path, mmap_mode="r"))
+
+
 class Transformer:
     def __init__(self, folder: Path) -> None:
         try:
@@ -65,27 +85,14 @@ class Transformer:
             self._sessions = {int(each.get_outputs()[-1].name.removeprefix("layer")): each for each in sessions}
             self.depth = max(self._sessions)
             self.tokenizer = open_tokenizer(folder)
-            self._pieces = sentencepiece(folder) if (folder / "tokenizer.model").is_file() else None
-            self._table = np.asarray(np.load(folder / "tokens.npy", mmap_mode="r"))
+            self.table = TokenTable(folder)
             with np.load(folder / "extras.npz") as extras:
-                self.extras: dict[str, Floats] = dict(extras)
+                self.extras: dict[str, Floats] = {name: extras[name] for name in extras if name != "scales"}
         except Exception as error:  # onnxruntime's errors have no other common base class.
             raise ModelError(f"the model in {folder} is damaged; delete that folder to fetch it again") from error
 
     def tokenize(self, text: str) -> list[int]:
         return self.tokenizer.encode(text)
-
-    def locate(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
-        """The token ids, and each token's span of characters."""
-        if self._pieces is None:
-            raise ModelError("the extractor's base model must have a sentencepiece tokenizer")
-        found = self._pieces.encode(text, out_type="offset_mapping")
-        return xlm_ids(found["ids"]), found["offsets"]
-
-    def embed_tokens(self, tokens: Sequence[int]) -> Floats:
-        """The tokens' static embeddings, without context."""
-        rows = np.asarray(tokens, np.intp)
-        return np.asarray(self._table[rows] * self.extras["scales"][rows, None], np.float32)
 
     def states(self, tokens: Sequence[int], depth: int | None = None, mark: Floats | float = 0) -> Floats:
         """A row for each token, between a start and an end row, after the last layer or after `depth` of them.
@@ -99,6 +106,6 @@ class Transformer:
     ) -> list[Floats]:
         """All the outputs of a graph, of which the states are the last."""
         ids = [self.tokenizer.start, *tokens, self.tokenizer.end]
-        inputs["embedded"] = self.embed_tokens(ids) + self.extras["positions"][: len(ids)] + mark
+        inputs["embedded"] = self.table[ids] + self.extras["positions"][: len(ids)] + mark
         batch = {name: values[None] for name, values in inputs.items()}
         return [output[0] for output in self._sessions[depth or self.depth].run(None, batch)]

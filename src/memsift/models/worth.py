@@ -59,7 +59,7 @@ def distinctive_vectors(texts: Sequence[str], models: Models) -> Floats:
 def states_of(texts: Sequence[str], models: Models) -> list[Floats]:
     """Two rows for each text: the tagger's mean state, and the base model's vector."""
     texts = [text[:LONGEST] for text in texts]
-    tagged = in_parallel(models.extractor.require().mean_state, texts)
+    tagged = in_parallel(models.extractor.require().tagger.mean_state, texts)
     return [np.stack(rows) for rows in zip(tagged, models.backbone.require().encode(texts), strict=True)]
 
 

@@ -14,7 +14,7 @@ from memsift.text.sentences import Span
 from memsift.text.words import search_terms
 
 LAST, MIDDLE = -1, -2
-LONGEST_REPLY, LONGEST_ANSWERS, MOST_LINES = 300, 2000, 200
+LONGEST_REPLY, MOST_LINES = 300, 200
 _DIGITS, _LETTERS = "123456789", "abcdef"
 _NUMERALS = (_DIGITS, _LETTERS, "一二三四五六七八九", "①②③④⑤⑥", "甲乙丙丁")
 _ORDINALS = {
@@ -31,10 +31,11 @@ _PICKED = re.compile(
 )
 _MARK = re.compile(
     r"(?:(?i:option|plan|approach)|方案|选项|選項)\s?([A-F1-9一二三四五六])(?![A-Za-z\d])"
-    r"|(?<![A-Za-z\d.])([A-F1-9]|[a-f](?=\)))(?:[)）、：]|[.:](?!\w{2}))|([①-⑥])"
+    r"|(?<![A-Za-z\d.])([12]\d|[A-F1-9]|[a-f](?=\)))(?:[)）、：]|[.:](?!\w{2}))|([①-⑥])"
 )
 _NAME = re.compile(
-    r"(?:[\s|*#:：.、)）—–-]|[①-⑥]|[A-F1-9](?=[*\s]*\||[.)、]\D))*+((?:(?![.,:][ *]| [—–-] | \()[^|*，。：；（\n])+)"
+    r"(?:[\s|*#:：.、)）—–-]|[①-⑥]|(?:[12]\d|[A-F1-9])(?=[*\s]*\||[.)、]\D))*+"
+    r"((?:(?![.,:][ *]| [—–-] | \()[^|*，。：；（\n])+)"
 )
 _ADVICE = re.compile(
     r"recommend|suggest|\bI(?:['’]d| would)\b|\bI lean|\bmy (?:pick|vote|choice|advice|preference)|best (?:fit|bet)"
@@ -69,14 +70,6 @@ class Offer:
         return self.options[number - 1] if 0 < number <= count else None
 
 
-@dataclass(frozen=True, slots=True)
-class NumberedAnswer:
-    span: Span
-    question: Span
-    section: Span
-    """The question with all that follows it, such as its own options."""
-
-
 def ordinal_in(reply: str) -> int | None:
     """The position that "the second", "B" or "最后那个" names. `LAST` and `MIDDLE` depend on the list."""
     found = _ordinals(reply)
@@ -101,40 +94,6 @@ def one_side(reply: str, text: str, span: Span) -> Span | None:
         return None
     first, last = (span[0], joints[0].start()), (joints[0].end(), span[1])
     return {1: first, 2: last, LAST: last}.get(ordinal_in(reply) or 0)
-
-
-def numbered_answers(reply: Prose, before: Prose) -> list[NumberedAnswer]:
-    """A reply such as "1 weekly 2 B 3 skip", cut at the numbers of the questions that it answers."""
-    start = max((end for _, end in reply.envelopes[:1]), default=0)
-    if len(reply.text) > LONGEST_ANSWERS or not reply.text[start:].lstrip()[:1].isdigit():
-        return []
-    asked = [
-        (offer, [_question_in(before, each) for each in offer.options]) for offer in offers(before) if offer.numerals
-    ]
-    offer, questions = max(asked, key=lambda each: sum(map(bool, each[1])), default=(None, []))
-    if offer is None or 2 * sum(map(bool, questions)) <= len(questions):
-        return []
-    lead = r"^[ \t]*" if reply.text.strip().count("\n") else r"(?<![^\s,，;；。])"
-    marks: dict[int, re.Match[str]] = {}
-    for number in range(1, len(questions) + 1):
-        pattern = re.compile(
-            rf"(?:{lead}|(?<=[:：\]] )){number}(?:[.、):：）](?!\d)\s*|\s+|(?=[^\x00-\x7f]))", re.MULTILINE
-        )
-        if mark := pattern.search(reply.text, start):
-            marks[number - 1], start = mark, mark.end() + 1
-    ends = [*(mark.start() for mark in marks.values()), len(reply.text)][1:]
-    spans = [(mark.end(), len(reply.text[:end].rstrip())) for mark, end in zip(marks.values(), ends, strict=True)]
-    found = [
-        NumberedAnswer(span, questions[at] or offer.options[at].span, offer.options[at].body[0])
-        for at, span in zip(marks, spans, strict=True)
-    ]
-    return [each for each in found if each.span[0] < each.span[1]] if len(found) > 1 else []
-
-
-def _question_in(prose: Prose, option: Option) -> Span | None:
-    start, end = option.span
-    mark = re.compile("[?？]").search(prose.text, start, end)
-    return (option.name[0], mark.end()) if mark else None
 
 
 def picks(reply: Prose, before: Prose) -> list[Span]:
@@ -187,6 +146,8 @@ def recommended(prose: Prose, offer: Offer) -> Option | None:
 def _numeral(match: re.Match[str]) -> tuple[str, int]:
     """The series that a matched numeral belongs to, and its position in that series."""
     numeral = match[match.lastindex or 0].lower()
+    if numeral.isdecimal():
+        return _DIGITS, int(numeral)
     return next((each, each.index(numeral) + 1) for each in _NUMERALS if numeral in each)
 
 

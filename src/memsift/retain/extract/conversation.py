@@ -8,11 +8,12 @@ import numpy as np
 
 from memsift.domain.source import Passage
 from memsift.models import pointer
-from memsift.models.extractor import ExtractorModel
+from memsift.models.registry import Models
 from memsift.models.tagger import Context, TokenLabels, Tokens, Voice, tokenize
 from memsift.retain.extract.claims import ClaimSpan, claims, spans_of
 from memsift.retain.extract.windows import Joined, Window, may_go_on
-from memsift.text.options import NumberedAnswer, numbered_answers, picks
+from memsift.text.answers import NumberedAnswer, numbered_answers
+from memsift.text.options import picks
 from memsift.text.prose import Prose, read_prose
 from memsift.text.sentences import Span
 
@@ -45,7 +46,7 @@ class Message(Joined):
     @cached_property
     def tokens(self) -> Tokens:
         lines = [each.span for each in self.answers] or [(line.start, line.end) for line in self.prose.lines]
-        return tokenize(self._conversation.model.base, self.prose.text, lines)
+        return tokenize(self._conversation.taggers.small.tokenizer, self.prose.text, lines)
 
     @property
     def voice(self) -> Voice:
@@ -54,18 +55,18 @@ class Message(Joined):
     @property
     def tags(self) -> TokenLabels:
         """The tags of a user's message, ignoring any earlier role play or similar frame."""
-        return self._tagged(())
+        return self._tagged("")
 
     @cached_property
     def framed_tags(self) -> TokenLabels:
         """The tags of a user's message, given the last earlier words that set up a role play or similar frame."""
         earlier = (each for each in reversed(self._conversation.messages[: self.number]) if not each.by_assistant)
-        return self._tagged(next((each.frame for each in earlier if each.frame), ()))
+        return self._tagged(next((each.frame for each in earlier if each.frame), ""))
 
     @cached_property
-    def frame(self) -> list[int]:
+    def frame(self) -> str:
         found = spans_of(self.tags, self.prose, ("frame",), SURE_OF_FRAME)
-        return self.tokens.ids[found[-1].rows].tolist() if found else []
+        return self.tokens[found[-1].rows].words if found else ""
 
     @cached_property
     def claims(self) -> list[ClaimSpan]:
@@ -75,24 +76,25 @@ class Message(Joined):
     def claimed(self) -> list[Span]:
         return [] if self.by_assistant else [claim.span for claim in self.claims]
 
-    def _tagged(self, frame: Sequence[int]) -> TokenLabels:
-        model, before = self._conversation.model, self.before
+    def _tagged(self, frame: str) -> TokenLabels:
+        taggers, before = self._conversation.taggers, self.before
         if before is None:
-            return model.tagger.tag(self.tokens, self.voice, Context())
+            return taggers.tag(self.tokens, self.voice, Context())
         picked = picks(self.prose, before.prose)
         if not self.answers:
-            return model.tagger.tag(self.tokens, self.voice, Context(before.tokens.ids.tolist(), frame, picked))
+            return taggers.tag(self.tokens, self.voice, Context(before.tokens.words, frame, picked))
         parts = []
         edges = np.searchsorted(self.tokens.starts, [each.span[0] for each in self.answers]).tolist()
         for answer, rows in zip(self.answers, pairwise([*edges, len(self.tokens)]), strict=True):
-            asked = Context(model.base.tokenize(before.text[slice(*answer.question)]), frame, picked)
-            parts.append(model.tagger.tag(self.tokens[slice(*rows)], self.voice, asked))
+            asked = Context(before.text[slice(*answer.question)], frame, picked)
+            parts.append(taggers.tag(self.tokens[slice(*rows)], self.voice, asked))
         return TokenLabels.joined(self.tokens, parts)
 
 
 class Conversation:
-    def __init__(self, window: Window, model: ExtractorModel) -> None:
-        self.config, self.model, self.in_project = window.config, model, window.in_project
+    def __init__(self, window: Window, models: Models) -> None:
+        self.config, self.in_project = window.config, window.in_project
+        self.model, self.taggers = models.extractor.require(), models.ensemble()
         keys = {passage.key for passage in window.wanted}
         groups = list(_messages(window))
         places = [at for at, group in enumerate(groups) if any(passage.key in keys for passage in group)]

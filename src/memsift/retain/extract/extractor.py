@@ -18,7 +18,7 @@ from memsift.text.privacy import OFF_THE_RECORD, to_forget
 from memsift.text.prose import read_prose
 from memsift.text.redaction import is_redacted
 
-VERSION = 2
+VERSION = 3
 """Raise this when a change extracts better memories from the same text. `clean` then rereads older sources."""
 LONGEST_NOTE = 300  # A longer note is a document, which may only speak of forgetting.
 
@@ -29,7 +29,7 @@ def extract(windows: Sequence[Window], models: Models) -> dict[int, list[Segment
     spoken = [window for window in windows if any(passage.is_spoken for passage in window.wanted)]
     if spoken:
         models.backbone.require()  # Without it, statements could not be compared with known memories.
-    conversations = [Conversation(window, models.extractor.require()) for window in spoken]
+    conversations = [Conversation(window, models) for window in spoken]
     # Tag in parallel now. The reading that follows uses the cached tags.
     in_parallel(lambda one: one.tags, [one for each in conversations for one in each.wanted if not one.by_assistant])
     segments = [*read_notes(windows, models)]

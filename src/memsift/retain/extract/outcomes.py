@@ -72,7 +72,7 @@ def _worth_keeping(work: Work, at: MessageClaim, conversation: Conversation, mod
     if not _is_concluded(work, is_confirmed=is_confirmed):
         return None
     statement = _outcome(work, at, conversation.config, models)
-    return statement if conversation.model.worth(statement.text) >= MANIFEST.least_worth("outcome") else None
+    return statement if conversation.taggers.worth(statement.text) >= MANIFEST.least_worth("outcome") else None
 
 
 def _is_concluded(work: Work, *, is_confirmed: bool) -> bool:

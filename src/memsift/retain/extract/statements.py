@@ -153,7 +153,7 @@ def _stated(
     with_opening = message.text[max(claim.span[0] - OPENING, 0) : claim.span[1]]  # A claim may leave out "from now on".
     is_judged = message.voice == "user" and claim.label != "retract" and why != LIKE_KEPT
     is_judged = is_judged and not (claim.label == "pref" and is_standing_rule(with_opening))
-    if is_judged and (worth := conversation.model.worth(text)) < MANIFEST.least_worth(claim.label):
+    if is_judged and (worth := conversation.taggers.worth(text)) < MANIFEST.least_worth(claim.label):
         return replace(segment, label="trivial", why=MEANINGS["trivial"].why, confidence=1 - worth)
     is_doubtful = claim.confidence <= max(MANIFEST.sure, MANIFEST.keep.get(claim.label, 0)) and message.voice == "user"
     is_doubtful = is_doubtful or (is_judged and is_about_work_in_hand(text))

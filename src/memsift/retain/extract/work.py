@@ -139,11 +139,11 @@ def _failure(work: Work, message: Message, problem: MessageClaim | None) -> Mess
 
 def _reply(conversation: Conversation, work: Work, messages: Sequence[Message]) -> list[tuple[Message, TokenLabels]]:
     """Tag the assistant's reply. Only the last messages of a long one are read, since the rest is narration."""
-    problem = work.problem.message.tokens.ids[work.problem.claim.rows].tolist() if work.problem else []
+    problem = work.problem.message.tokens[work.problem.claim.rows].words if work.problem else ""
     room, read = REPLY_TOKENS, []
     for message in reversed(messages):
         if room > 0:
-            read.append((message, conversation.model.tagger.tag(message.tokens[:room], "assistant", Context(problem))))
+            read.append((message, conversation.taggers.tag(message.tokens[:room], "assistant", Context(problem))))
             room -= len(message.tokens)
     return read
 
