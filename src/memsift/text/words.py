@@ -23,6 +23,7 @@ def word_list(name: str) -> list[list[str]]:
     return [line.split() for line in lines if not line.startswith("#")]
 
 
+THIRD_PERSON = re.compile(r"(?:he|she|they|it|his|her|their)\b|[他她它]", re.IGNORECASE)
 FIRST_PERSON = re.compile(r"\b(?:i|im|me|my|mine)\b|我(?![们們])", re.IGNORECASE)
 STOP_WORDS = frozenset(word for line in word_list("stop_words.txt") for word in line)
 _BASE_FORMS = {form: base for base, *forms in word_list("irregular_forms.txt") for form in forms}

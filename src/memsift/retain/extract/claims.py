@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -17,7 +17,9 @@ from memsift.text.sentences import Span
 
 # The cost, in log odds, of a span boundary at a pause, at a space, between Chinese characters, and inside a word.
 AT_PAUSE, AT_SPACE, IN_RUN, IN_WORD = 0.3, 2.5, 4.0, 100.0
-BEGINS_SENTENCE, BEGINS_CLAUSE = 0.25, 0.75
+BEGINS_SENTENCE, BEGINS_EARLIER, BEGINS_CLAUSE = 0.25, 0.5, 0.75
+OTHER_LIFETIME = 0.5  # A difference in the probability of being short-lived.
+GOES_ON = 0.3  # The minimum probability for a clause that continues a claim.
 GOVERNED = 48  # In characters.
 # In tokens.
 NEAR, SCRAP = 2, 5
@@ -41,6 +43,7 @@ _OPENS_CLAUSE = re.compile(
     r"|is|are|do|does|i|im|we|you|it|its|please|pls|btw|just|now|anyway|any|make|give|need)\b|[(+])",
     re.IGNORECASE,
 )
+_CONJUNCTION = re.compile(r"(?:and|but|so) (?=\w)")
 _LOOSE = " \t\n,，、;；:：—–*"
 
 
@@ -58,6 +61,14 @@ def claims(tags: TokenLabels, prose: Prose, voice: Voice) -> list[ClaimSpan]:
     """The claims worth keeping in a person's message, one per statement."""
     least = MANIFEST.keep["paste" if voice == "user" and _is_mostly_pasted(tags, prose) else voice]
     return spans_of(tags, prose, CLAIMED, least, split=True)
+
+
+def claims_within(tags: TokenLabels, prose: Prose, answers: Sequence[Span]) -> Iterator[ClaimSpan]:
+    """The claims in each of several answers. None runs on into the next answer or its number."""
+    for start, end in answers:
+        own = replace(tags, labels=tags.labels * tags.tokens.inside([(start, end)])[:, None])
+        for claim in spans_of(own, prose, CLAIMED, MANIFEST.keep["user"], split=True):
+            yield replace(claim, span=(max(claim.span[0], start), min(claim.span[1], end)))
 
 
 def _is_mostly_pasted(tags: TokenLabels, prose: Prose) -> bool:
@@ -78,6 +89,7 @@ def spans_of(
     costs, found = _costs(tags, prose.text), []
     runs = _runs(_log_odds(shares, least), costs)
     if split:
+        runs = _completed(runs, shares, tags, prose)
         runs = _rejoined(
             [
                 rows
@@ -96,6 +108,7 @@ def spans_of(
         start, end = whole_words(
             prose.text, (int(tags.tokens.starts[rows.start]), int(tags.tokens.ends[rows.stop - 1]))
         )
+        start = joint.end() if split and (joint := _CONJUNCTION.match(prose.text, start, end)) else start
         if any(map(str.isalnum, prose.text[start:end])):
             span = start, end + prose.text.startswith((".", "。"), end)
             found.append(ClaimSpan(span, rows, kept_label(whole) if label in KEPT else label, confidence, whole))
@@ -198,6 +211,33 @@ def _runs(gains: Floats, costs: list[float]) -> list[slice]:
     return [slice(*pair) for pair in zip(edges[::2], edges[1::2], strict=True)]
 
 
+def _completed(runs: list[slice], shares: Floats, tags: TokenLabels, prose: Prose) -> list[slice]:
+    """Extend each run, within its sentence, back to where its statement begins and on over the clauses that finish it.
+
+    Often only the most telling part of a long statement passes the threshold.
+    """
+    completed: list[slice] = []
+    sentences = prose.sentences()
+    for run in runs:
+        start, stop = run.start, run.stop
+        for sentence in (each for each in sentences if each[0] < tags.tokens.ends[stop - 1]):
+            if not len(rows := tags.tokens.within(sentence)) or rows[-1] < run.start:
+                continue
+            if rows[0] < start and tags.begins[start : start + NEAR].max() < BEGINS_SENTENCE:
+                first = max(rows[0], start - LONGEST_REST)
+                begins = first + np.flatnonzero(tags.begins[first:start] >= BEGINS_EARLIER)
+                start = begins[-1] if len(begins) else first if first == rows[0] else start
+            for clause in map(tags.tokens.within, _clauses(prose.text, sentence)):
+                if len(rest := clause[clause >= stop]):
+                    if rest[0] > stop + NEAR or shares[rest].mean() < GOES_ON or tags.begins[rest[0]] >= BEGINS_EARLIER:
+                        break
+                    stop = rest[-1] + 1
+        if completed and start < completed[-1].stop:
+            start, stop = min(start, (last := completed.pop()).start), max(stop, last.stop)
+        completed.append(slice(int(start), int(stop)))
+    return completed
+
+
 def _to_pauses(runs: list[slice], costs: list[float], tags: TokenLabels, text: str) -> list[slice]:
     """Extend each run to nearby clause boundaries, since a truncated statement may mean something else.
 
@@ -225,13 +265,19 @@ def _end_of_phrase(stop: int, pause: int, tags: TokenLabels, text: str) -> int:
 
 
 def _statements(run: slice, tags: TokenLabels, costs: list[float], text: str) -> Iterator[slice]:
-    """Split a run where a new statement clearly begins. A list stays with the words that introduce it."""
-    cuts, in_list = [run.start], False
+    """Split a run where a new statement clearly begins, or a clause has another lifetime.
+
+    A list stays with the words that introduce it.
+    """
+    cuts, in_list, passing = [run.start], False, tags.share(PASSING)
     for row in range(run.start + 1, run.stop - 1):
         start, opens_line = tags.tokens.starts[row], bool(tags.tokens.opens_line[row])
         in_list |= opens_line and text[tags.tokens.ends[row - 1] - 1] in ":："
         opens_sentence = opens_line or text[max(start - 2, 0) : start].rstrip().endswith((".", "。", "!", "！"))
         is_sure = tags.begins[row] >= (BEGINS_SENTENCE if opens_sentence else BEGINS_CLAUSE) and costs[row] < IN_WORD
+        if costs[row] == AT_PAUSE and text[start].isalnum():
+            clause_ends = next((each for each in range(row + 1, run.stop) if costs[each] == AT_PAUSE), run.stop)
+            is_sure |= abs(passing[cuts[-1] : row].mean() - passing[row:clause_ends].mean()) >= OTHER_LIFETIME
         if is_sure and row - cuts[-1] > 1 and not in_list:
             cuts.append(row)
     return (slice(*pair) for pair in pairwise([*cuts, run.stop]))

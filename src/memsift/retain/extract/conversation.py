@@ -10,7 +10,7 @@ from memsift.domain.source import Passage
 from memsift.models import pointer
 from memsift.models.registry import Models
 from memsift.models.tagger import Context, TokenLabels, Tokens, Voice, tokenize
-from memsift.retain.extract.claims import ClaimSpan, claims, spans_of
+from memsift.retain.extract.claims import ClaimSpan, claims, claims_within, spans_of
 from memsift.retain.extract.windows import Joined, Window, may_go_on
 from memsift.text.answers import NumberedAnswer, numbered_answers
 from memsift.text.options import picks
@@ -70,6 +70,8 @@ class Message(Joined):
 
     @cached_property
     def claims(self) -> list[ClaimSpan]:
+        if self.answers:
+            return list(claims_within(self.framed_tags, self.prose, [each.span for each in self.answers]))
         return claims(self.framed_tags, self.prose, self.voice)
 
     @property

@@ -21,7 +21,7 @@ from memsift.text.markdown import plain
 from memsift.text.options import ordinal_in
 from memsift.text.rules import is_from_now_on, is_standing_rule
 from memsift.text.sentences import Span
-from memsift.text.words import FIRST_PERSON, search_terms, tokens
+from memsift.text.words import FIRST_PERSON, THIRD_PERSON, search_terms, tokens
 
 FEWEST_WORDS = 3
 SHORT_MESSAGE = 40  # In tokens.
@@ -145,6 +145,7 @@ def _stated(
     subject, value, reason, project = (plain(quotes[slot].words) if slot in quotes else "" for slot in SLOTS)
     said = value if claim.label == "choice" else plain(segment.sentence)
     needs_subject = claim.classification.elliptical > SURELY_ELLIPTICAL or (_is_bare(said) and message.voice == "user")
+    needs_subject |= _is_elliptical(message, claim) and bool(THIRD_PERSON.match(said))
     if not said or (needs_subject and not subject and _is_bare(value)):
         return replace(segment, label="fragment", why=MEANINGS["fragment"].why)
     bare = said[: wording.LONGEST_STATEMENT - len(message.speaker) - 2]
