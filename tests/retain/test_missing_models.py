@@ -13,9 +13,10 @@ def missing():
     return OnDemand("a model", fail, retry_seconds=600)
 
 
-def test_a_conversation_waits_as_source_and_is_read_when_the_model_is_there(bank, models, monkeypatch):
+@pytest.mark.parametrize("name", ["extractor", "large_tagger"])
+def test_a_conversation_waits_as_source_and_is_read_when_the_model_is_there(bank, models, monkeypatch, name):
     with monkeypatch.context() as patch:
-        patch.setattr(models, "extractor", missing())
+        patch.setattr(models, name, missing())
         [warning] = bank.chat(("user", "I am allergic to walnuts."), ("assistant", "OK."))["warnings"]
         assert "will be read once its model is there" in warning
         assert bank.say("Box4 is the mail host. Debian 12.")["warnings"] == []
@@ -26,6 +27,13 @@ def test_a_conversation_waits_as_source_and_is_read_when_the_model_is_there(bank
     bank.clock.advance(minutes=1)
     bank.settle()
     assert "I am allergic to walnuts." in bank.facts()
+
+
+def test_with_the_entailment_model_off_the_small_tagger_reads_alone(bank, models, monkeypatch):
+    monkeypatch.setattr(models, "expects_entailment", False)
+    monkeypatch.setattr(models, "large_tagger", missing())
+    assert bank.chat(("user", "I am allergic to walnuts."), ("assistant", "OK."))["warnings"] == []
+    assert bank.facts() == ["I am allergic to walnuts."]
 
 
 def test_a_note_sent_with_a_conversation_does_not_wait_for_it(bank, models, monkeypatch):

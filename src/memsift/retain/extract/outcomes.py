@@ -20,7 +20,7 @@ from memsift.text.markdown import plain
 
 LONGEST_COMMAND = 160
 NEAR, BRIEF = 3, 80  # In messages, and in tokens.
-LIKE_A_PROBLEM = 0.2
+LIKE_A_PROBLEM, SURE_OF_STEP = 0.2, 0.65
 NAMES_A_LINE, NAMES_THE_PROBLEM = 0.2, 0.6
 """The share of a problem's words that a cause or fix needs to be about it, and to need no separate subject."""
 
@@ -82,7 +82,7 @@ def _is_concluded(work: Work, *, is_confirmed: bool) -> bool:
     surest = max((each.claim.confidence for each in work.steps), default=0)
     is_brief = any(len(each.message.tokens) <= BRIEF for each in work.steps)
     if is_confirmed:
-        return is_brief or surest >= MANIFEST.sure
+        return is_brief or surest >= SURE_OF_STEP
     if is_brief and work.problem:
         is_grounded = work.cause and (work.cause.is_established or work.problem.is_sure)
         return surest >= (MANIFEST.outcome if is_grounded else PLAIN)
@@ -96,7 +96,7 @@ def _without_stray_fix(work: Work) -> Work:
     if not (work.cause and work.fix):
         return work
     is_later = work.fix.message is not work.cause.message and work.fix.message.by_assistant
-    least = MANIFEST.sure if is_later else MANIFEST.outcome if len(work.fix.message.tokens) > BRIEF else 0
+    least = SURE_OF_STEP if is_later else MANIFEST.outcome if len(work.fix.message.tokens) > BRIEF else 0
     return work if work.fix.claim.confidence >= least else replace(work, fix=None)
 
 

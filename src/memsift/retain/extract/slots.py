@@ -36,7 +36,16 @@ def slot_quotes(
             places |= _topic(before, pointed.get("subject"))
         elif "subject" in places and places["subject"][0] is before:
             places["subject"] = before, _question_around(*places["subject"])
-    return {slot: source.quote(whole_words(source.text, span)) for slot, (source, span) in places.items()}
+    return {
+        slot: source.quote(whole_words(source.text, _without_target(source.text, span)))
+        for slot, (source, span) in places.items()
+    }
+
+
+def _without_target(text: str, span: Span) -> Span:
+    """End a span that runs into the address of a Markdown link at the link's text."""
+    bracket = text.find("](", *span)
+    return span if bracket < 0 or ")" in text[bracket : span[1]] else (span[0] + (text[span[0]] == "["), bracket)
 
 
 def _counted(words: str, offer: Message, within: Span | None, pointed: Place | None) -> dict[Slot, Place]:
