@@ -71,7 +71,7 @@ class Settings(BaseModel):
     )
     entailment: str = Field(
         "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
-        description="The model that tells duplicates from updates, and helps to read conversations: the default, a local copy of it, or `off`.",
+        description="The model that finds updates and helps to read conversations: the default, a copy, or `off`.",
     )
     model_retry_seconds: float = Field(60, gt=0, description="How long to wait before retrying a failed model load.")
     embedding_url: str | None = Field(None, description="An OpenAI-compatible base URL to use for embeddings.")

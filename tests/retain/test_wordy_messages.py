@@ -27,11 +27,17 @@ def test_a_standing_job_is_kept_with_its_schedule(bank, said, words):
     assert all(each in fact for each in words)
 
 
+@pytest.mark.parametrize("said", ["Send me last week's weekly report.", "Why does it email me every morning?"])
+def test_talk_of_a_schedule_is_no_standing_job(bank, said):
+    bank.chat(("user", said), ("assistant", "One moment."))
+    assert bank.facts() == []
+
+
 def test_each_numbered_answer_keeps_its_own_question(bank):
     questions = "1. How many people work at your bakery?\n2. What is its monthly rent?\n3. Which till does it use?"
-    bank.chat(("user", "Help me budget for my bakery."), ("assistant", questions), ("user", "1.14\n3. SumUp\n2. 2600"))
+    bank.chat(("user", "Help me budget for my bakery."), ("assistant", questions), ("user", "1.14\n3. Zettle\n2. 2600"))
     assert sorted(bank.facts()) == [
         "How many people work at your bakery? 14",
         "What is its monthly rent? 2600",
-        "Which till does it use? SumUp",
+        "Which till does it use? Zettle",
     ]

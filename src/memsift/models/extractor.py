@@ -4,13 +4,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from memsift.models.manifest import MANIFEST
 from memsift.models.pointer import Pointer
-from memsift.models.tagger import KEPT, LABELS, TOPICS, Context, Tagger, TokenLabels, Tokens, Voice, tokenize
-from memsift.models.transformer import Transformer, in_parallel
+from memsift.models.tagger import (
+    KEPT,
+    LABELS,
+    OUTPUTS,
+    PASSING,
+    TOPICS,
+    Context,
+    Tagger,
+    TokenLabels,
+    Tokens,
+    Voice,
+    tokenize,
+)
+from memsift.models.transformer import Floats, Transformer, in_parallel
 
 LIKELY = 0.5
 OPENING = 8  # In tokens. A later pronoun refers to something in the same text.
+
+# The large tagger lets a short-lived clause sway its neighbours, and a lasting fact that expires is lost.
+_LARGE_SHARES = np.full(OUTPUTS, MANIFEST.large_share, np.float32)
+_LARGE_SHARES[[LABELS.index(label) for label in PASSING]] = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,9 +95,11 @@ class Ensemble:
     """None if the entailment model, on which it is built, is turned off."""
 
     def tag(self, tokens: Tokens, voice: Voice, context: Context) -> TokenLabels:
-        logits = self.small.logits(tokens, voice, context)
+        logits = _normalised(self.small.logits(tokens, voice, context))
         if self.large:
-            logits = logits + MANIFEST.large_share * (self.large.logits(tokens, voice, context) - logits)
+            # The large tagger is the better one only on what people write.
+            shares = 0.5 if voice == "assistant" else _LARGE_SHARES
+            logits += shares * (_normalised(self.large.logits(tokens, voice, context)) - logits)
         return TokenLabels.of(tokens, logits)
 
     def worth(self, statement: str) -> float:
@@ -87,3 +107,9 @@ class Ensemble:
         return Classification.of(self.tag(tokenize(self.small.tokenizer, statement), "statement", Context())).share(
             KEPT
         )
+
+
+def _normalised(logits: Floats) -> Floats:
+    """With the labels' logits as log probabilities, which can be compared between models."""
+    labels, rest = np.split(logits, [len(LABELS)], axis=1)
+    return np.hstack([labels - np.logaddexp.reduce(labels, axis=1, keepdims=True), rest])

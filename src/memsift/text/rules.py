@@ -14,6 +14,8 @@ _FROM_NOW_ON = re.compile(
 _PRETENCE = re.compile(
     r"\b(?:you(?: are|'re)|act|pretend|role|play|translat\w+|(?:i|i'll) (?:send|paste|type))\b|扮演|你是|翻译|我发"
 )
+_RECURRING = re.compile(r"\b(?:every|each) (?:\w*day|morning|evening|night|week|month)\b|每(?:天|日|晚|周|个?月)")
+_TO_ME = re.compile(r"\b(?:send|remind|message|text|email|ping)s? me\b|(?:发给|推送给|提醒|通知)我|给我(?:发|推送)")
 _UNIT = r"(?:repo(?:sitor(?:y|ie))?|project|code ?base|monorepo|workspace)"
 _HERE = re.compile(
     rf"\b(?:this|the current) (?:[\w-]+ )?(?:{_UNIT}|app|api|service|package|library|module|folder|directory)\b"
@@ -30,6 +32,11 @@ _EVERYWHERE = re.compile(
 def is_standing_rule(text: str) -> bool:
     """Role play and "translate all that I send" are worded alike, but end with the conversation."""
     return bool(_ALWAYS.search(fold(text)) or is_from_now_on(text)) and not _PRETENCE.search(fold(text))
+
+
+def is_standing_job(text: str) -> bool:
+    """Whether the agent is asked to send something, or to remind the user, again and again."""
+    return bool(_RECURRING.search(fold(text)) and _TO_ME.search(fold(text)))
 
 
 def is_from_now_on(text: str) -> bool:

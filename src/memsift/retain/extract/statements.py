@@ -19,7 +19,7 @@ from memsift.retain.extract.steering import LIKE_IGNORED, LIKE_KEPT, steering
 from memsift.text.details import figures
 from memsift.text.markdown import plain
 from memsift.text.options import ordinal_in
-from memsift.text.rules import is_from_now_on, is_standing_rule
+from memsift.text.rules import is_from_now_on, is_standing_job, is_standing_rule
 from memsift.text.sentences import Span
 from memsift.text.words import FIRST_PERSON, THIRD_PERSON, search_terms, tokens
 
@@ -103,7 +103,8 @@ def _is_missed_rule(message: Message, claim: ClaimSpan) -> bool:
     words, label = message.text[slice(*claim.span)], claim.classification.likeliest(_UNCLAIMED)
     is_order = label in ("task", "info", "frame", "chat")
     is_typed = message.voice == "user" and len(message.tokens) <= SHORT_MESSAGE
-    return is_order and is_typed and not message.prose.is_question(claim.span) and is_standing_rule(words)
+    is_rule = is_order and not message.prose.is_question(claim.span) and is_standing_rule(words)
+    return is_typed and (is_rule or (label == "task" and is_standing_job(words)))
 
 
 def _unless_passing(conversation: Conversation, message: Message, claim: ClaimSpan) -> ClaimSpan:

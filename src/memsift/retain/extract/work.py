@@ -15,7 +15,7 @@ from memsift.text.normalize import simplify
 from memsift.text.words import search_terms
 
 # Detecting a problem only causes the replies to be read, so a false positive costs little.
-TRACE_OF_PROBLEM, HINT_OF_PROBLEM, SURE_OF_PROBLEM, SURE_OF_VERDICT = 0.02, 0.1, 0.25, 0.5
+TRACE_OF_PROBLEM, HINT_OF_PROBLEM, SURE_OF_PROBLEM, SURE_OF_VERDICT = 0.05, 0.1, 0.25, 0.5
 PLAIN, ESTABLISHED = 0.75, 0.75
 SOME_GROUNDS = 0.3
 """The minimum confidence for a cause beside a sure fix, a fix beside a sure cause, or either once the fault is gone."""
