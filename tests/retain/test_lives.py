@@ -5,7 +5,7 @@ import pytest
 from benchmarks import lives
 from tests.support import Bank
 
-FLOORS = {"clean": 0.69, "kept": 0.71, "current": 0.6}
+FLOORS = {"clean": 0.8, "kept": 0.78, "current": 0.7}
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ _PRETENCE = re.compile(
 )
 _RECURRING = re.compile(r"\b(?:every|each) (?:\w*day|morning|evening|night|week|month)\b|每(?:天|日|晚|周|个?月)")
 _TO_ME = re.compile(r"\b(?:send|remind|message|text|email|ping)s? me\b|(?:发给|推送给|提醒|通知)我|给我(?:发|推送)")
+_ASKS_ABOUT = re.compile(r"^(?:why|what|how|when|who|where|which|is|are|do|does|did)\b|为什么|为啥|怎么|是不是")
 _UNIT = r"(?:repo(?:sitor(?:y|ie))?|project|code ?base|monorepo|workspace)"
 _HERE = re.compile(
     rf"\b(?:this|the current) (?:[\w-]+ )?(?:{_UNIT}|app|api|service|package|library|module|folder|directory)\b"
@@ -36,7 +37,8 @@ def is_standing_rule(text: str) -> bool:
 
 def is_standing_job(text: str) -> bool:
     """Whether the agent is asked to send something, or to remind the user, again and again."""
-    return bool(_RECURRING.search(fold(text)) and _TO_ME.search(fold(text)))
+    words = fold(text)
+    return bool(_RECURRING.search(words) and _TO_ME.search(words)) and not _ASKS_ABOUT.search(words)
 
 
 def is_from_now_on(text: str) -> bool:

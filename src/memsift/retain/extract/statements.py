@@ -104,7 +104,7 @@ def _is_missed_rule(message: Message, claim: ClaimSpan) -> bool:
     is_order = label in ("task", "info", "frame", "chat")
     is_typed = message.voice == "user" and len(message.tokens) <= SHORT_MESSAGE
     is_rule = is_order and not message.prose.is_question(claim.span) and is_standing_rule(words)
-    return is_typed and (is_rule or (label == "task" and is_standing_job(words)))
+    return is_typed and (is_rule or (label in ("task", "ask") and is_standing_job(words)))
 
 
 def _unless_passing(conversation: Conversation, message: Message, claim: ClaimSpan) -> ClaimSpan:
@@ -154,7 +154,7 @@ def _stated(
     text = wording.standing_alone(wordings, message.passage_at(claim.span[0]))
     with_opening = message.text[max(claim.span[0] - OPENING, 0) : claim.span[1]]  # A claim may leave out "from now on".
     is_judged = message.voice == "user" and claim.label != "retract" and why != LIKE_KEPT
-    is_judged = is_judged and not (claim.label == "pref" and is_standing_rule(with_opening))
+    is_judged = is_judged and not (claim.label == "pref" and (is_standing_rule(with_opening) or is_standing_job(said)))
     if is_judged and (worth := conversation.taggers.worth(text)) < MANIFEST.least_worth(claim.label):
         return replace(segment, label="trivial", why=MEANINGS["trivial"].why, confidence=1 - worth)
     is_doubtful = claim.confidence <= max(MANIFEST.sure, MANIFEST.keep.get(claim.label, 0)) and message.voice == "user"
