@@ -104,9 +104,8 @@ class Ensemble:
 
     def worth(self, statement: str) -> float:
         """The probability that a finished statement stands alone and is worth keeping."""
-        return Classification.of(self.tag(tokenize(self.small.tokenizer, statement), "statement", Context())).share(
-            KEPT
-        )
+        tags = self.tag(tokenize(self.small.tokenizer, statement), "statement", Context())
+        return Classification.of(tags).share(KEPT)
 
 
 def _normalised(logits: Floats) -> Floats:
