@@ -99,7 +99,7 @@ def _unclaimed(message: Message, claims: list[ClaimSpan]) -> Iterator[ClaimSpan]
 
 
 def _is_missed_rule(message: Message, claim: ClaimSpan) -> bool:
-    """Whether a short message gives a standing instruction in so many words, which the tagger missed."""
+    """Whether a short message gives a standing instruction or job in so many words, which the tagger missed."""
     words, label = message.text[slice(*claim.span)], claim.classification.likeliest(_UNCLAIMED)
     is_order = label in ("task", "info", "frame", "chat")
     is_typed = message.voice == "user" and len(message.tokens) <= SHORT_MESSAGE
@@ -142,11 +142,12 @@ def _stated(
     segment = _segment(message, claim, why)
     if claim.label == "retract" and (taken_back := _taken_back(conversation, message, claim, pointed.get("subject"))):
         return replace(segment, withdraws=taken_back)
-    quotes = slot_quotes(conversation, message, claim, pointed, elliptical=_is_elliptical(message, claim))
+    is_elliptical = _is_elliptical(message, claim)
+    quotes = slot_quotes(conversation, message, claim, pointed, elliptical=is_elliptical)
     subject, value, reason, project = (plain(quotes[slot].words) if slot in quotes else "" for slot in SLOTS)
     said = value if claim.label == "choice" else plain(segment.sentence)
     needs_subject = claim.classification.elliptical > SURELY_ELLIPTICAL or (_is_bare(said) and message.voice == "user")
-    needs_subject |= _is_elliptical(message, claim) and bool(THIRD_PERSON.match(said))
+    needs_subject |= is_elliptical and bool(THIRD_PERSON.match(said))
     if not said or (needs_subject and not subject and _is_bare(value)):
         return replace(segment, label="fragment", why=MEANINGS["fragment"].why)
     bare = said[: wording.LONGEST_STATEMENT - len(message.speaker) - 2]
